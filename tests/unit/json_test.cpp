@@ -1,0 +1,40 @@
+#include "base/json.h"
+
+#include "tests/support/catch.h"
+
+namespace interlock::test {
+
+TEST_CASE("JSON is written with sorted keys and minimal escapes") {
+  const Json value = must(Json::parse(R"({ "b": [1, true, null], "a": "x\u00e9\n\u0001\/\"" })"));
+  CHECK(value.dump() == R"({"a":"xé\n\u0001/\"","b":[1,true,null]})");
+}
+
+TEST_CASE("JSON numbers keep their digits") {
+  const std::string text = "[18446744073709551617,9223372036854775808,1.10,1e2,-7]";
+  CHECK(must(Json::parse(text)).dump() == text);
+  CHECK_FALSE(must(Json::parse("1.9")).is_integer());
+}
+
+TEST_CASE("JSON that two parsers might read differently is refused") {
+  CHECK(has(refusal(Json::parse(R"({"a":{"b":1,"\u0062":2}})")), "duplicate key"));
+  CHECK(has(refusal(Json::parse(std::string_view("{}\0junk", 7))), "NUL"));
+  CHECK(has(refusal(Json::parse("\"\xff\"")), "UTF-8"));
+  CHECK(has(refusal(Json::parse(R"("\ud800")")), "not valid JSON"));
+  CHECK(has(refusal(Json::parse("{} {}")), "not valid JSON"));
+  CHECK(has(refusal(Json::parse("")), "not valid JSON"));
+}
+
+TEST_CASE("JSON nesting is bounded") {
+  const auto nested = [](size_t depth) { return std::string(depth, '[') + std::string(depth, ']'); };
+  CHECK(Json::parse(nested(kMaxJsonDepth)).has_value());
+  CHECK(has(refusal(Json::parse(nested(kMaxJsonDepth + 1))), "nested"));
+  CHECK(has(refusal(Json::parse(nested(100000))), "nested"));
+}
+
+TEST_CASE("a JSON error does not quote the input") { CHECK_FALSE(has(refusal(Json::parse("{hunter2")), "hunter2")); }
+
+TEST_CASE("bytes that are not UTF-8 are replaced on the way out") {
+  CHECK(Json("a\xff").dump() == "\"a\xef\xbf\xbd\"");
+}
+
+}  // namespace interlock::test
