@@ -33,6 +33,11 @@ endfunction()
 interlock_folder(base fmt::fmt)
 target_link_libraries(base PRIVATE SQLite::SQLite3 PkgConfig::sodium nlohmann_json::nlohmann_json)
 
+interlock_folder(net base Threads::Threads)
+target_link_libraries(net PRIVATE Boost::headers)
+
+interlock_folder(audit base)
+
 interlock_folder(rules base)
 target_link_libraries(rules PRIVATE PkgConfig::re2 tomlplusplus::tomlplusplus)
 interlock_embed(rules rules/packs pack_files)

@@ -43,15 +43,17 @@ Failure system_failure(std::string_view action, std::string_view subject);
 }  // namespace interlock
 
 // Returns the error of a failed Result from the enclosing function.
-#define TRY(...)                                                                           \
-  do {                                                                                     \
-    if (auto tried_ = (__VA_ARGS__); !tried_) return ::interlock::Failure(tried_.error()); \
-  } while (false)
+#define TRY(...) INTERLOCK_TRY(INTERLOCK_JOIN(tried_, __COUNTER__), __VA_ARGS__)
 
 // As TRY, and otherwise moves the value into `target`: TRY_SET(auto text, read_file(path, limit));
 #define TRY_SET(target, ...) INTERLOCK_TRY_SET(INTERLOCK_JOIN(tried_, __COUNTER__), target, __VA_ARGS__)
 
-// NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration
+// NOLINTBEGIN(bugprone-macro-parentheses): these arguments are declared, not evaluated
+#define INTERLOCK_TRY(result, ...)                            \
+  do {                                                        \
+    const auto result = (__VA_ARGS__);                        \
+    if (!result) return ::interlock::Failure(result.error()); \
+  } while (false)
 #define INTERLOCK_TRY_SET(result, target, ...)              \
   auto result = (__VA_ARGS__);                              \
   if (!result) return ::interlock::Failure(result.error()); \

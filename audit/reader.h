@@ -1,0 +1,33 @@
+// Reading records, checkpoints and proofs. None of it needs a secret or the daemon, and none of it verifies the log.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "audit/checkpoint.h"
+#include "audit/merkle.h"
+#include "base/result.h"
+#include "base/sqlite.h"
+
+namespace interlock::audit {
+
+// A read-only connection that sees the log as it is now, however much is appended meanwhile.
+Result<Database> open_snapshot(const std::string& home);
+
+// The key that the home names as its own: from its key file or, in a copy without one, from record 0.
+Result<VerifierKey> own_key(const std::string& home, Database& log);
+
+Result<std::string> latest_checkpoint(Database& log);
+Result<std::string> record_at(Database& log, int64_t index);
+// In order, until `visit` returns false.
+Result<void> each_record(Database& log, int64_t from,
+                         const std::function<Result<bool>(int64_t index, const std::string& body)>& visit);
+
+// Valid while `log` is.
+NodeSource stored_nodes(Database& log);
+
+// A C2SP tlog-proof of one record against the latest checkpoint, with the record's bytes as its `extra`.
+Result<std::string> proof_file(Database& log, int64_t index);
+
+}  // namespace interlock::audit

@@ -1,0 +1,50 @@
+// Starting other programs. Nothing goes through a shell.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/files.h"
+#include "base/result.h"
+#include "base/text.h"
+
+namespace interlock {
+
+struct Launch {
+  Strings argv;  // the first is a path
+  Strings environment;
+  // Become its descriptors 0, 1, 2 and so on; -1 is /dev/null. It inherits no others.
+  std::vector<int> descriptors;
+};
+
+// A process that we started, in a session of its own. Dropping it kills and reaps it.
+class Child {
+ public:
+  static Result<Child> start(const Launch& launch);
+  Child(Child&& other) noexcept : pid_(std::exchange(other.pid_, 0)), status_(other.status_) {}
+  ~Child();
+
+  pid_t pid() const { return pid_; }
+  void signal(int number) const;
+  // Its exit code, or 128 plus the signal that ended it.
+  int wait();
+  bool has_ended();
+
+ private:
+  explicit Child(pid_t pid) : pid_(pid) {}
+  bool reap(int flags);
+
+  pid_t pid_;
+  int status_ = 0;
+};
+
+Strings own_environment();
+// A program in the same folder as this one.
+std::string sibling_program(std::string_view name);
+// `name` itself if it has a slash, else the first match on PATH; empty if there is none.
+std::string find_program(std::string_view name);
+
+}  // namespace interlock

@@ -1,0 +1,195 @@
+#include "net/rpc_server.h"
+
+#include <unistd.h>
+
+#include "base/text.h"
+#include "net/stream.h"
+
+namespace interlock::net {
+namespace {
+
+constexpr size_t kMaxQueuedBytes = 1 << 20;
+
+enum Code {
+  kParseError = -32700,
+  kInvalidRequest = -32600,
+  kUnknownMethod = -32601,
+  kInvalidParams = -32602,
+  kUnavailable = -32000,
+};
+
+}  // namespace
+
+class RpcServer::Connection final : public Peer, public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(RpcServer& server, Fd socket, uid_t user)
+      : server_(&server), stream_(Stream::adopt(server.loop_, std::move(socket))), user_(user) {}
+
+  void start() {
+    if (user_ != ::geteuid() && user_ != 0) {
+      send_error({}, kInvalidRequest, "this socket is for the daemon's own user only");
+      return close();
+    }
+    const auto self = shared_from_this();
+    stream_->start({.data = [self](std::string_view bytes) { self->receive(bytes); },
+                    .end = [self] { self->end_input(); },
+                    .drained = [self] { self->drained(); },
+                    .broken = [self] { self->close(); }});
+  }
+
+  void close() {
+    const auto self = shared_from_this();
+    if (server_ == nullptr) return;
+    std::exchange(server_, nullptr)->connections_.erase(self);
+    stream_->close_after_writing();
+    on_drained_.clear();
+    for (const std::weak_ptr<Task>& watcher : std::exchange(on_gone_, {})) {
+      if (const auto task = watcher.lock()) (*task)();
+    }
+  }
+
+  uid_t user() const override { return user_; }
+  bool is_behind() const override { return stream_->queued() > kMaxQueuedBytes; }
+  void when_drained(Task task) override { on_drained_.push_back(std::move(task)); }
+
+  void notify(std::string_view method, Json params) override {
+    send(std::move(Json::object({{"method", method}}).set("params", std::move(params))));
+  }
+
+  std::shared_ptr<Task> when_gone(Task task) override {
+    auto handle = std::make_shared<Task>(std::move(task));
+    std::erase_if(on_gone_, [](const std::weak_ptr<Task>& watcher) { return watcher.expired(); });
+    on_gone_.push_back(handle);
+    return handle;
+  }
+
+ private:
+  void receive(std::string_view bytes) {
+    if (skipping_) {
+      const size_t end = bytes.find('\n');
+      if (end == bytes.npos) return;
+      skipping_ = false;
+      bytes.remove_prefix(end + 1);
+    }
+    input_ += bytes;
+    serve();
+  }
+
+  void end_input() {
+    ended_ = true;
+    input_ += '\n';  // a last line may lack its end
+    serve();
+  }
+
+  void drained() {
+    for (const Task& task : std::exchange(on_drained_, {})) task();
+    serve();
+  }
+
+  // A client that sends without reading, or has many slow requests, is simply not read from for a while.
+  bool has_room() const { return in_flight_ < kMaxRequestsInFlight && !is_behind(); }
+
+  // Handles the complete lines that there is room for.
+  void serve() {
+    if (std::exchange(serving_, true)) return;  // a method that answers at once comes back here
+    size_t start = 0;
+    while (server_ != nullptr && has_room()) {
+      const size_t end = input_.find('\n', std::max(start, searched_));
+      searched_ = std::min(end, input_.size());
+      if (searched_ - start > kMaxRequestBytes) {
+        send_error({}, kInvalidRequest, fmt::format("the request is over the limit of {} bytes", kMaxRequestBytes));
+        skipping_ = end == input_.npos;
+        if (skipping_) start = input_.size();
+      } else if (end != input_.npos) {
+        handle(std::string_view(input_).substr(start, end - start));
+      }
+      if (end == input_.npos) break;
+      start = end + 1;
+    }
+    input_.erase(0, start);
+    searched_ -= std::min(searched_, start);
+    if (input_.empty()) input_.shrink_to_fit();
+    serving_ = false;
+    stream_->set_reading(has_room());
+    if (ended_ && in_flight_ == 0 && input_.empty() && stream_->queued() == 0) close();
+  }
+
+  void handle(std::string_view line) {
+    if (trim(line).empty()) return;
+    const Result<Json> request = Json::parse(line);
+    if (!request) return send_error({}, kParseError, request.error().message);
+    if (!request->is_object()) return send_error({}, kInvalidRequest, "a request is one JSON object; send no batches");
+    const Json& id = (*request)["id"];
+    const Json& name = (*request)["method"];
+    // Without an id there would be no answer, and a caller could take silence for consent.
+    if (!id.is_string() && !id.is_number()) {
+      return send_error({}, kInvalidRequest, "a request needs an \"id\", a string or a number");
+    }
+    if ((*request)["jsonrpc"] != Json("2.0") || !name.is_string()) {
+      return send_error(id, kInvalidRequest, R"(a request needs "jsonrpc":"2.0" and a "method")");
+    }
+    const auto method = server_->methods_.find(name.string());
+    if (method == server_->methods_.end()) return send_error(id, kUnknownMethod, unknown_method(name.string()));
+
+    ++in_flight_;
+    const Reply<Json> reply = [self = shared_from_this(), id](Result<Json> result) {
+      self->answer(id, std::move(result));
+    };
+    try {
+      method->second((*request)["params"], shared_from_this(), reply);
+    } catch (const std::exception& error) {
+      reply(unavailable("internal error: {}", error.what()));
+    }
+  }
+
+  std::string unknown_method(std::string_view name) const {
+    Strings known;
+    for (const auto& method : server_->methods_) known.push_back(method.first);
+    return fmt::format("unknown method \"{}\"; this socket has {}", printable(shorten(name, 64)), join(known, ", "));
+  }
+
+  void answer(const Json& id, Result<Json> result) {
+    --in_flight_;
+    if (result) {
+      send(std::move(Json::object({{"id", id}}).set("result", std::move(*result))));
+    } else {
+      const Error& error = result.error();
+      send_error(id, error.kind == Error::Kind::invalid ? kInvalidParams : kUnavailable, error.message);
+    }
+    serve();
+  }
+
+  void send_error(const Json& id, int code, std::string_view message) {
+    send(Json::object({{"id", id}, {"error", Json::object({{"code", code}, {"message", message}})}}));
+  }
+
+  void send(Json message) { stream_->write(message.set("jsonrpc", "2.0").dump() += '\n'); }
+
+  RpcServer* server_;  // null once closed
+  std::shared_ptr<Stream> stream_;
+  uid_t user_;
+  std::string input_;
+  size_t searched_ = 0;  // no line ends before this
+  size_t in_flight_ = 0;
+  bool skipping_ = false;  // the rest of a line that was too long
+  bool serving_ = false;
+  bool ended_ = false;
+  std::vector<Task> on_drained_;
+  std::vector<std::weak_ptr<Task>> on_gone_;
+};
+
+Result<std::unique_ptr<RpcServer>> RpcServer::open(Loop& loop, const std::string& path, Methods methods) {
+  std::unique_ptr<RpcServer> server(new RpcServer(loop, std::move(methods)));
+  TRY_SET(server->listener_, Listener::open(loop, path, [self = server.get()](Fd socket, uid_t peer) {
+            const auto connection = std::make_shared<Connection>(*self, std::move(socket), peer);
+            self->connections_.insert(connection);
+            connection->start();
+          }));
+  return server;
+}
+
+RpcServer::~RpcServer() {
+  while (!connections_.empty()) (*connections_.begin())->close();
+}
+
+}  // namespace interlock::net

@@ -1,0 +1,57 @@
+// JSON-RPC 2.0 on a Unix socket: one message a line, many requests at once on one connection, answered in any order.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "base/json.h"
+#include "base/reply.h"
+#include "net/loop.h"
+#include "net/unix_socket.h"
+
+namespace interlock::net {
+
+constexpr size_t kMaxRequestBytes = 16 << 20;
+constexpr size_t kMaxRequestsInFlight = 256;  // on one connection; more wait unread
+
+// The other end of a connection. After it is gone, sending to it does nothing.
+class Peer {
+ public:
+  virtual ~Peer() = default;
+  virtual uid_t user() const = 0;
+  virtual void notify(std::string_view method, Json params) = 0;
+  // Whether so much is waiting for it that a sender should pause until `when_drained`.
+  virtual bool is_behind() const = 0;
+  virtual void when_drained(Task task) = 0;
+  // `task` runs when the connection closes, unless the returned handle has been dropped by then.
+  [[nodiscard]] virtual std::shared_ptr<Task> when_gone(Task task) = 0;
+};
+
+using Method = std::function<void(const Json& params, const std::shared_ptr<Peer>& peer, Reply<Json> reply)>;
+using Methods = std::map<std::string, Method, std::less<>>;
+
+class RpcServer {
+ public:
+  // Serves only the user that it runs as, and root. The file's mode says the same; this holds if that is changed.
+  static Result<std::unique_ptr<RpcServer>> open(Loop& loop, const std::string& path, Methods methods);
+  ~RpcServer();
+
+  // Requests under way are still answered.
+  void stop_accepting() { listener_.reset(); }
+
+ private:
+  class Connection;
+  RpcServer(Loop& loop, Methods methods) : loop_(loop), methods_(std::move(methods)) {}
+
+  Loop& loop_;
+  Methods methods_;
+  std::unique_ptr<Listener> listener_;
+  std::set<std::shared_ptr<Connection>> connections_;
+};
+
+}  // namespace interlock::net

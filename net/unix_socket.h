@@ -1,0 +1,41 @@
+// Unix stream sockets. A path may be of any length, although the kernel's addresses hold only 107 bytes.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "base/files.h"
+#include "base/result.h"
+#include "net/loop.h"
+#include "net/watch.h"
+
+namespace interlock::net {
+
+// A blocking socket.
+Result<Fd> connect_unix(const std::string& path);
+Result<std::pair<Fd, Fd>> socket_pair();
+
+class Listener {
+ public:
+  using Accept = std::function<void(Fd socket, uid_t peer)>;
+
+  // Replaces whatever is at `path`, so the caller must hold the folder's lock. Only the owner can connect.
+  static Result<std::unique_ptr<Listener>> open(Loop& loop, const std::string& path, Accept accept);
+  // Removes the socket's file.
+  ~Listener();
+
+ private:
+  Listener(Loop& loop, Fd socket, std::string path, Accept accept);
+  void accept_next();
+
+  Watch socket_;
+  Timer retry_;
+  std::string path_;
+  Accept accept_;
+};
+
+}  // namespace interlock::net
