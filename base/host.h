@@ -44,6 +44,11 @@ struct Endpoint {
   bool operator==(const Endpoint&) const = default;
 };
 
+// The port that a lower-case scheme implies, or 0.
+uint16_t usual_port(std::string_view scheme);
+// Whether `text` starts with "SCHEME://".
+bool has_scheme(std::string_view text);
+
 struct Url {
   std::string scheme;  // lower case
   Endpoint endpoint;   // with the scheme's usual port if none was given, or 0 if it has none

@@ -41,7 +41,7 @@ struct Destination {
 // could be read in two ways is `unknown`.
 std::vector<Destination> destinations_in(std::string_view value);
 
-// The mail addresses or the URL that `value` wholly is; none if it is anything else.
+// The mail addresses or the URL that `value` wholly is; `unknown` if it is an odd spelling of those; else none.
 std::vector<Destination> whole_addresses(std::string_view value);
 
 // The links in prose, Markdown or HTML: with a scheme, or starting with "www.". Following one is a plain GET.
@@ -52,19 +52,31 @@ std::vector<Destination> links_in(std::string_view text);
 bool is_named_in(const Destination& destination, std::string_view text);
 
 // An entry of `trusted` or of a rule's `destination`:
-//   api.example  *.books.example  pkg.example:8443  pkg.example:*  10.1.2.3  [fd00::1]:22   hosts; no port is 80 and
-//   443 https://api.example/v1/*  https://news.example/a?b=1                                   URLs; * only at the end
-//   a@corp.example  *@corp.example  *@*.corp.example  *@*                                   mail
-//   name:general  name:DE89*                                                               names, in any case
-//   *                                                   every destination, `unknown` too, except loopback
+//   api.example  *.books.example  10.1.2.3                 hosts, on ports 80 and 443
+//   pkg.example:8443  pkg.example:*  [fd00::1]:22          hosts, on other ports
+//   https://api.example/v1/*  https://news.example/a?b=1   URLs; * only at the end
+//   a@corp.example  *@corp.example  *@*.corp.example  *@*  mail
+//   name:general  name:DE89*                               names, in any case
+//   *                                                      every destination, `unknown` too, except loopback
 class DestinationPattern {
  public:
   static Result<DestinationPattern> parse(std::string_view text);
+  // Whether the destination is certainly covered: the test for trusting and allowing.
   bool matches(const Destination& destination) const;
+  // The test for denying. Also true for an `unknown` destination whose text shows the pattern's host, for that host on
+  // an unknown port, for a path that some servers would read as the pattern's, and for a name within a list.
+  bool may_match(const Destination& destination) const;
 
  private:
-  Destination::Kind kind_ = Destination::Kind::unknown;
-  std::string pattern_;
+  static Result<DestinationPattern> parse_host(std::string_view text);
+  static Result<DestinationPattern> parse_url(std::string_view text);
+  static Result<DestinationPattern> parse_mail(std::string_view text);
+
+  Destination::Kind kind_ = Destination::Kind::unknown;  // `unknown` stands for "*"
+  std::string host_;                                     // Host::text(), "*.NAME" or "*"
+  std::vector<uint16_t> ports_;                          // none stands for any
+  std::string pattern_;                                  // Url::text(), the part before "@", or the name
+  bool is_prefix_ = false;                               // a URL that ended in "*"
 };
 
 }  // namespace interlock::rules
