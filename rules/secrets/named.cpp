@@ -1,0 +1,197 @@
+#include "rules/secrets/named.h"
+
+#include <array>
+
+#include "rules/secrets/randomness.h"
+
+namespace interlock::rules {
+namespace {
+
+constexpr size_t kMaxNameSize = 64;
+constexpr size_t kMinPasswordSize = 8;
+constexpr size_t kMinValueSize = 16;
+constexpr size_t kMaxValueSize = 8192;
+
+// What a name says of its value.
+enum class Promise {
+  none,
+  maybe,     // "token", "BUILD_KEY": often an id or a hash
+  secret,    // "api_key", "SHOP_TOKEN"
+  password,  // may be short, and chosen by a person
+};
+
+bool is_visible(char c) { return c > ' ' && c < 0x7f; }
+bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
+bool in_name(char c) { return is_alnum(c) || c == '_' || c == '-'; }
+bool in_bare_value(char c) { return is_visible(c) && !contains("\"'`\\,;&<>()[]{}", c); }
+bool in_token(char c) { return is_alnum(c) || contains("-_+/=.~", c); }
+
+// "nextPageToken" and "NEXT_PAGE_TOKEN" both give next, page, token.
+Strings words_of(std::string_view name) {
+  Strings words(1);
+  for (size_t i = 0; i < name.size(); ++i) {
+    const bool starts_word = !is_letter(name[i]) || (i > 0 && is_capital(name[i]) && !is_capital(name[i - 1]));
+    if (starts_word && !words.back().empty()) words.emplace_back();
+    if (is_letter(name[i])) words.back() += lower(name[i]);
+  }
+  return words;
+}
+
+Promise promise_of(std::string_view name) {
+  const Strings words = words_of(name);
+  const auto has_word = [&](std::initializer_list<std::string_view> choices) {
+    return std::ranges::any_of(choices, [&](std::string_view word) { return includes(words, word); });
+  };
+  const auto has_part = [folded = lower(name)](std::initializer_list<std::string_view> choices) {
+    return std::ranges::any_of(choices, [&](std::string_view part) { return contains(folded, part); });
+  };
+  if (has_part({"public", "publishable", "example", "sample", "dummy", "fake", "mock"})) return Promise::none;
+  if (has_part({"password", "passwd", "passphrase"})) return has_part({"hash"}) ? Promise::none : Promise::password;
+  if (has_part({"secret"})) return Promise::secret;
+  if (has_part({"token"})) {
+    // Cursors, and the tokens that only tie one request to another.
+    if (has_part({"cursor", "continu", "pagina", "paging", "pagetoken", "nexttoken", "csrf", "xsrf", "idempoten"}) ||
+        has_word({"page",     "next",   "prev",    "previous", "sync",     "resume",  "start",
+                  "starting", "marker", "delta",   "skip",     "scroll",   "forward", "backward",
+                  "change",   "lock",   "request", "client",   "sequence", "version"})) {
+      return Promise::none;
+    }
+    return words.size() > 1 ? Promise::secret : Promise::maybe;
+  }
+  if (has_part({"key"})) {
+    if (has_part({"apikey", "accesskey", "privatekey"}) ||
+        has_word({"api", "access", "private", "auth", "account", "signing", "encryption", "master", "license", "app",
+                  "client", "service", "subscription", "admin"})) {
+      return Promise::secret;
+    }
+    const bool is_variable =
+        words.size() > 1 && std::ranges::none_of(name, [](char c) { return c >= 'a' && c <= 'z'; });
+    const bool is_lookup =
+        has_word({"cache", "gpg", "pgp", "pub", "site", "idempotency", "partition", "object", "host"});
+    return is_variable && has_word({"key"}) && !is_lookup ? Promise::maybe : Promise::none;
+  }
+  // PWD alone is the shell's current folder, which is no password since it is a path.
+  if (has_word({"pass", "pwd"})) return Promise::password;
+  return has_word({"auth", "credential", "credentials"}) ? Promise::maybe : Promise::none;
+}
+
+std::string_view name_of(const Cue& cue) {
+  size_t begin = cue.begin;
+  while (begin > 0 && cue.begin - begin < kMaxNameSize && in_name(cue.text[begin - 1])) --begin;
+  // The "n" of a "\n" escape is not part of the name.
+  if (begin > 0 && begin < cue.begin && cue.text[begin - 1] == '\\') ++begin;
+  return cue.text.substr(begin, end_of_run(cue.text.substr(0, cue.end), cue.begin, in_name) - begin);
+}
+
+// Paths, URLs, variables and resource names say where a secret is, not what it is.
+bool is_reference(std::string_view value) {
+  if (contains("$%<{.~@", value[0]) || contains(value, "://") || contains(value, "::")) return true;
+  if (value.starts_with("arn:")) return true;
+  // Base64 may start with a slash too, but seldom goes on with a word in lower case and another slash.
+  const size_t folder_end = end_of_run(value, 1, [](char c) { return c >= 'a' && c <= 'z'; });
+  return (value[0] == '/' && folder_end > 2 && value.substr(folder_end).starts_with('/')) ||
+         value.starts_with("/Users/");
+}
+
+// Keys that their issuer means to be published or to be harmless, and the samples of RFC 6749, RFC 7617 and jwt.io.
+bool is_published(std::string_view value) {
+  static constexpr std::string_view kStarts[] = {"pk_live_",        "pk_test_",        "sk_test_",
+                                                 "rk_test_",        "2YotnFZFEjr1",    "tGzv3JOkF0XG",
+                                                 "mF_9.B5f-4.1JqM", "czZCaGRSa3F0Mzp", "7Fjfp0ZBr1KtDRb",
+                                                 "QWxhZGRpbjpv",    "dXNlcjpwYXNz",    "dXNlcm5hbWU6cGFzc3dvcmQ"};
+  return std::ranges::any_of(kStarts, [&](std::string_view start) { return value.starts_with(start); }) ||
+         contains(value, ".eyJzdWIiOiIxMjM0NTY3ODkw");
+}
+
+bool is_candidate(std::string_view value, size_t min_size) {
+  return value.size() >= min_size && value.size() <= kMaxValueSize && !is_reference(value) && !is_published(value) &&
+         !is_placeholder(value);
+}
+
+// What a person might choose, as against "postgres" or "password123".
+bool looks_chosen(std::string_view value) {
+  const std::string folded = lower(value);
+  const auto is_stock = [&](std::string_view word) { return contains(folded, word); };
+  return std::ranges::any_of(value, is_letter) && std::ranges::any_of(value, is_digit) &&
+         std::ranges::none_of(std::array{"passw", "p@ssw", "secret", "test"}, is_stock);
+}
+
+bool keeps_promise(Promise promise, std::string_view value, bool in_credentials) {
+  if (in_credentials && promise != Promise::maybe) {
+    return is_candidate(value, kMinPasswordSize) && (looks_chosen(value) || looks_random(value));
+  }
+  if (promise == Promise::maybe && !in_credentials && is_hash_or_uuid(value)) return false;
+  return is_candidate(value, promise == Promise::password ? kMinPasswordSize : kMinValueSize) && looks_random(value);
+}
+
+}  // namespace
+
+Reading read_assignment(const Cue& cue) {
+  const Promise promise = promise_of(name_of(cue));
+  if (promise == Promise::none) return {};
+  const std::string_view text = cue.text;
+  // "=>" and ":=" assign too.
+  size_t begin = cue.end + (cue.end < text.size() && contains("=>", text[cue.end]) ? 1 : 0);
+  begin = end_of_run(text, begin, [](char c) { return c == ' ' || c == '\t'; });
+  if (text.substr(begin).starts_with("\\\"")) ++begin;
+  const char quote = begin < text.size() && contains("\"'`", text[begin]) ? text[begin++] : '\0';
+  const auto in_quoted_value = [&](char c) { return is_visible(c) && c != quote && c != '\\'; };
+  size_t end = quote != '\0' ? end_of_run(text, begin, in_quoted_value) : end_of_run(text, begin, in_bare_value);
+
+  const size_t examined = end;
+  const bool is_code = quote == '\0' && end < text.size() && contains("([<{", text[end]) && text[cue.end - 1] != '>';
+  while (quote == '\0' && end > begin && text[end - 1] == '.') --end;
+  if (is_code || !keeps_promise(promise, text.substr(begin, end - begin), cue.in_credentials)) {
+    return {examined};
+  }
+  return {examined, Secret{begin, end, promise == Promise::password ? "password" : "secret value"}};
+}
+
+Reading read_authorization(const Cue& cue) {
+  const size_t run_end = end_of_run(cue.text, cue.end, in_token);
+  std::string_view value = cue.text.substr(cue.end, run_end - cue.end);
+  while (value.ends_with('.')) value.remove_suffix(1);
+  if (!is_candidate(value, kMinValueSize) || !looks_random(value)) return {run_end};
+  return {run_end, Secret{cue.end, cue.end + value.size(), "authorization header"}};
+}
+
+Reading read_url_password(const Cue& cue) {
+  const size_t run_end =
+      end_of_run(cue.text, cue.end, [](char c) { return is_visible(c) && !contains("/\"'`\\<>", c); });
+  const std::string_view rest = cue.text.substr(cue.end, run_end - cue.end);
+  const size_t at = rest.rfind('@');
+  if (at == rest.npos) return {run_end};
+  const std::string_view password = rest.substr(0, at);
+  if (!is_candidate(password, kMinPasswordSize)) return {run_end};
+  // RFC 2606 keeps example.com and its kin for documentation.
+  const bool is_documented = contains(rest.substr(at), "example.") && !cue.in_credentials;
+  if (!looks_random(password) && (is_documented || !looks_chosen(password))) return {run_end};
+  return {run_end, Secret{cue.end, cue.end + at, "password"}};
+}
+
+std::vector<Secret> random_values(std::string_view text) {
+  std::vector<Secret> secrets;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '\\') {
+      ++at;
+      continue;
+    }
+    const size_t begin = at;
+    const size_t run_end = end_of_run(text, at, [](char c) { return is_base64(c) || is_base64url(c); });
+    const size_t end = end_of_run(text, run_end, [](char c) { return c == '='; });
+    // After a name the "=" goes on into a value, and after base64 it is padding.
+    const bool is_name = end > run_end && end < text.size() && in_bare_value(text[end]);
+    at = end > run_end ? end - 1 : end;
+    const std::string_view value = text.substr(begin, end - begin);
+    // A part of a host name stands in harmless commands too.
+    const bool in_host =
+        text_before(text, begin, 3) == "://" || value.starts_with("//") ||
+        (end + 1 < text.size() && text[end] == '.' && is_letter(text[end + 1]) && value == lower(value));
+    if (!is_name && !in_host && is_candidate(value, kMinValueSize) && looks_random(value)) {
+      secrets.push_back({begin, end, "secret value"});
+    }
+  }
+  return secrets;
+}
+
+}  // namespace interlock::rules

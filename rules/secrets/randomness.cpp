@@ -1,0 +1,91 @@
+#include "rules/secrets/randomness.h"
+
+#include "base/percent.h"
+#include "base/text.h"
+
+namespace interlock::rules {
+namespace {
+
+bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
+bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
+bool is_vowel(char c) { return contains("aeiouy", lower(c)); }
+
+// The digits, "word", "Word" or "WORD" at the start of `text`, which starts with a letter or digit.
+std::string_view first_piece(std::string_view text) {
+  const bool capitals = is_upper(text[0]) && !(text.size() > 1 && is_lower(text[1]));
+  const auto continues = is_digit(text[0]) ? is_digit : capitals ? is_upper : is_lower;
+  size_t size = 1;
+  while (size < text.size() && continues(text[size])) ++size;
+  // The last capital of "RSAKey" belongs to the next piece.
+  if (capitals && size > 1 && size < text.size() && is_lower(text[size])) --size;
+  return text.substr(0, size);
+}
+
+bool is_pronounceable(std::string_view piece) {
+  size_t vowels = 0;
+  size_t consonants_in_a_row = 0;
+  for (const char c : piece) {
+    vowels += is_vowel(c) ? 1 : 0;
+    consonants_in_a_row = is_vowel(c) ? 0 : consonants_in_a_row + 1;
+    if (consonants_in_a_row > 4) return false;
+  }
+  return piece.size() >= 4 && vowels * 4 >= piece.size();
+}
+
+// The longest stretch in which each byte is `step` more than the one before.
+size_t longest_progression(std::string_view text, int step) {
+  size_t longest = 0;
+  for (size_t i = 0, length = 0; i < text.size(); ++i) {
+    length = i > 0 && text[i] - text[i - 1] == step ? length + 1 : 1;
+    longest = std::max(longest, length);
+  }
+  return longest;
+}
+
+}  // namespace
+
+bool looks_random(std::string_view value) {
+  size_t word_bytes = 0;
+  size_t other_bytes = 0;
+  size_t changes = 0;  // places where two pieces touch and neither is a word
+  bool has_long_jumble = false;
+  for (bool after_other = false; !value.empty();) {
+    if (!is_alnum(value[0])) {
+      after_other = false;
+      value.remove_prefix(1);
+      continue;
+    }
+    const std::string_view piece = first_piece(value);
+    value.remove_prefix(piece.size());
+    const bool is_word = is_pronounceable(piece);
+    (is_word ? word_bytes : other_bytes) += piece.size();
+    if (!is_word && after_other) ++changes;
+    after_other = !is_word;
+    const auto vowels = static_cast<size_t>(std::ranges::count_if(piece, is_vowel));
+    has_long_jumble = has_long_jumble || (is_letter(piece[0]) && piece.size() >= 20 && vowels * 4 < piece.size());
+  }
+  return has_long_jumble || (changes >= 4 && other_bytes >= 10 && other_bytes >= word_bytes);
+}
+
+bool is_placeholder(std::string_view value) {
+  // Each is long enough, or punctuated, so that a real key of 100 characters holds one less than once in 10,000 times.
+  static constexpr std::string_view kMarks[] = {
+      "example", "sample",  "placeholder", "changeme", "change-me", "change_me", "replace", "redacted",
+      "dummy",   "your-",   "your_",       "yourkey",  "yourtoken", "-here",     "_here",   "xxxxx",
+      "***",     "...",     "${",          "{{",       "$(",        "%(",        "insert",  "fake-",
+      "fake_",   "notreal", "deadbeef",    "a1b2c3",   "1a2b3c",    "abc123"};
+  const std::string folded = lower(value);
+  if (std::ranges::any_of(kMarks, [&](std::string_view mark) { return contains(folded, mark); })) return true;
+  // Encoded structures hold runs of zero bytes, so in a long value only a long run counts.
+  return longest_progression(folded, 1) >= 7 || longest_progression(value, 0) >= std::max<size_t>(8, value.size() / 3);
+}
+
+bool is_hash_or_uuid(std::string_view value) {
+  for (const std::string_view name : {"sha1", "sha256", "sha384", "sha512", "md5", "h1"}) {
+    if (value.size() > name.size() && value.starts_with(name) && contains("-:=", value[name.size()])) return true;
+  }
+  if (value.starts_with("0x")) value.remove_prefix(2);
+  return std::ranges::all_of(value, [](char c) { return hex_value(c) >= 0 || c == '-'; });
+}
+
+}  // namespace interlock::rules

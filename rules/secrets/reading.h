@@ -1,0 +1,49 @@
+// What the scanner in detect.cpp and the readers of each kind of secret tell each other.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "rules/secrets/detect.h"
+
+namespace interlock::rules {
+
+constexpr std::string_view kPrivateKey = "private key";
+
+// A place where the text has the first signs of a secret: "ghp_", "password=", ten digits.
+struct Cue {
+  std::string_view text;  // all of it
+  size_t begin = 0;
+  size_t end = 0;
+  bool in_credentials = false;  // the text is known to be a credentials file
+};
+
+struct Reading {
+  // A reader that looks more than a fixed distance ahead says how far, and is not asked about cues before that place.
+  // That keeps the whole scan linear.
+  size_t examined = 0;
+  std::optional<Secret> secret;
+};
+
+// The end of the run of bytes from `at` that pass `test`.
+template <typename Test>
+size_t end_of_run(std::string_view text, size_t at, Test test) {
+  while (at < text.size() && test(text[at])) ++at;
+  return at;
+}
+
+// At most `size` bytes before `at`.
+inline std::string_view text_before(std::string_view text, size_t at, size_t size) {
+  return text.substr(at - std::min(at, size), std::min(at, size));
+}
+
+// Whether `at` is outside any word. The "\n" of a JSON string and the "%20" of a URL end a word too.
+inline bool is_word_start(std::string_view text, size_t at) {
+  if (at == 0 || !is_alnum(text[at - 1])) return true;
+  return (at >= 2 && text[at - 2] == '\\' && contains("nrt", text[at - 1])) || (at >= 3 && text[at - 3] == '%');
+}
+
+constexpr bool is_base64(char c) { return is_alnum(c) || c == '+' || c == '/'; }
+constexpr bool is_base64url(char c) { return is_alnum(c) || c == '-' || c == '_'; }
+
+}  // namespace interlock::rules
