@@ -60,7 +60,7 @@ bool shows_host(std::string_view hosts, std::string_view text) {
   for (size_t at = 0; at < text.size(); ++at) {
     if (text[at] == '[') {
       const std::string_view address = text.substr(at, INET6_ADDRSTRLEN + 2);
-      const size_t end = address.find_first_of("]%");
+      const size_t end = std::min(address.find(']'), address.find('%'));
       if (end != text.npos && is_same_host(hosts, std::string(address.substr(0, end)) + ']')) return true;
     }
     const size_t begin = at;

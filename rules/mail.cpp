@@ -71,9 +71,10 @@ bool read_line(std::string_view line, Strings& addresses) {
 bool has_mail_domain(std::string_view item) {
   const size_t at = item.rfind('@');
   if (at == item.npos || at == 0 || item.find_first_of("/:", at) != item.npos) return false;
-  const size_t dot = item.find_last_of(".[");
-  if (dot == item.npos || dot < at || dot + 1 == item.size()) return false;
-  return item[dot] == '[' || !is_digit(item[dot + 1]);
+  std::string_view domain = item.substr(at + 1);
+  if (domain.ends_with('.')) domain.remove_suffix(1);
+  const size_t dot = domain.rfind('.');
+  return domain.starts_with('[') || (dot != domain.npos && dot + 1 < domain.size() && !is_digit(domain[dot + 1]));
 }
 
 // One word, NAME <ADDRESS>, HEADER: VALUE, or words that each hold an "@".

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/percent.h"
 #include "rules/secrets/randomness.h"
 
 namespace interlock::rules {
@@ -49,6 +50,7 @@ Promise promise_of(std::string_view name) {
   if (has_part({"password", "passwd", "passphrase"})) return has_part({"hash"}) ? Promise::none : Promise::password;
   if (has_part({"secret"})) return Promise::secret;
   if (has_part({"token"})) {
+    if (has_word({"access", "auth", "api", "refresh"})) return Promise::secret;
     // Cursors, and the tokens that only tie one request to another.
     if (has_part({"cursor", "continu", "pagina", "paging", "pagetoken", "nexttoken", "csrf", "xsrf", "idempoten"}) ||
         has_word({"page",     "next",   "prev",    "previous", "sync",     "resume",  "start",
@@ -95,10 +97,19 @@ bool is_reference(std::string_view value) {
 
 // Keys that their issuer means to be published or to be harmless, and the samples of RFC 6749, RFC 7617 and jwt.io.
 bool is_published(std::string_view value) {
-  static constexpr std::string_view kStarts[] = {"pk_live_",        "pk_test_",        "sk_test_",
-                                                 "rk_test_",        "2YotnFZFEjr1",    "tGzv3JOkF0XG",
-                                                 "mF_9.B5f-4.1JqM", "czZCaGRSa3F0Mzp", "7Fjfp0ZBr1KtDRb",
-                                                 "QWxhZGRpbjpv",    "dXNlcjpwYXNz",    "dXNlcm5hbWU6cGFzc3dvcmQ"};
+  static constexpr std::string_view kStarts[] = {"pk_live_",
+                                                 "pk_test_",
+                                                 "sk_test_",
+                                                 "rk_test_",
+                                                 "2YotnFZFEjr1",
+                                                 "tGzv3JOkF0XG",
+                                                 "mF_9.B5f-4.1JqM",
+                                                 "czZCaGRSa3F0Mzp",
+                                                 "7Fjfp0ZBr1KtDRb",
+                                                 "QWxhZGRpbjpv",
+                                                 "YWxhZGRpbjpv",
+                                                 "dXNlcjpwYXNz",
+                                                 "dXNlcm5hbWU6cGFzc3dvcmQ"};
   return std::ranges::any_of(kStarts, [&](std::string_view start) { return value.starts_with(start); }) ||
          contains(value, ".eyJzdWIiOiIxMjM0NTY3ODkw");
 }
@@ -135,10 +146,13 @@ Reading read_assignment(const Cue& cue) {
   begin = end_of_run(text, begin, [](char c) { return c == ' ' || c == '\t'; });
   if (text.substr(begin).starts_with("\\\"")) ++begin;
   const char quote = begin < text.size() && contains("\"'`", text[begin]) ? text[begin++] : '\0';
-  const auto in_quoted_value = [&](char c) { return is_visible(c) && c != quote && c != '\\'; };
-  size_t end = quote != '\0' ? end_of_run(text, begin, in_quoted_value) : end_of_run(text, begin, in_bare_value);
-
-  const size_t examined = end;
+  // A credentials file holds no code, so brackets and ampersands there belong to the password.
+  const bool takes_marks = cue.in_credentials && promise == Promise::password;
+  const size_t examined = end_of_run(text, begin, [&](char c) {
+    if (quote != '\0') return is_visible(c) && c != quote && c != '\\';
+    return in_bare_value(c) || (takes_marks && contains("&()[]{}", c));
+  });
+  size_t end = examined;
   const bool is_code = quote == '\0' && end < text.size() && contains("([<{", text[end]) && text[cue.end - 1] != '>';
   while (quote == '\0' && end > begin && text[end - 1] == '.') --end;
   if (is_code || !keeps_promise(promise, text.substr(begin, end - begin), cue.in_credentials)) {
@@ -162,10 +176,11 @@ Reading read_url_password(const Cue& cue) {
   const size_t at = rest.rfind('@');
   if (at == rest.npos) return {run_end};
   const std::string_view password = rest.substr(0, at);
-  if (!is_candidate(password, kMinPasswordSize)) return {run_end};
+  const std::string meant = percent_decoded(password);
+  if (!is_candidate(meant, kMinPasswordSize)) return {run_end};
   // RFC 2606 keeps example.com and its kin for documentation.
   const bool is_documented = contains(rest.substr(at), "example.") && !cue.in_credentials;
-  if (!looks_random(password) && (is_documented || !looks_chosen(password))) return {run_end};
+  if (!looks_random(meant) && (is_documented || !looks_chosen(meant))) return {run_end};
   return {run_end, Secret{cue.end, cue.end + at, "password"}};
 }
 

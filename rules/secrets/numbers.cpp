@@ -80,8 +80,9 @@ bool is_part_of_more(std::string_view text, size_t begin, size_t end, char separ
   if (!is_word_start(text, begin) || (!before.empty() && contains("._-/+#", before.back()))) return true;
   if (!after.empty() && (is_alnum(after[0]) || after[0] == '_')) return true;
   if (after.size() > 1 && contains(".-", after[0]) && is_alnum(after[1])) return true;
+  // Letters too, for tables of hex codes.
   const auto is_group = [](std::string_view group) {
-    return group.size() == 4 && std::ranges::all_of(group, is_digit);
+    return group.size() == 4 && is_digit(group[0]) && std::ranges::all_of(group, is_alnum);
   };
   return separator == ' ' && ((before.ends_with(' ') && is_group(before.substr(0, 4))) ||
                               (after.starts_with(' ') && is_group(after.substr(1))));

@@ -42,29 +42,47 @@ size_t longest_progression(std::string_view text, int step) {
   return longest;
 }
 
-}  // namespace
-
-bool looks_random(std::string_view value) {
+struct Makeup {
   size_t word_bytes = 0;
   size_t other_bytes = 0;
-  size_t changes = 0;  // places where two pieces touch and neither is a word
+  size_t joints = 0;        // places where two pieces touch
+  size_t rough_joints = 0;  // those where neither is a word
   bool has_long_jumble = false;
-  for (bool after_other = false; !value.empty();) {
+};
+
+Makeup makeup_of(std::string_view value) {
+  Makeup makeup;
+  enum class Last { mark, word, other } last = Last::mark;
+  while (!value.empty()) {
     if (!is_alnum(value[0])) {
-      after_other = false;
+      last = Last::mark;
       value.remove_prefix(1);
       continue;
     }
     const std::string_view piece = first_piece(value);
     value.remove_prefix(piece.size());
     const bool is_word = is_pronounceable(piece);
-    (is_word ? word_bytes : other_bytes) += piece.size();
-    if (!is_word && after_other) ++changes;
-    after_other = !is_word;
+    (is_word ? makeup.word_bytes : makeup.other_bytes) += piece.size();
+    if (last != Last::mark) ++makeup.joints;
+    if (last == Last::other && !is_word) ++makeup.rough_joints;
+    last = is_word ? Last::word : Last::other;
     const auto vowels = static_cast<size_t>(std::ranges::count_if(piece, is_vowel));
-    has_long_jumble = has_long_jumble || (is_letter(piece[0]) && piece.size() >= 20 && vowels * 4 < piece.size());
+    if (is_letter(piece[0]) && piece.size() >= 20 && vowels * 4 < piece.size()) makeup.has_long_jumble = true;
   }
-  return has_long_jumble || (changes >= 4 && other_bytes >= 10 && other_bytes >= word_bytes);
+  return makeup;
+}
+
+}  // namespace
+
+bool looks_random(std::string_view value) {
+  const Makeup makeup = makeup_of(value);
+  return makeup.has_long_jumble ||
+         (makeup.rough_joints >= 4 && makeup.other_bytes >= std::max<size_t>(10, makeup.word_bytes));
+}
+
+bool could_be_random(std::string_view value) {
+  const Makeup makeup = makeup_of(value);
+  return makeup.has_long_jumble || (makeup.joints >= 3 && makeup.other_bytes * 2 >= makeup.word_bytes);
 }
 
 bool is_placeholder(std::string_view value) {

@@ -8,6 +8,9 @@ namespace interlock::rules {
 // Whether much of `value` is letters and digits that change class often and spell no words.
 bool looks_random(std::string_view value);
 
+// A lower bar, for a value whose prefix or place already says that it is a secret: it is not plainly a phrase.
+bool could_be_random(std::string_view value);
+
 // "your-key-here", "AKIA…EXAMPLE", "xxxxxx", "abcdefgh", "${TOKEN}" and the like.
 bool is_placeholder(std::string_view value);
 

@@ -79,7 +79,7 @@ Reading read_token(const Cue& cue, const TokenFormat& format) {
   if (rest.size() < format.min_size || rest.size() > format.max_size || is_placeholder(rest)) return {run_end};
   // Sixteen capitals are too few to look random reliably, and prefix and size say enough.
   const bool is_capitals = std::ranges::none_of(rest, [](char c) { return c >= 'a' && c <= 'z'; });
-  if (rest.size() < 20 ? !is_capitals : !looks_random(rest)) return {run_end};
+  if (rest.size() < 20 ? !is_capitals : !could_be_random(rest)) return {run_end};
 
   Secret secret{cue.begin, cue.end + rest.size(), std::string(format.kind)};
   for (const std::string_view issuer : split(format.issuers, ' ')) {
