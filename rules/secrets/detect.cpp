@@ -7,6 +7,7 @@
 
 #include <functional>
 #include <stdexcept>
+#include <tuple>
 
 #include "rules/secrets/named.h"
 #include "rules/secrets/numbers.h"
@@ -100,8 +101,13 @@ const Scanner& scanner() {
   return instance;
 }
 
+// By start, then the longer first. The kind settles ties, so that the same text always gives the same answer.
+std::tuple<size_t, size_t, std::string_view> place(const Secret& secret) {
+  return {secret.begin, SIZE_MAX - secret.end, secret.kind};
+}
+
 std::vector<Secret> without_overlaps(std::vector<Finding> findings) {
-  std::ranges::stable_sort(findings, {}, [](const Finding& finding) { return finding.secret.begin; });
+  std::ranges::sort(findings, {}, [](const Finding& finding) { return place(finding.secret); });
   std::vector<Secret> secrets;
   Sign last_sign = Sign::randomness;
   for (Finding& finding : findings) {
@@ -126,7 +132,7 @@ std::vector<Secret> find_secrets_in_credentials(std::string_view text) {
 }
 
 std::string mask(std::string_view text, std::vector<Secret> secrets) {
-  std::ranges::stable_sort(secrets, {}, &Secret::begin);
+  std::ranges::sort(secrets, {}, place);
   std::string masked;
   size_t done = 0;
   for (const Secret& secret : secrets) {

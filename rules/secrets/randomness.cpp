@@ -29,7 +29,9 @@ bool is_pronounceable(std::string_view piece) {
     consonants_in_a_row = is_vowel(c) ? 0 : consonants_in_a_row + 1;
     if (consonants_in_a_row > 4) return false;
   }
-  return piece.size() >= 4 && vowels * 4 >= piece.size();
+  const auto rare =
+      static_cast<size_t>(std::ranges::count_if(piece, [](char c) { return contains("jqxz", lower(c)); }));
+  return piece.size() >= 4 && vowels * 4 >= piece.size() && rare * 6 <= piece.size();
 }
 
 // The longest stretch in which each byte is `step` more than the one before.
@@ -47,6 +49,7 @@ struct Makeup {
   size_t other_bytes = 0;
   size_t joints = 0;        // places where two pieces touch
   size_t rough_joints = 0;  // those where neither is a word
+  size_t numbers = 0;       // runs of digits that follow a letter
   bool has_long_jumble = false;
 };
 
@@ -65,6 +68,7 @@ Makeup makeup_of(std::string_view value) {
     (is_word ? makeup.word_bytes : makeup.other_bytes) += piece.size();
     if (last != Last::mark) ++makeup.joints;
     if (last == Last::other && !is_word) ++makeup.rough_joints;
+    if (last != Last::mark && is_digit(piece[0])) ++makeup.numbers;
     last = is_word ? Last::word : Last::other;
     const auto vowels = static_cast<size_t>(std::ranges::count_if(piece, is_vowel));
     if (is_letter(piece[0]) && piece.size() >= 20 && vowels * 4 < piece.size()) makeup.has_long_jumble = true;
@@ -76,7 +80,7 @@ Makeup makeup_of(std::string_view value) {
 
 bool looks_random(std::string_view value) {
   const Makeup makeup = makeup_of(value);
-  return makeup.has_long_jumble ||
+  return makeup.has_long_jumble || (makeup.numbers >= 4 && makeup.other_bytes * 2 >= makeup.word_bytes) ||
          (makeup.rough_joints >= 4 && makeup.other_bytes >= std::max<size_t>(10, makeup.word_bytes));
 }
 
