@@ -1,0 +1,303 @@
+#include <utility>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "rules/shell/addresses.h"
+#include "rules/shell/describer.h"
+#include "rules/shell/paths.h"
+
+namespace interlock::rules::shell {
+namespace {
+
+constexpr std::string_view kSystemFolders =
+    "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin /opt/homebrew/bin";
+
+bool is_assignment(const Field& field) {
+  const size_t equals = field.start().find('=');
+  return equals != std::string_view::npos && equals > 0;
+}
+
+}  // namespace
+
+Describer::Describer(const Description& program, const Fields& argv, const Setting& setting)
+    : program_(program),
+      setting_(setting),
+      arguments_(read_arguments(program, argv)),
+      folders_(setting.folders),
+      port_(static_cast<uint16_t>(program.port)) {}
+
+Use Describer::use() {
+  const Description& level = *arguments_.levels.back();
+  use_.part.words = arguments_.words;
+  use_.part.options = arguments_.spellings;
+  use_.effects = level.does;
+  if (level.operands) roles_ = &*level.operands;
+  choose_cases();
+  claim_options();
+  claim_operands();
+  // These change the meaning of the other arguments, wherever they stand.
+  for (const auto& [value, effects] : claims_) {
+    if (effects.has(Effect::chdir)) folders_ = enter(value, folders_);
+    if (!effects.has(Effect::port)) continue;
+    const uint64_t port = parse_count(value.text).value_or(0);
+    port_ = static_cast<uint16_t>(port <= UINT16_MAX ? port : 0);
+  }
+  for (const Claim& claim : claims_) apply(claim);
+  if (level.does.has(Effect::query) && setting_.input.kind != Stream::Kind::inherited) {
+    const bool written = setting_.input.kind == Stream::Kind::document || setting_.input.kind == Stream::Kind::printed;
+    apply_query(written ? setting_.input.fields.front() : Field::unknown("its input"));
+  }
+  add_implied_files();
+  add_launches();
+  finish();
+  return std::move(use_);
+}
+
+// "-x" for an option, "-x=PATTERN" for its last value, "PATTERN@1" or @2 for that operand, and any other pattern for
+// any.
+bool Describer::holds(const std::string& condition) const {
+  if (condition.ends_with("@1") || condition.ends_with("@2")) {
+    const Fields& operands = arguments_.operands;
+    const size_t at = condition.back() - '1';
+    return at < operands.size() &&
+           matches_wildcard(condition.substr(0, condition.size() - 2), lower(operands[at].text));
+  }
+  if (!condition.starts_with('-')) {
+    return std::ranges::any_of(
+        arguments_.operands, [&](const Field& operand) { return matches_wildcard(condition, lower(operand.start())); });
+  }
+  const size_t equals = condition.find('=');
+  if (equals == std::string::npos) return std::ranges::binary_search(arguments_.spellings, condition);
+  bool matches = false;
+  for (const auto& [option, value] : arguments_.options) {
+    if (!includes(option->spellings, condition.substr(0, equals))) continue;
+    matches = value && matches_wildcard(condition.substr(equals + 1), lower(value->text));
+  }
+  return matches;
+}
+
+void Describer::choose_cases() {
+  for (const Description* level : arguments_.levels) {
+    for (const Description& entry : level->when) {
+      if (std::ranges::none_of(entry.names, [&](const std::string& condition) { return holds(condition); })) continue;
+      cases_.push_back(&entry);
+      use_.effects.add(entry.does);
+      if (entry.operands) roles_ = &*entry.operands;
+      for (const std::string& option : entry.implies) add_once(use_.part.options, option);
+    }
+  }
+}
+
+void Describer::claim_options() {
+  for (const auto& [option, value] : arguments_.options) {
+    Effects effects = option->effects;
+    for (const Description* entry : cases_) {
+      for (const Option& other : entry->options) {
+        if (includes(option->spellings, other.spellings.front())) effects = other.effects;
+      }
+    }
+    if (value) {
+      claim(*value, effects);
+    } else {
+      use_.effects.add(effects);
+    }
+  }
+}
+
+// Roles before the one that repeats take the first operands, and those after it take the last.
+void Describer::claim_operands() {
+  const Fields& operands = arguments_.operands;
+  if (use_.effects.has_any({Effect::module, Effect::split})) {
+    command_.insert(command_.end(), operands.begin(), operands.end());
+    return;
+  }
+  size_t next = 0;
+  for (size_t i = use_.effects.has(Effect::no_first) ? 1 : 0; roles_ != nullptr && i < roles_->size(); ++i) {
+    const auto& [effects, repeats] = (*roles_)[i];
+    const size_t left = operands.size() - next;
+    const size_t later = roles_->size() - i - 1;
+    const size_t count = repeats && left > later ? left - later : std::min<size_t>(left, 1);
+    for (const size_t end = next + count; next < end; ++next) {
+      if (effects.uses_files() && !effects.has(Effect::target)) sources_.push_back(operands[next]);
+      claim(operands[next], effects);
+    }
+    if (count > 0) continue;
+    const bool piped = setting_.input.kind != Stream::Kind::inherited;
+    if (!operands.empty() && operands.back().splits && effects.uses_files()) {
+      claim(operands.back(), effects);
+    } else if (effects.has(Effect::or_here) || (effects.has(Effect::or_input) && !piped)) {
+      claim({"."}, effects);
+    } else if (effects.has(Effect::git_remote)) {
+      use_.effects.add(Effect::git_remote);
+    }
+  }
+}
+
+void Describer::claim(const Field& value, Effects effects) {
+  if (effects.has(Effect::setting)) {
+    const size_t mark = value.start().find_first_of("=: \t");
+    const std::string key = lower(value.start().substr(0, mark));
+    const Field rest = mark == std::string_view::npos ? value : value.after(mark + 1);
+    for (size_t i = arguments_.levels.size(); i-- > 0;) {
+      for (const auto& [keys, meaning] : arguments_.levels[i]->settings) {
+        if (!is_among(key, keys) || meaning.has(Effect::setting)) continue;
+        use_.effects.add(effects);
+        return claim(rest, meaning);
+      }
+    }
+  }
+  if (effects.has_any({Effect::command, Effect::line, Effect::module, Effect::split, Effect::argument}))
+    command_.push_back(value);
+  claims_.push_back({value, effects});
+  // A reach that is given with a file belongs to that file alone.
+  use_.effects.add(effects.uses_files() ? effects.without_reach() : effects);
+}
+
+void Describer::add_implied_files() {
+  const std::optional<std::vector<Named>>* files = &arguments_.levels.back()->files;
+  for (const Description* entry : cases_) {
+    if (entry->files) files = &entry->files;
+  }
+  if (!*files) return;
+  for (const auto& [path, effects] : **files) {
+    Field name = path.starts_with('$') ? Field::unknown(path) : Field{path};
+    if (path.starts_with("~/"))
+      name = setting_.places.home.empty() ? Field::unknown(path) : Field{setting_.places.home + path.substr(1)};
+    const auto is_there = [&](const std::string& place) { return exists(place) || includes(setting_.changed, place); };
+    const bool needs_file = name.known() && !effects.has_any({Effect::write, Effect::remove});
+    if (!needs_file || std::ranges::any_of(locate(name, folders_), is_there)) apply_files(name, effects);
+  }
+}
+
+void Describer::add_launches() {
+  const Effects& effects = use_.effects;
+  Launch launch{.folders = folders_};
+  auto first = command_.begin();
+  if (effects.has(Effect::assigns)) {
+    if (first != command_.end() && first->is("-")) ++first;
+    for (; first != command_.end() && is_assignment(*first); ++first) launch.environment.push_back(*first);
+  }
+  launch.fields.assign(first, command_.end());
+
+  if (effects.has(Effect::argument)) {
+    // The first is the shell's $0.
+    if (!launch.fields.empty() && !use_.launches.empty()) {
+      const bool several = launch.fields.front().splits || launch.fields.front().kind == Field::Kind::beneath;
+      use_.launches.back().fields.assign(launch.fields.begin() + (several ? 0 : 1), launch.fields.end());
+    }
+  } else if (effects.has(Effect::appends) && (effects.has(Effect::line) || !launch.fields.empty())) {
+    std::optional<Field> placeholder = effects.has(Effect::placeholder) ? std::optional(Field()) : std::nullopt;
+    for (const Claim& claim : claims_) {
+      if (claim.effects.has(Effect::placeholder)) placeholder = claim.value;
+    }
+    if (effects.has(Effect::line)) launch.kind = Launch::Kind::line;
+    const Stream input = use_.part.files.empty() ? setting_.input : Stream();
+    for (Launch& each : with_items(launch, placeholder, input)) use_.launches.push_back(std::move(each));
+  } else if (!launch.fields.empty()) {
+    if (effects.has(Effect::split)) {
+      // env splits the text much as a shell would, and reads the result as its own arguments again.
+      launch.kind = Launch::Kind::line;
+      launch.line = joined({{"env"}, launch.fields.front(), {"\"$@\""}});
+      if (contains(launch.line.text, '\\')) launch.line.kind = Field::Kind::unknown;
+      launch.fields.erase(launch.fields.begin());
+    } else if (effects.has(Effect::line)) {
+      launch.kind = Launch::Kind::line;
+      launch.line = joined(std::exchange(launch.fields, {}));
+    } else if (effects.has(Effect::fetches)) {
+      std::string& name = launch.fields.front().text;
+      const Strings local = locate({"node_modules/.bin/" + name}, folders_);
+      if (local.size() != 1 || !exists(local.front())) use_.effects.add(Act::install);
+      if (has_scheme(launch.fields.front())) apply_network(launch.fields.front(), {Effect::link});
+      if (!contains(name, '/')) name.resize(std::min(name.find('@', 1), name.size()));
+    }
+    use_.launches.push_back(std::move(launch));
+  }
+
+  const bool has_script =
+      std::ranges::any_of(use_.part.files, [](const FileUse& file) { return file.action == FileUse::Action::run; });
+  const bool script_operand = effects.has(Effect::run) && effects.has(Act::script);
+  if (effects.has(Effect::interprets) && use_.launches.empty() && !(has_script && script_operand)) {
+    // A script named by a descriptor other than the input is a pipe of its own.
+    const bool other = script_operand &&
+                       !is_among(arguments_.operands.empty() ? "-" : arguments_.operands.front().text, "- /dev/stdin");
+    use_.launches.push_back({.kind = other ? Launch::Kind::line : Launch::Kind::input,
+                             .line = Field::unknown("a pipe"),
+                             .folders = folders_});
+  }
+}
+
+void Describer::finish() {
+  Part& part = use_.part;
+  Effects& effects = use_.effects;
+  const bool no_operands = arguments_.operands.empty() || effects.has(Effect::assigns);
+  if (no_operands && use_.launches.empty() && !effects.has(Effect::instead))
+    effects.add(arguments_.levels.back()->alone);
+  const auto names_remote = [](const Claim& claim) { return claim.effects.has(Effect::git_remote); };
+  if (effects.has(Effect::git_remote) && std::ranges::none_of(claims_, names_remote)) apply_git_remote({});
+  if (effects.has(Effect::elsewhere) || (effects.has(Act::connect) && part.destinations.empty() && !resolved_)) {
+    part.destinations.push_back(unknown_destination("an address that is not on the line"));
+  }
+  for (const Destination& destination : part.destinations) {
+    if (destination.kind != Destination::Kind::mail && destination.kind != Destination::Kind::name)
+      effects.add(Act::connect);
+  }
+  for (size_t i = 0; i < act_names().size(); ++i) {
+    const auto act = static_cast<Act>(i);
+    if (effects.has(act) && (act != Act::connect || !part.destinations.empty())) part.acts.push_back(act);
+  }
+  part.familiar = !arguments_.doubtful && !effects.has(Effect::unfamiliar);
+  part.altered = effects.has(Effect::alters);
+  if (effects.has(Effect::opaque)) part.opaque = "a program is told to run commands that are not on the line";
+
+  if (effects.has(Effect::lists)) {
+    use_.output.kind = Stream::Kind::names;
+    for (const auto& [value, role] : claims_) {
+      if (!role.has_any({Effect::read, Effect::lists})) continue;
+      const Strings paths = locate(value, folders_);
+      const Field name = folders_ == setting_.folders || paths.size() != 1 ? value : Field{paths.front()};
+      use_.output.fields.push_back(value.kind == Field::Kind::unknown ? value : Field::beneath(name.text));
+    }
+    if (use_.output.fields.empty()) use_.output = {};
+  } else if (effects.has(Effect::filters) && !effects.has(Effect::garbles) && !arguments_.unknown_option &&
+             part.files.empty() && setting_.input.kind == Stream::Kind::names) {
+    use_.output = setting_.input;
+  }
+}
+
+Use describe(const Fields& argv, const Programs& programs, const Setting& setting) {
+  std::string name = argv.front().text;
+  if (is_among(parent_path(name), kSystemFolders)) name = file_name(name);
+  const bool by_path = contains(name, '/');
+  const Description* described = programs.find(file_name(name));
+  const bool asks_help = argv.size() == 2 && (argv[1].is("--help") || argv[1].is("--version"));
+
+  Use use;
+  if (described == nullptr || asks_help) {
+    use = Describer(Description(), argv, setting).use();
+    use.part.familiar = described != nullptr;
+  } else if (described->does.has(Effect::find)) {
+    use.effects = described->does;
+    describe_find(argv, setting, use);
+  } else {
+    use = Describer(*described, argv, setting).use();
+  }
+  Part& part = use.part;
+  part.program = name;
+  if (!part.familiar && part.files.empty() && part.destinations.empty()) {
+    for (size_t i = 1; i < argv.size(); ++i) add_mention(part, argv[i], setting.folders);
+    if (!part.destinations.empty()) add_once(part.acts, Act::connect);
+  }
+  if (by_path) {
+    part.familiar = false;
+    add_file(part, argv.front(), setting.folders, FileUse::Action::run);
+    if (described == nullptr) add_once(part.acts, Act::script);
+  }
+  if (!part.familiar) {
+    use.output = {};
+  } else if (const std::optional<Field> text = printed_by(part, argv, setting)) {
+    use.output = {text->kind == Field::Kind::beneath ? Stream::Kind::names : Stream::Kind::printed, {*text}};
+  }
+  return use;
+}
+
+}  // namespace interlock::rules::shell

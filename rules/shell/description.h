@@ -1,0 +1,108 @@
+// One [[program]] table, in the form that is used. docs/shell.md says what each key and effect means.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "rules/document.h"
+#include "rules/facts.h"
+
+namespace interlock::rules::shell {
+
+// clang-format off
+enum class Effect {
+  text,
+  read, write, remove, run, tree, some, in_place, target, prunes, or_here, or_input, chdir, outside,
+  data, form, volume, revision, mention,
+  url, link, host, port, lookup, remote, mail, bucket, database, git_remote, elsewhere, sends,
+  wrapper, command, line, shell, helper, argument, module, split, interprets, assigns, clears, appends, placeholder,
+  fetches,
+  setting, sed, awk, query, find, rest, no_first, lists, filters, garbles, instead, alters, unfamiliar, opaque,
+};
+// clang-format on
+static_assert(static_cast<int>(Effect::opaque) < 64);
+
+// A set of effects and acts.
+class Effects {
+ public:
+  Effects() = default;
+  Effects(std::initializer_list<Effect> effects) {
+    for (const Effect effect : effects) add(effect);
+  }
+
+  bool has(Effect effect) const { return (effects_ >> static_cast<int>(effect) & 1) != 0; }
+  bool has(Act act) const { return (acts_ >> static_cast<int>(act) & 1) != 0; }
+  bool has_any(const Effects& other) const { return (effects_ & other.effects_) != 0; }
+  bool uses_files() const {
+    return has_any({Effect::read, Effect::write, Effect::remove, Effect::run, Effect::target});
+  }
+  Effects without_reach() const {
+    Effects result = *this;
+    result.effects_ &= ~Effects{Effect::tree, Effect::some}.effects_;
+    return result;
+  }
+
+  void add(Effect effect) { effects_ |= uint64_t{1} << static_cast<int>(effect); }
+  void add(Act act) { acts_ |= uint32_t{1} << static_cast<int>(act); }
+  // With `instead`, the acts of `other` replace these.
+  void add(const Effects& other) {
+    effects_ |= other.effects_;
+    acts_ = other.has(Effect::instead) ? other.acts_ : acts_ | other.acts_;
+  }
+
+ private:
+  uint64_t effects_ = 0;
+  uint32_t acts_ = 0;
+};
+
+struct Option {
+  enum class Value { none, attached, one, two };
+  Strings spellings;
+  Value value = Value::none;
+  Effects effects;
+};
+
+struct Role {
+  Effects effects;
+  bool repeats = false;
+};
+
+// An entry of `files` or of `settings`.
+struct Named {
+  std::string name;
+  Effects effects;
+};
+
+struct Style {
+  bool exact = false;        // long options cannot be abbreviated
+  bool single_dash = false;  // -name is one option, the same as --name
+  bool bundled = false;      // the first word is options even without a dash: tar czf
+  bool plus = false;         // +x is an option too
+};
+
+// A program, one of its subcommands, or an entry of `when`.
+struct Description {
+  // Of a program, its names. Of a subcommand, its name and then its aliases. Of `when`, what it looks for.
+  Strings names;
+  Effects does;
+  Effects alone;
+  std::optional<std::vector<Role>> operands;
+  std::optional<std::vector<Named>> files;
+  std::vector<Option> options;
+  std::vector<Option> leading;
+  std::vector<Named> settings;
+  std::vector<Description> commands;
+  std::vector<Description> when;
+  Strings implies;
+  Style style;
+  int port = 0;
+
+  // Null if `word` names none of `commands`.
+  const Description* subcommand(std::string_view word) const;
+  // The main name of this subcommand, which `word` has selected.
+  std::string canonical(std::string_view word) const;
+};
+
+Result<Description> read_description(const Node& table);
+
+}  // namespace interlock::rules::shell

@@ -1,0 +1,20 @@
+// Where git would connect, read from its configuration files. Git itself is never run: a repository's configuration
+// can make it run anything.
+#pragma once
+
+#include <optional>
+
+#include "rules/destination.h"
+#include "rules/shell/field.h"
+
+namespace interlock::rules::shell {
+
+// The top of the work tree that holds `folder`; empty if there is none.
+std::string git_top_level(const std::string& folder);
+
+// The destinations of `remote`, a name or an address, from `folder`. With no `remote`, those of every remote that git
+// might choose. A local path has none. Anything that may redirect git gives an unknown destination.
+std::vector<Destination> git_destinations(const std::optional<Field>& remote, const std::string& folder,
+                                          const std::string& home);
+
+}  // namespace interlock::rules::shell

@@ -1,0 +1,42 @@
+// The bounds on understanding one line. Passing one gives an opaque part, except where a comment says otherwise.
+#pragma once
+
+#include <cstddef>
+
+namespace interlock::rules::shell {
+
+constexpr size_t kMaxLineBytes = 1 << 20;
+constexpr size_t kMaxSyntaxDepth = 48;
+constexpr size_t kMaxSyntaxNodes = 50'000;
+constexpr size_t kMaxWalkDepth = 160;  // syntax, wrappers, functions and nested shells together
+constexpr size_t kMaxParts = 2'000;
+constexpr size_t kMaxFields = 10'000;  // of one command
+constexpr size_t kMaxVariables = 256;
+constexpr size_t kMaxWork = 32 << 20;  // see Budget
+
+constexpr size_t kMaxGlobEntries = 20'000;  // looked at for one line; then a glob stands for some of its folder
+constexpr size_t kMaxGlobMatches = 512;     // of one glob; likewise
+constexpr size_t kMaxLoopPasses = 64;       // of nested for loops; then the variable is not known
+constexpr size_t kMaxFolders = 4;           // that the shell may be in; then the folder is not known
+
+// What is left for one line. Loops, functions and variables multiply work, so every step and every copy is paid for.
+// A unit is about one byte copied.
+class Budget {
+ public:
+  static constexpr size_t kStep = 256;
+
+  // False once nothing is left, and from then on.
+  bool spend(size_t units) {
+    work_ = units < work_ ? work_ - units : 0;
+    return work_ > 0;
+  }
+  void exhaust() { work_ = 0; }
+  bool exhausted() const { return work_ == 0; }
+
+  size_t glob_entries = kMaxGlobEntries;
+
+ private:
+  size_t work_ = kMaxWork;
+};
+
+}  // namespace interlock::rules::shell
