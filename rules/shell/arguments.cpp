@@ -144,7 +144,7 @@ class Reader {
     if (option.value == Option::Value::two && next_ < argv_.size()) value = argv_[next_++];
     only_operands_ |= ends_options(option.effects);
     may_be_value_ = false;
-    result_.options.push_back({&option, std::move(value)});
+    result_.options.push_back({&option, std::move(value), !result_.operands.empty()});
   }
 
   void not_described(const std::string& name, bool may_take_value) {

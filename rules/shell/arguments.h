@@ -9,6 +9,7 @@ namespace interlock::rules::shell {
 struct GivenOption {
   const Option* option = nullptr;
   std::optional<Field> value;
+  bool follows_operand = false;
 };
 
 // Points into the description that it was read with.

@@ -55,6 +55,8 @@ std::vector<Atoms> sequence(std::string_view text, Budget& budget) {
   const std::optional<int> last = letters ? ends[2][0] : integer(ends[2]);
   const std::optional<int> stride = ends.size() == 5 ? integer(ends[4]) : 1;
   if (!first || !last || !stride) return {};
+  // Between Z and a lie the backquote and the backslash, which bash goes on to interpret.
+  if (letters && (*first < 'a') != (*last < 'a')) budget.exhaust();
   const auto padded = [](std::string_view end) {
     return (end.size() > 1 && end[0] == '0') || (end.size() > 2 && end.starts_with("-0"));
   };

@@ -85,7 +85,8 @@ std::optional<Outcome> Walker::builtin(const Call& call, Scope scope) {
     return {};
   }
   add_own(call, scope, act);
-  if (name == "exit" && argv.size() <= 2 && call.redirects.files.empty()) scope.reachable = false;
+  const bool status = argv.size() == 2 && (parse_count(argv[1].text) || argv[1].text == "$?");
+  if (name == "exit" && (argv.size() == 1 || status)) scope.reachable = false;
   // In POSIX mode, assignments before some of these stay.
   for (const Field& entry : call.environment) {
     if (name != "read") assign_named({entry.text.substr(0, entry.text.find('='))}, Field::unknown(entry.text), scope);
@@ -141,8 +142,10 @@ Outcome Walker::change_folder(const Call& call, const Scope& scope) {
 
 // Outside the workspace, a sandbox's folders are not those on this disk.
 bool Walker::is_surely_there(const Folders& folders) const {
-  return !folders.empty() && !folders_disturbed_ && std::ranges::all_of(folders, [&](const std::string& folder) {
-    return is_within(resolve_path(folder), places_.workspace) && is_folder(folder) &&
+  return !folders.empty() && std::ranges::all_of(folders, [&](const std::string& folder) {
+    const std::string path = resolve_path(folder);
+    const auto disturbs = [&](const std::string& other) { return is_within(path, other); };
+    return is_within(path, places_.workspace) && std::ranges::none_of(disturbed_, disturbs) && is_folder(folder) &&
            ::access(folder.c_str(), X_OK) == 0;
   });
 }
@@ -163,17 +166,19 @@ Outcome Walker::source(const Call& call, Scope scope) {
   return Outcome::either_way(scope);
 }
 
-// The action is judged here and again at the end of the line. What it changes may change at any moment between.
-void Walker::trap(const Call& call, Scope& scope) {
+// The action is judged here and again at the end of the line.
+void Walker::trap(const Call& call, const Scope& scope) {
   const Fields operands = operands_of(call.argv);
   if (operands.size() < 2 || operands.front().is("-")) return;
   const Scope after = walk_text(operands.front(), scope, {}, "trap").merged();
-  const bool at_exit = operands.size() == 2 && is_among(lower(operands.back().text), "exit 0");
+  // DEBUG and its kin run between the line's own commands. Other signals end it, or take a kill, which is judged.
+  const bool from_outside = std::all_of(operands.begin() + 1, operands.end(), [](const Field& signal) {
+    return signal.known() && !is_among(lower(signal.text), "debug err return *chld");
+  });
   Scope unchanged = scope;
   unchanged.reachable = after.reachable;
-  if (!at_exit && after != unchanged && includes(operands, Field{"DEBUG"}))
-    opaque("a trap changes the shell before every command");
-  if (!at_exit) scope = Scope::merge(scope, after);
+  if (!from_outside && after != unchanged) opaque("a trap changes the shell at a moment that is not known");
+
   if (traps_.size() >= kMaxDefinitions) budget_.exhaust();
   if (operands.front().known()) add_once(traps_, operands.front());
 }

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "rules/shell/addresses.h"
 #include "rules/shell/describer.h"
+#include "rules/shell/limits.h"
 #include "rules/shell/paths.h"
 
 namespace interlock::rules::shell {
@@ -11,11 +12,6 @@ namespace {
 
 constexpr std::string_view kSystemFolders =
     "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin /opt/homebrew/bin";
-
-bool is_assignment(const Field& field) {
-  const size_t equals = field.start().find('=');
-  return equals != std::string_view::npos && equals > 0;
-}
 
 }  // namespace
 
@@ -37,12 +33,21 @@ Use Describer::use() {
   claim_operands();
   // These change the meaning of the other arguments, wherever they stand.
   for (const auto& [value, effects] : claims_) {
-    if (effects.has(Effect::chdir)) folders_ = enter(value, folders_);
+    if (effects.has(Effect::chdir)) {
+      const Folders entered = enter(value, folders_);
+      folders_ = effects.has(Effect::or_here) ? either(folders_, entered) : entered;
+    }
     if (!effects.has(Effect::port)) continue;
     const uint64_t port = parse_count(value.text).value_or(0);
     port_ = static_cast<uint16_t>(port <= UINT16_MAX ? port : 0);
   }
-  for (const Claim& claim : claims_) apply(claim);
+  for (const Claim& claim : claims_) {
+    if (use_.part.files.size() > kMaxFields * kMaxFolders) {
+      use_.part.opaque = "a command names too many files";
+      break;
+    }
+    apply(claim);
+  }
   if (level.does.has(Effect::query) && setting_.input.kind != Stream::Kind::inherited) {
     const bool written = setting_.input.kind == Stream::Kind::document || setting_.input.kind == Stream::Kind::printed;
     apply_query(written ? setting_.input.fields.front() : Field::unknown("its input"));
@@ -50,12 +55,15 @@ Use Describer::use() {
   add_implied_files();
   add_launches();
   finish();
+  describe_output();
   return std::move(use_);
 }
 
 // "-x" for an option, "-x=PATTERN" for its last value, "PATTERN@1" or @2 for that operand, and any other pattern for
 // any.
+// A "!" in front turns it round.
 bool Describer::holds(const std::string& condition) const {
+  if (condition.starts_with('!')) return !holds(condition.substr(condition.find_last_of('!') + 1));
   if (condition.ends_with("@1") || condition.ends_with("@2")) {
     const Fields& operands = arguments_.operands;
     const size_t at = condition.back() - '1';
@@ -69,7 +77,7 @@ bool Describer::holds(const std::string& condition) const {
   const size_t equals = condition.find('=');
   if (equals == std::string::npos) return std::ranges::binary_search(arguments_.spellings, condition);
   bool matches = false;
-  for (const auto& [option, value] : arguments_.options) {
+  for (const auto& [option, value, follows_operand] : arguments_.options) {
     if (!includes(option->spellings, condition.substr(0, equals))) continue;
     matches = value && matches_wildcard(condition.substr(equals + 1), lower(value->text));
   }
@@ -89,13 +97,15 @@ void Describer::choose_cases() {
 }
 
 void Describer::claim_options() {
-  for (const auto& [option, value] : arguments_.options) {
+  for (const auto& [option, value, follows_operand] : arguments_.options) {
     Effects effects = option->effects;
     for (const Description* entry : cases_) {
       for (const Option& other : entry->options) {
         if (includes(option->spellings, other.spellings.front())) effects = other.effects;
       }
     }
+    // tar's -C holds only for the names after it.
+    if (follows_operand && effects.has(Effect::chdir) && effects.has(Effect::outside)) effects.add(Effect::or_here);
     if (value) {
       claim(*value, effects);
     } else {
@@ -169,63 +179,6 @@ void Describer::add_implied_files() {
   }
 }
 
-void Describer::add_launches() {
-  const Effects& effects = use_.effects;
-  Launch launch{.folders = folders_};
-  auto first = command_.begin();
-  if (effects.has(Effect::assigns)) {
-    if (first != command_.end() && first->is("-")) ++first;
-    for (; first != command_.end() && is_assignment(*first); ++first) launch.environment.push_back(*first);
-  }
-  launch.fields.assign(first, command_.end());
-
-  if (effects.has(Effect::argument)) {
-    // The first is the shell's $0.
-    if (!launch.fields.empty() && !use_.launches.empty()) {
-      const bool several = launch.fields.front().splits || launch.fields.front().kind == Field::Kind::beneath;
-      use_.launches.back().fields.assign(launch.fields.begin() + (several ? 0 : 1), launch.fields.end());
-    }
-  } else if (effects.has(Effect::appends) && (effects.has(Effect::line) || !launch.fields.empty())) {
-    std::optional<Field> placeholder = effects.has(Effect::placeholder) ? std::optional(Field()) : std::nullopt;
-    for (const Claim& claim : claims_) {
-      if (claim.effects.has(Effect::placeholder)) placeholder = claim.value;
-    }
-    if (effects.has(Effect::line)) launch.kind = Launch::Kind::line;
-    const Stream input = use_.part.files.empty() ? setting_.input : Stream();
-    for (Launch& each : with_items(launch, placeholder, input)) use_.launches.push_back(std::move(each));
-  } else if (!launch.fields.empty()) {
-    if (effects.has(Effect::split)) {
-      // env splits the text much as a shell would, and reads the result as its own arguments again.
-      launch.kind = Launch::Kind::line;
-      launch.line = joined({{"env"}, launch.fields.front(), {"\"$@\""}});
-      if (contains(launch.line.text, '\\')) launch.line.kind = Field::Kind::unknown;
-      launch.fields.erase(launch.fields.begin());
-    } else if (effects.has(Effect::line)) {
-      launch.kind = Launch::Kind::line;
-      launch.line = joined(std::exchange(launch.fields, {}));
-    } else if (effects.has(Effect::fetches)) {
-      std::string& name = launch.fields.front().text;
-      const Strings local = locate({"node_modules/.bin/" + name}, folders_);
-      if (local.size() != 1 || !exists(local.front())) use_.effects.add(Act::install);
-      if (has_scheme(launch.fields.front())) apply_network(launch.fields.front(), {Effect::link});
-      if (!contains(name, '/')) name.resize(std::min(name.find('@', 1), name.size()));
-    }
-    use_.launches.push_back(std::move(launch));
-  }
-
-  const bool has_script =
-      std::ranges::any_of(use_.part.files, [](const FileUse& file) { return file.action == FileUse::Action::run; });
-  const bool script_operand = effects.has(Effect::run) && effects.has(Act::script);
-  if (effects.has(Effect::interprets) && use_.launches.empty() && !(has_script && script_operand)) {
-    // A script named by a descriptor other than the input is a pipe of its own.
-    const bool other = script_operand &&
-                       !is_among(arguments_.operands.empty() ? "-" : arguments_.operands.front().text, "- /dev/stdin");
-    use_.launches.push_back({.kind = other ? Launch::Kind::line : Launch::Kind::input,
-                             .line = Field::unknown("a pipe"),
-                             .folders = folders_});
-  }
-}
-
 void Describer::finish() {
   Part& part = use_.part;
   Effects& effects = use_.effects;
@@ -248,7 +201,11 @@ void Describer::finish() {
   part.familiar = !arguments_.doubtful && !effects.has(Effect::unfamiliar);
   part.altered = effects.has(Effect::alters);
   if (effects.has(Effect::opaque)) part.opaque = "a program is told to run commands that are not on the line";
+}
 
+void Describer::describe_output() {
+  const Effects& effects = use_.effects;
+  if (effects.has(Effect::garbles)) return;
   if (effects.has(Effect::lists)) {
     use_.output.kind = Stream::Kind::names;
     for (const auto& [value, role] : claims_) {
@@ -256,10 +213,13 @@ void Describer::finish() {
       const Strings paths = locate(value, folders_);
       const Field name = folders_ == setting_.folders || paths.size() != 1 ? value : Field{paths.front()};
       use_.output.fields.push_back(value.kind == Field::Kind::unknown ? value : Field::beneath(name.text));
+      // ls prints a folder's entries without the folder, so they are taken from here.
+      if (role.has(Effect::outside) && !includes(use_.output.fields, Field::beneath(".")))
+        use_.output.fields.insert(use_.output.fields.begin(), Field::beneath("."));
     }
     if (use_.output.fields.empty()) use_.output = {};
-  } else if (effects.has(Effect::filters) && !effects.has(Effect::garbles) && !arguments_.unknown_option &&
-             part.files.empty() && setting_.input.kind == Stream::Kind::names) {
+  } else if (effects.has(Effect::filters) && !arguments_.unknown_option && use_.part.files.empty() &&
+             setting_.input.kind == Stream::Kind::names) {
     use_.output = setting_.input;
   }
 }

@@ -1,5 +1,5 @@
-// Applies a description to a command's arguments: describe.cpp decides which effects hold, and effects.cpp says what
-// each does to an argument.
+// Applies a description to a command's arguments: describe.cpp decides which effects hold, effects.cpp says what
+// each does to an argument, and launches.cpp finds the commands that the program starts.
 #pragma once
 
 #include "rules/shell/arguments.h"
@@ -30,8 +30,15 @@ class Describer {
   void claim_operands();
   void claim(const Field& value, Effects effects);
   void add_implied_files();
-  void add_launches();
   void finish();
+  void describe_output();
+
+  void add_launches();
+  void pass_arguments(const Fields& arguments);
+  void launch_for_items(Launch launch);
+  void look_for_module(const std::string& name);
+  void look_for_package(Field& package);
+  void launch_input();
 
   void apply(const Claim& claim);
   void apply_files(const Field& name, const Effects& effects);
@@ -56,6 +63,7 @@ class Describer {
   Fields sources_;  // the operands that a `target` receives
   Fields command_;  // the operands that are a command
   uint16_t port_ = 0;
+  size_t remotes_ = 0;     // how many git remotes were looked up
   bool resolved_ = false;  // where it connects was worked out, even if that is nowhere
   Use use_;
 };

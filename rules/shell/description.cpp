@@ -47,7 +47,7 @@ Result<Strings> read_words(const Node& node) {
 Result<Option> read_option(std::string_view entry, const Node& where) {
   const size_t mark = std::min(entry.find_first_of("=?:"), entry.size());
   Option option{.spellings = tokens(entry.substr(0, mark), ",")};
-  const auto is_option = [](const std::string& spelling) { return spelling.size() > 1 && spelling[0] == '-'; };
+  const auto is_option = [](const std::string& spelling) { return spelling.size() > 1 && contains("-+", spelling[0]); };
   if (option.spellings.empty() || !std::ranges::all_of(option.spellings, is_option)) {
     return where.error(fmt::format(R"("{}" is not an option such as "-o,--output=write")", shorten(entry, 64)));
   }

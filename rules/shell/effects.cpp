@@ -47,6 +47,9 @@ void Describer::apply(const Claim& claim) {
   if (effects.has(Effect::query)) apply_query(value);
   if (effects.has(Effect::revision)) apply_revision(value);
   if (apply_network(value, effects) || value.is("-")) return;
+  // curl has globs of its own for what it uploads.
+  if (effects.has(Effect::sends) && value.text.find_first_of("{[") != std::string::npos)
+    return apply_files(Field::unknown(value.text), effects);
   if (effects.has(Effect::mention)) add_mention(use_.part, value, folders_);
   if (effects.has(Effect::target)) return apply_target(value, effects);
   apply_files(value, effects);
@@ -161,7 +164,9 @@ bool Describer::apply_network(const Field& value, const Effects& effects) {
     destinations.push_back(known ? Destination{Destination::Kind::name, value.text.substr(0, slash)}
                                  : unknown_destination(value.text));
   } else if (effects.has(Effect::url)) {
-    const bool plain = !use_.effects.has_any({Effect::sends, Effect::elsewhere}) && !arguments_.unknown_option;
+    // A package manager or a client makes requests of its own from the URL that it is given.
+    const bool plain = program_.does.has(Act::connect) && !use_.effects.has_any({Effect::sends, Effect::elsewhere}) &&
+                       !arguments_.unknown_option;
     destinations.push_back(
         url_destination(value.start().starts_with(':') ? Field{"localhost" + value.text, value.kind} : value, plain));
   } else if (effects.has(Effect::link)) {
@@ -212,7 +217,7 @@ void Describer::apply_git_remote(const std::optional<Field>& remote) {
   const bool stale = std::ranges::any_of(setting_.changed, [](const std::string& path) {
     return is_among(path, "*/.git */.git/config */.gitconfig */git/config");
   });
-  if (stale || destinations.size() > 16) return add_once(destinations, unknown_destination("a git remote"));
+  if (stale || ++remotes_ > 2) return add_once(destinations, unknown_destination("a git remote"));
   resolved_ = true;
   for (const std::string& folder : folders_.empty() ? Folders{""} : folders_) {
     for (const Destination& destination : git_destinations(remote, folder, setting_.places.home)) {

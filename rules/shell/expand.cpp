@@ -28,6 +28,22 @@ std::optional<std::string> trimmed(const std::string& value, std::string_view op
   return value;
 }
 
+// Bash expands braces first, on the text as written, so $x{a,b} means $xa $xb and {$,}x means $x.
+bool forms_expansion(const Word& word, const Atoms& atoms) {
+  const auto has_brace = [](const Piece& piece) { return !piece.quoted && contains(piece.text, '{'); };
+  for (size_t i = 0; i < atoms.size(); ++i) {
+    const Atom& atom = atoms[i];
+    if (atom.quoted || atom.text.empty()) continue;
+    const Piece* before = i > 0 && !atoms[i - 1].quoted ? atoms[i - 1].expansion : nullptr;
+    const bool lengthens =
+        before != nullptr && is_name(before->source.substr(1)) && (is_alnum(atom.text[0]) || atom.text[0] == '_');
+    const size_t dollar = atom.text.find('$');
+    const bool opens = dollar != std::string::npos && (dollar + 1 < atom.text.size() || i + 1 < atoms.size());
+    if (lengthens || opens) return std::ranges::any_of(word.pieces, has_brace);
+  }
+  return false;
+}
+
 }  // namespace
 
 // Gathers the fields of one word.
@@ -38,8 +54,7 @@ class Expander::Builder {
   void text(std::string_view text, bool quoted) {
     if (!budget_.spend(text.size() + 1)) return;
     if (field_.kind == Field::Kind::beneath) {
-      // A suffix, as in "$f.bak", stays in the same folder.
-      if (!contains(suffix_ += text, "..")) return;
+      if (stays_beneath(suffix_ += text)) return;
       field_ = Field::unknown(field_.text + "/*" + suffix_);
       return;
     }
@@ -128,6 +143,7 @@ class Expander::Builder {
 Fields Expander::fields(const Word& word) {
   Builder builder(scope_, budget_, true);
   for (const Atoms& atoms : expand_braces(word, budget_)) {
+    if (forms_expansion(word, atoms)) consequences_.opaque("braces put an expansion together");
     add(atoms, builder);
     builder.separate();
   }
@@ -150,7 +166,9 @@ void Expander::evaluate(const Field& expression) {
     if (!is_name(name) || !budget_.spend(Budget::kStep)) continue;
     // A variable's value is itself evaluated, and may assign others.
     const Fields* value = scope_.value(name);
-    if (value != nullptr && contains(joined(*value).text, '=')) scope_.forget_all();
+    const std::string held = value != nullptr ? joined(*value).text : "";
+    budget_.spend(held.size());
+    if (contains(held, '=') && budget_.spend(scope_.variable_count() * 64)) scope_.forget_all();
     if (assigns) consequences_.assign(name, {Field::unknown("$" + name)}, scope_);
   }
 }
@@ -175,8 +193,9 @@ void Expander::add(const Atoms& atoms, Builder& builder) {
       builder.text(atom.text, true);
     } else if (atom.expansion == nullptr) {
       add_text(atom.text, &atom == &atoms.front(), &atom == &atoms.back(), builder);
-    } else {
+    } else if (budget_.enter()) {
       const Fields items = value_of(*atom.expansion);
+      budget_.leave();
       for (const Field& item : items) {
         if (&item != items.data()) builder.separate();
         builder.value(item, atom.quoted);
@@ -262,7 +281,8 @@ Fields Expander::parameter(const Piece& piece) {
   const Field& value = items->front();
   if (operation.empty()) return {value};
   if (!value.known()) {
-    const bool loses_extension = operation == "%" && bare_text(piece.operand).starts_with('.');
+    const std::string_view extension = bare_text(piece.operand);
+    const bool loses_extension = operation == "%" && is_among(extension, ".*") && is_name(extension.substr(1));
     return {value.kind == Field::Kind::beneath && loses_extension ? value : unknown};
   }
   if (!value.text.empty() && is_among(operation, ":- :? := - ? =")) return {value};

@@ -1,6 +1,14 @@
 #include "rules/shell/field.h"
 
+#include "rules/shell/limits.h"
+
 namespace interlock::rules::shell {
+
+Folders either(Folders a, const Folders& b) {
+  if (a.empty() || b.empty()) return {};
+  for (const std::string& folder : b) add_once(a, folder);
+  return a.size() <= kMaxFolders ? a : Folders();
+}
 
 bool is_among(std::string_view word, std::string_view patterns) {
   while (!patterns.empty()) {
@@ -32,12 +40,20 @@ Field joined(const Fields& fields) {
   return result;
 }
 
+bool stays_beneath(std::string_view suffix) {
+  constexpr size_t kLongest = 256;
+  if (suffix.size() > kLongest || contains(suffix, "..")) return false;
+  return suffix.empty() || suffix[0] == '/' || (suffix.size() > 1 && suffix[0] == '.' && is_alnum(suffix[1]));
+}
+
 Field substitute(const Field& field, std::string_view placeholder, const Field& value) {
   const size_t first = field.text.find(placeholder);
   if (placeholder.empty() || first == std::string::npos) return field;
   if (field.is(placeholder)) return value;
-  // A suffix, as in {}.bak, stays in the same folder.
-  if (field.known() && value.kind == Field::Kind::beneath && first == 0 && !contains(field.text, "..")) return value;
+
+  if (field.known() && value.kind == Field::Kind::beneath && first == 0 &&
+      stays_beneath(field.text.substr(placeholder.size())))
+    return value;
   return {field.text, Field::Kind::unknown, std::min(first, field.start().size()), field.splits};
 }
 

@@ -54,12 +54,16 @@ struct Stream {
 // The folders that a command may start in: several after a cd that may have failed, and none if it is not known.
 using Folders = Strings;
 
+Folders either(Folders a, const Folders& b);
+
 // Whether `word` is among the space-separated `patterns`, in which * is a wildcard.
 bool is_among(std::string_view word, std::string_view patterns);
 // The pieces of `text` between runs of `separators`.
 Strings tokens(std::string_view text, std::string_view separators = " \t\n");
 // With a space between them; known only if all are.
 Field joined(const Fields& fields);
+// Whether a name beneath some folder is still beneath it with this added, as with ".bak" or "/x".
+bool stays_beneath(std::string_view suffix);
 // `field` with `value` in the place of each `placeholder`, as find and xargs do.
 Field substitute(const Field& field, std::string_view placeholder, const Field& value);
 

@@ -6,13 +6,17 @@ namespace interlock::rules::shell {
 namespace {
 
 constexpr size_t kMaxItems = 16;  // more folders than this are not told apart
+constexpr size_t kMaxItemBytes = 512;
 
 constexpr std::string_view kTestsWithValue =
     "-name -iname -path -ipath -wholename -iwholename -regex -iregex -lname -ilname -type -xtype -size -perm -user "
     "-group -uid -gid -links -inum -samefile -*newer* -amin -cmin -mmin -atime -ctime -mtime -used -fstype -context "
     "-maxdepth -mindepth -regextype -printf -D";
 
-Fields few(Fields items) { return items.size() > kMaxItems ? Fields{Field::unknown("one of many names")} : items; }
+Fields few(const Fields& items) {
+  const bool too_long = std::ranges::any_of(items, [](const Field& item) { return item.text.size() > kMaxItemBytes; });
+  return items.size() > kMaxItems || too_long ? Fields{Field::unknown("one of many names")} : items;
+}
 
 Launch filled(Launch launch, std::string_view placeholder, const Field& item) {
   for (Field& field : launch.fields) field = substitute(field, placeholder, item);

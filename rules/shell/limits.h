@@ -33,10 +33,20 @@ class Budget {
   void exhaust() { work_ = 0; }
   bool exhausted() const { return work_ == 0; }
 
+  // If this is true, the caller calls leave() when it is done.
+  bool enter() {
+    if (depth_ >= kMaxWalkDepth) exhaust();
+    if (!spend(kStep)) return false;
+    ++depth_;
+    return true;
+  }
+  void leave() { --depth_; }
+
   size_t glob_entries = kMaxGlobEntries;
 
  private:
   size_t work_ = kMaxWork;
+  size_t depth_ = 0;
 };
 
 }  // namespace interlock::rules::shell

@@ -162,6 +162,14 @@ Word Parser::enclosed(char open, char close, bool quoted) {
       add_text(result, "'", true);
     } else if (quoted && (sees("<(") || sees(">("))) {
       add_text(result, text_.substr(at_++, 1), true);
+    } else if (quoted && take("$'")) {
+      // Bash may read the value again, as if it had been written here.
+      Word value;
+      ansi_quoted(value);
+      const std::string text = value.pieces.empty() ? "" : value.pieces.front().text;
+      if (text.find_first_of("$`'\"\\}") != std::string::npos)
+        fail("quotes are nested in a way that shells read differently");
+      add_text(result, text, true);
     } else if (quoted && peek() == '$') {
       dollar(result, true);
     } else {

@@ -17,8 +17,9 @@ std::optional<Field> temporary_name(const Part& part, const Fields& arguments) {
 }
 
 std::optional<Field> of_path(std::string_view program, const Field& name, const Folders& folders) {
-  // The folder of something found is that search's folder or lies beneath it, but for the folder's own entry.
-  if (name.kind == Field::Kind::beneath && program != "basename") return name;
+  // The name may be the searched folder's own, so its parent is only known to lie beneath the current one.
+  const bool inside = name.kind == Field::Kind::beneath && !name.text.starts_with('/') && !contains(name.text, "..");
+  if (inside && program == "dirname") return Field::beneath(".");
   if (!name.known() || name.text.empty() || name.text.ends_with('/') || name.text.starts_with('-')) return {};
   if (program == "dirname") return Field{parent_path(name.text)};
   if (program == "basename") return Field{std::string(file_name(name.text))};

@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "base/path.h"
+#include "base/files.h"
 #include "rules/shell/addresses.h"
 #include "rules/shell/paths.h"
 #include "rules/shell/walker.h"
@@ -9,13 +9,14 @@ namespace interlock::rules::shell {
 namespace {
 
 constexpr size_t kMaxChangedPaths = 256;
+constexpr size_t kGitConfigCost = 256 << 10;
 
 void absorb(Part& part, const Part& other) {
   part.files.insert(part.files.end(), other.files.begin(), other.files.end());
   part.destinations.insert(part.destinations.end(), other.destinations.begin(), other.destinations.end());
   for (const Act act : other.acts) add_once(part.acts, act);
   part.altered |= other.altered;
-  part.inert &= part.files.empty() && part.acts.empty();
+  part.inert &= part.files.empty() && part.acts.empty() && !part.altered;
 }
 
 // Bash itself connects for /dev/tcp/HOST/PORT.
@@ -44,6 +45,13 @@ size_t weight(const Part& part) {
 
 }  // namespace
 
+bool may_not_start(const Command& command) {
+  return std::ranges::any_of(command.redirects, [](const Redirect& redirect) {
+    const bool copies = redirect.kind == Redirect::Kind::copy_output;
+    return !is_among(bare_text(*redirect.target), copies ? "1 2" : "/dev/null");
+  });
+}
+
 Outcome Walker::simple(const Command& command, Scope scope, const Stream& input) {
   Call next;
   for (const Word& word : command.words) {
@@ -65,6 +73,7 @@ Outcome Walker::simple(const Command& command, Scope scope, const Stream& input)
       continue;
     }
     const Field value = expander(prefixed).single(assignment.values.front());
+    if (!budget_.spend(Budget::kStep + prefixed.variable_count() * 64)) break;
     prefixed.set(assignment.name, {value});
     Field entry{assignment.name + "=" + value.text, value.known() ? Field::Kind::known : Field::Kind::unknown};
     if (!value.known()) entry.fixed = assignment.name.size() + 1 + value.start().size();
@@ -85,8 +94,7 @@ Outcome Walker::simple(const Command& command, Scope scope, const Stream& input)
            redirect.kind != Redirect::Kind::here_string;
   };
   if (std::ranges::any_of(command.redirects, moves_output)) outcome.output = {};
-  // If a file cannot be opened, the command does not run.
-  if (!next.redirects.files.empty()) outcome.failed = Scope::merge(outcome.failed, before);
+  if (may_not_start(command)) outcome.failed = Scope::merge(outcome.failed, before);
   return outcome;
 }
 
@@ -112,6 +120,7 @@ Stream Walker::redirect(const Command& command, Scope& scope, Stream input, Part
       if (is_input && is_descriptor(target) && substituted_.kind == Stream::Kind::names) input = substituted_;
       if (copies && (numbered || reads)) continue;
       if (socket) {
+        if (command.kind != Command::Kind::simple || command.words.size() == 1) overlap_from(parts_.size());
         part.destinations.push_back(*socket);
         add_once(part.acts, Act::connect);
         continue;
@@ -174,7 +183,7 @@ Outcome Walker::call_command(const Call& call, const Scope& scope) {
   if (!enter_level()) return Outcome::either_way(scope);
   std::optional<Outcome> outcome = call.argv.front().known() ? builtin(call, scope) : std::nullopt;
   if (!outcome) outcome = {scope, scope, run_program(call, scope)};
-  --depth_;
+  budget_.leave();
   return *outcome;
 }
 
@@ -190,10 +199,11 @@ Stream Walker::run_program(const Call& call, Scope scope) {
     use.part.familiar = false;
     use.part.opaque = "the program " + shorten(printable(name.text), 80) + " is known only at run time";
   }
+  if (use.effects.has(Effect::git_remote)) budget_.spend(kGitConfigCost);
   absorb(use.part, call.redirects);
   const std::string program = use.part.program;
-  const bool pure =
-      use.effects.has(Effect::wrapper) && use.part.familiar && use.part.opaque.empty() && !use.launches.empty();
+  const bool pure = use.effects.has(Effect::wrapper) && use.part.familiar && !scope.altered &&
+                    use.part.opaque.empty() && !use.launches.empty();
   if (!pure) add(use.part, scope);
 
   const size_t first = parts_.size();
@@ -211,7 +221,7 @@ Stream Walker::run_program(const Call& call, Scope scope) {
   }
   if (pure) note_changes(use.part);
   if (use.effects.has_any({Effect::appends, Effect::find}) && !use.launches.empty()) mark_loop(first);
-  --depth_;
+  budget_.leave();
   return scope.altered ? Stream() : use.output;
 }
 
@@ -272,8 +282,11 @@ void Walker::note_changes(const Part& part) {
   for (const FileUse& file : part.files) {
     if (file.action != FileUse::Action::write && file.action != FileUse::Action::remove) continue;
     if (changed_.size() < kMaxChangedPaths || contains(file.path, "git")) add_once(changed_, file.path);
+    // Too many to tell apart: git's configuration may be among them.
     if (changed_.size() > 2 * kMaxChangedPaths) changed_ = {"/.git"};
-    folders_disturbed_ |= file.action == FileUse::Action::remove || part.program == "chmod";
+    if (file.action != FileUse::Action::remove && !is_among(part.program, "chmod chown setfacl")) continue;
+    if (!file.known || disturbed_.size() >= kMaxChangedPaths) disturbed_ = {"/"};
+    if (!includes(disturbed_, "/")) add_once(disturbed_, resolve_path(file.path));
   }
 }
 
@@ -298,6 +311,7 @@ void Walker::add_redirects(const Part& redirects, const Scope& scope) {
 }
 
 Stream Walker::substitute(const Piece& piece, const Scope& scope) {
+  if (piece.kind == Piece::Kind::process && piece.text == ">") overlap_from(parts_.size());
   // It may read whatever the command around it is given.
   Stream output = walk(piece.body.front(), scope, {}).output;
   substituted_ = output;

@@ -1,7 +1,5 @@
 #include "rules/shell/scope.h"
 
-#include "rules/shell/limits.h"
-
 namespace interlock::rules::shell {
 namespace {
 
@@ -9,12 +7,6 @@ namespace {
 constexpr std::string_view kVolatile =
     "_ RANDOM SRANDOM SECONDS LINENO EPOCH* BASH* REPLY MAPFILE OPTARG OPTIND OLDPWD PIPESTATUS FUNCNAME COPROC* "
     "DIRSTACK GROUPS HISTCMD UID EUID PPID SHELLOPTS SHLVL";
-
-Folders either(Folders a, const Folders& b) {
-  if (a.empty() || b.empty()) return {};
-  for (const std::string& folder : b) add_once(a, folder);
-  return a.size() <= kMaxFolders ? a : Folders();
-}
 
 }  // namespace
 

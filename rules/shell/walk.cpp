@@ -34,6 +34,7 @@ std::vector<Part> Walker::parts_of(std::string_view line) {
       walk_text({std::string(line.substr(0, kMaxLineBytes + 1))}, scope, {Stream::Kind::inherited}, "").merged();
   // A trap runs at some later point, most often the end.
   for (const Field& action : std::exchange(traps_, {})) walk_text(action, last, {}, "trap");
+  if (overlap_) mark_loop(*overlap_);
   walk_uncalled_functions();
   if (budget_.exhausted())
     parts_.push_back({.familiar = false, .opaque = "the line is too large or too deeply nested to follow"});
@@ -43,7 +44,7 @@ std::vector<Part> Walker::parts_of(std::string_view line) {
 
 // A later line may call them, in a shell that lives on.
 void Walker::walk_uncalled_functions() {
-  // NOLINTNEXTLINE(modernize-loop-convert): walking one may define more
+  // By index, since walking one may define more.
   for (size_t i = 0; i < definitions_.size(); ++i) {
     const Definition definition = definitions_[i];
     if (called_.contains(definition.function)) continue;
@@ -52,12 +53,10 @@ void Walker::walk_uncalled_functions() {
   }
 }
 
-// If this is true, the caller lowers depth_ again when it is done.
+// As Budget::enter().
 bool Walker::enter_level() {
-  if (depth_ >= kMaxWalkDepth || parts_.size() > kMaxParts) budget_.exhaust();
-  if (!budget_.spend(Budget::kStep)) return false;
-  ++depth_;
-  return true;
+  if (parts_.size() > kMaxParts) budget_.exhaust();
+  return budget_.enter();
 }
 
 Outcome Walker::walk_text(const Field& text, const Scope& scope, const Stream& input, std::string_view runner) {
@@ -77,6 +76,7 @@ Outcome Walker::walk_text(const Field& text, const Scope& scope, const Stream& i
 
 Outcome Walker::walk(const Command& command, Scope scope, const Stream& input) {
   budget_.spend(scope.variable_count() * 32 + (scope.pushed.size() + scope.relays.size()) * Budget::kStep);
+  for (const Field& field : input.fields) budget_.spend(sizeof(Field) + field.text.size() / 8);
   if (!enter_level()) return Outcome::either_way(scope);
   Outcome outcome;
   if (command.kind == Kind::simple) {
@@ -87,10 +87,9 @@ Outcome Walker::walk(const Command& command, Scope scope, const Stream& input) {
     add_redirects(redirects, scope);
     outcome = walk_compound(command, scope, redirected);
     if (!command.redirects.empty()) outcome.output = {};
-    // If a file cannot be opened, nothing inside runs.
-    if (!redirects.files.empty()) outcome.failed = Scope::merge(outcome.failed, scope);
+    if (may_not_start(command)) outcome.failed = Scope::merge(outcome.failed, scope);
   }
-  --depth_;
+  budget_.leave();
   return outcome;
 }
 
@@ -100,12 +99,12 @@ Outcome Walker::walk_compound(const Command& command, Scope scope, const Stream&
     case Kind::pipeline: return pipeline(command, scope, input);
     case Kind::branch: return branch(command, scope, input);
     case Kind::choice: return choice(command, scope, input);
-    case Kind::each: return each(command, scope, input);
-    case Kind::repeat: return Outcome::either_way(until_stable(command, scope, input, {}));
+    case Kind::each:
+    case Kind::repeat: return loop(command, scope, input);
     case Kind::test:
     case Kind::arithmetic: return test(command, scope);
-    case Kind::subshell:
-    case Kind::background: return {scope, scope, walk(command.children.front(), scope, input).output};
+    case Kind::background: overlap_from(parts_.size()); [[fallthrough]];
+    case Kind::subshell: return {scope, scope, walk(command.children.front(), scope, input).output};
     case Kind::negation: {
       const Outcome outcome = walk(command.children.front(), scope, input);
       return {outcome.failed, outcome.succeeded};
@@ -129,7 +128,7 @@ Outcome Walker::sequence(const Command& command, const Scope& scope, const Strea
 
 Outcome Walker::chain(const Command& command, const Scope& scope, const Stream& input) {
   Outcome outcome = walk(command.children.front(), scope, input);
-  for (size_t i = 1; i < command.children.size(); ++i) {
+  for (size_t i = 1; i < command.children.size() && !budget_.exhausted(); ++i) {
     const Command& child = command.children[i];
     const Outcome next = walk(child, child.after_failure ? outcome.failed : outcome.succeeded, input);
     outcome.succeeded = child.after_failure ? Scope::merge(outcome.succeeded, next.succeeded) : next.succeeded;
@@ -177,6 +176,15 @@ Outcome Walker::test(const Command& command, Scope scope) {
   }
   add({.program = command.kind == Kind::test ? "[[" : "((", .inert = true}, scope);
   return Outcome::either_way(scope);
+}
+
+Outcome Walker::loop(const Command& command, const Scope& scope, const Stream& input) {
+  ++open_loops_;
+  Outcome outcome = command.kind == Kind::each ? each(command, scope, input)
+                                               : Outcome::either_way(until_stable(command, scope, input, {}));
+  // A jump may lead out of several loops, or out of the function around them.
+  if (--open_loops_ == 0 && calls_.empty()) jumps_.reset();
+  return outcome;
 }
 
 Outcome Walker::each(const Command& command, Scope scope, const Stream& input) {
@@ -230,6 +238,9 @@ Scope Walker::until_stable(const Command& loop, Scope scope, const Stream& input
 }
 
 Scope Walker::with_jumps(const Scope& scope) const { return jumps_ ? Scope::merge(scope, *jumps_) : scope; }
+
+// A background job, a >( ) or an open socket can be fed by commands that are written after it.
+void Walker::overlap_from(size_t first) { overlap_ = std::min(first, overlap_.value_or(first)); }
 
 void Walker::mark_loop(size_t first) {
   ++loops_;

@@ -21,6 +21,9 @@ struct Outcome {
   Scope merged() const { return Scope::merge(succeeded, failed); }
 };
 
+// Whether one of the command's redirects could keep it from running.
+bool may_not_start(const Command& command);
+
 // For one line, on one thread.
 class Walker final : Consequences {
  public:
@@ -52,10 +55,12 @@ class Walker final : Consequences {
   Outcome branch(const Command& command, const Scope& scope, const Stream& input);
   Outcome choice(const Command& command, Scope scope, const Stream& input);
   Outcome test(const Command& command, Scope scope);
+  Outcome loop(const Command& command, const Scope& scope, const Stream& input);
   Outcome each(const Command& command, Scope scope, const Stream& input);
   Scope until_stable(const Command& loop, Scope scope, const Stream& input, const Field& item);
   Scope with_jumps(const Scope& scope) const;
   void mark_loop(size_t first);
+  void overlap_from(size_t first);
   void walk_uncalled_functions();
   bool enter_level();
 
@@ -81,7 +86,7 @@ class Walker final : Consequences {
   Outcome change_folder(const Call& call, const Scope& scope);
   bool is_surely_there(const Folders& folders) const;
   Outcome source(const Call& call, Scope scope);
-  void trap(const Call& call, Scope& scope);
+  void trap(const Call& call, const Scope& scope);
   void alias(const Call& call);
   void set_options(const Call& call, Scope& scope);
 
@@ -99,19 +104,20 @@ class Walker final : Consequences {
   const Places& places_;
   Budget budget_;
   std::vector<Part> parts_;
-  Strings changed_;                 // see Setting
-  bool folders_disturbed_ = false;  // a folder on the disk may have been removed or locked
-  Stream substituted_;              // what the latest substitution prints
-  std::deque<Script> scripts_;      // kept, since definitions point into them
+  Strings changed_;             // see Setting
+  Strings disturbed_;           // paths beneath which a folder may have been removed or locked
+  Stream substituted_;          // what the latest substitution prints
+  std::deque<Script> scripts_;  // kept, since definitions point into them
   std::vector<Definition> definitions_;
   std::set<const Command*> called_;
   std::vector<const Command*> calls_;  // the functions that are running
   Strings locals_;                     // of those functions
   std::map<std::string, Fields> aliases_;
-  Strings expanding_;           // the aliases that are being expanded
-  std::vector<Field> traps_;    // to be judged again at the end
-  std::optional<Scope> jumps_;  // what break, continue and return carried out of the current loop or function
-  size_t depth_ = 0;
+  Strings expanding_;              // the aliases that are being expanded
+  std::vector<Field> traps_;       // to be judged again at the end
+  std::optional<Scope> jumps_;     // what break, continue and return carried out of the current loop or function
+  std::optional<size_t> overlap_;  // the first part that may still be running while later ones do
+  size_t open_loops_ = 0;
   size_t passes_ = 1;  // how often the enclosing for loops repeat what is being walked
   int loops_ = 0;
 };
