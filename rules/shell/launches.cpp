@@ -34,6 +34,15 @@ void Describer::add_launches() {
   }
   launch.fields.assign(first, command_.end());
 
+  // An unquoted variable before the command may split into another command.
+  const auto shifts = [](const Claim& claim) {
+    return claim.value.splits && !claim.effects.has_any({Effect::command, Effect::line, Effect::argument, Effect::run});
+  };
+  if (effects.has(Effect::wrapper) && !launch.fields.empty()) {
+    arguments_.doubtful |=
+        std::ranges::any_of(claims_, shifts) || std::ranges::any_of(launch.environment, &Field::splits);
+  }
+
   if (effects.has(Effect::argument)) {
     pass_arguments(launch.fields);
   } else if (effects.has(Effect::appends)) {

@@ -286,7 +286,7 @@ void Walker::note_changes(const Part& part) {
     if (changed_.size() > 2 * kMaxChangedPaths) changed_ = {"/.git"};
     if (file.action != FileUse::Action::remove && !is_among(part.program, "chmod chown setfacl")) continue;
     if (!file.known || disturbed_.size() >= kMaxChangedPaths) disturbed_ = {"/"};
-    if (!includes(disturbed_, "/")) add_once(disturbed_, resolve_path(file.path));
+    if (!includes(disturbed_, "/")) disturbed_.push_back(resolve_path(file.path));
   }
 }
 

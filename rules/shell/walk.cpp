@@ -76,6 +76,7 @@ Outcome Walker::walk_text(const Field& text, const Scope& scope, const Stream& i
 
 Outcome Walker::walk(const Command& command, Scope scope, const Stream& input) {
   budget_.spend(scope.variable_count() * 32 + (scope.pushed.size() + scope.relays.size()) * Budget::kStep);
+  for (const std::string& folder : scope.folders) budget_.spend(folder.size() * 32);
   for (const Field& field : input.fields) budget_.spend(sizeof(Field) + field.text.size() / 8);
   if (!enter_level()) return Outcome::either_way(scope);
   Outcome outcome;

@@ -154,6 +154,8 @@ TEST_CASE("a wrapper leaves its name and its effects on the command inside") {
       {"flock lock -c 'rm a'", "rm D:a"},
       {"command -v rm", ""},
       {"timeout --unheard-of 5 rm a", "timeout unfamiliar; rm D:a"},
+      {"timeout $T date; timeout \"$T\" date", "timeout unfamiliar; date; date"},
+      {"env A=$X date; env A=\"$X\" date", "env unfamiliar; date; date"},
       {"./env rm a", "./env X:env unfamiliar; rm D:a"},
       {"python3 -m pip install x", "pip install script"},
       {"uv run pytest", "pytest script"},
