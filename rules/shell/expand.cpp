@@ -54,7 +54,8 @@ class Expander::Builder {
   void text(std::string_view text, bool quoted) {
     if (!budget_.spend(text.size() + 1)) return;
     if (field_.kind == Field::Kind::beneath) {
-      if (stays_beneath(suffix_ += text)) return;
+      suffix_ += text;
+      if (stays_beneath(suffix_)) return;
       field_ = Field::unknown(field_.text + "/*" + suffix_);
       return;
     }

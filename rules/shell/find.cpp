@@ -40,7 +40,7 @@ Fields starting_points(const Fields& argv, size_t& at) {
 void add_commands(const Fields& argv, size_t& at, const Fields& roots, const Folders& folders, Use& use) {
   const bool in_place = argv[at].text.ends_with("dir");
   Launch launch{.folders = in_place ? Folders() : folders};
-  while (++at < argv.size() && !argv[at].is(";") && !(argv[at].is("+") && contains(argv[at - 1].text, "{}"))) {
+  for (++at; at < argv.size() && !argv[at].is(";") && !(argv[at].is("+") && contains(argv[at - 1].text, "{}")); ++at) {
     launch.fields.push_back(argv[at]);
   }
   if (launch.fields.empty()) return;

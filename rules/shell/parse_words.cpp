@@ -43,7 +43,8 @@ std::optional<size_t> Parser::end_of(std::string_view token) const {
   size_t at = at_;
   for (const char c : token) {
     at = past_continuations(text_, at);
-    if (at >= text_.size() || text_[at++] != c) return {};
+    if (at >= text_.size() || text_[at] != c) return {};
+    ++at;
   }
   return at;
 }
