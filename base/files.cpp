@@ -3,7 +3,9 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <linux/openat2.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -52,15 +54,19 @@ Fd::~Fd() {
 Result<std::string> read_file(const std::string& path, size_t limit) {
   const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return system_failure("read", path);
+  return read_all(file.get(), limit, path);
+}
+
+Result<std::string> read_all(int fd, size_t limit, std::string_view name) {
   std::string bytes;
   std::array<char, 16384> buffer;
   while (bytes.size() <= limit) {
-    const ssize_t size = ::read(file.get(), buffer.data(), buffer.size());
+    const ssize_t size = ::read(fd, buffer.data(), buffer.size());
     if (size == 0) return bytes;
     if (size > 0) bytes.append(buffer.data(), size);
-    if (size < 0 && errno != EINTR) return system_failure("read", path);
+    if (size < 0 && errno != EINTR) return system_failure("read", name);
   }
-  return invalid("{} is larger than the limit of {} bytes", path, limit);
+  return invalid("{} is larger than the limit of {} bytes", name, limit);
 }
 
 Result<void> write_all(int fd, std::string_view bytes) {
@@ -85,6 +91,11 @@ Result<void> write_file_durably(const std::string& path, std::string_view bytes)
   const Fd folder(::open(parent_path(path).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!folder || ::fsync(folder.get()) != 0) return system_failure("sync the folder of", path);
   return {};
+}
+
+Fd open_without_links(const std::string& path, int flags) {
+  open_how how{.flags = static_cast<uint64_t>(flags | O_CLOEXEC), .resolve = RESOLVE_NO_SYMLINKS};
+  return Fd(static_cast<int>(::syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof(how))));
 }
 
 bool exists(const std::string& path) {

@@ -32,10 +32,14 @@ class Fd {
 
 // Refuses a file of more than `limit` bytes.
 Result<std::string> read_file(const std::string& path, size_t limit);
+Result<std::string> read_all(int fd, size_t limit, std::string_view name);
 Result<void> write_all(int fd, std::string_view bytes);
 Result<void> write_file(const std::string& path, std::string_view bytes);
 // After a crash the file holds either its old content or all of the new.
 Result<void> write_file_durably(const std::string& path, std::string_view bytes);
+
+// Fails, with errno set, if any part of `path` is a symbolic link.
+Fd open_without_links(const std::string& path, int flags);
 
 bool exists(const std::string& path);
 bool is_folder(const std::string& path);

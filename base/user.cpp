@@ -1,17 +1,22 @@
 #include "base/user.h"
 
+#include <grp.h>
 #include <pwd.h>
+#include <sys/fsuid.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstdlib>
+#include <stdexcept>
 
 #include "base/files.h"
 
 namespace interlock {
 
 User User::of(uid_t uid) {
-  User user{uid, ::getegid(), std::to_string(uid), "/nonexistent"};
+  constexpr gid_t kNoGroup = 65534;
+  User user{uid, kNoGroup, std::to_string(uid), "/nonexistent"};
   passwd entry{};
   passwd* found = nullptr;
   std::array<char, 16384> buffer;
@@ -22,6 +27,33 @@ User User::of(uid_t uid) {
   if (own_home != nullptr && own_home[0] == '/') user.home = own_home;
   user.home = resolve_path(user.home);
   return user;
+}
+
+std::vector<gid_t> User::groups() const {
+  int count = 1024;
+  std::vector<gid_t> list(count);
+  list.resize(std::max(::getgrouplist(name.c_str(), gid, list.data(), &count), 0));
+  return list;
+}
+
+// glibc's setgroups would change every thread, so the system call is made directly.
+ActingAs::ActingAs(uid_t uid) {
+  if (uid == ::geteuid() || ::geteuid() != 0) return;
+  own_groups_.resize(::getgroups(0, nullptr));
+  own_groups_.resize(::getgroups(static_cast<int>(own_groups_.size()), own_groups_.data()));
+  const User user = User::of(uid);
+  const std::vector<gid_t> groups = user.groups();
+  if (::syscall(SYS_setgroups, groups.size(), groups.data()) != 0) throw std::runtime_error("cannot act as the caller");
+  acting_ = true;
+  ::setfsgid(user.gid);
+  ::setfsuid(uid);
+}
+
+ActingAs::~ActingAs() {
+  if (!acting_) return;
+  ::setfsuid(::geteuid());
+  ::setfsgid(::getegid());
+  ::syscall(SYS_setgroups, own_groups_.size(), own_groups_.data());
 }
 
 }  // namespace interlock

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <string>
+#include <vector>
 
 namespace interlock {
 
@@ -13,6 +14,21 @@ struct User {
   std::string home;  // resolved. For this process's own user, $HOME if that is set
 
   static User of(uid_t uid);
+  std::vector<gid_t> groups() const;
+};
+
+// While it lives, this thread reaches only the files that `uid` could. It does nothing for the process's own user, and
+// only root can become another. They do not nest.
+class ActingAs {
+ public:
+  explicit ActingAs(uid_t uid);
+  ~ActingAs();
+  ActingAs(const ActingAs&) = delete;
+  ActingAs& operator=(const ActingAs&) = delete;
+
+ private:
+  bool acting_ = false;
+  std::vector<gid_t> own_groups_;
 };
 
 }  // namespace interlock

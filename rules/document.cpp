@@ -1,32 +1,16 @@
 #include "rules/document.h"
 
-#include <iconv.h>
 #include <toml++/toml.h>
 
 #include <cmath>
 #include <sstream>
 
+#include "base/saved_text.h"
+
 namespace interlock::rules {
 namespace {
 
 constexpr size_t kMaxKeyParts = 32;
-
-Result<std::string> from_utf16(std::string_view bytes, std::string_view file) {
-  std::string input(bytes);
-  std::string output(bytes.size() * 2, '\0');
-  char* in = input.data();
-  char* out = output.data();
-  size_t in_left = input.size();
-  size_t out_left = output.size();
-  iconv_t converter = ::iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<intptr_t>(converter) != -1) {
-    ::iconv(converter, &in, &in_left, &out, &out_left);
-    ::iconv_close(converter);
-  }
-  if (in_left != 0) return invalid("{}:1:1: the file is not valid UTF-16; save it as UTF-8", file);
-  output.resize(output.size() - out_left);
-  return output;
-}
 
 // Where the string or comment that starts at `start` ends.
 size_t skip_quoted(std::string_view text, size_t start) {
@@ -113,16 +97,18 @@ class NodeBuilder {
   std::shared_ptr<const std::string> file_;
 };
 
-Result<Node> Node::parse(std::string_view text, std::string_view file) {
-  if (text.size() > kMaxDocumentBytes) return invalid("{}:1:1: the file is over {} bytes", file, kMaxDocumentBytes);
-  std::string converted;
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    TRY_SET(converted, from_utf16(text, file));
-    text = converted;
-  }
+Result<std::string> decode_document(std::string_view bytes, std::string_view file) {
+  if (bytes.size() > kMaxDocumentBytes) return invalid("{}:1:1: the file is over {} bytes", file, kMaxDocumentBytes);
+  Result<std::string> text = decode_saved(bytes);
+  if (!text) return invalid("{}:1:1: {}", file, text.error().message);
+  return text;
+}
+
+Result<Node> Node::parse(std::string_view bytes, std::string_view file) {
+  TRY_SET(const std::string text, decode_document(bytes, file));
   TRY(check_key_depth(text, file));
   try {
-    return NodeBuilder(file).build(toml::parse(without_bom(text)), "", 0);
+    return NodeBuilder(file).build(toml::parse(text), "", 0);
   } catch (const toml::parse_error& problem) {
     const std::string_view fix = is_utf8(text) ? "" : "; save the file as UTF-8";
     const toml::source_position& at = problem.source().begin;

@@ -16,10 +16,12 @@ namespace interlock::rules {
 
 constexpr size_t kMaxDocumentBytes = 4 << 20;
 
+// The text as it is parsed, however it was saved.
+Result<std::string> decode_document(std::string_view bytes, std::string_view file);
+
 class Node {
  public:
-  // Accepts a byte-order mark, CRLF line ends and UTF-16, as editors on Windows save them.
-  static Result<Node> parse(std::string_view text, std::string_view file);
+  static Result<Node> parse(std::string_view bytes, std::string_view file);
 
   bool is_table() const { return type_ == Type::table; }
   bool is_list() const { return type_ == Type::list; }

@@ -2,6 +2,7 @@
 // and are recorded with the decision; the evaluator sees nothing else of the machine.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -35,7 +36,11 @@ struct FileUse {
   bool known = true;
   // Other names of the same file, by way of symbolic links.
   Strings aliases;
+  // The labels that it carries because of how it was written.
+  int data = 0;
+  int untrusted = 0;
 
+  bool is_read() const { return action == Action::read || action == Action::run; }
   bool operator==(const FileUse&) const = default;
 };
 
@@ -74,6 +79,8 @@ struct Part {
   std::vector<Word> words;
   // Every option present, in each of its spellings and without its value: "-rf" gives -r, -R, --recursive, -f, --force.
   Strings options;
+  // The values of those options, as far as they are known.
+  Strings values;
   // The programs that it was found inside, outermost first: sudo, xargs, sh.
   Strings wrappers;
 
@@ -108,6 +115,8 @@ struct Facts {
   Places places;
   std::vector<Part> parts;  // in the order in which they run; never empty
   std::vector<SecretUse> secrets;
+  // Paths that the policy names and that are symbolic links, or lie behind one, with where they lead.
+  std::map<std::string, std::string> links;
 
   bool operator==(const Facts&) const = default;
 };

@@ -10,6 +10,8 @@
 namespace interlock::rules::shell {
 namespace {
 
+// Rules name short values, such as a method or a namespace. A long one would only swell the record.
+constexpr size_t kMaxValueBytes = 256;
 constexpr std::string_view kSystemFolders =
     "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin /opt/homebrew/bin";
 
@@ -26,6 +28,9 @@ Use Describer::use() {
   const Description& level = *arguments_.levels.back();
   use_.part.words = arguments_.words;
   use_.part.options = arguments_.spellings;
+  for (const GivenOption& given : arguments_.options) {
+    if (given.value && given.value->known()) use_.part.values.push_back(shorten(given.value->text, kMaxValueBytes));
+  }
   use_.effects = level.does;
   if (level.operands) roles_ = &*level.operands;
   choose_cases();

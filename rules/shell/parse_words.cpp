@@ -371,7 +371,7 @@ bool Parser::redirect(Command& command) {
   take(token);
   const auto target = std::make_shared<Word>(required_word());
   if (!progress_.error.empty() && target->pieces.empty()) return true;
-  command.redirects.push_back({kind, std::move(descriptor), target});
+  command.redirects.push_back({kind, std::move(descriptor), target, token.ends_with(">>")});
   if (kind != Kind::here_document) return true;
 
   HereDocument document{.strip_tabs = token == "<<-", .text = target};

@@ -101,7 +101,7 @@ Outcome Walker::simple(const Command& command, Scope scope, const Stream& input)
 // Returns the command's input.
 Stream Walker::redirect(const Command& command, Scope& scope, Stream input, Part& part) {
   using Kind = Redirect::Kind;
-  for (const auto& [kind, descriptor, word] : command.redirects) {
+  for (const auto& [kind, descriptor, word, appends] : command.redirects) {
     const bool reads = kind != Kind::write && kind != Kind::copy_output;
     const bool is_input = descriptor == "0" || (reads && descriptor.empty());
     if (descriptor.starts_with('{'))

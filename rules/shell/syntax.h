@@ -47,6 +47,7 @@ struct Redirect {
   std::string descriptor;  // "2" or "{name}", if one was written
   // Shared because a here-document's text is filled in once its line has ended.
   std::shared_ptr<Word> target;
+  bool appends = false;
 };
 
 struct Command {

@@ -1,0 +1,38 @@
+// The first half of the evaluator: what the rules make of each part of a call, before the session's labels come in.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/tool_call.h"
+#include "rules/decision.h"
+#include "rules/facts.h"
+#include "rules/policy.h"
+
+namespace interlock::rules {
+
+// A ground for not simply allowing a call.
+struct Objection {
+  Verdict verdict = Verdict::ask;
+  std::string reason;
+  std::string remedy;
+  bool always = false;  // it holds in watch mode too
+};
+
+struct Assessment {
+  Labels brings;
+  Score egress;
+  Score impact;
+  std::vector<Destination> destinations;
+  std::vector<Destination> unvouched;  // of those
+  std::vector<Objection> objections;
+  std::vector<const Rule*> rules;  // that matched
+  Strings counted;
+  bool unknown_tool = false;
+};
+
+// One for each part of `facts`. Pure.
+std::vector<Assessment> assess(const Policy& policy, const ToolCall& call, const Facts& facts,
+                               const SessionState& session);
+
+}  // namespace interlock::rules

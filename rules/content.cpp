@@ -1,0 +1,78 @@
+#include "rules/content.h"
+
+#include "rules/secrets/detect.h"
+
+namespace interlock::rules {
+namespace {
+
+constexpr size_t kMaxPrintsPerOutput = 2000;
+
+template <typename Visit>
+void each_text(const Json& value, const Visit& visit) {
+  if (value.is_string()) visit(value.string());
+  if (value.is_number()) visit(value.dump());
+  for (const Json& item : value.items()) each_text(item, visit);
+  for (const Json::Member& member : value.members()) {
+    visit(member.key);
+    each_text(member.value, visit);
+  }
+}
+
+}  // namespace
+
+std::vector<Secret> Scanner::find(std::string_view text) const {
+  std::vector<Secret> found = find_secrets(text);
+  for (Secret& secret : known_.find(text)) found.push_back(std::move(secret));
+  return found;
+}
+
+std::vector<SecretUse> Scanner::secrets_in(const Json& args) const {
+  std::vector<SecretUse> uses;
+  each_text(args, [&](std::string_view text) {
+    for (const Secret& secret : find(text)) add_once(uses, {secret.kind, secret.credential, secret.issuers});
+  });
+  return uses;
+}
+
+Sighting Scanner::inspect(std::string_view output, int data) const {
+  Sighting sighting;
+  for (const Secret& secret : data >= kCredentialLevel ? find_secrets_in_credentials(output) : find_secrets(output)) {
+    sighting.raises.data.raise({level_of(secret.credential), "seeing a secret: " + secret.kind});
+    if (sighting.prints.size() >= kMaxPrintsPerOutput) continue;
+    for (std::string& print : fingerprints(key_, output, secret)) sighting.prints.push_back(std::move(print));
+  }
+  return sighting;
+}
+
+std::string Scanner::masked(std::string_view text) const { return rules::mask(text, find(text)); }
+
+Json Scanner::masked(const Json& value) const {
+  if (value.is_string()) return masked(std::string_view(value.string()));
+  if (value.is_array()) return json_array(value.items(), [&](const Json& item) { return masked(item); });
+  if (value.is_object()) {
+    Json object = Json::object();
+    for (const Json::Member& member : value.members()) {
+      std::string key = masked(std::string_view(member.key));
+      // Two keys may mask alike, and neither may hide the other from the person who reads them.
+      if (key != member.key) key += fmt::format(" #{}", object.members().size());
+      while (object.find(key) != nullptr) key += '\'';
+      object.set(key, masked(member.value));
+    }
+    return object;
+  }
+  const std::string text = value.dump();
+  return find(text).empty() ? value : Json(masked(std::string_view(text)));
+}
+
+void Scanner::mask(Decision& decision) const {
+  const auto clean = [&](std::string& text) { text = printable(masked(std::string_view(text))); };
+  for (Score* score : {&decision.data, &decision.untrusted, &decision.egress, &decision.impact, &decision.raises.data,
+                       &decision.raises.untrusted}) {
+    clean(score->cause);
+  }
+  clean(decision.reason);
+  for (std::string& text : decision.opaque) clean(text);
+  for (std::string& text : decision.remedies) clean(text);
+}
+
+}  // namespace interlock::rules

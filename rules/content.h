@@ -1,0 +1,49 @@
+// Secrets in arguments and output: those that have a known form, and those that the session has seen before.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/crypto.h"
+#include "base/json.h"
+#include "rules/decision.h"
+#include "rules/facts.h"
+#include "rules/secrets/fingerprint.h"
+
+namespace interlock::rules {
+
+// The `data` that a secret brings.
+constexpr int kCredentialLevel = 90;
+constexpr int kPersonalLevel = 70;
+constexpr int level_of(bool credential) { return credential ? kCredentialLevel : kPersonalLevel; }
+
+// What a tool's output brings to its session.
+struct Sighting {
+  Labels raises;
+  Strings prints;  // to remember
+};
+
+class Scanner {
+ public:
+  // `key` is the session's own, and `prints` are what earlier sightings gave.
+  Scanner(const SecretKey& key, const Strings& prints) : key_(key), known_(key, prints) {}
+
+  std::vector<SecretUse> secrets_in(const Json& args) const;
+  // `data` is what the call was already known to read: in a file of credentials, more counts as a secret.
+  Sighting inspect(std::string_view output, int data) const;
+
+  std::string masked(std::string_view text) const;
+  // Every string, number and key inside it.
+  Json masked(const Json& value) const;
+  // Its words, and the causes that it passes on to the session. They come out as printable lines.
+  void mask(Decision& decision) const;
+
+ private:
+  std::vector<Secret> find(std::string_view text) const;
+
+  SecretKey key_;
+  KnownSecrets known_;
+};
+
+}  // namespace interlock::rules

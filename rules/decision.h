@@ -1,0 +1,71 @@
+// What the evaluator is told about a session, and what it answers.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/text.h"
+#include "base/verdict.h"
+
+namespace interlock::rules {
+
+// One of the four scores, and where it came from.
+struct Score {
+  int level = 0;
+  std::string cause;    // "reading .env" for a label; "send to drop.example" for the other two
+  std::string rule;     // empty for what Interlock assumes of itself
+  int64_t record = -1;  // the one that raised a label; -1 if it is this very call
+
+  // The first cause of the highest level is the one that is kept.
+  void raise(const Score& other) {
+    if (other.level > level) *this = other;
+  }
+  bool operator==(const Score&) const = default;
+};
+
+struct Labels {
+  Score data;
+  Score untrusted;
+
+  // Takes on what the call or output of `record` brought.
+  void raise(Labels by, int64_t record) {
+    by.data.record = by.untrusted.record = record;
+    data.raise(by.data);
+    untrusted.raise(by.untrusted);
+  }
+  bool operator==(const Labels&) const = default;
+};
+
+struct SessionState {
+  Labels labels;
+  Strings vouched;                    // those of the call's destinations that the user or a vouching tool named
+  std::map<std::string, int> counts;  // for each rule with `after`, the earlier calls that count towards it
+
+  bool operator==(const SessionState&) const = default;
+};
+
+struct Decision {
+  Verdict verdict = Verdict::deny;
+  std::optional<Verdict> would;  // in watch mode, what `verdict` would have been, if not allow
+  Score data;
+  Score untrusted;
+  Score egress;
+  Score impact;
+  Strings rules;
+  Strings opaque;
+  int approvals = 1;
+  std::string reason;
+  Strings remedies;  // what would let the call pass
+
+  // What follows if the call goes ahead.
+  Labels raises;
+  bool vouches = false;
+  Strings counted;  // the rules with `after` that it counts towards
+
+  Risk risk() const { return {data.level, untrusted.level, egress.level, impact.level}; }
+  bool operator==(const Decision&) const = default;
+};
+
+}  // namespace interlock::rules

@@ -1,0 +1,175 @@
+#include "rules/evaluate.h"
+
+#include "rules/assess.h"
+#include "rules/content.h"
+#include "rules/wording.h"
+
+namespace interlock::rules {
+namespace {
+
+using Parts = std::vector<Assessment>;
+
+constexpr size_t kMaxListedRules = 200;  // they go into the record, which has a size limit
+
+// How exposed the agent may be by the time each part runs.
+std::vector<Score> exposures(const ToolCall& call, const Facts& facts, const Parts& parts, Score exposure) {
+  std::vector<Score> result;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    // In a loop every part also comes after the others.
+    const int loop = facts.parts[i].loop;
+    const bool starts_loop = loop != 0 && (i == 0 || facts.parts[i - 1].loop != loop);
+    for (size_t j = i; starts_loop && j < parts.size(); ++j) {
+      if (facts.parts[j].loop == loop) exposure.raise(parts[j].brings.untrusted);
+    }
+    // A connection is a conversation: what it sends may already answer what it received.
+    if (call.is_connection()) exposure.raise(parts[i].brings.untrusted);
+    result.push_back(exposure);
+    exposure.raise(parts[i].brings.untrusted);
+  }
+  return result;
+}
+
+// Sets the four scores to those of the worst part. Later parts are at least as exposed, so taking their `egress` and
+// `impact` too shows more of the call without changing its score.
+void score(const Parts& parts, const std::vector<Score>& exposure, Decision& decision) {
+  size_t worst = 0;
+  int highest = 0;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const Risk risk{decision.data.level, exposure[i].level, parts[i].egress.level, parts[i].impact.level};
+    if (risk.score() <= highest) continue;
+    highest = risk.score();
+    worst = i;
+  }
+  decision.untrusted = exposure[worst];
+  for (size_t i = worst; i < parts.size(); ++i) {
+    decision.egress.raise(parts[i].egress);
+    decision.impact.raise(parts[i].impact);
+  }
+}
+
+std::vector<Destination> gather_all(const Parts& parts, std::vector<Destination> Assessment::* list) {
+  std::vector<Destination> all;
+  for (const Assessment& part : parts) all.insert(all.end(), (part.*list).begin(), (part.*list).end());
+  return all;
+}
+
+std::string vouching_remedy(const std::vector<Destination>& unvouched) {
+  return fmt::format("vouch for {}: list it in `trusted` under [network], or have the user name it in a prompt",
+                     show_destinations(unvouched));
+}
+
+std::optional<Objection> object_to_score(const Policy& policy, const Decision& decision,
+                                         const std::vector<Destination>& unvouched) {
+  const Risk risk = decision.risk();
+  const bool denied = policy.deny_at && risk.score() >= *policy.deny_at;
+  if (!denied && risk.score() < policy.ask_at) return {};
+  const Score& deed = risk.leak() >= risk.harm() ? decision.egress : decision.impact;
+  std::string remedy = fmt::format("lower the scores of the rule {}", deed.rule);
+  if (deed.rule.empty()) remedy = "describe it in the policy or, for a command, let Interlock run it in the sandbox";
+  if (!deed.rule.empty() && !unvouched.empty()) remedy = vouching_remedy(unvouched);
+  return Objection{denied ? Verdict::deny : Verdict::ask,
+                   deed.cause.empty() ? "the threshold holds every call" : "would " + deed.cause, remedy};
+}
+
+bool is_issuer(const SecretUse& secret, const Destination& destination) {
+  const std::optional<Endpoint> endpoint = destination.endpoint();
+  return endpoint && std::ranges::any_of(secret.issuers, [&](const std::string& domain) {
+           return endpoint->host.text() == domain || endpoint->host.text().ends_with("." + domain);
+         });
+}
+
+// A credential that is about to leave needs no stranger to have asked for it.
+std::optional<Objection> object_to_secret_in_hand(const Facts& facts, const Score& read,
+                                                  const std::vector<Destination>& unvouched) {
+  if (unvouched.empty()) return {};
+  std::string held = read.level >= kCredentialLevel ? "credentials" : "";
+  for (const SecretUse& secret : facts.secrets) {
+    const auto is_own_service = [&](const Destination& destination) { return is_issuer(secret, destination); };
+    if (secret.credential && !std::ranges::all_of(unvouched, is_own_service)) held = "a secret";
+  }
+  if (held.empty()) return {};
+  return Objection{Verdict::ask, fmt::format("would send to {} with {} in hand", show_destinations(unvouched), held),
+                   vouching_remedy(unvouched)};
+}
+
+void note_rules(const Facts& facts, const Parts& parts, Decision& decision) {
+  for (const Assessment& part : parts) {
+    for (const Rule* rule : part.rules) {
+      if (decision.rules.size() < kMaxListedRules) add_once(decision.rules, rule->id);
+      decision.approvals = std::max(decision.approvals, rule->approvals);
+    }
+    for (const std::string& id : part.counted) add_once(decision.counted, id);
+  }
+  // The output of a line is that of all its parts, so each must be one that vouches.
+  decision.vouches = std::ranges::all_of(parts, [](const Assessment& part) {
+    return std::ranges::any_of(part.rules, [](const Rule* rule) { return rule->vouches; });
+  });
+  for (const Score* label : {&decision.data, &decision.untrusted}) {
+    if (!label->rule.empty()) add_once(decision.rules, label->rule);
+  }
+  for (const Part& part : facts.parts) {
+    if (!part.opaque.empty()) add_once(decision.opaque, part.opaque);
+  }
+}
+
+// The strictest objection wins, and the first of those gives the reason.
+const Objection* rule_on(const Policy& policy, const std::vector<Objection>& objections, Decision& decision) {
+  const auto binds = [&](const Objection& objection) { return !policy.watch || objection.always; };
+  const Objection* lead = nullptr;
+  Verdict enforced = Verdict::allow;
+  for (const Objection& objection : objections) {
+    enforced = std::max(enforced, objection.verdict);
+    if (lead == nullptr || std::pair(binds(objection), objection.verdict) > std::pair(binds(*lead), lead->verdict)) {
+      lead = &objection;
+    }
+    add_once(decision.remedies, objection.remedy);
+  }
+  decision.verdict = lead != nullptr && binds(*lead) ? lead->verdict : Verdict::allow;
+  if (enforced != decision.verdict) decision.would = enforced;
+  return lead;
+}
+
+std::string give_reason(const ToolCall& call, const Parts& parts, const Objection* lead, const Decision& decision) {
+  std::string reason = lead != nullptr ? lead->reason : fmt::format("low risk (score {})", decision.risk().score());
+  std::vector<Destination> named = gather_all(parts, &Assessment::unvouched);
+  if (named.empty()) named = gather_all(parts, &Assessment::destinations);
+  if (!named.empty() && !contains(reason, "send to ")) reason += ", sending to " + show_destinations(named);
+  reason += history(decision.data, decision.untrusted);
+  if (parts.front().unknown_tool) {
+    reason += fmt::format("; no rule describes this tool, so write a [[rule]] with tool = {} and its scores",
+                          Json(call.tool).dump());
+  }
+  return reason;
+}
+
+}  // namespace
+
+Decision evaluate(const Policy& policy, const ToolCall& call, const Facts& facts, const SessionState& session) {
+  Decision decision;
+  if (facts.parts.empty()) return decision;  // a denial
+  const Parts parts = assess(policy, call, facts, session);
+
+  std::vector<Objection> objections;
+  for (const Assessment& part : parts) {
+    decision.raises.raise(part.brings, -1);
+    objections.insert(objections.end(), part.objections.begin(), part.objections.end());
+  }
+  const Score read = decision.raises.data;
+  for (const SecretUse& secret : facts.secrets) {
+    decision.raises.data.raise({level_of(secret.credential), fmt::format("using a secret: {}", secret.kind)});
+  }
+
+  decision.data = session.labels.data;
+  decision.data.raise(decision.raises.data);
+  score(parts, exposures(call, facts, parts, session.labels.untrusted), decision);
+
+  const std::vector<Destination> unvouched = gather_all(parts, &Assessment::unvouched);
+  if (auto objection = object_to_score(policy, decision, unvouched)) objections.push_back(std::move(*objection));
+  if (auto objection = object_to_secret_in_hand(facts, read, unvouched)) objections.push_back(std::move(*objection));
+
+  note_rules(facts, parts, decision);
+  decision.reason = give_reason(call, parts, rule_on(policy, objections, decision), decision);
+  return decision;
+}
+
+}  // namespace interlock::rules

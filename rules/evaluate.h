@@ -1,0 +1,13 @@
+#pragma once
+
+#include "base/tool_call.h"
+#include "rules/decision.h"
+#include "rules/facts.h"
+#include "rules/policy.h"
+
+namespace interlock::rules {
+
+// The decision. It does no I/O and reads no clock, so whoever has these four inputs gets the same answer.
+Decision evaluate(const Policy& policy, const ToolCall& call, const Facts& facts, const SessionState& session);
+
+}  // namespace interlock::rules

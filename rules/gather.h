@@ -1,0 +1,15 @@
+#pragma once
+
+#include "base/result.h"
+#include "base/tool_call.h"
+#include "rules/content.h"
+#include "rules/facts.h"
+#include "rules/policy.h"
+
+namespace interlock::rules {
+
+// Works out what a call would do. It looks at names and links on the disk, within fixed bounds, and runs nothing.
+// Fails if a built-in tool lacks an argument that it needs.
+Result<Facts> gather(const Policy& policy, const ToolCall& call, const Places& places, const Scanner& scanner);
+
+}  // namespace interlock::rules

@@ -1,0 +1,59 @@
+// A policy, loaded and checked whole. It never changes afterwards, so threads can share it.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/host.h"
+#include "base/json.h"
+#include "base/sandbox_settings.h"
+#include "base/verdict.h"
+#include "rules/rule.h"
+#include "rules/shell/programs.h"
+
+namespace interlock::rules {
+
+struct Network {
+  enum class Mode { open, allowlist, none };
+  Mode mode = Mode::open;
+  std::vector<DestinationPattern> trusted;
+  std::vector<DestinationPattern> packages;
+  std::vector<DestinationPattern> internal;
+  std::map<std::string, Endpoint> routes;  // from HOST:PORT
+  std::optional<std::string> proxy;        // the company's; empty for none, even if the environment names one
+  int hold_seconds = 20;
+};
+
+struct Policy {
+  // An error starts with FILE:LINE:COLUMN. A rule that fails one of its own examples is an error too.
+  static Result<std::shared_ptr<const Policy>> load(std::string_view text, std::string_view file);
+  // An `optional` file that is not there gives the default policy.
+  static Result<std::shared_ptr<const Policy>> load_file(const std::string& path, bool optional = false);
+
+  bool watch = false;
+  Verdict unmatched = Verdict::allow;
+  int ask_at = 50;
+  std::optional<int> deny_at;
+  int expire_seconds = 3600;
+  int denied_seconds = 600;
+  Network network;
+  Limits limits;
+  SandboxSettings sandbox;
+  Strings workspaces;  // that may be one although they are the root or a whole home folder
+  PathSet hidden;      // from sandboxes
+  PathSet read_only;
+  std::vector<Rule> rules;
+  shell::Programs programs;
+
+  // Its own text and that of each pack that it extends: all that a later release needs to judge as this one did.
+  Json source;
+  std::string hash;  // of `source`, in hex
+  // Of the parts that FileRules depends on.
+  std::string file_rules_hash;
+};
+
+}  // namespace interlock::rules

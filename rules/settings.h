@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/result.h"
+#include "rules/document.h"
+#include "rules/policy.h"
+
+namespace interlock::rules {
+
+// Reads all of a policy but its packs, rules and programs.
+Result<void> read_settings(const Node& document, Policy& policy);
+
+}  // namespace interlock::rules

@@ -1,0 +1,35 @@
+// Where a call sends to and what it acts on, and which of those someone has vouched for.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/tool_call.h"
+#include "rules/facts.h"
+#include "rules/policy.h"
+
+namespace interlock::rules {
+
+// What a tool's arguments hold, read as its rules describe them. A part's own destinations come on top of these.
+struct Targets {
+  std::vector<Destination> destinations;
+  std::vector<Destination> acted_on;
+};
+
+// The rules whose conditions on the call as a whole hold.
+std::vector<const Rule*> applicable_rules(const Policy& policy, const ToolCall& call);
+
+Targets targets_of(const ToolCall& call, const std::vector<const Rule*>& applicable);
+
+bool is_trusted(const Policy& policy, const Destination& destination);
+
+// Whether a person's words can vouch for it at all: a URL only for a plain GET, and never a host.
+bool can_be_named(const Destination& destination);
+
+// What the call needs vouching for, beyond the trusted list. Usually nothing, and then no text need be read.
+std::vector<Destination> seeking_vouchers(const Policy& policy, const ToolCall& call, const Facts& facts);
+
+// The text of each of `seeking` that one of `words` names.
+Strings vouched_by(const Strings& words, const std::vector<Destination>& seeking);
+
+}  // namespace interlock::rules
