@@ -25,8 +25,8 @@ class RpcServer::Connection final : public Peer, public std::enable_shared_from_
   Connection(RpcServer& server, Fd socket, uid_t user)
       : server_(&server), stream_(Stream::adopt(server.loop_, std::move(socket))), user_(user) {}
 
-  void start() {
-    if (user_ != ::geteuid() && user_ != 0) {
+  void start(bool anyone) {
+    if (!anyone && user_ != ::geteuid() && user_ != 0) {
       send_error({}, kInvalidRequest, "this socket is for the daemon's own user only");
       return close();
     }
@@ -178,12 +178,14 @@ class RpcServer::Connection final : public Peer, public std::enable_shared_from_
   std::vector<std::weak_ptr<Task>> on_gone_;
 };
 
-Result<std::unique_ptr<RpcServer>> RpcServer::open(Loop& loop, const std::string& path, Methods methods) {
+Result<std::unique_ptr<RpcServer>> RpcServer::open(Loop& loop, const std::string& path, Methods methods,
+                                                   Callers callers) {
   std::unique_ptr<RpcServer> server(new RpcServer(loop, std::move(methods)));
-  TRY_SET(server->listener_, Listener::open(loop, path, [self = server.get()](Fd socket, uid_t peer) {
+  TRY_SET(server->listener_,
+          Listener::open(loop, path, callers.group, [self = server.get(), callers](Fd socket, uid_t peer) {
             const auto connection = std::make_shared<Connection>(*self, std::move(socket), peer);
             self->connections_.insert(connection);
-            connection->start();
+            connection->start(callers.anyone);
           }));
   return server;
 }

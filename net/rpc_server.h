@@ -37,8 +37,13 @@ using Methods = std::map<std::string, Method, std::less<>>;
 
 class RpcServer {
  public:
-  // Serves only the user that it runs as, and root. The file's mode says the same; this holds if that is changed.
-  static Result<std::unique_ptr<RpcServer>> open(Loop& loop, const std::string& path, Methods methods);
+  // By default only the user that it runs as, and root, are served, even if the socket's mode is changed.
+  struct Callers {
+    bool anyone = false;         // who can open the socket
+    std::optional<gid_t> group;  // that can
+  };
+
+  static Result<std::unique_ptr<RpcServer>> open(Loop& loop, const std::string& path, Methods methods, Callers callers);
   ~RpcServer();
 
   // Requests under way are still answered.

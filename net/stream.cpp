@@ -55,7 +55,7 @@ class SocketStream final : public Stream, public std::enable_shared_from_this<So
   void write(std::string_view bytes) override { write_with(bytes, Fd()); }
 
   void write_with(std::string_view bytes, Fd descriptor) override {
-    if (!socket_.is_open() || finishing_ || bytes.empty()) return;
+    if (!socket_.is_open() || finishing_ || unwritable_ || bytes.empty()) return;
     if (queue_.empty()) {
       const ssize_t sent = send_some(socket_.native_handle(), bytes, descriptor.get());
       if (sent == static_cast<ssize_t>(bytes.size())) return;
@@ -133,7 +133,7 @@ class SocketStream final : public Stream, public std::enable_shared_from_this<So
 
   // After the end of input this is the only sign that the peer has closed its reading side too.
   void hung_up() {
-    if (!finishing_) fail();
+    if (!finishing_ || unwritable_) fail();
   }
 
   void flush() {
@@ -141,7 +141,7 @@ class SocketStream final : public Stream, public std::enable_shared_from_this<So
       Chunk& chunk = queue_.front();
       const std::string_view rest = std::string_view(chunk.bytes).substr(chunk.sent);
       const ssize_t sent = send_some(socket_.native_handle(), rest, chunk.descriptor.get());
-      if (sent < 0) return would_block() ? await(Descriptor::wait_write, &SocketStream::flush) : fail();
+      if (sent < 0) return would_block() ? await(Descriptor::wait_write, &SocketStream::flush) : stop_writing();
       chunk.descriptor = Fd();
       chunk.sent += sent;
       queued_ -= sent;
@@ -150,6 +150,15 @@ class SocketStream final : public Stream, public std::enable_shared_from_this<So
     if (linger_) return close();
     if (finishing_) finish_writing();
     if (const auto handlers = handlers_; handlers && handlers->drained) handlers->drained();
+  }
+
+  // What the peer sent before it went is still read, and the stream breaks at the end of that.
+  void stop_writing() {
+    queue_.clear();
+    queued_ = 0;
+    unwritable_ = true;
+    if (ended_ || !handlers_) return fail();
+    if (const auto handlers = handlers_; handlers->drained) handlers->drained();
   }
 
   void fail() {
@@ -170,6 +179,7 @@ class SocketStream final : public Stream, public std::enable_shared_from_this<So
   bool awaiting_input_ = false;
   bool ended_ = false;
   bool finishing_ = false;
+  bool unwritable_ = false;
 };
 
 }  // namespace

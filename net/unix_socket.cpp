@@ -44,13 +44,15 @@ Result<std::pair<Fd, Fd>> socket_pair() {
   return std::pair(Fd(ends[0]), Fd(ends[1]));
 }
 
-Result<std::unique_ptr<Listener>> Listener::open(Loop& loop, const std::string& path, Accept accept) {
+Result<std::unique_ptr<Listener>> Listener::open(Loop& loop, const std::string& path, std::optional<gid_t> group,
+                                                 Accept accept) {
   // Bound under another name, so that a client that waits for the file never finds it refusing.
   const std::string draft = path + ".new";
   ::unlink(draft.c_str());
   Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (!socket || use_address(::bind, socket.get(), draft) != 0 || ::chmod(draft.c_str(), 0600) != 0 ||
-      ::listen(socket.get(), SOMAXCONN) != 0 || ::rename(draft.c_str(), path.c_str()) != 0) {
+  if (!socket || use_address(::bind, socket.get(), draft) != 0 || (group && ::chown(draft.c_str(), -1, *group) != 0) ||
+      ::chmod(draft.c_str(), group ? 0660 : 0600) != 0 || ::listen(socket.get(), SOMAXCONN) != 0 ||
+      ::rename(draft.c_str(), path.c_str()) != 0) {
     return system_failure("listen on", path);
   }
   return std::unique_ptr<Listener>(new Listener(loop, std::move(socket), path, std::move(accept)));

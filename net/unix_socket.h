@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -23,8 +24,9 @@ class Listener {
  public:
   using Accept = std::function<void(Fd socket, uid_t peer)>;
 
-  // Replaces whatever is at `path`, so the caller must hold the folder's lock. Only the owner can connect.
-  static Result<std::unique_ptr<Listener>> open(Loop& loop, const std::string& path, Accept accept);
+  // Replaces whatever is at `path`, so the caller must hold the folder's lock. Only the owner and `group` can connect.
+  static Result<std::unique_ptr<Listener>> open(Loop& loop, const std::string& path, std::optional<gid_t> group,
+                                                Accept accept);
   // Removes the socket's file.
   ~Listener();
 

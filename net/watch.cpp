@@ -23,6 +23,7 @@ Watch::Watch(Loop& loop, Fd descriptor) : state_(std::make_shared<State>(loop, s
 Watch::~Watch() = default;
 
 int Watch::descriptor() const { return state_->descriptor.native_handle(); }
+Fd Watch::release() { return Fd(state_->descriptor.release()); }
 void Watch::when_readable(Task task) { state_->await(Descriptor::wait_read, std::move(task)); }
 void Watch::when_writable(Task task) { state_->await(Descriptor::wait_write, std::move(task)); }
 

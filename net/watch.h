@@ -16,6 +16,7 @@ class Watch {
   Watch& operator=(const Watch&) = delete;
 
   int descriptor() const;
+  Fd release();
   // Each calls `task` once.
   void when_readable(Task task);
   void when_writable(Task task);

@@ -1,0 +1,222 @@
+#include "sandbox/box.h"
+
+#include "base/user.h"
+#include "net/unix_socket.h"
+#include "sandbox/furnish.h"
+
+namespace interlock::sandbox {
+namespace {
+
+using Kind = Outcome::Kind;
+
+constexpr Millis kBootTimeout = 30 * kSecond;
+// An idle gVisor keeps waking up, which costs some percent of a core.
+constexpr Millis kFreezeDelay = 500;
+// init keeps within these by itself, so they matter only if it is no longer ours.
+constexpr size_t kMaxConnections = 256;
+constexpr int kMaxUnanswered = 256;
+constexpr size_t kMaxUnread = 64 << 20;
+
+int level_in(const std::string& field) { return std::clamp(number_in(field), 0, 100); }
+
+}  // namespace
+
+Box::Box(net::Loop& loop, BootSpec spec, Fd channel, net::Task changed)
+    : loop_(loop),
+      spec_(std::move(spec)),
+      changed_(std::move(changed)),
+      channel_(net::Stream::adopt(loop, std::move(channel))),
+      deadline_(loop),
+      freezer_(loop) {}
+
+Result<std::shared_ptr<Box>> Box::boot(net::Loop& loop, const Runner& runner, BootSpec spec, net::Task changed) {
+  TRY_SET(auto channel, net::socket_pair());
+  const std::shared_ptr<Box> box(new Box(loop, std::move(spec), std::move(channel.first), std::move(changed)));
+  Box* self = box.get();  // it owns all that calls back
+  TRY_SET(box->machine_, runner(loop, box->spec_, std::move(channel.second),
+                                [self](const Ending& ending) { self->machine_ended(ending); }));
+  const auto died = [self] { self->fail(""); };
+  box->channel_->start({.data = [self](std::string_view bytes) { self->receive(bytes); }, .end = died, .broken = died});
+  box->deadline_.set(kBootTimeout, [self] { self->fail("runsc did not start it in time"); });
+  return box;
+}
+
+void Box::send(const Frame& frame, Fd descriptor) {
+  channel_->write_with(frame.bytes(), std::move(descriptor));
+  if (channel_->queued() > kMaxUnread) deadline_.set(0, [this] { fail("it has stopped listening"); });
+}
+
+void Box::receive(std::string_view bytes) {
+  frames_.feed(bytes);
+  while (const std::optional<Frame> frame = frames_.next()) {
+    if (is_ending()) return;
+    if (!handle(*frame)) return fail("it sent something that init never would");
+  }
+  if (frames_.garbled()) fail("it garbled its channel");
+}
+
+bool Box::handle(const Frame& frame) {
+  const Strings fields = frame.fields(3);
+  if (frame.type == Message::failed) {
+    fail(printable(shorten(fields[0], 300)));
+  } else if (frame.type == Message::ready && !std::exchange(ready_, true)) {
+    deadline_.cancel();
+    tenant_ ? move_in() : rest();
+  } else if (frame.type == Message::opened && moved_in_ && ++unanswered_ <= kMaxUnanswered) {
+    tracker_->opened(shorten(fields[0], 1024), {level_in(fields[1]), level_in(fields[2])}, [self = shared_from_this()] {
+      --self->unanswered_;
+      self->send(Frame::of(Message::noted, 0));
+    });
+  } else if (frame.type == Message::connect && moved_in_) {
+    accept_connection();
+  } else if (frame.type == Message::settled && moved_in_) {
+    // This can overtake the command's exit, which comes by another socket.
+    if (lingering_.contains(frame.id)) {
+      exited(frame.id, {}, false);
+    } else if (runs_.contains(frame.id)) {
+      settled_early_.insert(frame.id);
+    }
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Box::accept_connection() {
+  Result<std::pair<Fd, Fd>> ends = net::socket_pair();
+  if (!ends || connections_.size() >= kMaxConnections) return send(Frame::of(Message::refuse, 0));
+  Connection::Gate& gate = *this;
+  const auto connection = std::make_shared<Connection>(loop_, gate, tenant_->overseer, std::move(ends->first));
+  connections_.insert(connection);
+  connection->start();
+  send(Frame::of(Message::relay, 0), std::move(ends->second));
+}
+
+void Box::assign(Tenant tenant) {
+  tenant_ = std::move(tenant);
+  tracker_ = std::make_shared<Tracker>(loop_, tenant_->workspace, tenant_->overseer);
+  wake();
+  if (ready_) move_in();
+}
+
+void Box::move_in() {
+  Strings folders = spec_.settings.folders;
+  folders.insert(folders.begin(), tenant_->workspace->spec().folder);
+  machine_->attach(folders, [self = shared_from_this(), this, folders](const Result<void>& attached) {
+    if (!attached || is_ending()) return;  // the machine has ended, and has said why
+    // Before the mounts, so that none of these files can land in a folder of the host's.
+    for (const Frame& frame : furnishings(User::of(spec_.user), spec_.settings)) send(frame);
+    for (uint32_t slot = 1; slot < folders.size(); ++slot) send(Frame::of(Message::mount, slot, {folders[slot]}));
+    send(Frame::of(Message::mount, 0, {tenant_->mount_point}));
+    moved_in_ = true;
+    tracker_->connect(
+        {[this](const Frame& frame) { send(frame); },
+         [this](const std::vector<Cover>& covers, Reply<void> done) { machine_->cover(covers, std::move(done)); },
+         [this](const std::string& why) { fail(why); }});
+    start_waiting();
+  });
+}
+
+void Box::run(std::shared_ptr<Run> run) {
+  waiting_.push_back(std::move(run));
+  wake();
+  if (moved_in_) start_waiting();
+}
+
+void Box::start_waiting() {
+  tracker_->when_current([self = shared_from_this(), this] {
+    if (is_ending()) return;
+    for (const std::shared_ptr<Run>& run : std::exchange(waiting_, {})) {
+      if (!run->is_done()) start(run);
+    }
+    rest();
+  });
+}
+
+void Box::start(const std::shared_ptr<Run>& run) {
+  const uint32_t id = ++last_id_;
+  const Command& command = run->command();
+  runs_[id] = run;
+  Strings fields = {command.cwd,
+                    std::to_string(spec_.limits.processes),
+                    std::to_string(spec_.limits.cpu_seconds),
+                    std::to_string(command.terminal.rows),
+                    std::to_string(command.terminal.columns),
+                    command.terminal.type};
+  fields.insert(fields.end(), command.argv.begin(), command.argv.end());
+  Fd socket =
+      run->start({[this, id](Message type, const Strings& more) { send(Frame::of(type, id, more)); },
+                  [this, id](int status, bool leaves_processes, const std::string& limit) {
+                    const bool has_settled = settled_early_.erase(id) > 0;
+                    exited(id, Outcome::of_status(status, limit, spec_.limits), leaves_processes && !has_settled);
+                  },
+                  [this](const std::string& why) { fail(why); }});
+  tracker_->begin(id, command, [&] { send(Frame::of(Message::start, id, fields), std::move(socket)); });
+}
+
+void Box::exited(uint32_t id, Outcome outcome, bool leaves_processes) {
+  if (machine_) confinement_ = machine_->confinement();
+  outcome.confinement = confinement_;
+  if (leaves_processes) lingering_.insert(id);
+  tracker_->finish(
+      id, leaves_processes,
+      [self = shared_from_this(), this, id, outcome, leaves_processes](std::vector<Planted> planted) mutable {
+        if (!leaves_processes) lingering_.erase(id);
+        outcome.planted = std::move(planted);
+        if (const auto run = runs_.extract(id)) run.mapped()->finish(std::move(outcome));
+        rest();
+      });
+}
+
+void Box::wake() {
+  freezer_.cancel();
+  if (ready_) deadline_.cancel();
+  if (std::exchange(frozen_, false)) machine_->set_frozen(false);
+}
+
+void Box::rest() {
+  last_used_ = wall_clock();
+  if (!has_commands()) loop_.post(changed_);
+  if (is_ending() || has_commands()) return;
+  if (tenant_) deadline_.set(spec_.settings.idle_seconds * kSecond, [this] { end(Outcome::of(Kind::stopped, "")); });
+  if (is_idle()) freezer_.set(kFreezeDelay, [this] { machine_->set_frozen(frozen_ = true); });
+}
+
+void Box::fail(const std::string& why) { end(Outcome::of(Kind::failed, why)); }
+
+void Box::end(Outcome outcome) {
+  if (is_ending()) return;
+  ending_ = std::move(outcome);
+  deadline_.cancel();
+  freezer_.cancel();
+  channel_->close();
+  for (const std::shared_ptr<Connection>& connection : std::set(connections_)) connection->cut("the sandbox ended");
+  if (tracker_) tracker_->disconnect();
+  if (machine_) machine_->stop();
+}
+
+// Outcomes wait for this, since only now is it known why the sandbox died, and that nothing in it can still write.
+void Box::machine_ended(const Ending& ending) {
+  const std::shared_ptr<Box> self = shared_from_this();
+  confinement_ = machine_->confinement();
+  machine_.reset();
+  fail("");
+  Outcome outcome = *ending_;
+  if (ending.out_of_memory && outcome.kind == Kind::failed) {
+    outcome = Outcome::of(Kind::out_of_memory,
+                          fmt::format("the sandbox used more than its {} MB and was ended, with its scratch files; "
+                                      "`memory_mb` under [limits] sets that",
+                                      spec_.limits.memory_mb));
+  } else if (outcome.kind == Kind::failed) {
+    const std::string cause = !ending.error.empty() ? ending.error : outcome.message;
+    outcome.message = fmt::format("the sandbox {}: {}", moved_in_ ? "ended" : "cannot start, so nothing ran",
+                                  cause.empty() ? "gVisor stopped without saying why" : cause);
+  }
+  for (const std::shared_ptr<Run>& run : std::exchange(waiting_, {})) run->finish(outcome);
+  std::set<uint32_t> unfinished = lingering_;
+  for (const auto& run : runs_) unfinished.insert(run.first);
+  for (const uint32_t id : unfinished) exited(id, outcome, false);
+  rest();
+}
+
+}  // namespace interlock::sandbox

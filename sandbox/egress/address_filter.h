@@ -1,0 +1,17 @@
+// Which addresses a sandbox may be connected to. Pure.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/host.h"
+
+namespace interlock::sandbox {
+
+// Why not ("a private address"), or nothing if it may. `own` are this machine's addresses. With `internal`, the policy
+// has said that the name belongs to a private network; that never opens link-local or metadata addresses.
+std::optional<std::string_view> objection_to(const IpAddress& address, const std::vector<IpAddress>& own,
+                                             bool internal);
+
+}  // namespace interlock::sandbox

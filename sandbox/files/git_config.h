@@ -1,0 +1,23 @@
+// Finds the settings in a git configuration that would make git run a program. Pure: git itself is never run on the
+// host over a sandbox's files.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace interlock::sandbox {
+
+struct GitSetting {
+  std::string name;  // "core.fsmonitor", "filter.lfs.clean"; the section and key in lower case
+  std::string value;
+  size_t begin = 0;  // where it stands in the text
+  size_t end = 0;
+};
+
+std::vector<GitSetting> settings_that_run_programs(std::string_view config);
+
+// `config` with those settings turned into comments. They are in the order that they were found in.
+std::string comment_out(std::string_view config, const std::vector<GitSetting>& settings);
+
+}  // namespace interlock::sandbox

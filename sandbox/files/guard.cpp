@@ -1,0 +1,133 @@
+#include "sandbox/files/guard.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "base/crypto.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "sandbox/files/git_config.h"
+
+namespace interlock::sandbox {
+namespace {
+
+constexpr size_t kMaxConfigBytes = 1 << 20;
+constexpr std::string_view kHeld = ".held-by-interlock";
+
+enum class Role {
+  none,
+  git_folder,  // a repository's own folder, or a file that names it
+  inner_folder,
+  hook,
+  config,
+  common_pointer,  // names the folder in which git finds its hooks and configuration
+};
+
+// What a path is to git. A submodule's or worktree's folder within .git has the same layout as .git itself.
+Role role_of(const std::string& path) {
+  const std::string whole = "/" + path;
+  const std::string_view name = file_name(whole);
+  if (name == ".git") return Role::git_folder;
+  const size_t git = whole.rfind("/.git/");
+  if (git == whole.npos) return Role::none;
+  const std::string inside = whole.substr(git + 5);
+  const bool nested = inside.starts_with("/modules/") || inside.starts_with("/worktrees/");
+  const auto is_at_top = [&](std::string_view tail) { return nested ? inside.ends_with(tail) : inside == tail; };
+  if (is_at_top(fmt::format("/hooks/{}", name))) return name.ends_with(".sample") ? Role::none : Role::hook;
+  if (is_at_top("/config") || is_at_top("/config.worktree")) return Role::config;
+  if (is_at_top("/commondir")) return Role::common_pointer;
+  return nested || is_at_top("/hooks") || inside == "/modules" || inside == "/worktrees" ? Role::inner_folder
+                                                                                         : Role::none;
+}
+
+// git's own pointers lead into the two folders that are guarded as .git is.
+bool is_usual_pointer(const std::string& path, std::string_view text) {
+  if (!text.starts_with("gitdir: ")) return false;
+  const std::string target = resolve_path(join_path(parent_path(path), trim(text.substr(8))));
+  return contains(target, "/.git/modules/") || contains(target, "/.git/worktrees/");
+}
+
+std::string entry_of(const GitSetting& setting) { return setting.name + "=" + setting.value; }
+
+}  // namespace
+
+void Guard::accept(const std::string& path) {
+  if (role_of(path) != Role::config) return;
+  std::set<std::string>& accepted = accepted_[path] = {};
+  for (const GitSetting& setting : settings_that_run_programs(read(path).value_or("")))
+    accepted.insert(entry_of(setting));
+}
+
+std::optional<Planted> Guard::inspect(const std::string& path, const Treatment& treatment, bool announced) {
+  const Role role = role_of(path);
+  const std::string full = join_path(root_, path);
+  struct stat status{};
+  if ((role == Role::none && !treatment.runs_later && !treatment.read_only) || contains(path, kHeld) ||
+      ::lstat(full.c_str(), &status) != 0 || S_ISDIR(status.st_mode)) {
+    return {};
+  }
+  const auto disarm = [&](std::string what) { return Planted{path, std::move(what), !announced && set_aside(path)}; };
+  if (treatment.read_only) return disarm("a file that the policy keeps read-only");
+  if (role != Role::none && S_ISLNK(status.st_mode)) return disarm("a link that git would follow");
+  switch (role) {
+    case Role::hook: return disarm("a git hook");
+    case Role::config: return inspect_config(path, announced);
+    case Role::git_folder:
+      if (is_usual_pointer(full, read(path).value_or(""))) return {};
+      return disarm("a pointer to another git folder");
+    case Role::common_pointer:
+      if (contains(path, ".git/worktrees/") && trim(read(path).value_or("")) == "../..") return {};
+      return disarm("a pointer to another git folder");
+    default: break;
+  }
+  if (contains("/" + path, "/.git/") || !treatment.runs_later) return {};
+  return Planted{path, "a file that runs later, outside the sandbox", false};
+}
+
+std::optional<Planted> Guard::inspect_config(const std::string& path, bool announced) {
+  const std::optional<std::string> text = read(path);
+  if (!text) return Planted{path, "a git configuration that cannot be read", set_aside(path)};
+  std::vector<GitSetting> added = settings_that_run_programs(*text);
+  std::erase_if(added, [&](const GitSetting& setting) { return accepted_[path].contains(entry_of(setting)); });
+  if (added.empty()) return {};
+  Strings names;
+  for (const GitSetting& setting : added) {
+    if (names.size() < 10) add_once(names, setting.name);
+  }
+  if (announced) accept(path);
+  const bool disarmed = !announced && (rewrite(path, comment_out(*text, added)) || set_aside(path));
+  return Planted{path, "git settings that run a program: " + join(names, ", "), disarmed};
+}
+
+std::optional<std::string> Guard::read(const std::string& path) const {
+  // Not blocking, since a command may have put a pipe there.
+  const Fd file = open_without_links(join_path(root_, path), O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  struct stat status{};
+  if (!file || ::fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+  // A second name would let it be changed where nobody looks.
+  if (status.st_nlink > 1) return {};
+  Result<std::string> text = read_all(file.get(), kMaxConfigBytes, path);
+  return text ? std::optional(std::move(*text)) : std::nullopt;
+}
+
+bool Guard::rewrite(const std::string& path, std::string_view content) const {
+  const Fd file = open_without_links(join_path(root_, path), O_WRONLY | O_TRUNC | O_NONBLOCK | O_NOCTTY);
+  return file && write_all(file.get(), content);
+}
+
+bool Guard::set_aside(const std::string& path) const {
+  const Fd folder = open_without_links(parent_path(join_path(root_, path)), O_PATH | O_DIRECTORY);
+  const std::string name(file_name(path));
+  // A command could have taken the plain name, to make this fail.
+  for (const std::string& suffix : {std::string(kHeld), fmt::format("{}-{}", kHeld, random_id(6))}) {
+    const std::string held = name.substr(0, 200) + suffix;
+    if (folder && ::renameat2(folder.get(), name.c_str(), folder.get(), held.c_str(), RENAME_NOREPLACE) == 0)
+      return true;
+  }
+  return false;
+}
+
+}  // namespace interlock::sandbox

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "sandbox/overseer.h"
+
+namespace interlock::sandbox {
+
+// Looks at files that a command wrote for things that would run later on the host, and disarms them without destroying
+// anything: a file is renamed, and a git setting becomes a comment. Paths are within the workspace. It follows no link.
+class Guard {
+ public:
+  explicit Guard(std::string root) : root_(std::move(root)) {}
+
+  // Takes a file that no command wrote as the owner's own doing.
+  void accept(const std::string& path);
+  // `announced` says that the command line showed this write, so that the rules have judged it. It is then only
+  // reported.
+  std::optional<Planted> inspect(const std::string& path, const Treatment& treatment, bool announced);
+
+ private:
+  std::optional<Planted> inspect_config(const std::string& path, bool announced);
+  std::optional<std::string> read(const std::string& path) const;
+  bool rewrite(const std::string& path, std::string_view content) const;
+  bool set_aside(const std::string& path) const;
+
+  std::string root_;
+  std::map<std::string, std::set<std::string>> accepted_;  // the settings in each git configuration
+};
+
+}  // namespace interlock::sandbox

@@ -1,0 +1,166 @@
+#include "sandbox/files/tracker.h"
+
+#include "base/path.h"
+
+namespace interlock::sandbox {
+namespace {
+
+// How long a written file may go unstained, and how long a burst of writes is gathered into one record.
+constexpr Millis kFlushDelay = 100;
+constexpr size_t kMaxPlanted = 50;
+
+Frame marks_frame(Message type, Strings fields, Marks marks) {
+  fields.push_back(std::to_string(marks.data));
+  fields.push_back(std::to_string(marks.untrusted));
+  return Frame::of(type, 0, fields);
+}
+
+}  // namespace
+
+Tracker::Tracker(net::Loop& loop, std::shared_ptr<Workspace> workspace, std::shared_ptr<Overseer> overseer)
+    : workspace_(std::move(workspace)), overseer_(std::move(overseer)), flusher_(loop) {
+  workspace_->add(*this);
+}
+
+Tracker::~Tracker() { workspace_->remove(*this); }
+
+void Tracker::connect(Links links) {
+  links_ = std::move(links);
+  mount(workspace_->covers());
+  std::vector<std::pair<std::string, Marks>> files;
+  std::ranges::copy(workspace_->marked_files(), std::back_inserter(files));
+  std::ranges::stable_sort(files, std::greater(), [](const auto& file) { return file.second.data; });
+  for (const auto& [path, marks] : files) marked(path, marks);
+}
+
+void Tracker::disconnect() { links_.reset(); }
+
+void Tracker::when_current(net::Task task) {
+  waiting_.push_back(std::move(task));
+  release();
+}
+
+void Tracker::release() {
+  const std::shared_ptr<Tracker> self = shared_from_this();
+  if (waiting_.empty()) return;
+  const Result<bool> caught_up = workspace_->catch_up();
+  if (!caught_up && links_) return Links(*links_).fail(caught_up.error().message);
+  if (!caught_up.value_or(true) || pending_ > 0) return;
+  for (const net::Task& task : std::exchange(waiting_, {})) task();
+}
+
+void Tracker::caught_up() { release(); }
+
+Reply<void> Tracker::pending(const net::Task& then) {
+  ++pending_;
+  return [self = shared_from_this(), then](const Result<void>& result) {
+    --self->pending_;
+    if (!result && self->links_) Links(*self->links_).fail(result.error().message);
+    if (result && then) then();
+    self->release();
+  };
+}
+
+void Tracker::marked(const std::string& path, Marks marks) {
+  if (!links_) return;
+  if (!marks.any()) {
+    if (watched_.erase(path) > 0) links_->send(Frame::of(Message::unwatch, 0, {path}));
+  } else if (watched_.size() < kMaxWatches || watched_.contains(path)) {
+    watched_.insert(path);
+    links_->send(marks_frame(Message::watch, {path}, marks));
+  } else if (marks.exceeds(unwatched_)) {
+    unwatched_.add(marks);
+    exposed("", unwatched_);
+  }
+}
+
+void Tracker::covered(const Cover& cover) { mount({cover}); }
+
+void Tracker::mount(const std::vector<Cover>& covers) {
+  if (!links_ || covers.empty()) return;
+  const Reply<void> done = pending(nullptr);
+  if ((covers_ += covers.size()) <= kMaxCovers) return links_->cover(covers, done);
+  flusher_.set(0, [done] {
+    done(unavailable("more than {} paths are hidden or read-only; name their folders instead", kMaxCovers));
+  });
+}
+
+void Tracker::written(const std::string& path, bool is_new_folder) {
+  if (!is_busy()) return;
+  footprints_.write(path, is_new_folder);
+  if (!is_new_folder) uninspected_.insert(path);
+  flush_soon();
+}
+
+void Tracker::exposed(const std::string& path, Marks marks) {
+  if (!is_busy()) return;
+  if (path.empty() && marks == workspace_->spec().worst) footprints_.write_anywhere();
+  if (!marks.exceeds(exposed_)) return;
+  exposed_.add(marks);
+  // A file that is only assumed to be untrusted would otherwise pass that on to all that is ever written here.
+  take_in(path.empty() ? Marks{marks.data, 0} : marks);
+  report(path, marks, nullptr);
+}
+
+void Tracker::opened(const std::string& path, Marks marks, const net::Task& noted) {
+  footprints_.take_in(marks);
+  flush_soon();
+  report(path, marks, noted);
+}
+
+void Tracker::report(const std::string& path, Marks marks, const net::Task& noted) {
+  overseer_->opened(path, marks, pending(noted));
+}
+
+void Tracker::take_in(Marks marks) {
+  if (!marks.any()) return;
+  footprints_.take_in(marks);
+  if (links_) links_->send(marks_frame(Message::taint, {}, marks));
+  flush_soon();
+}
+
+void Tracker::begin(uint32_t id, const Command& command, const net::Task& start) {
+  // With something else running, the file could be filled again before the command opens it.
+  if (!is_busy() && !command.overwrites.empty()) workspace_->empty(command.overwrites);
+  footprints_.begin(id);
+  in_front_[id] = command;
+  exposed_ = {};
+  start();
+  take_in(command.holds);
+  if (unwatched_.any()) exposed("", unwatched_);
+  if (workspace_->is_blind()) exposed("", workspace_->spec().worst);
+}
+
+void Tracker::finish(uint32_t id, bool leaves_processes, const std::function<void(std::vector<Planted>)>& done) {
+  when_current([this, id, leaves_processes, done] {
+    const auto command = in_front_.extract(id);
+    const Command* judged = command ? &command.mapped() : nullptr;
+    for (const std::string& path : std::exchange(uninspected_, {})) {
+      const auto names = [&](const std::string& written) { return is_within(path, written); };
+      const bool announced = judged != nullptr && (std::ranges::any_of(judged->announced, names) ||
+                                                   (judged->sets_up_git && contains("/" + path, "/.git/")));
+      if (auto found = workspace_->inspect(path, announced); found && planted_.size() < kMaxPlanted) {
+        planted_.push_back(std::move(*found));
+      }
+    }
+    workspace_->stain(footprints_.take_stains());
+    if (!leaves_processes) footprints_.end(id);
+    if (!is_busy() && workspace_->is_blind()) workspace_->recover();
+    if (!planted_.empty()) overseer_->planted(planted_);
+    done(std::exchange(planted_, {}));
+  });
+}
+
+void Tracker::flush_soon() {
+  if (covers_ <= kMaxCovers && !std::exchange(flush_due_, true)) flusher_.set(kFlushDelay, [this] { flush(); });
+}
+
+void Tracker::flush() {
+  flush_due_ = false;
+  workspace_->stain(footprints_.take_stains());
+  // A command's own files are inspected when it exits, since git may still be at work on them. A background job has
+  // no such moment.
+  if (in_front_.empty() && !uninspected_.empty()) finish(0, true, [](const std::vector<Planted>&) {});
+}
+
+}  // namespace interlock::sandbox

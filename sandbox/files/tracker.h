@@ -1,0 +1,86 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sandbox/files/footprints.h"
+#include "sandbox/files/workspace.h"
+#include "sandbox/run.h"
+
+namespace interlock::sandbox {
+
+// Ties one sandbox to its workspace: has init watch the marked files, reports what is opened, stains what is written
+// afterwards, and has what is planted looked at.
+class Tracker final : public Workspace::Observer, public std::enable_shared_from_this<Tracker> {
+ public:
+  // Setting a watch inside takes time. Files past this many, the least private first, count as opened at once.
+  static constexpr size_t kMaxWatches = 1000;
+  static constexpr size_t kMaxCovers = 1000;
+
+  struct Links {
+    std::function<void(const Frame&)> send;
+    std::function<void(const std::vector<Cover>&, Reply<void>)> cover;
+    std::function<void(const std::string& why)> fail;  // the sandbox must end
+  };
+
+  Tracker(net::Loop& loop, std::shared_ptr<Workspace> workspace, std::shared_ptr<Overseer> overseer);
+  ~Tracker();
+
+  // Call it once the workspace is mounted in the sandbox.
+  void connect(Links links);
+  // The sandbox is gone. Only `finish` may follow.
+  void disconnect();
+
+  // Runs `task` once every change on the host so far has had its effect: watches sent, covers mounted, labels raised.
+  void when_current(net::Task task);
+
+  // Calls `start` at the moment when init should start it.
+  void begin(uint32_t id, const Command& command, const net::Task& start);
+  // Gives what was planted. If the command left processes behind, call it again when those have ended.
+  void finish(uint32_t id, bool leaves_processes, const std::function<void(std::vector<Planted>)>& done);
+
+  // init saw an open. `noted` runs once that is recorded.
+  void opened(const std::string& path, Marks marks, const net::Task& noted);
+  // The running commands have taken these in.
+  void take_in(Marks marks);
+
+ private:
+  void marked(const std::string& path, Marks marks) override;
+  void covered(const Cover& cover) override;
+  void written(const std::string& path, bool is_new_folder) override;
+  void exposed(const std::string& path, Marks marks) override;
+  void caught_up() override;
+  bool is_busy() const override { return !footprints_.empty(); }
+
+  void report(const std::string& path, Marks marks, const net::Task& noted);
+  void mount(const std::vector<Cover>& covers);
+  // Counts as pending until it is called, and ends the sandbox if that is with an error.
+  Reply<void> pending(const net::Task& then);
+  void release();
+  void flush_soon();
+  void flush();
+
+  std::shared_ptr<Workspace> workspace_;
+  std::shared_ptr<Overseer> overseer_;
+  std::optional<Links> links_;
+  net::Timer flusher_;
+  bool flush_due_ = false;
+
+  Footprints footprints_;
+  std::map<uint32_t, Command> in_front_;  // the commands that have not exited
+  std::set<std::string> uninspected_;
+  std::vector<Planted> planted_;
+  std::set<std::string> watched_;
+  Marks unwatched_;  // of the marked files that are not in `watched_`
+  Marks exposed_;    // what the host has reported since the last command began
+  size_t covers_ = 0;
+
+  int pending_ = 0;
+  std::vector<net::Task> waiting_;
+};
+
+}  // namespace interlock::sandbox

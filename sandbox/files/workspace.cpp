@@ -1,0 +1,289 @@
+#include "sandbox/files/workspace.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/user.h"
+
+namespace interlock::sandbox {
+namespace {
+
+// Each takes one of the host's inotify watches. With more marked files than this, sandboxes assume their marks anyway.
+constexpr size_t kMaxLinkWatches = 2000;
+
+// Calls `visit` with the value for `path` and for each folder above it, the workspace ("") included.
+template <typename Map, typename Visit>
+void each_above(const Map& map, std::string path, Visit visit) {
+  while (!map.empty()) {
+    if (const auto entry = map.find(path); entry != map.end()) visit(entry->first, entry->second);
+    if (path.empty()) return;
+    path.resize(contains(path, '/') ? path.rfind('/') : 0);
+  }
+}
+
+// The keys that are `path` or lie beneath it.
+template <typename Map>
+Strings keys_within(const Map& map, const std::string& path) {
+  Strings keys;
+  if (map.contains(path)) keys.push_back(path);
+  for (auto entry = map.lower_bound(path + "/"); entry != map.end() && is_within(entry->first, path); ++entry) {
+    keys.push_back(entry->first);
+  }
+  return keys;
+}
+
+void add_to(Treatment& treatment, const Treatment& more) {
+  treatment.marks.add(more.marks);
+  treatment.hidden = treatment.hidden || more.hidden;
+  treatment.read_only = treatment.read_only || more.read_only;
+}
+
+}  // namespace
+
+Workspace::Workspace(WorkspaceSpec spec, std::shared_ptr<Overseer> overseer)
+    : spec_(std::move(spec)), overseer_(std::move(overseer)), guard_(spec_.folder) {}
+
+Result<std::shared_ptr<Workspace>> Workspace::open(net::Loop& loop, WorkspaceSpec spec,
+                                                   std::shared_ptr<Overseer> overseer) {
+  std::shared_ptr<Workspace> workspace(new Workspace(std::move(spec), std::move(overseer)));
+  TRY_SET(workspace->watch_, TreeWatch::open(loop, workspace->spec_.folder, workspace->spec_.user, *workspace));
+  workspace->overseer_->load_stains([workspace](Result<Stains> stains) {
+    if (!stains) {
+      workspace->loaded_ = Failure(stains.error());
+      return workspace->caught_up();
+    }
+    workspace->loaded_ = true;
+    workspace->stains_.merge(*stains);
+    workspace->watch_->rescan("", false);
+  });
+  return workspace;
+}
+
+Result<bool> Workspace::catch_up() {
+  TRY_SET(const bool loaded, loaded_);
+  watch_->drain();
+  return loaded && !watch_->is_scanning();
+}
+
+void Workspace::recover() {
+  if (!watch_->is_scanning()) watch_->rescan("", false);
+}
+
+Treatment Workspace::treatment_of(const std::string& path) const {
+  Treatment treatment = spec_.treat(path);
+  each_above(linked_, path, [&](const std::string&, const Treatment& more) { add_to(treatment, more); });
+  each_above(stains_, path, [&](const std::string& stained, Marks marks) {
+    // A folder that is merely untrusted, such as one of packages, has too many files to watch one by one.
+    if (stained == path || marks.data > 0) treatment.marks.add(marks);
+  });
+  return treatment;
+}
+
+std::optional<Workspace::Identity> Workspace::identity_of(const std::string& path, bool* has_other_names) const {
+  struct statx status{};
+  if (::statx(AT_FDCWD, join_path(spec_.folder, path).c_str(), AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME,
+              &status) != 0 ||
+      !S_ISREG(status.stx_mode)) {
+    return {};
+  }
+  if (has_other_names != nullptr) *has_other_names = status.stx_nlink > 1;
+  return Identity{status.stx_ino, status.stx_btime.tv_sec * 1'000'000'000 + status.stx_btime.tv_nsec};
+}
+
+void Workspace::found(const TreeWatch::Entry& entry) {
+  const Treatment treatment = treatment_of(entry.path);
+  if (entry.type == DT_LNK) found_link(entry.path, treatment);
+  if (entry.type != DT_LNK) cover(entry.path, treatment);
+  if (entry.type == DT_REG) {
+    const auto known = identities_.lower_bound({entry.inode, INT64_MIN});
+    const bool may_be_known = known != identities_.end() && known->first.inode == entry.inode;
+    if (treatment.marks.any() || may_be_known || files_.contains(entry.path)) mark(entry.path, treatment.marks);
+  }
+  if (entry.changed) {
+    note_write(entry.path, entry.type == DT_DIR);
+  } else if (std::ranges::none_of(observers_, &Observer::is_busy)) {
+    guard_.accept(entry.path);
+  }
+}
+
+// A file is what the policy says of any of its names.
+void Workspace::found_link(const std::string& path, const Treatment& treatment) {
+  Treatment named = treatment;
+  const std::string target = resolve_path(join_path(spec_.folder, path));
+  if (!is_within(parent_path(target), spec_.folder)) return;
+  if (is_folder(target)) add_to(named, spec_.treat(path + "/*"));
+  const std::string inside = target.substr(spec_.folder.size() + 1);
+  Treatment& known = linked_[inside];
+  const bool is_new =
+      named.marks.exceeds(known.marks) || named.hidden > known.hidden || named.read_only > known.read_only;
+  add_to(known, named);
+  if (is_new) look_again(inside);
+  if (!known.marks.any() && !known.hidden && !known.read_only) linked_.erase(inside);
+}
+
+// `own` are the marks that go with this name. The file keeps any that it had under another.
+void Workspace::mark(const std::string& path, Marks own) {
+  bool has_other_names = false;
+  const std::optional<Identity> identity = identity_of(path, &has_other_names);
+  if (!identity) return;
+  const auto known = identities_.find(*identity);
+  const Marks before = known != identities_.end() ? known->second : Marks();
+  const Marks marks = Marks(own).add(before);
+  if (!marks.any()) return;
+  if (marks.exceeds(own)) unstored_[path] = stains_[path].add(marks);
+  if (has_other_names && marks.exceeds(before)) seek_other_names_ = true;
+  identities_[*identity] = marks;
+  File& file = files_[path];
+  if (file.identity == *identity && file.marks == marks) return;
+  file = {*identity, marks};
+  if (marks.data > 0 && files_.size() <= kMaxLinkWatches) watch_->watch_links(path);
+  for (Observer* observer : observers_) observer->marked(path, marks);
+}
+
+void Workspace::look_again(const std::string& path) {
+  const Treatment treatment = treatment_of(path);
+  if (!path.empty() && exists(join_path(spec_.folder, path))) cover(path, treatment);
+  if (is_folder(join_path(spec_.folder, path))) return watch_->rescan(path, false);
+  mark(path, treatment.marks);
+}
+
+void Workspace::cover(const std::string& path, const Treatment& treatment) {
+  if (!treatment.hidden && !treatment.read_only) return;
+  bool done = false;
+  each_above(covers_, path, [&](const std::string& above, bool hidden) {
+    done = done || (above != path && (hidden || !treatment.hidden));
+  });
+  // What a command has just made is the guard's to set aside; a mount would pin it there.
+  if (done || (!treatment.hidden && !covers_.contains(path) && std::ranges::any_of(observers_, &Observer::is_busy)))
+    return;
+  covers_[path] = treatment.hidden;
+  for (Observer* observer : observers_) observer->covered({path, treatment.hidden});
+}
+
+void Workspace::modified(const std::string& path) { note_write(path, false); }
+
+void Workspace::note_write(const std::string& path, bool is_new_folder) {
+  if (std::ranges::none_of(observers_, &Observer::is_busy)) guard_.accept(path);
+  for (Observer* observer : observers_) observer->written(path, is_new_folder);
+}
+
+void Workspace::removed(const std::string& path, bool moved) {
+  for (const std::string& name : keys_within(covers_, path)) covers_.erase(name);
+  for (const std::string& name : keys_within(files_, path)) {
+    const Identity identity = files_[name].identity;
+    files_.erase(name);
+    // Without a time of birth, the next file to get this inode would be taken for the same one.
+    if (!moved && identity.born == 0) identities_.erase(identity);
+  }
+  // The marks of a file that was moved go with its inode. A folder that was stained whole is not followed in that
+  // way, so it counts as read, and the command that moved it stains it again.
+  for (const std::string& name : keys_within(stains_, path)) {
+    const Marks marks = stains_[name];
+    if (moved && marks.data == 0) {
+      for (Observer* observer : observers_) observer->exposed(name, marks);
+    }
+    stains_.erase(name);
+    unstored_[name] = {};
+  }
+}
+
+void Workspace::linked(const std::string& path) {
+  const auto file = files_.find(path);
+  for (Observer* observer : observers_)
+    observer->exposed(path, file != files_.end() ? file->second.marks : spec_.worst);
+}
+
+bool Workspace::wants_reads(const std::string& folder) {
+  bool wanted = false;
+  each_above(stains_, folder, [&](const std::string&, Marks marks) { wanted = wanted || marks.data == 0; });
+  return wanted;
+}
+
+void Workspace::was_read(const std::string& path) {
+  Marks marks;
+  each_above(stains_, path, [&](const std::string&, Marks more) { marks.add(more); });
+  for (Observer* observer : observers_) observer->exposed(path, marks);
+}
+
+void Workspace::blinded() {
+  for (Observer* observer : observers_) observer->exposed("", spec_.worst);
+}
+
+void Workspace::caught_up() {
+  if (std::exchange(seek_other_names_, false)) return watch_->rescan("", false);
+  if (!unstored_.empty()) overseer_->store_stains(std::exchange(unstored_, {}));
+  for (Observer* observer : std::set(observers_)) {
+    if (observers_.contains(observer)) observer->caught_up();
+  }
+}
+
+void Workspace::stain(const Stains& more) {
+  Stains raised;
+  for (const auto& [path, marks] : more) {
+    Marks known;
+    each_above(stains_, path, [&](const std::string&, Marks above) { known.add(above); });
+    if (marks.exceeds(known) && exists(join_path(spec_.folder, path))) raised[path] = Marks(stains_[path]).add(marks);
+  }
+  adopt(raised);
+  for (const auto& [path, marks] : raised) unstored_[path] = marks;
+  if (!unstored_.empty()) overseer_->store_stains(std::exchange(unstored_, {}));
+}
+
+void Workspace::adopt(const Stains& changes) {
+  for (const auto& [path, marks] : changes) {
+    if (!marks.any()) {
+      unstain(path);
+    } else if (const auto known = stains_.find(path); known == stains_.end() || marks.exceeds(known->second)) {
+      stains_[path].add(marks);
+      look_again(path);
+    }
+  }
+}
+
+void Workspace::unstain(const std::string& path) {
+  if (stains_.erase(path) == 0) return;
+  Strings names = keys_within(files_, path);
+  if (path.empty())
+    std::ranges::transform(files_, std::back_inserter(names), [](const auto& file) { return file.first; });
+  for (const std::string& name : names) {
+    identities_.erase(files_[name].identity);
+    files_.erase(name);
+    for (Observer* observer : observers_) observer->marked(name, {});
+    mark(name, treatment_of(name).marks);
+  }
+}
+
+void Workspace::empty(const std::string& path) {
+  if (!stains_.contains(path) || covers_.contains(path) || spec_.treat(path).read_only) return;
+  const ActingAs caller(spec_.user);
+  const Fd file = open_without_links(join_path(spec_.folder, path), O_WRONLY | O_NONBLOCK | O_NOCTTY);
+  if (!file || ::ftruncate(file.get(), 0) != 0) return;
+  unstain(path);
+  unstored_[path] = {};
+}
+
+std::optional<Planted> Workspace::inspect(const std::string& path, bool announced) {
+  Treatment treatment = spec_.treat(path);
+  // No command can have written what is covered, so its owner did.
+  each_above(covers_, path, [&](const std::string&, bool) { treatment.read_only = false; });
+  const ActingAs caller(spec_.user);
+  return guard_.inspect(path, treatment, announced);
+}
+
+std::map<std::string, Marks> Workspace::marked_files() const {
+  std::map<std::string, Marks> marked;
+  for (const auto& [path, file] : files_) marked.emplace_hint(marked.end(), path, file.marks);
+  return marked;
+}
+
+std::vector<Cover> Workspace::covers() const {
+  std::vector<Cover> list;
+  list.reserve(covers_.size());
+  for (const auto& [path, hidden] : covers_) list.push_back({path, hidden});
+  return list;
+}
+
+}  // namespace interlock::sandbox

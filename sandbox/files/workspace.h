@@ -1,0 +1,119 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sandbox/files/guard.h"
+#include "sandbox/files/tree_watch.h"
+#include "sandbox/overseer.h"
+#include "sandbox/runner.h"
+
+namespace interlock::sandbox {
+
+struct WorkspaceSpec {
+  std::string folder;  // on the host
+  uid_t user = 0;
+  std::string rules;  // differs whenever `treat` may
+  std::function<Treatment(const std::string& path)> treat;
+  Marks worst;  // what is assumed when watching fails
+};
+
+// What is known of one workspace, kept current from the host's side and shared by the sandboxes that use it: which
+// files carry labels, under whatever name, and which are covered. Paths are within it.
+class Workspace final : private TreeWatch::Listener {
+ public:
+  // A sandbox that uses it.
+  class Observer {
+   public:
+    virtual void marked(const std::string& path, Marks marks) = 0;  // with none, if it is clean again
+    virtual void covered(const Cover& cover) = 0;
+    virtual void written(const std::string& path, bool is_new_folder) = 0;
+    // The host saw what may have been a command taking in these marks. Without a path, they are only assumed.
+    virtual void exposed(const std::string& path, Marks marks) = 0;
+    virtual void caught_up() = 0;
+    virtual bool is_busy() const = 0;
+
+   protected:
+    ~Observer() = default;
+  };
+
+  // `overseer` keeps its stains, which belong to no one session.
+  static Result<std::shared_ptr<Workspace>> open(net::Loop& loop, WorkspaceSpec spec,
+                                                 std::shared_ptr<Overseer> overseer);
+
+  void add(Observer& observer) { observers_.insert(&observer); }
+  void remove(Observer& observer) { observers_.erase(&observer); }
+
+  // Tells the observers of all changes so far. Returns false if `caught_up` has to be waited for.
+  Result<bool> catch_up();
+  bool is_blind() const { return watch_->is_blind(); }
+  // Tries to watch all of it again.
+  void recover();
+
+  // Adds marks for good. A folder's go for all that is or will be in it.
+  void stain(const Stains& more);
+  // Takes in changes that have been stored already.
+  void adopt(const Stains& changes);
+  // Empties a stained file that a command is about to overwrite, so that opening it reveals nothing.
+  void empty(const std::string& path);
+  std::optional<Planted> inspect(const std::string& path, bool announced);
+
+  const WorkspaceSpec& spec() const { return spec_; }
+  std::map<std::string, Marks> marked_files() const;
+  std::vector<Cover> covers() const;
+
+ private:
+  // Inode numbers are used again, so the time of birth goes with one.
+  struct Identity {
+    uint64_t inode = 0;
+    int64_t born = 0;
+    auto operator<=>(const Identity&) const = default;
+  };
+  struct File {
+    Identity identity;
+    Marks marks;
+  };
+
+  Workspace(WorkspaceSpec spec, std::shared_ptr<Overseer> overseer);
+
+  void found(const TreeWatch::Entry& entry) override;
+  void modified(const std::string& path) override;
+  void removed(const std::string& path, bool moved) override;
+  void linked(const std::string& path) override;
+  bool wants_reads(const std::string& folder) override;
+  void was_read(const std::string& path) override;
+  void blinded() override;
+  void caught_up() override;
+
+  void found_link(const std::string& path, const Treatment& treatment);
+  void mark(const std::string& path, Marks own);
+  void look_again(const std::string& path);
+  void unstain(const std::string& path);
+  void note_write(const std::string& path, bool is_new_folder);
+  void cover(const std::string& path, const Treatment& treatment);
+  Treatment treatment_of(const std::string& path) const;
+  std::optional<Identity> identity_of(const std::string& path, bool* has_other_names = nullptr) const;
+
+  WorkspaceSpec spec_;
+  std::shared_ptr<Overseer> overseer_;
+  std::unique_ptr<TreeWatch> watch_;
+  Guard guard_;
+  std::set<Observer*> observers_;
+  Result<bool> loaded_ = false;
+
+  Stains stains_;
+  Stains unstored_;
+  std::map<std::string, Treatment> linked_;  // what a link that the policy names makes of its target
+  std::map<std::string, File> files_;        // those with marks
+  std::map<Identity, Marks> identities_;     // of those, and of any that were moved or removed since
+  std::map<std::string, bool> covers_;       // whether each is hidden
+  bool seek_other_names_ = false;
+};
+
+}  // namespace interlock::sandbox

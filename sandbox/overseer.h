@@ -1,0 +1,76 @@
+// What a sandbox needs from whoever judges and records. The engine provides one for each session.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/reply.h"
+#include "base/verdict.h"
+#include "sandbox/egress/request.h"
+#include "sandbox/protocol.h"
+
+namespace interlock::sandbox {
+
+// The answer on a connection.
+struct Ruling {
+  Verdict verdict = Verdict::deny;
+  std::string refusal;  // for the client to read
+  int64_t record = 0;
+  bool bare = false;                  // it is allowed only as a plain GET
+  std::optional<Endpoint> route;      // a fixed address, taken as it is
+  bool internal = false;              // the name may lead to a private address
+  std::optional<CompanyProxy> proxy;  // to go through
+  Marks brings;                       // what its reply is to the files that are written afterwards
+
+  bool allowed() const { return verdict == Verdict::allow; }
+};
+
+// How a connection went.
+struct Traffic {
+  enum class End { closed, refused, unreachable, cut };
+  End end = End::closed;
+  std::string problem;
+  uint64_t sent = 0;
+  uint64_t received = 0;
+};
+
+// What the policy says about one path in a workspace.
+struct Treatment {
+  Marks marks;
+  bool hidden = false;
+  bool read_only = false;
+  bool runs_later = false;  // on the host, so a change to it is reported
+};
+
+// Files and folders that carry labels because of how they were written, by their path within a workspace.
+using Stains = std::map<std::string, Marks>;
+
+// Something that would run later on the host, which a command has written.
+struct Planted {
+  std::string path;
+  std::string what;
+  bool disarmed = false;
+};
+
+class Overseer {
+ public:
+  virtual ~Overseer() = default;
+
+  // `cancelled` tells whether the client has given up, in which case a hold need not go on.
+  virtual void judge(const Wanted& wanted, std::function<bool()> cancelled, Reply<Ruling> reply) = 0;
+  virtual void connection_ended(const Wanted& wanted, const Ruling& ruling, const Traffic& traffic) = 0;
+
+  // Replies once the session's labels are durably at least `marks`. `path` is empty if the marks are only assumed.
+  virtual void opened(const std::string& path, Marks marks, Reply<void> done) = 0;
+
+  virtual void load_stains(Reply<Stains> reply) = 0;
+  // No marks means that the path is clean again.
+  virtual void store_stains(Stains changes) = 0;
+  virtual void planted(const std::vector<Planted>& found) = 0;
+};
+
+}  // namespace interlock::sandbox

@@ -1,0 +1,103 @@
+// One command in a sandbox: what it is, how it ended, and the handle on it in between.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "base/time.h"
+#include "net/stream.h"
+#include "sandbox/overseer.h"
+#include "sandbox/runner.h"
+
+namespace interlock::sandbox {
+
+struct Terminal {
+  int rows = 0;  // 0 for none
+  int columns = 0;
+  std::string type = "dumb";
+};
+
+struct Command {
+  Strings argv;  // the first may be kShell
+  std::string cwd;
+  Millis time_limit = 0;
+  Terminal terminal;
+
+  // What its line was seen to do, with paths within the workspace.
+  std::string overwrites;  // a file that it empties before it does anything else
+  Strings announced;       // what it writes
+  bool sets_up_git = false;
+  Marks holds;  // a secret among its arguments
+};
+
+struct Outcome {
+  enum class Kind { exited, signaled, timeout, out_of_memory, stopped, failed };
+  Kind kind = Kind::failed;
+  bool started = false;  // if not, nothing ran
+  int exit_code = 0;     // as a shell would give it
+  int signal = 0;
+  std::string limit;  // that it met: "time", "memory", "cpu", "processes" or "scratch"
+  std::string message;
+  std::optional<Confinement> confinement;
+  std::vector<Planted> planted;
+
+  static Outcome of(Kind kind, std::string message);
+  static Outcome of_status(int wait_status, const std::string& limit, const Limits& limits);
+};
+
+std::string_view name_of(Outcome::Kind kind);
+
+class Run {
+ public:
+  struct Events {
+    std::function<void(bool is_error, std::string_view bytes)> output;
+    std::function<void(Outcome)> done;  // once, and last
+  };
+
+  Run(net::Loop& loop, Command command, Events events, std::pair<Fd, Fd> sockets);
+
+  // These may be used at once, although the command may have to wait for its sandbox.
+  // `taken` runs when there is room for more.
+  void write_input(std::string_view bytes, net::Task taken);
+  void close_input() { stream_->finish_writing(); }
+  void set_output_paused(bool paused);
+  void signal(int number);
+  void resize(int rows, int columns);
+  // Ends every process that it started.
+  void stop(Outcome why);
+
+  // The rest is for the sandbox that runs it.
+  struct Control {
+    std::function<void(Message type, const Strings& fields)> send;
+    std::function<void(int status, bool leaves_processes, const std::string& limit)> exited;
+    std::function<void(const std::string& why)> broke;  // init did not do its part
+  };
+  const Command& command() const { return command_; }
+  bool is_done() const { return !events_.done; }
+  // Returns the socket for init.
+  Fd start(Control control);
+  // If it was stopped, that is its outcome, whatever this one says.
+  void finish(Outcome outcome);
+
+ private:
+  void receive(std::string_view bytes);
+  void release_input();
+
+  Command command_;
+  Events events_;
+  std::shared_ptr<net::Stream> stream_;
+  Fd theirs_;
+  net::Timer timer_;
+  FrameReader frames_{kMaxFrameFromInit};
+  std::optional<Control> control_;
+  std::optional<Outcome> stopped_;
+  std::vector<net::Task> waiting_for_room_;
+  bool exited_ = false;
+};
+
+}  // namespace interlock::sandbox

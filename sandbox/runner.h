@@ -1,0 +1,67 @@
+// What isolates a sandbox. runsc is the one runner there is; another, such as a microVM, would implement these two.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+#include "base/reply.h"
+#include "base/sandbox_settings.h"
+#include "net/loop.h"
+
+namespace interlock::sandbox {
+
+// All that is fixed when a sandbox boots.
+struct BootSpec {
+  SandboxSettings settings;
+  Limits limits;
+  uid_t user = 0;    // whose rights on the host it has
+  std::string home;  // Interlock's
+
+  bool operator==(const BootSpec&) const = default;
+};
+
+// Something in the workspace that commands may not see, or may not change.
+struct Cover {
+  std::string path;  // within the workspace
+  bool hidden = false;
+};
+
+struct Ending {
+  bool out_of_memory = false;
+  std::string error;  // why it could not start or go on, with the fix if one is known
+};
+
+struct Confinement {
+  Isolation isolation = Isolation::user_kernel;
+  std::string runner;  // such as "runsc/systrap"
+  Strings unenforced;  // limits that cannot be enforced here
+};
+
+// One booted guest, whose PID 1 is interlock-init. Dropping it ends all that runs in it, and waits for that.
+class Machine {
+ public:
+  virtual ~Machine() = default;
+
+  // Makes host folders appear as the slots 0, 1 and so on. Only the first, the workspace, can be written. They are
+  // opened with the user's own rights, and through no link.
+  virtual void attach(const Strings& folders, Reply<void> done) = 0;
+  virtual void cover(const std::vector<Cover>& covers, Reply<void> done) = 0;
+  // While frozen it uses no CPU.
+  virtual void set_frozen(bool frozen) = 0;
+  // `ended` follows.
+  virtual void stop() = 0;
+  // Complete once init is ready.
+  virtual const Confinement& confinement() const = 0;
+};
+
+// `channel` becomes init's descriptor 0. `ended` is called once nothing of the machine is left, however that came
+// about.
+using Runner = std::function<Result<std::unique_ptr<Machine>>(net::Loop& loop, const BootSpec& spec, Fd channel,
+                                                              std::function<void(Ending)> ended)>;
+
+}  // namespace interlock::sandbox

@@ -1,0 +1,148 @@
+#include "sandbox/runsc.h"
+
+#include <unistd.h>
+
+#include <deque>
+
+#include "base/crypto.h"
+#include "base/json.h"
+#include "base/process.h"
+#include "net/stream.h"
+#include "net/unix_socket.h"
+#include "sandbox/cgroup.h"
+#include "sandbox/image.h"
+
+namespace interlock::sandbox {
+namespace {
+
+constexpr size_t kMaxWardenLine = 64 << 10;
+
+std::string cgroup_prefix(const std::string& home) { return "interlock-" + to_hex(sha256({home})).substr(0, 12) + "-"; }
+
+// The daemon's end of a warden. sandbox/warden/main.cpp describes what they say.
+class Warden final : public Machine {
+ public:
+  Warden(net::Loop& loop, Child child, Fd control, Confinement confinement, std::function<void(Ending)> ended)
+      : child_(std::move(child)),
+        control_(net::Stream::adopt(loop, std::move(control))),
+        confinement_(std::move(confinement)),
+        ended_(std::move(ended)) {
+    control_->start({.data = [this](std::string_view bytes) { receive(bytes); },
+                     .end = [this] { finish(); },
+                     .broken = [this] { finish(); }});
+  }
+
+  ~Warden() override {
+    control_->close();
+    child_.wait();  // it ends by itself now, and has cleaning up to do that a kill would prevent
+  }
+
+  void attach(const Strings& folders, Reply<void> done) override { ask("attach", folders, std::move(done)); }
+
+  void cover(const std::vector<Cover>& covers, Reply<void> done) override {
+    // File names need not be UTF-8.
+    const auto entry = [](const Cover& one) {
+      return Json::object({{"path", to_hex(one.path)}, {"hidden", one.hidden}});
+    };
+    ask("cover", json_array(covers, entry), std::move(done));
+  }
+
+  void set_frozen(bool frozen) override { tell("frozen", frozen); }
+  void stop() override { control_->finish_writing(); }
+  const Confinement& confinement() const override { return confinement_; }
+
+ private:
+  void tell(std::string_view what, Json value) { control_->write(Json().set(what, std::move(value)).dump() + "\n"); }
+
+  void ask(std::string_view what, Json value, Reply<void> done) {
+    waiting_.push_back(std::move(done));
+    tell(what, std::move(value));
+  }
+
+  void receive(std::string_view bytes) {
+    input_ += bytes;
+    for (size_t end = 0; (end = input_.find('\n')) != input_.npos;) {
+      const Json message = Json::parse(std::string_view(input_).substr(0, end)).value_or(Json());
+      input_.erase(0, end + 1);
+      if (const Json* names = message.find("unenforced")) confinement_.unenforced = names->strings();
+      if (const Json* error = message.find("error")) ending_.error = error->string();
+      if (message["out_of_memory"].boolean()) ending_.out_of_memory = true;
+      if (message["done"].boolean() && !waiting_.empty()) {
+        const Reply<void> done = std::move(waiting_.front());
+        waiting_.pop_front();
+        done({});
+      }
+    }
+    if (input_.size() > kMaxWardenLine) input_.clear();
+  }
+
+  // Any of these callbacks may drop this object, so they are taken out of it first.
+  void finish() {
+    control_->close();
+    child_.wait();
+    const Ending ending = ending_;
+    const std::deque<Reply<void>> waiting = std::move(waiting_);
+    std::exchange(ended_, nullptr)(ending);
+    for (const Reply<void>& done : waiting) done(unavailable("{}", ending.error));
+  }
+
+  Child child_;
+  std::shared_ptr<net::Stream> control_;
+  Confinement confinement_;
+  std::function<void(Ending)> ended_;
+  std::string input_;
+  std::deque<Reply<void>> waiting_;
+  Ending ending_;
+};
+
+Result<Json> warden_spec(const BootSpec& spec) {
+  const std::string runsc = find_program(spec.settings.runsc);
+  if (runsc.empty() || ::access(runsc.c_str(), X_OK) != 0) {
+    return unavailable("{} was not found; install gVisor with scripts/setup, or set `runsc` under [sandbox]",
+                       spec.settings.runsc);
+  }
+  std::string image;
+  if (!spec.settings.image.empty()) {
+    TRY_SET(image, find_image(spec.home, spec.settings.image));
+  }
+  return Json::object({{"runsc", runsc},
+                       {"platform", spec.settings.platform},
+                       {"init", sibling_program("interlock-init")},
+                       {"image", image},
+                       {"home", spec.home},
+                       {"user", spec.user},
+                       {"cgroup", cgroup_prefix(spec.home) + random_id(8)},
+                       {"memory_mb", spec.limits.memory_mb},
+                       {"cpu_percent", spec.limits.cpu_percent},
+                       {"processes", spec.limits.processes},
+                       {"scratch_mb", spec.limits.scratch_mb}});
+}
+
+Result<std::unique_ptr<Machine>> boot(net::Loop& loop, const BootSpec& spec, Fd channel,
+                                      std::function<void(Ending)> ended) {
+  const Isolation isolation = spec.settings.platform == "kvm" ? Isolation::virtual_kernel : Isolation::user_kernel;
+  if (isolation < spec.settings.minimum) {
+    return unavailable(
+        "the policy demands the isolation \"{}\", and runsc on {} gives \"{}\"; change `platform` or "
+        "`minimum_isolation` under [sandbox]",
+        isolation_names()[static_cast<size_t>(spec.settings.minimum)], spec.settings.platform,
+        isolation_names()[static_cast<size_t>(isolation)]);
+  }
+  TRY_SET(const Json arguments, warden_spec(spec));
+  TRY_SET(auto control, net::socket_pair());
+  // No variable of the daemon's goes along: some hold credentials.
+  TRY_SET(Child child, Child::start({{sibling_program("interlock-warden"), arguments.dump()},
+                                     {"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
+                                     {control.second.get(), -1, STDERR_FILENO, channel.get()}}));
+  return std::unique_ptr<Machine>(std::make_unique<Warden>(loop, std::move(child), std::move(control.first),
+                                                           Confinement{isolation, "runsc/" + spec.settings.platform},
+                                                           std::move(ended)));
+}
+
+}  // namespace
+
+Runner runsc_runner() { return boot; }
+
+void sweep_after_crash(const std::string& home) { sweep_cgroups(own_cgroup_parents(), cgroup_prefix(home)); }
+
+}  // namespace interlock::sandbox

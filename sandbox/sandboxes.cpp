@@ -1,0 +1,164 @@
+#include "sandbox/sandboxes.h"
+
+#include "base/path.h"
+
+namespace interlock::sandbox {
+namespace {
+
+using Kind = Outcome::Kind;
+
+// Booting takes a core for a moment, so it is put off until the command that emptied the pool has had its start.
+constexpr Millis kRefillDelay = 250;
+// Still followed after their last sandbox has gone, so that the next session needs no scan.
+constexpr size_t kSpareWorkspaces = 8;
+
+bool is_pooled(const Box& box) { return !box.tenant() && !box.is_ending(); }
+
+bool is_same(const WorkspaceSpec& a, const WorkspaceSpec& b) {
+  return a.folder == b.folder && a.user == b.user && a.rules == b.rules;
+}
+
+}  // namespace
+
+Sandboxes::Sandboxes(net::Loop& loop, Runner runner) : loop_(loop), runner_(std::move(runner)), filler_(loop) {}
+
+void Sandboxes::configure(BootSpec usual) {
+  usual_ = std::move(usual);
+  pool_failed_ = false;
+  for (const std::shared_ptr<Box>& box : boxes_) {
+    box->reconsider();
+    if (is_pooled(*box) && box->spec() != usual_) box->end({});
+  }
+  filler_.set(kRefillDelay, [this] { fill_pool(); });
+}
+
+void Sandboxes::run(Order order, std::shared_ptr<Run> run) {
+  if (closing_) return run->finish(Outcome::of(Kind::stopped, "the daemon is shutting down"));
+  queue_.push_back({std::move(order), std::move(run)});
+  attend();
+}
+
+Result<std::shared_ptr<Box>> Sandboxes::boot(const BootSpec& spec) {
+  TRY_SET(std::shared_ptr<Box> box, Box::boot(loop_, runner_, spec, [this] { attend(); }));
+  boxes_.push_back(box);
+  return box;
+}
+
+Result<std::shared_ptr<Workspace>> Sandboxes::workspace_for(const Order& order) {
+  const auto known =
+      std::ranges::find_if(workspaces_, [&](const auto& one) { return is_same(one->spec(), order.workspace); });
+  if (known != workspaces_.end() && (*known)->catch_up() && !(*known)->is_blind()) {
+    workspaces_.splice(workspaces_.begin(), workspaces_, known);
+    return workspaces_.front();
+  }
+  size_t spare = 0;
+  workspaces_.remove_if([&](const auto& one) { return one.use_count() == 1 && ++spare > kSpareWorkspaces; });
+  TRY_SET(std::shared_ptr<Workspace> opened, Workspace::open(loop_, order.workspace, order.overseer));
+  return workspaces_.emplace_front(std::move(opened));
+}
+
+Result<bool> Sandboxes::place(const Waiting& waiting) {
+  const Order& order = waiting.order;
+  if (const auto own = sessions_.find(order.session); own != sessions_.end() && !own->second->is_ending()) {
+    Box& box = *own->second;
+    // A sandbox keeps the limits and watches that it started with, so after a reload it must make way for a new one.
+    if (box.spec() == order.boot && is_same(box.tenant()->workspace->spec(), order.workspace)) {
+      box.run(waiting.run);
+      return true;
+    }
+    if (box.has_commands()) return false;
+    box.end({});
+  }
+  const auto pooled =
+      std::ranges::find_if(boxes_, [&](const auto& box) { return is_pooled(*box) && box->spec() == order.boot; });
+  if (pooled == boxes_.end() && !make_room()) return false;
+  TRY_SET(std::shared_ptr<Workspace> workspace, workspace_for(order));
+  TRY_SET(const std::shared_ptr<Box> box, pooled != boxes_.end() ? *pooled : boot(order.boot));
+  box->assign({order.overseer, std::move(workspace), order.mount_point});
+  box->run(waiting.run);
+  sessions_[order.session] = box;
+  filler_.set(kRefillDelay, [this] { fill_pool(); });
+  return true;
+}
+
+// At the cap, the sandbox that has been idle longest gives way. Its session loses only its scratch files.
+bool Sandboxes::make_room() {
+  if (boxes_.size() < static_cast<size_t>(usual_.settings.max)) return true;
+  if (std::ranges::any_of(boxes_, [](const auto& box) { return box->is_ending(); })) return false;
+  const auto rank = [](const auto& box) { return std::tuple(!box->is_idle(), !is_pooled(*box), box->last_used()); };
+  Box& oldest = **std::ranges::min_element(boxes_, {}, rank);
+  if (oldest.is_idle()) oldest.end({});
+  return false;
+}
+
+void Sandboxes::attend() {
+  for (const std::shared_ptr<Box>& box : boxes_) {
+    if (box->is_gone() || box->was_ready()) pool_failed_ = !box->was_ready();
+  }
+  boxes_.remove_if([](const auto& box) { return box->is_gone(); });
+  std::erase_if(sessions_, [](const auto& entry) { return entry.second->is_gone(); });
+
+  for (Waiting& waiting : std::exchange(queue_, {})) {
+    const Result<bool> placed = waiting.run->is_done() ? true : place(waiting);
+    if (!placed) {
+      waiting.run->finish(
+          Outcome::of(Kind::failed, "the sandbox cannot start, so nothing ran: " + placed.error().message));
+    } else if (!*placed) {
+      queue_.push_back(std::move(waiting));
+    }
+  }
+  for (auto& [box, done] : std::exchange(awaited_, {})) {
+    if (box ? box->is_gone() : boxes_.empty()) {
+      done();
+    } else {
+      awaited_.emplace_back(std::move(box), std::move(done));
+    }
+  }
+}
+
+// One at a time, so that filling the pool never takes both cores.
+void Sandboxes::fill_pool() {
+  const auto pooled = std::ranges::count_if(boxes_, [](const auto& box) { return is_pooled(*box); });
+  if (closing_ || pool_failed_ || pooled >= usual_.settings.pool || std::ssize(boxes_) >= usual_.settings.max) return;
+  const bool booting = std::ranges::any_of(boxes_, [](const auto& box) { return !box->was_ready(); });
+  if (booting || boot(usual_)) filler_.set(kRefillDelay, [this] { fill_pool(); });
+}
+
+void Sandboxes::end(int64_t session, const std::string& why, net::Task done) {
+  for (const Waiting& waiting : std::deque(queue_)) {
+    if (waiting.order.session == session) waiting.run->finish(Outcome::of(Kind::stopped, why));
+  }
+  const auto own = sessions_.find(session);
+  if (own == sessions_.end()) return done();
+  awaited_.emplace_back(own->second, std::move(done));
+  own->second->end(Outcome::of(Kind::stopped, why));
+}
+
+void Sandboxes::end_all(const std::string& why, net::Task done) {
+  closing_ = true;
+  for (const Waiting& waiting : std::exchange(queue_, {})) waiting.run->finish(Outcome::of(Kind::stopped, why));
+  for (const std::shared_ptr<Box>& box : boxes_) box->end(Outcome::of(Kind::stopped, why));
+  awaited_.emplace_back(nullptr, std::move(done));
+  attend();
+}
+
+void Sandboxes::reconsider(int64_t session) {
+  if (const auto own = sessions_.find(session); own != sessions_.end()) own->second->reconsider();
+}
+
+void Sandboxes::restain(const Stains& changes, const std::string& source) {
+  for (const std::shared_ptr<Workspace>& workspace : std::list(workspaces_)) {
+    const std::string& folder = workspace->spec().folder;
+    const auto is_here = [&](const auto& other) { return other->spec().folder == source; };
+    const bool is_source = folder == source && std::ranges::count_if(workspaces_, is_here) == 1;
+    Stains inside;
+    for (const auto& [path, marks] : is_source ? Stains() : changes) {
+      // Each workspace sees a removal for itself, and word of one may come after the file is stained again.
+      if (is_within(path, folder) && (source.empty() || marks.any()))
+        inside[path.substr(std::min(folder.size() + 1, path.size()))] = marks;
+    }
+    workspace->adopt(inside);
+  }
+}
+
+}  // namespace interlock::sandbox

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <list>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "sandbox/box.h"
+
+namespace interlock::sandbox {
+
+// All the daemon's sandboxes: one for each session that runs commands, and a few booted ahead of need.
+class Sandboxes {
+ public:
+  struct Order {
+    int64_t session = 0;
+    BootSpec boot;
+    WorkspaceSpec workspace;
+    std::string mount_point;
+    std::shared_ptr<Overseer> overseer;  // used if the session has no sandbox yet
+  };
+
+  Sandboxes(net::Loop& loop, Runner runner);
+
+  // The pool is filled with sandboxes of this kind. Those in use are left as they are.
+  void configure(BootSpec usual);
+
+  // In the session's sandbox, which it gets first if it has none. Past the cap, it waits for its turn.
+  void run(Order order, std::shared_ptr<Run> run);
+
+  // `done` runs once nothing is left of the session's sandbox, or of any.
+  void end(int64_t session, const std::string& why, net::Task done);
+  void end_all(const std::string& why, net::Task done);
+
+  void reconsider(int64_t session);
+  // Stains have changed in the store, by absolute path on the host. The workspace at `source` knows already.
+  void restain(const Stains& changes, const std::string& source = "");
+
+ private:
+  struct Waiting {
+    Order order;
+    std::shared_ptr<Run> run;
+  };
+
+  Result<std::shared_ptr<Box>> boot(const BootSpec& spec);
+  Result<std::shared_ptr<Workspace>> workspace_for(const Order& order);
+  // Returns false if there is no room for it yet.
+  Result<bool> place(const Waiting& waiting);
+  bool make_room();
+  void attend();
+  void fill_pool();
+
+  net::Loop& loop_;
+  Runner runner_;
+  BootSpec usual_;
+  net::Timer filler_;
+  bool pool_failed_ = false;  // then it is not filled again until a sandbox has started
+  bool closing_ = false;
+
+  std::list<std::shared_ptr<Box>> boxes_;  // all that are not gone
+  std::map<int64_t, std::shared_ptr<Box>> sessions_;
+  std::deque<Waiting> queue_;
+  std::list<std::shared_ptr<Workspace>> workspaces_;               // most recently used first
+  std::list<std::pair<std::shared_ptr<Box>, net::Task>> awaited_;  // without a box: all of them
+};
+
+}  // namespace interlock::sandbox

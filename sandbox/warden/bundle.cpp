@@ -1,0 +1,76 @@
+#include "sandbox/warden/bundle.h"
+
+#include <fcntl.h>
+
+#include "base/process.h"
+#include "sandbox/protocol.h"
+#include "sandbox/warden/mounts.h"
+
+namespace interlock::sandbox::warden {
+namespace {
+
+constexpr int kOpenFiles = 65536;
+
+// These are init's, and count only inside gVisor.
+const Strings kCapabilities = {"CAP_CHOWN",      "CAP_DAC_OVERRIDE", "CAP_FOWNER",           "CAP_FSETID",
+                               "CAP_KILL",       "CAP_SETUID",       "CAP_NET_BIND_SERVICE", "CAP_SYS_ADMIN",
+                               "CAP_SYS_CHROOT", "CAP_SYS_RESOURCE"};
+
+Json oci_config(const Json& spec) {
+  const Json process = Json::object(
+      {{"args", Strings{"/interlock-init", spec["scratch_mb"].dump()}},
+       {"cwd", "/"},
+       {"env", Strings{"HOME=/"}},
+       {"user", Json::object({{"uid", 0}, {"gid", 0}})},
+       {"noNewPrivileges", true},
+       {"rlimits", Json::Array{Json::object({{"type", "RLIMIT_NOFILE"}, {"soft", kOpenFiles}, {"hard", kOpenFiles}})}},
+       {"capabilities",
+        Json::object({{"bounding", kCapabilities}, {"effective", kCapabilities}, {"permitted", kCapabilities}})}});
+  const Json::Array mounts = {Json::object({{"destination", "/proc"}, {"type", "proc"}, {"source", "proc"}}),
+                              Json::object({{"destination", kSlotsPath},
+                                            {"type", "bind"},
+                                            {"source", kSlots},
+                                            {"options", Strings{"rbind", "rw", "rslave"}}})};
+  const Json namespaces = json_array(Strings{"pid", "network", "ipc", "uts", "mount"},
+                                     [](const std::string& type) { return Json::object({{"type", type}}); });
+  return Json::object({{"ociVersion", "1.0.2"},
+                       {"hostname", "sandbox"},
+                       {"root", Json::object({{"path", "root"}, {"readonly", true}})},
+                       {"process", process},
+                       {"mounts", mounts},
+                       {"linux", Json::object({{"namespaces", namespaces}})}});
+}
+
+std::string advice(const Json& spec) {
+  if (spec["platform"].string() == "kvm") return "the kvm platform needs access to /dev/kvm; or choose systrap";
+  return "it needs gVisor of July 2024 or later, which scripts/setup installs";
+}
+
+}  // namespace
+
+Result<void> boot_bundle(const Json& spec, int channel, bool as_host_root) {
+  TRY(write_file(kBundle + "/config.json", oci_config(spec).dump()));
+  const std::string log_path = kStage + "/runsc.log";
+  const Fd log(::open(log_path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
+  // With directfs, gVisor's kernel opens files itself. That is faster, but it would then run as the host's root.
+  const Strings argv = {spec["runsc"].string(),
+                        "--root=" + kStage + "/state",
+                        "--platform=" + spec["platform"].string(),
+                        "--network=none",
+                        "--host-uds=none",
+                        "--host-fifo=none",
+                        "--overlay2=none",
+                        "--ignore-cgroups",
+                        as_host_root ? "--directfs=false" : "--directfs=true",
+                        "run",
+                        "--detach",
+                        "--bundle=" + kBundle,
+                        "sandbox"};
+  TRY_SET(Child runsc, Child::start({argv, own_environment(), {channel, -1, log.get()}}));
+  const int code = runsc.wait();
+  if (code == 0) return {};
+  const std::string said = read_file(log_path, 1 << 20).value_or("");
+  return unavailable("runsc failed with code {} ({}); {}", code, printable(shorten(trim(said), 600)), advice(spec));
+}
+
+}  // namespace interlock::sandbox::warden

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/json.h"
+#include "base/result.h"
+
+namespace interlock::sandbox::warden {
+
+// Writes the OCI bundle's config.json and boots it with runsc, with `channel` as init's descriptor 0.
+// `as_host_root` says that the warden is the host's real root.
+Result<void> boot_bundle(const Json& spec, int channel, bool as_host_root);
+
+}  // namespace interlock::sandbox::warden

@@ -1,0 +1,138 @@
+#include "sandbox/warden/mounts.h"
+
+#include <fcntl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+
+#include "base/path.h"
+#include "sandbox/protocol.h"
+
+namespace interlock::sandbox::warden {
+namespace {
+
+constexpr size_t kMaxSlots = 33;
+const std::string kRoot = kBundle + "/root";
+const std::string kImage = kRoot + kImagePath;
+const std::string kEmptyFile = kStage + "/empty-file";
+const std::string kEmptyFolder = kStage + "/empty-folder";
+
+// What programs in /usr need from /etc. None of it is private.
+const Strings kSharedSettings = {"alternatives", "debian_version", "fonts",          "java-*",   "ld.so.cache",
+                                 "ld.so.conf*",  "localtime",      "magic*",         "maven",    "mime.types",
+                                 "os-release",   "perl",           "protocols",      "python3*", "services",
+                                 "terminfo",     "timezone",       "ca-certificates"};
+
+std::string name_of(const Fd& file) { return fmt::format("/proc/self/fd/{}", file.get()); }
+
+Result<void> make_folder(const std::string& path) {
+  if (::mkdir(path.c_str(), 0755) != 0 && errno != EEXIST) return system_failure("create", path);
+  return {};
+}
+
+// The copy is made read-only before it is put in place: mounts spread to the sandbox's namespace, but later changes
+// to them do not.
+Result<void> mount_copy(const std::string& source, const std::string& target, bool writable) {
+  const Fd tree(::open_tree(AT_FDCWD, source.c_str(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE));
+  mount_attr attributes{.attr_set = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | (writable ? 0U : MOUNT_ATTR_RDONLY),
+                        .propagation = MS_PRIVATE};
+  if (!tree || ::mount_setattr(tree.get(), "", AT_EMPTY_PATH | AT_RECURSIVE, &attributes, sizeof(attributes)) != 0 ||
+      ::move_mount(tree.get(), "", AT_FDCWD, target.c_str(), MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_SYMLINKS) != 0) {
+    return system_failure("mount", resolve_path(source));
+  }
+  return {};
+}
+
+// Shows a host path at the same place in the image, as the link, folder or file that it is.
+Result<void> share(const std::string& path) {
+  std::string link(PATH_MAX, '\0');
+  const ssize_t size = ::readlink(path.c_str(), link.data(), link.size());
+  const std::string target = kImage + path;
+  if (size > 0) {
+    if (::symlink(link.c_str(), target.c_str()) != 0) return system_failure("link", target);
+    return {};
+  }
+  if (!exists(path)) return {};
+  TRY(is_folder(path) ? make_folder(target) : write_file(target, ""));
+  return mount_copy(path, target, false);
+}
+
+Result<void> build_host_image() {
+  for (const char* folder : {"/etc", "/etc/ssl"}) TRY(make_folder(kImage + folder));
+  for (const char* path :
+       {"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/ssl/certs", "/etc/ssl/openssl.cnf"}) {
+    TRY(share(path));
+  }
+  for (const std::string& name : list_folder("/etc", 10000)) {
+    const auto is_shared = [&](const std::string& pattern) { return matches_wildcard(pattern, name); };
+    if (std::ranges::any_of(kSharedSettings, is_shared)) TRY(share("/etc/" + name));
+  }
+  return {};
+}
+
+Result<void> cover_in(const std::string& top, const std::string& path, bool hidden) {
+  const Fd file = open_without_links(join_path(top, path), O_PATH);
+  if (!file && (errno == ENOENT || errno == ELOOP || errno == ENOTDIR || errno == EACCES)) return {};
+  if (!file) return system_failure("open", path);
+  // A mount point cannot be renamed. Without this, a folder above could be moved aside and made anew.
+  for (size_t slash = path.find('/'); slash != path.npos; slash = path.find('/', slash + 1)) {
+    const std::string above = join_path(top, path.substr(0, slash));
+    const Fd folder = open_without_links(above, O_PATH);
+    if (!folder) return system_failure("open", above);
+    struct statx status{};
+    ::statx(folder.get(), "", AT_EMPTY_PATH, 0, &status);
+    if ((status.stx_attributes & STATX_ATTR_MOUNT_ROOT) == 0) TRY(mount_copy(name_of(folder), name_of(folder), true));
+  }
+  const Fd target = open_without_links(join_path(top, path), O_PATH);
+  if (!target) return system_failure("open", path);
+  return mount_copy(!hidden                      ? name_of(target)
+                    : is_folder(name_of(target)) ? kEmptyFolder
+                                                 : kEmptyFile,
+                    name_of(target), false);
+}
+
+}  // namespace
+
+Result<void> build_bundle_root(const Sources& sources, const std::string& home) {
+  if (::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0 ||
+      ::mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr) != 0 ||
+      ::mount("tmpfs", kStage.c_str(), "tmpfs", MS_NOSUID | MS_NODEV, "mode=755,size=16m") != 0) {
+    return system_failure("set up", "the sandbox's mounts");
+  }
+  for (const std::string& folder : {kBundle, kRoot, kImage, kSlots, kEmptyFolder}) TRY(make_folder(folder));
+  for (const char* name : {"/proc", "/sys", "/dev", "/tmp", "/new", "/scratch", kSlotsPath})
+    TRY(make_folder(kRoot + name));
+  for (size_t slot = 0; slot < kMaxSlots; ++slot) TRY(make_folder(fmt::format("{}/{}", kSlots, slot)));
+  TRY(write_file(kEmptyFile, ""));
+  TRY(write_file(kRoot + "/interlock-init", ""));
+  TRY(mount_copy(name_of(sources.init), kRoot + "/interlock-init", false));
+  TRY(sources.image ? mount_copy(name_of(sources.image), kImage, false) : build_host_image());
+  if (!sources.image && is_within(home, "/usr")) TRY(mount_copy(kEmptyFolder, kImage + home, false));
+  // So that what is mounted in a slot later reaches the running sandbox.
+  if (::mount(kSlots.c_str(), kSlots.c_str(), nullptr, MS_BIND, nullptr) != 0 ||
+      ::mount(nullptr, kSlots.c_str(), nullptr, MS_SHARED, nullptr) != 0) {
+    return system_failure("share", kSlots);
+  }
+  return {};
+}
+
+Result<void> attach(const Strings& folders, const std::string& home) {
+  if (folders.size() > kMaxSlots) return invalid("a sandbox takes at most {} `folders`", kMaxSlots - 1);
+  for (size_t slot = 0; slot < folders.size(); ++slot) {
+    const std::string& path = folders[slot];
+    const Fd folder = open_without_links(path, O_RDONLY | O_DIRECTORY);
+    if (!folder) return system_failure("open the folder", path);
+    const std::string place = fmt::format("{}/{}", kSlots, slot);
+    TRY(mount_copy(name_of(folder), place, slot == 0));
+    if (is_within(home, path))
+      TRY(cover_in(place, home.substr(std::min(path.size() + (path == "/" ? 0 : 1), home.size())), true));
+  }
+  return {};
+}
+
+Result<void> cover(const std::string& path, bool hidden) { return cover_in(kSlots + "/0", path, hidden); }
+
+}  // namespace interlock::sandbox::warden

@@ -1,0 +1,31 @@
+// The warden's mounts. All are in its own mount namespace, so none shows on the host or outlives it.
+#pragma once
+
+#include <string>
+
+#include "base/files.h"
+#include "base/json.h"
+#include "base/result.h"
+
+namespace interlock::sandbox::warden {
+
+// A memory-backed folder for the bundle and runsc's state. Every system has this mount point.
+inline const std::string kStage = "/dev/shm";
+inline const std::string kBundle = kStage + "/bundle";
+inline const std::string kSlots = kStage + "/slots";
+
+// Opened while the warden still has the daemon's rights.
+struct Sources {
+  Fd init;
+  Fd image;  // none for the host's /usr
+};
+
+// Makes the bundle's root: init, the image under it, and empty slots. `home` is hidden if the image would show it.
+Result<void> build_bundle_root(const Sources& sources, const std::string& home);
+
+// Returns once the folders are in their slots. `home` is hidden wherever it lies within one.
+Result<void> attach(const Strings& folders, const std::string& home);
+// `path` is within the workspace. If nothing is there any more, there is nothing to do.
+Result<void> cover(const std::string& path, bool hidden);
+
+}  // namespace interlock::sandbox::warden
