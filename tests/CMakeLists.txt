@@ -3,6 +3,6 @@ find_library(RAPIDCHECK rapidcheck REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/*.cpp support/*.cpp)
 add_executable(unit-tests ${sources})
-target_link_libraries(unit-tests PRIVATE rules Catch2::Catch2WithMain ${RAPIDCHECK})
+target_link_libraries(unit-tests PRIVATE engine Catch2::Catch2WithMain ${RAPIDCHECK})
 # Optimising test code would double the build time and check nothing more.
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,0 +1,35 @@
+#include "app/cli/command.h"
+
+#include "net/rpc_client.h"
+
+namespace interlock::app {
+
+Result<int64_t> Invocation::number(const std::string& name, int64_t fallback, int64_t max) const {
+  if (!has(name)) return fallback;
+  const std::optional<uint64_t> value = parse_count(trim(text(name)));
+  if (!value || *value > static_cast<uint64_t>(max)) return invalid("{} takes a whole number from 0 to {}", name, max);
+  return static_cast<int64_t>(*value);
+}
+
+Json Invocation::params(std::initializer_list<const char*> options, Json params) const {
+  for (const std::string name : options) {
+    if (has(name)) params.set(name.substr(2), text(name));
+  }
+  return params;
+}
+
+Failure no_daemon(const Home& home, const Error& cause) {
+  return unavailable("no daemon answers in {} ({}); start one with `interlock serve`", home.path,
+                     cause.message.substr(cause.message.rfind(": ") + 2));
+}
+
+Result<Json> ask_daemon(const Home& home, std::string_view method, Json params) {
+  Result<net::RpcClient> client = net::RpcClient::connect(home.operator_socket());
+  if (!client) return no_daemon(home, client.error());
+  Result<Json> answer = client->call(method, std::move(params));
+  // The command line was right, whatever the daemon found wrong.
+  if (!answer) return unavailable("{}", answer.error().message);
+  return answer;
+}
+
+}  // namespace interlock::app

@@ -1,0 +1,117 @@
+// interlock: the command line. It runs for every tool call of some agents, so it links nothing that is slow to load.
+
+#include <CLI/CLI.hpp>
+
+#include <list>
+
+#include "app/cli/command.h"
+#include "app/cli/print.h"
+
+namespace interlock::app {
+namespace {
+
+using Kind = Parameter::Kind;
+
+const std::map<std::string, std::string> kGroups = {{"approvals", "Answer the calls that are held for a person"},
+                                                    {"sessions", "See and clear the labels of sessions"},
+                                                    {"files", "See and clear the labels that files carry"},
+                                                    {"policy", "Check, test, replay and reload policies"},
+                                                    {"audit", "Read and verify the log"},
+                                                    {"images", "Root filesystems for sandboxes"}};
+
+// A command as CLI11 knows it.
+struct Registered {
+  Command command;
+  CLI::App* app = nullptr;
+  std::map<std::string, CLI::Option*> options;
+};
+
+CLI::Option* add_parameter(CLI::App& app, const Parameter& parameter) {
+  if (parameter.kind == Kind::flag) return app.add_flag(parameter.name, parameter.help);
+  CLI::Option* added = app.add_option(parameter.name, parameter.help)->type_name(parameter.value);
+  if (parameter.kind == Kind::operands || parameter.kind == Kind::rest) added->expected(0, -1)->allow_extra_args();
+  if (parameter.kind == Kind::rest) app.positionals_at_end();
+  return added->required(parameter.kind == Kind::operand);
+}
+
+Registered add_command(CLI::App& root, Command command, const std::function<void(CLI::App&)>& add_common) {
+  const std::vector<std::string_view> words = split(command.name, ' ');
+  CLI::App* parent = &root;
+  if (words.size() == 2) {
+    const std::string group(words[0]);
+    const auto known = root.get_subcommands([&](const CLI::App* app) { return app->get_name() == group; });
+    parent = known.empty() ? root.add_subcommand(group, kGroups.at(group))->require_subcommand(1) : known.front();
+    if (known.empty()) add_common(*parent);
+  }
+  Registered registered{.app = parent->add_subcommand(std::string(words.back()), command.help)};
+  registered.app->footer("Example:\n  interlock " + command.example);
+  for (const Parameter& parameter : command.parameters) {
+    registered.options[parameter.name] = add_parameter(*registered.app, parameter);
+  }
+  add_common(*registered.app);
+  registered.command = std::move(command);
+  return registered;
+}
+
+int run(int argc, char** argv) {
+  // CLI11 would take apart an operand such as "[a,b]", so it never sees what follows "--".
+  char** const end = std::find(argv, argv + argc, std::string_view("--"));
+  const Strings rest(end == argv + argc ? end : end + 1, argv + argc);
+
+  CLI::App root("Interlock judges, confines and records an AI agent's tool calls.", "interlock");
+  root.set_version_flag("--version", "interlock " INTERLOCK_VERSION);
+  root.footer("Start with `interlock demo`. Each command has its own --help.");
+  root.require_subcommand(1);
+  std::string home;
+  int json = 0;
+  const auto add_common = [&](CLI::App& app) {
+    app.add_option("--home", home, "Interlock's folder (else $INTERLOCK_HOME, else ~/.interlock)")->type_name("DIR");
+    app.add_flag("--json", json, "Print JSON, one object a line");
+  };
+  add_common(root);
+  std::list<Registered> commands;
+  for (const auto group : {demo_commands, serve_commands, run_commands, approval_commands, session_commands,
+                           policy_commands, replay_commands, audit_commands, image_commands}) {
+    for (Command& command : group()) commands.push_back(add_command(root, std::move(command), add_common));
+  }
+  try {
+    root.parse(static_cast<int>(end - argv), argv);
+  } catch (const CLI::RequiredError& error) {
+    // A word that is no command is reported by CLI11 as a missing one.
+    const Strings extra = root.remaining(true);
+    if (extra.empty()) return root.exit(error), kBadUsage;
+    complain(fmt::format("\"{}\" is not known here; add --help to see what is", extra.front()));
+    return kBadUsage;
+  } catch (const CLI::ParseError& error) {
+    return root.exit(error) == 0 ? kDone : kBadUsage;
+  }
+
+  const Registered& chosen = *std::ranges::find_if(commands, [](const Registered& one) { return one.app->parsed(); });
+  Invocation invocation{Home::find(home), json > 0};
+  for (const auto& [name, parsed] : chosen.options) {
+    if (parsed->count() > 0) invocation.given[name] = parsed->results();
+  }
+  const auto takes_rest = std::ranges::find(chosen.command.parameters, Kind::rest, &Parameter::kind);
+  if (!rest.empty() && takes_rest == chosen.command.parameters.end()) {
+    complain(fmt::format("`interlock {}` takes nothing after --", chosen.command.name));
+    return kBadUsage;
+  }
+  for (const std::string& word : rest) invocation.given[takes_rest->name].push_back(word);
+
+  const Result<int> code = chosen.command.run(invocation);
+  if (!code) complain(code.error().message);
+  if (!code) return code.error().kind == Error::Kind::invalid ? kBadUsage : kCouldNot;
+  return std::fflush(stdout) == 0 && std::ferror(stdout) == 0 ? *code : kCouldNot;
+}
+
+}  // namespace
+}  // namespace interlock::app
+
+int main(int argc, char** argv) {
+  try {
+    return interlock::app::run(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "interlock: %s\n", error.what());
+    return interlock::app::kCouldNot;
+  }
+}

@@ -1,0 +1,167 @@
+// Going through the recorded calls: under another policy, or to sum up what watch mode let through.
+
+#include <algorithm>
+
+#include "app/cli/command.h"
+#include "app/cli/print.h"
+#include "rules/arguments.h"
+#include "rules/codec.h"
+#include "rules/simulation.h"
+#include "rules/wording.h"
+
+namespace interlock::app {
+namespace {
+
+constexpr size_t kShownCallBytes = 160;
+
+// Visits each record that is in the log now, with its payload as `content`.
+Result<void> each_record(const Home& home, const std::function<void(const Json&)>& visit) {
+  std::optional<int64_t> size;  // reading is itself recorded, so the log keeps growing
+  for (int64_t next = 0; next < size.value_or(1);) {
+    TRY_SET(const Json page, ask_daemon(home, "records.read", Json::object({{"from", next}})));
+    if (!size) size = page["size"].integer();
+    for (const Json& record : page["records"].items()) visit(record);
+    next = page["next"].integer();
+  }
+  return {};
+}
+
+// Labels are worked out afresh, since another policy may give other labels. Calls go ahead if they really did.
+class Replay {
+ public:
+  explicit Replay(std::shared_ptr<const rules::Policy> policy) : simulation_(std::move(policy)) {}
+
+  // Returns the difference, or null.
+  Json take(const Json& record) {
+    const std::string& kind = record["kind"].string();
+    const Json& content = record["content"];
+    const std::string session = Json(Json::Array{record["agent"], record["user"], record["session"]}).dump();
+    const int64_t index = record["index"].integer();
+    if (kind == "decision") return judge(session, record);
+    if (kind == "prompt") simulation_.prompt(session, content["text"].string());
+    if (kind == "clear") simulation_.labels(session) = {};
+    if (kind == "read") {
+      const auto label = [&](std::string_view name) {
+        return rules::Score{static_cast<int>(record[name].integer()), "reading " + content["path"].string()};
+      };
+      simulation_.labels(session).raise({label("data"), label("untrusted")}, index);
+    }
+    const auto call = open_.extract(kind == "report" || kind == "outcome" ? record["decision"].integer() : -1);
+    if (!call) return {};
+    call.mapped().vouches = call.mapped().vouches && kind == "report" && !record["is_error"].boolean();
+    const Json output = kind == "report" ? content["output"] : Json::Array{content["stdout"], content["stderr"]};
+    simulation_.report(session, call.mapped(), rules::as_text(output), index);
+    return {};
+  }
+
+  size_t calls() const { return calls_; }
+
+ private:
+  Json judge(const std::string& session, const Json& record) {
+    ++calls_;
+    const Json& content = record["content"];
+    const ToolCall call{record["agent"].string(), record["tool"].string(), content["request"]["args"],
+                        record["confined"].boolean()};
+    const Millis time = parse_time(record["time"].string()).value_or(TimeSpan()).first;
+    const rules::Decision now = simulation_.judge(session, call, rules::facts_from(content["facts"]), time);
+    if (record["verdict"] == Json("allow")) {
+      simulation_.go_ahead(session, call, now, record["index"].integer(), time);
+      if (!call.is_connection()) open_[record["index"].integer()] = {.raises = now.raises, .vouches = now.vouches};
+    }
+    // What the rules said, before watch mode or a person had their say.
+    const Json& then = content["decision"];
+    const std::string& was = then[then.find("would") != nullptr ? "would" : "verdict"].string();
+    const std::string_view verdict = name_of(now.would.value_or(now.verdict));
+    if (was == verdict) return {};
+    const std::string shown = rules::show_call(call.tool, simulation_.scanner(session).masked(call.args));
+    return Json::object({{"record", record["index"]},
+                         {"session", record["session"]},
+                         {"tool", call.tool},
+                         {"was", was},
+                         {"now", verdict},
+                         {"call", shorten(shown, kShownCallBytes)},
+                         {"reason", now.reason}});
+  }
+
+  rules::Simulation simulation_;
+  std::map<int64_t, rules::Decision> open_;  // whose output has not come yet
+  size_t calls_ = 0;
+};
+
+Result<int> replay(const Invocation& given) {
+  const auto policy = rules::Policy::load_file(given.text("FILE"));
+  if (!policy)
+    return complain(policy.error().message), policy.error().kind == Error::Kind::invalid ? kNotRight : kCouldNot;
+  Replay replay(*policy);
+  size_t changed = 0;
+  TRY(each_record(given.home, [&](const Json& record) {
+    const Json change = replay.take(record);
+    if (change.is_null()) return;
+    ++changed;
+    if (given.json) return print_json(change);
+    print_line(fmt::format("record {}: {} -> {}: {}", change["record"].integer(), change["was"].string(),
+                           change["now"].string(), change["call"].string()));
+    print_line("    " + change["reason"].string());
+  }));
+  if (!given.json)
+    print_line(fmt::format("{} of {} recorded calls would be judged differently.", changed, replay.calls()));
+  return kDone;
+}
+
+// The rule to look at first, to change the verdict.
+std::string cause_of(const Json& decision) {
+  const std::string& reason = decision["reason"].string();
+  if (reason.starts_with("rule ")) return std::string(split(reason, ' ')[1]);
+  const Json& higher =
+      decision[decision["egress"]["level"].integer() >= decision["impact"]["level"].integer() ? "egress" : "impact"];
+  return higher["rule"].string().empty() ? "(no rule)" : higher["rule"].string();
+}
+
+Result<int> summary(const Invocation& given) {
+  TRY_SET(const TimeSpan from, given.has("--from") ? parse_time(given.text("--from")) : TimeSpan());
+  std::map<Strings, Json> groups;
+  size_t calls = 0;
+  size_t held = 0;
+  TRY(each_record(given.home, [&](const Json& record) {
+    if (record["kind"] != Json("decision") || record["time"].string() < format_time(from.first)) return;
+    ++calls;
+    if (record["would"].is_null()) return;
+    ++held;
+    const Json& decision = record["content"]["decision"];
+    Json& group = groups[{record["would"].string(), record["tool"].string(), cause_of(decision)}];
+    group = Json::object({{"would", record["would"]},
+                          {"tool", record["tool"]},
+                          {"rule", cause_of(decision)},
+                          {"calls", group["calls"].integer() + 1},
+                          {"record", record["index"]},
+                          {"reason", decision["reason"]}});
+  }));
+  Json::Array list;
+  for (auto& group : groups) list.push_back(std::move(group.second));
+  std::ranges::stable_sort(list, std::greater(), [](const Json& group) { return group["calls"].integer(); });
+  if (given.json) return print_json(list), kDone;
+  print_line(fmt::format("Of {} calls, watch mode let through {} that would have been held or denied.", calls, held));
+  for (const Json& group : list) {
+    print_line(fmt::format("{:>6}  {} {}, by {}", group["calls"].integer(), group["would"].string(),
+                           group["tool"].string(), group["rule"].string()));
+    print_line(fmt::format("        latest, record {}: {}", group["record"].integer(), group["reason"].string()));
+  }
+  return kDone;
+}
+
+}  // namespace
+
+Commands replay_commands() {
+  return {{"policy replay",
+           "List the recorded calls that a policy would judge differently",
+           "policy replay stricter.toml",
+           {operand("FILE", "The policy")},
+           replay},
+          {"policy summary",
+           "Sum up what watch mode would have held",
+           "policy summary --from 2026-03-01",
+           {option("--from", "TIME", "Only calls since then")},
+           summary}};
+}
+
+}  // namespace interlock::app

@@ -1,0 +1,41 @@
+#include <unistd.h>
+
+#include "app/cli/command.h"
+#include "base/host.h"
+#include "base/process.h"
+
+namespace interlock::app {
+namespace {
+
+constexpr int64_t kHeartbeatSeconds = 300;
+
+Result<int> serve(const Invocation& given) {
+  if (given.has("--listen") && !Endpoint::parse(given.text("--listen"))) {
+    return invalid("--listen takes HOST:PORT, such as 127.0.0.1:0");
+  }
+  TRY_SET(const int64_t heartbeat, given.number("--heartbeat", kHeartbeatSeconds));
+  if (heartbeat == 0) return invalid("--heartbeat takes at least 1 second");
+  const std::string options = Json::object({{"home", given.home.path},
+                                            {"policy", given.text("--policy")},
+                                            {"heartbeat", heartbeat},
+                                            {"agent_group", given.text("--agent-group")}})
+                                  .dump();
+  const std::string daemon = sibling_program("interlockd");
+  ::execl(daemon.c_str(), daemon.c_str(), options.c_str(), nullptr);
+  return system_failure("start", daemon);
+}
+
+}  // namespace
+
+Commands serve_commands() {
+  return {{"serve",
+           "Run the daemon in the foreground, until SIGTERM",
+           "serve --policy policy.toml",
+           {option("--policy", "FILE", "The policy (else policy.toml in the home, else the default pack alone)"),
+            option("--listen", "HOST:PORT", "The console's address. There is no console yet, so nothing listens"),
+            option("--heartbeat", "SECONDS", "How often a heartbeat is recorded (300)"),
+            option("--agent-group", "GROUP", "As root: let this group's users connect, each with their own rights")},
+           serve}};
+}
+
+}  // namespace interlock::app

@@ -1,0 +1,161 @@
+#include <csignal>
+
+#include "app/daemon/methods.h"
+#include "app/daemon/streams.h"
+#include "base/fields.h"
+
+namespace interlock::app {
+namespace {
+
+using engine::Call;
+using engine::Caller;
+using engine::Engine;
+using Peer = std::shared_ptr<net::Peer>;
+using enum Fields::Need;
+
+constexpr Millis kUsualWait = 30 * kSecond;
+constexpr Millis kLongestWait = 7 * kDay;
+constexpr size_t kMaxCommandBytes = 1 << 20;
+constexpr int kMaxTerminalSize = 10000;
+
+// These go with any method, so that a client can set them once.
+Caller read_caller(Fields& fields, const Peer& peer, Fields::Need session) {
+  if (fields.has("token")) fields.reject("the token is not known; leave it out to act as the agent \"default\"");
+  for (const std::string_view key : {"token", "cwd", "workspace"}) fields.any(key, optional);
+  return {"default", peer->user(), fields.name("session", session), fields.name("principal", optional)};
+}
+
+Call read_call(Fields& fields, const Peer& peer) {
+  Call call{read_caller(fields, peer, required), fields.name("call_id", optional)};
+  call.tool.agent = call.caller.agent;
+  call.cwd = fields.path("cwd");
+  call.workspace = fields.path("workspace");
+  return call;
+}
+
+int read_size(Fields& fields, std::string_view key) {
+  return static_cast<int>(fields.integer(key, 1, kMaxTerminalSize).value_or(0));
+}
+
+// The line that an exec is judged as.
+std::string read_line(Fields& fields, engine::Execution& execution) {
+  std::string line = fields.text("command", optional);
+  execution.argv = fields.texts("argv");
+  if (fields.has("command") == fields.has("argv")) fields.reject(R"(give either "command" or "argv")");
+  if (fields.has("argv") && (execution.argv.empty() || execution.argv[0].empty())) {
+    fields.reject("\"argv\" must start with a program");
+  }
+  for (const std::string& word : execution.argv) line += (line.empty() ? "" : " ") + shell_quote(word);
+  if (line.size() > kMaxCommandBytes) {
+    fields.reject(fmt::format("the command is over {} bytes; pass long text as \"stdin\"", kMaxCommandBytes));
+  }
+  return line;
+}
+
+Result<void> check(Engine& engine, Fields& fields, const Peer& peer, const Reply<Json>& reply) {
+  Call call = read_call(fields, peer);
+  call.tool.tool = fields.name("tool", required);
+  const Json& args = fields.object("args", optional);
+  call.tool.args = args.is_null() ? Json::object() : args;
+  TRY(fields.finish());
+  engine.check(std::move(call), reply);
+  return {};
+}
+
+Result<void> exec(Engine& engine, Streams& streams, Fields& fields, const Peer& peer, const Reply<Json>& reply) {
+  Call call = read_call(fields, peer);
+  engine::Execution& execution = call.execution.emplace();
+  call.tool.tool = kShellTool;
+  call.tool.args.set("command", read_line(fields, execution));
+  call.tool.confined = true;
+  execution.input = fields.text("stdin", optional);
+  execution.timeout = fields.integer("timeout_ms", 1, INT64_MAX);
+  execution.streamed = fields.flag("stream");
+  execution.terminal = {read_size(fields, "rows"), read_size(fields, "columns"), fields.name("term", optional)};
+  if (execution.terminal.type.empty()) execution.terminal.type = "dumb";
+  if (execution.terminal.rows > 0 && !execution.streamed) fields.reject("a terminal needs \"stream\": true");
+  TRY(fields.finish());
+  Streams::Link link = execution.streamed ? streams.open(peer, call.caller.session, reply) : Streams::Link{{}, reply};
+  engine.exec(std::move(call), std::move(link.follower), link.reply);
+  return {};
+}
+
+Result<void> input(const Streams& streams, Fields& fields, const Peer& peer, const Reply<Json>& reply) {
+  const Caller caller = read_caller(fields, peer, required);
+  const std::string call_id = fields.name("call_id", required);
+  const std::optional<std::string> data = from_base64(fields.text("data", optional));
+  if (!data) fields.reject("\"data\" must be base64");
+  const bool is_last = fields.flag("end");
+  const std::optional<int64_t> signal = fields.integer("signal", 1, NSIG - 1);
+  const int rows = read_size(fields, "rows");
+  const int columns = read_size(fields, "columns");
+  TRY(fields.finish());
+
+  const std::shared_ptr<sandbox::Run> run = streams.find(*peer, caller.session, call_id);
+  if (!run) return invalid("this connection has no streamed command \"{}\" running", call_id);
+  if (rows > 0) run->resize(rows, columns);
+  if (signal) run->signal(static_cast<int>(*signal));
+  // The answer comes when there is room for more, which is how a sender keeps to the command's pace.
+  run->write_input(*data, [reply] { reply(Json::object()); });
+  if (is_last) run->close_input();
+  return {};
+}
+
+Result<void> report(Engine& engine, Fields& fields, const Peer& peer, const Reply<Json>& reply) {
+  Caller caller = read_caller(fields, peer, required);
+  std::string call_id = fields.name("call_id", required);
+  const Json& output = fields.any("output", optional);
+  const bool is_error = fields.flag("is_error");
+  TRY(fields.finish());
+  engine.report(std::move(caller), std::move(call_id), output, is_error, reply);
+  return {};
+}
+
+Result<void> prompt(Engine& engine, Fields& fields, const Peer& peer, const Reply<Json>& reply) {
+  Caller caller = read_caller(fields, peer, required);
+  std::string text = fields.text("text", required);
+  TRY(fields.finish());
+  engine.prompt(std::move(caller), std::move(text), reply);
+  return {};
+}
+
+Result<void> wait(Engine& engine, Fields& fields, const Peer& peer, const Reply<Json>& reply) {
+  const Caller caller = read_caller(fields, peer, optional);
+  const std::string approval = fields.name("approval", required);
+  const Millis timeout = fields.integer("timeout_ms", 0, INT64_MAX).value_or(kUsualWait);
+  TRY(fields.finish());
+  engine.wait(caller, approval, std::min(timeout, kLongestWait), reply);
+  return {};
+}
+
+Result<void> end(Engine& engine, Fields& fields, const Peer& peer, const Reply<Json>& reply) {
+  const Caller caller = read_caller(fields, peer, required);
+  TRY(fields.finish());
+  engine.end(caller, reply);
+  return {};
+}
+
+// A handler either fails at once or has passed the reply on.
+template <typename Handler>
+net::Method method(Handler handler) {
+  return [handler](const Json& params, const Peer& peer, const Reply<Json>& reply) {
+    Fields fields(params);
+    if (const Result<void> taken = handler(fields, peer, reply); !taken) reply(Failure(taken.error()));
+  };
+}
+
+}  // namespace
+
+net::Methods agent_methods(Engine& engine) {
+  const auto streams = std::make_shared<Streams>();
+  const auto plain = [&engine](auto handler) { return method(std::bind_front(handler, std::ref(engine))); };
+  return {{"check", plain(check)},
+          {"report", plain(report)},
+          {"prompt", plain(prompt)},
+          {"wait", plain(wait)},
+          {"end", plain(end)},
+          {"exec", method([&engine, streams](auto&... rest) { return exec(engine, *streams, rest...); })},
+          {"input", method([streams](auto&... rest) { return input(*streams, rest...); })}};
+}
+
+}  // namespace interlock::app

@@ -1,0 +1,117 @@
+// interlockd: the daemon. `interlock serve` reads the command line and executes this with the options as one JSON
+// object.
+
+#include <grp.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "app/daemon/methods.h"
+#include "app/home.h"
+#include "base/path.h"
+#include "engine/desk.h"
+
+namespace interlock::app {
+namespace {
+
+using Callers = net::RpcServer::Callers;
+
+// Time for the last answers to be written to their clients.
+constexpr Millis kLastWords = 20;
+
+void say(std::string_view text) { fmt::print(stderr, "interlock: {}\n", printable(text)); }
+
+void prepare_process() {
+  ::umask(077);
+  // A client that vanishes and a file-size limit are errors to handle, not reasons to die.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  rlimit files{};
+  if (::getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+  files.rlim_cur = files.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &files);
+}
+
+Result<void> prepare_home(const Home& home, bool shared) {
+  TRY(make_folders(home.path));
+  struct stat status{};
+  if (::stat(home.path.c_str(), &status) != 0) return system_failure("use", home.path);
+  if (status.st_uid != ::geteuid() || (status.st_mode & S_ISVTX) != 0) {
+    return unavailable("{} is not this user's own folder; choose one that is with --home", home.path);
+  }
+  if (::chmod(home.path.c_str(), shared ? 0711 : 0700) != 0) return system_failure("protect", home.path);
+  return {};
+}
+
+Result<std::optional<gid_t>> find_group(const std::string& name) {
+  if (name.empty()) return std::optional<gid_t>();
+  if (::geteuid() != 0) return invalid("--agent-group needs root, since each caller's commands run as that caller");
+  const group* entry = ::getgrnam(name.c_str());
+  if (entry == nullptr) return invalid("there is no group \"{}\"", name);
+  return std::optional(entry->gr_gid);
+}
+
+Result<void> serve(const Json& options, const Home& home, const engine::Setting& setting) {
+  TRY_SET(const std::optional<gid_t> group, find_group(options["agent_group"].string()));
+  TRY(prepare_home(home, group.has_value()));
+  net::Loop loop;
+  std::function<void(int)> on_signal;
+  loop.on_signals({SIGTERM, SIGINT, SIGHUP}, [&](int number) { on_signal(number); });
+
+  TRY_SET(const auto engine,
+          engine::Engine::start(loop, {setting, INTERLOCK_VERSION, options["heartbeat"].integer() * kSecond}));
+  TRY_SET(const auto operators, net::RpcServer::open(loop, home.operator_socket(), operator_methods(*engine), {}));
+  TRY_SET(const auto agents,
+          net::RpcServer::open(loop, home.agent_socket(), agent_methods(*engine), Callers{::geteuid() == 0, group}));
+  say(fmt::format("serving {} with {} rules{}", home.agent_socket(), setting.policy->rules.size(),
+                  setting.policy->watch ? ", in watch mode: nothing is held" : ""));
+
+  net::Timer last_words(loop);
+  on_signal = [&](int number) {
+    if (engine->is_stopping()) return;
+    if (number == SIGHUP) {
+      return engine::Desk(*engine, ::geteuid()).reload_policy([](const Result<Json>& done) {
+        say(done ? "the policy was reloaded" : done.error().message);
+      });
+    }
+    agents->stop_accepting();
+    operators->stop_accepting();
+    engine->stop([&](const Result<void>& result) {
+      // The journal's thread may be stuck on the disk, and could then not be waited for.
+      if (!result) {
+        say(result.error().message);
+        ::_exit(3);
+      }
+      last_words.set(kLastWords, [&] { loop.stop(); });
+    });
+  };
+  loop.run();
+  return {};
+}
+
+}  // namespace
+}  // namespace interlock::app
+
+int main(int argc, char** argv) {
+  using namespace interlock;
+  const Result<Json> options = Json::parse(argc == 2 ? argv[1] : "");
+  if (!options) {
+    app::say("start the daemon with `interlock serve`");
+    return 2;
+  }
+  app::prepare_process();
+  const app::Home home{(*options)["home"].string()};
+  const std::string& given = (*options)["policy"].string();
+  const auto policy = rules::Policy::load_file(given.empty() ? home.policy_file() : given, given.empty());
+  if (!policy) {
+    app::say(policy.error().message);
+    return policy.error().kind == Error::Kind::invalid ? 1 : 3;
+  }
+  // A link is left as it is, so that a reload follows it to wherever it leads by then.
+  const std::string file = given.empty() ? home.policy_file() : normal_path(join_path(current_folder(), given));
+  const Result<void> served = app::serve(*options, home, {*policy, home.path, file});
+  if (!served) app::say(served.error().message);
+  return served ? 0 : 3;
+}

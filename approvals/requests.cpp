@@ -1,0 +1,117 @@
+#include "approvals/requests.h"
+
+#include <array>
+
+#include "base/text.h"
+
+namespace interlock::approvals {
+namespace {
+
+constexpr size_t kIdLength = 8;
+
+constexpr std::array kTables = {R"sql(
+  CREATE TABLE requests(
+    id TEXT NOT NULL UNIQUE, binding BLOB NOT NULL, session INTEGER NOT NULL, record INTEGER NOT NULL,
+    data INTEGER NOT NULL, untrusted INTEGER NOT NULL, approvals INTEGER NOT NULL, rules TEXT NOT NULL,
+    state INTEGER NOT NULL, created INTEGER NOT NULL, expires INTEGER NOT NULL, answer INTEGER NOT NULL DEFAULT 0);
+  CREATE INDEX requests_by_binding ON requests(binding, record);
+  CREATE INDEX open_requests ON requests(expires) WHERE state < 2;
+  CREATE TABLE votes(request TEXT, approver TEXT, record INTEGER NOT NULL, PRIMARY KEY(request, approver))
+    WITHOUT ROWID;
+)sql"};
+
+std::optional<Request> first_of(std::vector<Request> requests) {
+  if (requests.empty()) return {};
+  return std::move(requests.front());
+}
+
+}  // namespace
+
+std::string_view name_of(State state) {
+  constexpr std::array kNames = {"pending", "approved", "denied", "expired", "void", "used"};
+  return kNames.at(static_cast<size_t>(state));
+}
+
+bool Terms::are_outdated_by(const Terms& current, int threshold) const {
+  const auto has_risen = [&](int shown, int now) { return now > shown && now >= threshold; };
+  return has_risen(data, current.data) || has_risen(untrusted, current.untrusted) || current.approvals != approvals ||
+         current.rules != rules;
+}
+
+State Request::state_at(Millis now) const {
+  return (state == State::pending || state == State::approved) && now >= expires ? State::expired : state;
+}
+
+Result<void> Requests::migrate(Database& database) { return database.migrate("requests", kTables); }
+
+Result<std::vector<Request>> Requests::select(std::string_view condition, Database::Values values) {
+  const std::string sql = fmt::format(
+      "SELECT id, session, record, data, untrusted, approvals, rules, state, created, expires, answer, "
+      "(SELECT group_concat(approver, char(10)) FROM votes WHERE request = id) FROM requests WHERE {}",
+      condition);
+  TRY_SET(const std::vector<Row> rows, database_.all(sql, values));
+  std::vector<Request> requests;
+  for (const Row& row : rows) {
+    const auto small = [&](size_t column) { return static_cast<int>(row.integer(column)); };
+    Request& request = requests.emplace_back(
+        Request{row.bytes(0), row.integer(1), row.integer(2), Terms{small(3), small(4), small(5), row.bytes(6)},
+                static_cast<State>(small(7)), row.integer(8), row.integer(9), row.integer(10)});
+    for (const std::string_view name : split(row.bytes(11), '\n')) {
+      if (!name.empty()) request.voters.emplace_back(name);
+    }
+  }
+  return requests;
+}
+
+Result<Request> Requests::open(const Digest& binding, Request request) {
+  request.id = random_id(kIdLength);
+  request.state = State::pending;
+  TRY(database_.run(
+      "INSERT INTO requests VALUES(?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?, 0)",
+      {request.id, Blob{bytes_of(binding)}, request.session, request.record, request.terms.data,
+       request.terms.untrusted, request.terms.approvals, request.terms.rules, request.created, request.expires}));
+  return request;
+}
+
+Result<std::optional<Request>> Requests::find(std::string_view id) {
+  TRY_SET(std::vector<Request> found, select("id = ?", {lower(trim(id))}));
+  return first_of(std::move(found));
+}
+
+Result<std::optional<Request>> Requests::latest_for(const Digest& binding) {
+  TRY_SET(std::vector<Request> found, select("binding = ? ORDER BY record DESC LIMIT 1", {Blob{bytes_of(binding)}}));
+  return first_of(std::move(found));
+}
+
+Result<std::vector<Request>> Requests::pending(Millis now) {
+  return select("state < 2 AND state = 0 AND expires > ? ORDER BY record", {now});
+}
+
+Result<std::vector<Request>> Requests::overdue(Millis now) { return select("state < 2 AND expires <= ?", {now}); }
+
+Result<void> Requests::move(Request& request, State to) {
+  TRY_SET(const int64_t changed,
+          database_.number(
+              "UPDATE requests SET state = ?, expires = ?, answer = ? WHERE id = ? AND state = ? RETURNING 1",
+              {static_cast<int>(to), request.expires, request.answer, request.id, static_cast<int>(request.state)}));
+  if (changed == 0) return invalid("request {} is no longer {}", request.id, name_of(request.state));
+  request.state = to;
+  return {};
+}
+
+Result<void> Requests::vote(Request& request, const Vote& vote) {
+  const State state = request.state_at(vote.now);
+  if (state != State::pending) return invalid("request {} is {} already", request.id, name_of(state));
+  if (vote.approve && includes(request.voters, vote.approver)) {
+    return invalid("{} has approved request {} already; it needs {} different people", vote.approver, request.id,
+                   request.terms.approvals);
+  }
+  TRY(database_.run("INSERT OR REPLACE INTO votes VALUES(?, ?, ?)", {request.id, vote.approver, vote.record}));
+  add_once(request.voters, vote.approver);
+  if (vote.approve && std::ssize(request.voters) < request.terms.approvals) return {};
+  request.expires = vote.now + vote.lasts;
+  request.answer = vote.record;
+  return move(request, vote.approve ? State::approved : State::denied);
+}
+
+}  // namespace interlock::approvals

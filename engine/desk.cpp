@@ -1,0 +1,253 @@
+#include "engine/desk.h"
+
+#include "approvals/approvers.h"
+#include "engine/stains.h"
+#include "engine/views.h"
+#include "rules/codec.h"
+#include "rules/wording.h"
+
+namespace interlock::engine {
+namespace {
+
+using approvals::Request;
+using approvals::Requests;
+using audit::Log;
+
+constexpr size_t kListedCallBytes = 200;
+// Reading more at once would keep calls waiting.
+constexpr int64_t kPageRecords = 500;
+constexpr size_t kPageBytes = 4 << 20;
+
+Result<Request> find_request(Log& log, const std::string& id) {
+  TRY_SET(std::optional<Request> request, Requests(log.database()).find(id));
+  if (!request)
+    return invalid("there is no request \"{}\"; `interlock approvals list` shows those that are waiting", id);
+  return std::move(*request);
+}
+
+Result<Session> find_session(Log& log, const SessionName& name) {
+  TRY_SET(std::vector<Session> found, Sessions(log).named(name.name, INT64_MAX));
+  std::erase_if(found, [&](const Session& session) {
+    return (!name.agent.empty() && session.caller.agent != name.agent) ||
+           (name.user && session.caller.user != *name.user);
+  });
+  if (found.empty()) return invalid("there is no session \"{}\"; `interlock sessions list` shows them", name.name);
+  if (found.size() > 1) return invalid("{} sessions are named \"{}\"; add --agent or --user", found.size(), name.name);
+  return std::move(found.front());
+}
+
+Result<void> record_access(Log& log, const std::string& by, std::string_view purpose, Json fields) {
+  TRY(log.append("access", std::move(fields.set("by", by).set("purpose", purpose))));
+  return {};
+}
+
+}  // namespace
+
+void Desk::as(std::string_view role, Work work, const Reply<Json>& reply) {
+  engine_.journal().commit<Json>(
+      [user = user_, role, work = std::move(work)](Log& log) -> Result<Json> {
+        TRY_SET(const auto approver, approvals::Approvers(log.database()).of_user(user));
+        if (!approver || !includes(approver->roles, role)) {
+          return invalid("user {} is not enrolled to {}; run this as the daemon's own user", user, role);
+        }
+        return work(log, approver->name);
+      },
+      reply);
+}
+
+void Desk::list_requests(const Reply<Json>& reply) {
+  const auto work = [](Log& log, const std::string&) -> Result<Json> {
+    TRY_SET(const std::vector<Request> pending, Requests(log.database()).pending(log.now()));
+    Json list = Json::Array();
+    for (const Request& request : pending) {
+      TRY_SET(Json view, request_view(log, request, false));
+      view.set("call", shorten(rules::show_call(view["tool"].string(), view["request"]["args"]), kListedCallBytes));
+      view.erase("request");
+      view.erase("decision");
+      list.push(std::move(view));
+    }
+    return list;
+  };
+  as("approve", work, reply);
+}
+
+void Desk::show_request(const std::string& id, bool reveal, const Reply<Json>& reply) {
+  const auto work = [id, reveal](Log& log, const std::string& name) -> Result<Json> {
+    TRY_SET(const Request request, find_request(log, id));
+    if (reveal || request.state_at(log.now()) != approvals::State::pending) {
+      TRY(record_access(log, name, "show", Json::object({{"record", request.record}, {"revealed", reveal}})));
+    }
+    return request_view(log, request, reveal);
+  };
+  as("approve", work, reply);
+}
+
+void Desk::answer_request(const std::string& id, bool approve, const std::string& note, const Reply<Json>& reply) {
+  const rules::Policy& policy = *engine_.setting().policy;
+  const Millis lasts = (approve ? policy.expire_seconds : policy.denied_seconds) * kSecond;
+  const auto work = [id, approve, note, lasts](Log& log, const std::string& name) -> Result<Json> {
+    TRY_SET(Request request, find_request(log, id));
+    TRY_SET(const Session session, Sessions(log).get(request.session));
+    TRY(Requests(log.database()).vote(request, {name, approve, log.size(), log.now(), lasts}));
+    Json fields = Json::object({{"approval", request.id},
+                                {"decision", request.record},
+                                {"approver", name},
+                                {"vote", approve ? "approve" : "deny"},
+                                {"state", name_of(request.state)}});
+    TRY_SET(const int64_t record,
+            Sessions(log).record(session, "approval", fields, note.empty() ? Json() : Json::object({{"note", note}})));
+    return fields.set("record", record).set("needs", request.terms.approvals).set("voters", request.voters);
+  };
+  as("approve", work, [&engine = engine_, reply](Result<Json> vote) {
+    if (vote && (*vote)["state"] != Json("pending")) engine.waiters().wake((*vote)["approval"].string());
+    reply(std::move(vote));
+  });
+}
+
+void Desk::list_sessions(int64_t limit, const Reply<Json>& reply) {
+  const auto work = [limit](Log& log, const std::string&) -> Result<Json> {
+    TRY_SET(const std::vector<Session> sessions, Sessions(log).named("", limit));
+    return json_array(sessions, [](const Session& session) {
+      return session.caller.fields()
+          .set("data", session.labels.data.level)
+          .set("untrusted", session.labels.untrusted.level);
+    });
+  };
+  as("approve", work, reply);
+}
+
+void Desk::show_session(const SessionName& name, const Reply<Json>& reply) {
+  const auto work = [name](Log& log, const std::string& by) -> Result<Json> {
+    TRY_SET(const Session session, find_session(log, name));
+    TRY(record_access(log, by, "session", session.caller.fields()));
+    return session_view(session);
+  };
+  as("review", work, reply);
+}
+
+void Desk::clear_session(const SessionName& name, const std::string& why, const Reply<Json>& reply) {
+  const auto found = std::make_shared<int64_t>();
+  const auto find = [name, found](Log& log, const std::string&) -> Result<Json> {
+    TRY_SET(const Session session, find_session(log, name));
+    *found = session.id;
+    return Json();
+  };
+  const auto clear = [found, why](Log& log, const std::string& by) -> Result<Json> {
+    TRY_SET(Session session, Sessions(log).get(*found));
+    Json fields = session.labels_json().set("by", by);
+    TRY_SET(const int64_t record, Sessions(log).record(session, "clear", fields, Json().set("why", why)));
+    session.labels = {};
+    TRY(Sessions(log).save(session));
+    return fields.set("record", record);
+  };
+  as("administer", find, [desk = *this, found, clear, reply](const Result<Json>& done) {
+    if (!done) return reply(done);
+    // The sandbox goes first: its processes and scratch files may still hold what the labels stood for.
+    desk.engine_.sandboxes().end(*found, "an operator cleared the session",
+                                 [desk, clear, reply] { Desk(desk).as("administer", clear, reply); });
+  });
+}
+
+void Desk::list_files(const std::string& path, const Reply<Json>& reply) {
+  const auto work = [path](Log& log, const std::string& by) -> Result<Json> {
+    TRY_SET(const sandbox::Stains stains, StainStore(log).within(path));
+    TRY(record_access(log, by, "files", Json::object()));
+    return to_json(stains);
+  };
+  as("review", work, reply);
+}
+
+void Desk::clear_files(const std::string& path, const std::string& why, const Reply<Json>& reply) {
+  const auto cleared = std::make_shared<sandbox::Stains>();
+  const auto work = [path, why, cleared](Log& log, const std::string& by) -> Result<Json> {
+    StainStore store(log);
+    TRY_SET(*cleared, store.within(path));
+    const Json before = to_json(*cleared);
+    for (auto& stain : *cleared) stain.second = {};
+    TRY(store.apply(*cleared));
+    TRY_SET(const sandbox::Marks left, store.of(path));
+    if (left.any())
+      return invalid("{} has its labels from a folder above it; `interlock files list` shows which to clear", path);
+    Json fields = Json::object({{"by", by}, {"files", cleared->size()}});
+    TRY_SET(const int64_t record,
+            log.append("file_labels", fields, audit::kSystemKey, Json::object({{"why", why}, {"cleared", before}})));
+    return fields.set("record", record);
+  };
+  as("administer", work, [&engine = engine_, cleared, reply](Result<Json> done) {
+    if (done) engine.sandboxes().restain(*cleared);
+    reply(std::move(done));
+  });
+}
+
+void Desk::explain(int64_t record, bool reveal, const Reply<Json>& reply) {
+  const auto work = [record, reveal](Log& log, const std::string& by) -> Result<Json> {
+    TRY_SET(Entry entry, Entry::read(log, record));
+    if (const Json* decision = entry.envelope.find("decision")) {
+      TRY_SET(entry, Entry::read(log, decision->integer()));
+    }
+    if (entry.envelope["kind"] != Json("decision")) {
+      return invalid("record {} is of the kind \"{}\"; `interlock audit query --kind decision` lists those with a call",
+                     record, entry.envelope["kind"].string());
+    }
+    TRY(record_access(log, by, "explain", Json::object({{"record", entry.index()}, {"revealed", reveal}})));
+    return decision_view(log, entry, reveal);
+  };
+  as("review", work, reply);
+}
+
+void Desk::try_call(const SessionName& name, Call call, const Reply<Json>& reply) {
+  const auto work = [name, call = std::move(call), setting = engine_.setting()](
+                        Log& log, const std::string& by) mutable -> Result<Json> {
+    TRY_SET(Session session, find_session(log, name));
+    TRY(record_access(log, by, "check", session.caller.fields()));
+    call.caller = session.caller;
+    call.tool.agent = session.caller.agent;
+    TRY_SET(const Folders folders, locate(setting, call, session));
+    TRY_SET(const Weighed weighed, weigh(log, setting, call, session, folders));
+    return rules::to_json(weighed.decision);
+  };
+  as("review", work, reply);
+}
+
+void Desk::read_records(int64_t from, const Reply<Json>& reply) {
+  const auto work = [from](Log& log, const std::string& by) -> Result<Json> {
+    Json records = Json::Array();
+    int64_t next = from;
+    for (size_t bytes = 0; next < std::min(log.size(), from + kPageRecords) && bytes < kPageBytes; ++next) {
+      TRY_SET(Entry entry, Entry::read(log, next));
+      bytes += entry.payload.dump().size();
+      records.push(std::move(entry.envelope.set("content", std::move(entry.payload))));
+    }
+    Json page = Json::object({{"next", next}, {"size", log.size()}});
+    TRY(record_access(log, by, "replay", Json::object({{"from", from}, {"to", next - 1}})));
+    return std::move(page.set("records", std::move(records)));
+  };
+  as("review", work, reply);
+}
+
+void Desk::show_policy(const Reply<Json>& reply) {
+  const Setting& setting = engine_.setting();
+  const Json view = Json::object(
+      {{"file", setting.policy_file}, {"policy", setting.policy->hash}, {"text", setting.policy->source["text"]}});
+  as("review", [view](Log&, const std::string&) { return Result<Json>(view); }, reply);
+}
+
+void Desk::reload_policy(const Reply<Json>& reply) {
+  const auto name = [](Log&, const std::string& by) { return Json(by); };
+  as("administer", name, [&engine = engine_, reply](const Result<Json>& by) {
+    if (!by) return reply(by);
+    // A file that has gone must not quietly turn into the default policy.
+    const Setting& setting = engine.setting();
+    const auto policy = rules::Policy::load_file(setting.policy_file, setting.policy->source["text"].string().empty());
+    if (policy) return engine.adopt(*policy, by->string(), reply);
+    const Failure refusal = invalid("{}; the old policy stays in force", policy.error().message);
+    engine.journal().commit<int64_t>(
+        [by, refusal, hash = setting.policy->hash](Log& log) {
+          return log.append("policy_refused", Json::object({{"by", *by}, {"policy", hash}}), audit::kSystemKey,
+                            Json().set("error", refusal.value().message));
+        },
+        [refusal, reply](const Result<int64_t>&) { reply(refusal); });
+  });
+}
+
+}  // namespace interlock::engine

@@ -1,0 +1,260 @@
+// The path of a call, top to bottom:
+//
+//   call -> facts -> decision -> a person, if it is held -> record -> answer, or run in gVisor -> record the outcome
+//
+// Functions that take the log run on the journal's thread, inside one transaction. Their replies come only once that
+// is signed and on disk, so nothing is answered or started before its record. Any error is a refusal.
+
+#include "engine/engine.h"
+
+#include "base/user.h"
+#include "engine/consent.h"
+#include "engine/file_flow.h"
+#include "engine/identity.h"
+#include "engine/launch.h"
+#include "engine/oversight.h"
+#include "engine/repeats.h"
+#include "engine/stains.h"
+#include "net/unix_socket.h"
+#include "rules/arguments.h"
+#include "rules/codec.h"
+#include "rules/evaluate.h"
+#include "rules/gather.h"
+
+namespace interlock::engine {
+
+using audit::Log;
+using Next = Judgement::Next;
+using Stage = CallState::Stage;
+
+// 1. Whose call it is, and where it works.
+static Result<Judgement> receive(Log& log, const Setting& setting, const Call& call) {
+  Judgement judgement;
+  Session& session = judgement.session;
+  TRY_SET(session, Sessions(log).open(call.caller));
+  const bool was_pinned = !session.workspace.empty();
+  TRY_SET(judgement.folders, locate(setting, call, session));
+  if (!was_pinned && !session.workspace.empty()) TRY(Sessions(log).save(session));
+  TRY_SET(const SecretKey key, log.key(session.key));
+  judgement.state = {session.id, call.id, identity_of(key, call, judgement.folders)};
+  return judgement;
+}
+
+// 2. What it would do, and what the rules make of that.
+Result<Weighed> weigh(Log& log, const Setting& setting, const Call& call, const Session& session,
+                      const Folders& folders) {
+  Weighed weighed;
+  TRY_SET(const rules::Scanner scanner, Sessions(log).scanner(session));
+  {
+    const ActingAs caller(call.caller.user);
+    TRY_SET(weighed.facts, rules::gather(*setting.policy, call.tool, folders.places, scanner));
+  }
+  TRY(StainStore(log).annotate(weighed.facts));
+  TRY_SET(weighed.recalled, Sessions(log).recall(session, *setting.policy, call.tool, weighed.facts));
+  weighed.decision = rules::evaluate(*setting.policy, call.tool, weighed.facts, weighed.recalled);
+  scanner.mask(weighed.decision);
+  return weighed;
+}
+
+// 3. If the rules hold it, what people have said. Nothing that a person says lifts a denial.
+static Result<Consent> consult(Log& log, const Setting& setting, const Call& call, const Judgement& judgement) {
+  const rules::Decision& decision = judgement.weighed.decision;
+  if (decision.verdict != Verdict::ask) return Consent{decision.verdict, decision.reason};
+  if (call.covered_by != 0 && decision.approvals == 1) {
+    return Consent{Verdict::allow,
+                   fmt::format("approved with its command (record {}): {}", call.covered_by, decision.reason)};
+  }
+  TRY_SET(const SecretKey key, log.key(judgement.session.key));
+  const Digest binding = binding_of(key, call, judgement.session, judgement.folders, judgement.weighed.facts);
+  return seek_consent(log, *setting.policy, judgement.session, binding, decision);
+}
+
+// 4. The record, with all that is needed to make the decision again.
+static Result<void> record(Log& log, const Setting& setting, const Call& call, Judgement& judgement) {
+  TRY_SET(judgement.entry,
+          record_decision(log, *setting.policy, call, judgement.session, judgement.weighed, judgement.consent));
+  judgement.answer = answer_of(judgement.entry);
+  judgement.state.id = judgement.answer["call_id"].string();
+  judgement.state.decision = judgement.entry.index();
+  return {};
+}
+
+// 5. An allowed call changes its session at once, before the caller can act on it.
+static Result<void> go_ahead(Log& log, const Setting& setting, const Call& call, Judgement& judgement) {
+  Sessions sessions(log);
+  Session& session = judgement.session;
+  TRY_SET(judgement.labels_rose, sessions.raise(session, judgement.weighed.decision.raises, judgement.entry.index()));
+  TRY(sessions.count(session, *setting.policy, judgement.weighed.decision.counted));
+  judgement.state.stage = call.execution ? Stage::running : Stage::allowed;
+  judgement.state.expires = log.now() + kReplayWindow;
+  judgement.state.data = session.labels.data.level;
+  judgement.state.untrusted = session.labels.untrusted.level;
+  if (call.execution) {
+    judgement.next = Next::run;
+    session.last_command = judgement.entry.index();
+    return sessions.save(session);
+  }
+  // In a sandbox, what is really read and written is watched instead.
+  judgement.stains = stains_from_facts(setting, call, judgement);
+  return StainStore(log).record(session, judgement.stains);
+}
+
+static Result<Judgement> judge_and_record(Log& log, const Setting& setting, const Call& call) {
+  TRY_SET(Judgement judgement, receive(log, setting, call));
+  TRY_SET(const bool is_repeat, answer_repeat(log, *setting.policy, judgement));
+  if (is_repeat) return judgement;
+  TRY_SET(judgement.weighed, weigh(log, setting, call, judgement.session, judgement.folders));
+  TRY_SET(judgement.consent, consult(log, setting, call, judgement));
+  TRY(record(log, setting, call, judgement));
+  if (judgement.consent.verdict == Verdict::allow) TRY(go_ahead(log, setting, call, judgement));
+  if (!call.tool.is_connection()) TRY(Calls(log.database()).save(judgement.state));
+  return judgement;
+}
+
+void Engine::judge(const std::shared_ptr<const Call>& call, const Reply<Judgement>& reply) {
+  if (stopping_) return reply(unavailable("the daemon is shutting down"));
+  journal_.commit<Judgement>([setting = setting_, call](Log& log) { return judge_and_record(log, setting, *call); },
+                             [this, reply](Result<Judgement> judgement) {
+                               if (judgement && judgement->labels_rose) sandboxes_.reconsider(judgement->session.id);
+                               if (judgement && !judgement->stains.empty()) sandboxes_.restain(judgement->stains);
+                               if (judgement) waiters_.wake(judgement->consent.voided);
+                               reply(std::move(judgement));
+                             });
+}
+
+// 6. Either the caller runs the tool itself,
+void Engine::check(Call call, const Reply<Json>& reply) {
+  judge(std::make_shared<const Call>(std::move(call)), [reply](Result<Judgement> judgement) {
+    reply(judgement ? Result<Json>(std::move(judgement->answer)) : Failure(judgement.error()));
+  });
+}
+
+// or we do,
+void Engine::exec(Call call, Follower follower, const Reply<Json>& reply) {
+  const auto shared = std::make_shared<const Call>(std::move(call));
+  judge(shared, [this, shared, follower = std::move(follower), reply](Result<Judgement> judgement) {
+    if (!judgement) return reply(Failure(judgement.error()));
+    if (judgement->next == Next::answer) return reply(std::move(judgement->answer));
+    if (judgement->next == Next::run) return run(*shared, std::move(*judgement), follower, reply);
+    Running& same = running_[{judgement->session.id, judgement->state.id}];
+    same.replies.push_back(reply);
+    // If nothing here is running it, then its outcome could not be recorded when it ended.
+    if (same.replies.size() == 1) conclude(std::move(*judgement), std::nullopt);
+  });
+}
+
+// in the session's sandbox. Each file that it opens and each connection that it wants comes back through oversight.cpp.
+void Engine::run(const Call& call, Judgement judgement, Follower follower, const Reply<Json>& reply) {
+  const CallKey key{judgement.session.id, judgement.state.id};
+  Running& running = running_[key];
+  running.follower = std::move(follower);
+  running.replies.push_back(reply);
+  running.keep_bytes = static_cast<size_t>(setting_.policy->limits.output_kb) << 10;
+  running.decision = judgement.entry.index();
+  if (!judgement.consent.approval.empty()) running.approved = named_endpoints(judgement.weighed.facts);
+
+  Result<std::pair<Fd, Fd>> sockets = net::socket_pair();
+  if (!sockets)
+    return conclude(std::move(judgement),
+                    sandbox::Outcome::of(sandbox::Outcome::Kind::failed, sockets.error().message));
+  const sandbox::Run::Events events = {
+      [&running](bool is_error, std::string_view bytes) { running.take_output(is_error, bytes); },
+      [this, judgement](sandbox::Outcome outcome) { conclude(judgement, std::move(outcome)); }};
+  running.run =
+      std::make_shared<sandbox::Run>(loop_, command_of(setting_, call, judgement), events, std::move(*sockets));
+  running.run->write_input(call.execution->input, nullptr);
+  if (!call.execution->streamed) running.run->close_input();
+  if (running.follower.started) running.follower.started(key.second, running.run);
+
+  sandboxes_.run({judgement.session.id, boot_spec(setting_, call.caller.user),
+                  workspace_spec(setting_, call.caller, judgement.folders), judgement.folders.places.workspace,
+                  make_oversight(*this, judgement.session, judgement.folders)},
+                 running.run);
+}
+
+// 7. Its output may show that the call was more private than it looked.
+struct Learned {
+  Json answer;
+  int64_t session = 0;
+  bool labels_rose = false;
+  sandbox::Stains stains;
+};
+
+static Result<Learned> learn(Log& log, Session session, const Entry& decision, int64_t record, std::string_view output,
+                             int data) {
+  Learned learned{.session = session.id};
+  data = std::max(data, rules::labels_from(decision.payload["decision"]["raises"]).data.level);
+  TRY_SET(learned.labels_rose, Sessions(log).take_output(session, output, data, record));
+  learned.answer = session.labels_json().set("record", record);
+  return learned;
+}
+
+void Engine::conclude(Judgement judgement, std::optional<sandbox::Outcome> outcome) {
+  const CallKey key{judgement.session.id, judgement.state.id};
+  Running& running = running_.at(key);
+  running.approved.clear();
+  journal_.commit<Learned>(
+      [judgement = std::move(judgement), outcome = std::move(outcome), output = std::move(running.output),
+       data = running.data](Log& log) -> Result<Learned> {
+        TRY_SET(const Session session, Sessions(log).get(judgement.session.id));
+        TRY_SET(const Entry entry,
+                record_outcome(log, session, judgement.state, outcome ? &*outcome : nullptr, output));
+        TRY_SET(Learned learned,
+                learn(log, session, judgement.entry, entry.index(), output.out.kept + "\n" + output.errors.kept, data));
+        learned.answer = answer_of(judgement.entry, entry);
+        return learned;
+      },
+      [this, key](Result<Learned> learned) {
+        if (learned && learned->labels_rose) sandboxes_.reconsider(key.first);
+        const auto finished = running_.extract(key);
+        for (const Reply<Json>& reply : finished.mapped().replies) {
+          reply(learned ? Result<Json>(learned->answer) : Failure(learned.error()));
+          if (learned) learned->answer.set("replayed", true);
+        }
+      });
+}
+
+static Result<Learned> record_report(Log& log, const Caller& caller, const std::string& id, const Json& output,
+                                     bool is_error) {
+  Sessions sessions(log);
+  Calls calls(log.database());
+  TRY_SET(const Session session, sessions.open(caller));
+  TRY_SET(std::optional<CallState> call, calls.find(session.id, id));
+  if (!call || (call->stage != Stage::allowed && call->stage != Stage::reported)) {
+    return invalid("`check` has allowed no call \"{}\" in this session; report with the `call_id` that it returned",
+                   id);
+  }
+  call->stage = Stage::reported;
+  TRY(calls.save(*call));
+  TRY_SET(const Entry decision, Entry::read(log, call->decision));
+  const Json fields = Json::object({{"call_id", id}, {"decision", call->decision}, {"is_error", is_error}});
+  TRY_SET(const int64_t index, sessions.record(session, "report", fields, Json().set("output", output)));
+  TRY_SET(Learned learned, learn(log, session, decision, index, rules::as_text(output), 0));
+  if (is_error) return learned;  // an error tends to quote what the agent asked for, so it vouches for nothing
+  if (decision.payload["decision"]["vouches"].boolean()) TRY(sessions.add_words(session, index, false));
+  TRY_SET(learned.stains, cleaned_by(log, decision, caller.user));
+  TRY(StainStore(log).record(session, learned.stains));
+  return learned;
+}
+
+void Engine::report(Caller caller, std::string call_id, Json output, bool is_error, const Reply<Json>& reply) {
+  journal_.commit<Learned>([caller = std::move(caller), id = std::move(call_id), output = std::move(output),
+                            is_error](Log& log) { return record_report(log, caller, id, output, is_error); },
+                           [this, reply](Result<Learned> learned) {
+                             if (!learned) return reply(Failure(learned.error()));
+                             if (learned->labels_rose) sandboxes_.reconsider(learned->session);
+                             if (!learned->stains.empty()) sandboxes_.restain(learned->stains);
+                             reply(std::move(learned->answer));
+                           });
+}
+
+std::vector<Running*> Engine::running_in(int64_t session) {
+  std::vector<Running*> found;
+  for (auto entry = running_.lower_bound({session, ""}); entry != running_.end() && entry->first.first == session;
+       ++entry) {
+    found.push_back(&entry->second);
+  }
+  return found;
+}
+
+}  // namespace interlock::engine

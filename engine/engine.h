@@ -1,0 +1,72 @@
+// The engine joins the rules, the log, approvals and sandboxes. engine.cpp is the path of a call; lifecycle.cpp starts
+// and stops it. Its methods are for the loop's thread, and it must outlive the loop's running.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "base/reply.h"
+#include "engine/call.h"
+#include "engine/journal.h"
+#include "engine/judgement.h"
+#include "engine/running.h"
+#include "engine/waiters.h"
+#include "sandbox/sandboxes.h"
+
+namespace interlock::engine {
+
+class Engine {
+ public:
+  struct Options {
+    Setting setting;
+    std::string version;
+    Millis heartbeat = 5 * kMinute;
+  };
+
+  // Opens the log, records what a crash left open, and records the start.
+  static Result<std::unique_ptr<Engine>> start(net::Loop& loop, Options options);
+  // Ends every sandbox and wait, then records the stop. Later calls are refused.
+  void stop(const Reply<void>& done);
+  // Records the policy, and puts it in force once that is durable.
+  void adopt(std::shared_ptr<const rules::Policy> policy, const std::string& by, const Reply<Json>& reply);
+
+  // What an agent can ask. docs/socket.md describes each.
+  void check(Call call, const Reply<Json>& reply);
+  void exec(Call call, Follower follower, const Reply<Json>& reply);
+  void report(Caller caller, std::string call_id, Json output, bool is_error, const Reply<Json>& reply);
+  void prompt(Caller caller, std::string text, const Reply<Json>& reply);
+  void wait(const Caller& caller, const std::string& approval, Millis timeout, const Reply<Json>& reply);
+  void end(const Caller& caller, const Reply<Json>& reply);
+
+  // For the operator's desk and the sandboxes' overseers.
+  void judge(const std::shared_ptr<const Call>& call, const Reply<Judgement>& reply);
+  const Setting& setting() const { return setting_; }
+  bool is_stopping() const { return stopping_; }
+  Journal& journal() { return journal_; }
+  Waiters& waiters() { return waiters_; }
+  sandbox::Sandboxes& sandboxes() { return sandboxes_; }
+  std::vector<Running*> running_in(int64_t session);
+
+ private:
+  using CallKey = std::pair<int64_t, std::string>;
+
+  Engine(net::Loop& loop, Options options, std::unique_ptr<audit::Log> log);
+  void run(const Call& call, Judgement judgement, Follower follower, const Reply<Json>& reply);
+  void conclude(Judgement judgement, std::optional<sandbox::Outcome> outcome);
+  void tick();
+
+  net::Loop& loop_;
+  Setting setting_;
+  Millis heartbeat_;
+  Millis since_heartbeat_ = 0;
+  bool stopping_ = false;
+  net::Timer ticker_;
+  Waiters waiters_;
+  std::map<CallKey, Running> running_;
+  sandbox::Sandboxes sandboxes_;
+  Journal journal_;  // last, so that its thread ends first
+};
+
+}  // namespace interlock::engine

@@ -1,0 +1,76 @@
+#include "engine/file_flow.h"
+
+#include <fcntl.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "base/user.h"
+#include "engine/stains.h"
+#include "rules/codec.h"
+#include "rules/file_rules.h"
+#include "rules/shell/overwrite.h"
+
+namespace interlock::engine {
+namespace {
+
+using Use = rules::FileUse;
+
+// What an allowed call brings to the files that it writes.
+sandbox::Marks marks_of(const Setting& setting, const Call& call, const Judgement& judgement) {
+  const rules::Labels& brought = judgement.weighed.decision.raises;
+  sandbox::Marks marks{brought.data.level, brought.untrusted.level};
+  if (marks.data > 0 && marks.data < setting.policy->ask_at &&
+      marks.data <= rules::FileRules(setting.policy, call.caller.agent, judgement.folders.places).ordinary_data()) {
+    marks.data = 0;
+  }
+  return marks;
+}
+
+}  // namespace
+
+sandbox::Stains stains_from_facts(const Setting& setting, const Call& call, const Judgement& judgement) {
+  sandbox::Stains stains;
+  const rules::Places& places = judgement.folders.places;
+  for (const rules::Part& part : judgement.weighed.facts.parts) {
+    for (const Use& use : part.files) {
+      if (!use.known || use.action != Use::Action::write) continue;
+      // "Somewhere in this folder" would stain a whole project for one installation.
+      const bool is_too_wide = use.reach == Use::Reach::some || is_within(places.workspace, use.path) ||
+                               is_within(places.home, use.path) ||
+                               (use.reach == Use::Reach::file && is_folder(use.path));
+      if (!is_too_wide) stains[use.path] = {};
+    }
+  }
+  const sandbox::Marks marks = stains.empty() ? sandbox::Marks() : marks_of(setting, call, judgement);
+  if (!marks.any()) return {};
+  for (auto& stain : stains) stain.second = marks;
+  return stains;
+}
+
+Result<sandbox::Stains> cleaned_by(audit::Log& log, const Entry& decision, uid_t user) {
+  const Json& request = decision.payload["request"];
+  const rules::Facts facts = rules::facts_from(decision.payload["facts"]);
+  const bool is_write = request["tool"].string() == kWriteTool;
+  std::string path;
+  if (is_write && !facts.parts.at(0).files.empty()) path = facts.parts[0].files[0].path;
+  if (request["tool"].string() == kShellTool)
+    path = rules::shell::overwritten_file(request["args"]["command"].string(), facts);
+  if (path.empty()) return sandbox::Stains();
+
+  TRY_SET(const sandbox::Stains present, StainStore(log).within(path));
+  const rules::Labels brought = rules::labels_from(decision.payload["decision"]["raises"]);
+  if (!present.contains(path) || brought.data.level > 0 || brought.untrusted.level > 0) return sandbox::Stains();
+  if (is_write) {
+    // An adapter may pass an edit off as a write, so the file must now hold just what was given.
+    const ActingAs caller(user);
+    const std::string& content = request["args"]["content"].string();
+    const Fd file = open_without_links(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    const Result<std::string> written = read_all(file.get(), content.size(), path);
+    if (!written || *written != content) return sandbox::Stains();
+  } else if (!facts.parts[0].familiar || !facts.parts[0].acts.empty()) {
+    return sandbox::Stains();  // it may have read anything
+  }
+  return sandbox::Stains{{path, {}}};
+}
+
+}  // namespace interlock::engine

@@ -1,0 +1,102 @@
+#include "engine/folders.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "base/user.h"
+
+namespace interlock::engine {
+namespace {
+
+// Stands in a session for its agent's own storage, which no path can be mistaken for.
+constexpr std::string_view kOwnStorage = "own";
+
+// Looking a user up reads files, which is too slow for every call.
+const std::string& home_of(uid_t user) {
+  thread_local std::map<uid_t, std::string> homes;
+  const auto known = homes.find(user);
+  return known != homes.end() ? known->second : homes[user] = User::of(user).home;
+}
+
+// Why a folder cannot be a workspace, or nothing.
+std::string_view unfit(const std::string& folder, const Setting& setting, const std::string& user_home) {
+  if (is_within(folder, setting.home)) return "it is inside Interlock's own home";
+  for (const char* special : {"/proc", "/sys", "/dev"}) {
+    if (is_within(folder, special)) return "it holds no ordinary files";
+  }
+  const auto is_granted = [&](const std::string& granted) { return resolve_path(granted) == folder; };
+  const bool is_whole = folder == "/" || is_within(user_home, folder) || folder == "/root" || folder == "/home" ||
+                        parent_path(folder) == "/home";
+  if (!is_whole || std::ranges::any_of(setting.policy->workspaces, is_granted)) return "";
+  return "it is the root or a whole home folder; work in a project's folder, or list it in `workspaces` under "
+         "[sandbox]";
+}
+
+Result<std::string> own_storage(const Setting& setting, const Call& call) {
+  const std::string parent = setting.home + "/storage";
+  std::string folder = fmt::format("{}/{}-{}", parent, call.caller.user, call.caller.agent);
+  if (!call.execution || is_folder(folder)) return folder;
+  TRY(make_folders(folder));
+  const bool for_another = call.caller.user != ::geteuid();
+  if (for_another && (::chmod(parent.c_str(), 0711) != 0 ||
+                      ::chown(folder.c_str(), call.caller.user, User::of(call.caller.user).gid) != 0)) {
+    return system_failure("hand over", folder);
+  }
+  return folder;
+}
+
+Result<void> pin(const Setting& setting, const Call& call, Session& session) {
+  const ActingAs caller(call.caller.user);
+  if (!session.workspace.empty()) {
+    const std::string_view pinned = session.workspace == kOwnStorage ? kOwnWorkspace : session.workspace;
+    if (call.workspace.empty() || call.workspace == pinned || resolve_path(call.workspace) == pinned) return {};
+    return invalid("this session's workspace is {}, and cannot change; use another session for {}", pinned,
+                   call.workspace);
+  }
+  const std::string& named = call.workspace.empty() ? call.cwd : call.workspace;
+  if (named.empty()) {
+    if (call.execution) session.workspace = kOwnStorage;
+    return {};
+  }
+  const std::string folder = resolve_path(named);
+  const std::string_view why = unfit(folder, setting, home_of(call.caller.user));
+  // A call that is only checked goes on without a workspace, so that everything it touches is outside one.
+  if (!why.empty() && call.execution) return invalid("{} cannot be a workspace: {}", folder, why);
+  if (call.execution && !is_folder(folder)) return invalid("{} is no folder that this user can reach", folder);
+  if (why.empty()) session.workspace = folder;
+  return {};
+}
+
+}  // namespace
+
+std::string Folders::host_path(const std::string& path) const {
+  return is_within(path, places.workspace) ? on_host + path.substr(places.workspace.size()) : path;
+}
+
+std::optional<std::string> Folders::relative(const std::string& path) const {
+  if (path == places.workspace || !is_within(path, places.workspace)) return {};
+  return path.substr(places.workspace.size() + (places.workspace == "/" ? 0 : 1));
+}
+
+Result<Folders> locate(const Setting& setting, const Call& call, Session& session) {
+  TRY(pin(setting, call, session));
+  Folders folders{{session.workspace, "", home_of(call.caller.user), setting.home, resolve_path(setting.policy_file)},
+                  session.workspace};
+  rules::Places& places = folders.places;
+  if (session.workspace == kOwnStorage || (session.workspace.empty() && call.cwd.empty() && call.workspace.empty())) {
+    places.workspace = kOwnWorkspace;
+    TRY_SET(folders.on_host, own_storage(setting, call));
+  }
+  const ActingAs caller(call.caller.user);
+  const std::string& cwd = call.cwd.empty() ? call.workspace : call.cwd;
+  places.cwd = cwd.empty() ? places.workspace : resolve_path(cwd);
+  if (call.execution && !is_within(places.cwd, places.workspace)) {
+    return invalid("{} is outside this session's workspace, {}; use another session for it", places.cwd,
+                   places.workspace);
+  }
+  return folders;
+}
+
+}  // namespace interlock::engine

@@ -1,0 +1,100 @@
+#include "engine/journal.h"
+
+namespace interlock::engine {
+namespace {
+
+// Bounds how long the first call of a batch waits for the last.
+constexpr size_t kMaxBatch = 256;
+
+}  // namespace
+
+Journal::Journal(net::Loop& loop, std::unique_ptr<audit::Log> log)
+    : loop_(loop), log_(std::move(log)), ticker_(loop), thread_([this] { serve(); }) {
+  watch_deadlines();
+}
+
+Journal::~Journal() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_one();
+  thread_.join();
+}
+
+void Journal::submit(std::function<bool(audit::Log&)> work, Reply<void> reply) {
+  const auto job = std::make_shared<Job>();
+  job->work = std::move(work);
+  job->reply = std::move(reply);
+  job->tick = tick_;
+  unanswered_.push_back(job);
+  {
+    const std::lock_guard lock(mutex_);
+    while (!queue_.empty() && queue_.front()->abandoned) queue_.pop_front();
+    queue_.push_back(job);
+  }
+  wake_.notify_one();
+}
+
+// A disk that hangs must give refusals, not silence. Work that commits after all is recorded, and nobody acts on it.
+void Journal::watch_deadlines() {
+  ticker_.set(kSecond, [this] { watch_deadlines(); });
+  ++tick_;
+  while (!unanswered_.empty() && (tick_ - unanswered_.front()->tick) * kSecond > kDeadline) {
+    const std::shared_ptr<Job> job = std::move(unanswered_.front());
+    unanswered_.pop_front();
+    job->abandoned = true;
+    std::exchange(job->reply, nullptr)(unavailable(
+        "the log was not written within {} s, so the call is refused; check the disk", kDeadline / kSecond));
+  }
+}
+
+void Journal::deliver(const Jobs& batch) {
+  for (const std::shared_ptr<Job>& job : batch) {
+    job->work = nullptr;
+    if (job->abandoned) continue;
+    unanswered_.pop_front();
+    try {
+      std::exchange(job->reply, nullptr)(job->committed);
+    } catch (const std::exception& error) {
+      fmt::print(stderr, "interlock: internal error: {}\n", error.what());
+    }
+  }
+}
+
+void Journal::serve() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    wake_.wait(lock, [this] { return stopping_ || !queue_.empty(); });
+    if (queue_.empty()) return;
+    Jobs batch;
+    for (; !queue_.empty() && batch.size() < kMaxBatch; queue_.pop_front()) batch.push_back(std::move(queue_.front()));
+    lock.unlock();
+    if (const Result<void> done = run_batch(batch); !done) {
+      log_->rollback();
+      const Failure refusal =
+          unavailable("the log cannot be written, so the call is refused: {}", done.error().message);
+      for (const std::shared_ptr<Job>& job : batch) job->committed = refusal;
+    }
+    loop_.post([this, batch = std::move(batch)] { deliver(batch); });
+    lock.lock();
+  }
+}
+
+Result<void> Journal::run_batch(const Jobs& batch) {
+  TRY(log_->begin());
+  for (const std::shared_ptr<Job>& job : batch) {
+    if (job->abandoned) continue;
+    TRY(log_->attempt([&] {
+      try {
+        return job->work(*log_);
+      } catch (const std::exception& error) {
+        job->committed = unavailable("internal error, so the call is refused: {}", error.what());
+        return false;
+      }
+    }));
+  }
+  return log_->commit();
+}
+
+}  // namespace interlock::engine

@@ -1,0 +1,65 @@
+#include "engine/launch.h"
+
+#include "rules/content.h"
+#include "rules/file_rules.h"
+#include "rules/shell/overwrite.h"
+
+namespace interlock::engine {
+namespace {
+
+// What the web scores in the default pack.
+constexpr int kWorstUntrusted = 80;
+
+}  // namespace
+
+sandbox::BootSpec boot_spec(const Setting& setting, uid_t user) {
+  sandbox::BootSpec spec{setting.policy->sandbox, setting.policy->limits, user, setting.home};
+  // The daemon keeps to these itself, so a change of them needs no new sandbox.
+  spec.limits.seconds = spec.limits.output_kb = 0;
+  return spec;
+}
+
+sandbox::WorkspaceSpec workspace_spec(const Setting& setting, const Caller& caller, const Folders& folders) {
+  const rules::FileRules rules(setting.policy, caller.agent, folders.places);
+  const auto treat = [rules](const std::string& path) {
+    const rules::FileRules::Answer answer = rules.about(path);
+    return sandbox::Treatment{{answer.data, answer.untrusted}, answer.hidden, answer.read_only, answer.runs_later};
+  };
+  return {folders.on_host,
+          caller.user,
+          caller.agent + " " + setting.policy->file_rules_hash,
+          treat,
+          {rules.highest_data(), kWorstUntrusted}};
+}
+
+sandbox::Command command_of(const Setting& setting, const Call& call, const Judgement& judgement) {
+  const Execution& execution = *call.execution;
+  const Folders& folders = judgement.folders;
+  const rules::Facts& facts = judgement.weighed.facts;
+  const std::string& line = call.tool.args["command"].string();
+  const Millis limit = setting.policy->limits.seconds * kSecond;
+  sandbox::Command command{execution.argv.empty() ? Strings{sandbox::kShell, "-c", line} : execution.argv,
+                           folders.places.cwd, std::min(execution.timeout.value_or(limit), limit), execution.terminal};
+  command.overwrites = folders.relative(rules::shell::overwritten_file(line, facts)).value_or("");
+  for (const rules::SecretUse& secret : facts.secrets) command.holds.add({rules::level_of(secret.credential), 0});
+  for (const rules::Part& part : facts.parts) {
+    command.sets_up_git = command.sets_up_git || includes(part.acts, rules::Act::persist);
+    for (const rules::FileUse& use : part.files) {
+      const std::optional<std::string> path = folders.relative(use.path);
+      if (use.known && use.action == rules::FileUse::Action::write && path) command.announced.push_back(*path);
+    }
+  }
+  return command;
+}
+
+std::vector<Endpoint> named_endpoints(const rules::Facts& facts) {
+  std::vector<Endpoint> endpoints;
+  for (const rules::Part& part : facts.parts) {
+    for (const rules::Destination& destination : part.destinations) {
+      if (const std::optional<Endpoint> endpoint = destination.endpoint()) endpoints.push_back(*endpoint);
+    }
+  }
+  return endpoints;
+}
+
+}  // namespace interlock::engine

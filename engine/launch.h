@@ -1,0 +1,17 @@
+// Puts an allowed command in the sandbox's terms.
+#pragma once
+
+#include "engine/call.h"
+#include "engine/judgement.h"
+#include "sandbox/sandboxes.h"
+
+namespace interlock::engine {
+
+sandbox::BootSpec boot_spec(const Setting& setting, uid_t user);
+sandbox::WorkspaceSpec workspace_spec(const Setting& setting, const Caller& caller, const Folders& folders);
+sandbox::Command command_of(const Setting& setting, const Call& call, const Judgement& judgement);
+
+// The hosts and ports that its line names.
+std::vector<Endpoint> named_endpoints(const rules::Facts& facts);
+
+}  // namespace interlock::engine

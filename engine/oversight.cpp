@@ -1,0 +1,198 @@
+#include "engine/oversight.h"
+
+#include <array>
+#include <chrono>
+
+#include "base/path.h"
+#include "engine/engine.h"
+#include "engine/routing.h"
+#include "engine/stains.h"
+
+namespace interlock::engine {
+namespace {
+
+using audit::Log;
+using sandbox::Marks;
+using sandbox::Ruling;
+using sandbox::Wanted;
+using Clock = std::chrono::steady_clock;
+
+constexpr size_t kMaxListedHolds = 50;
+
+Call call_for(const Caller& caller, const Wanted& wanted) {
+  Json args = Json::object({{"to", wanted.to.text()}, {"method", wanted.method}});
+  if (wanted.url) args.set("url", wanted.url->text()).set("has_body", wanted.has_body);
+  return {caller, "", {caller.agent, std::string(kConnectionTool), std::move(args), true}};
+}
+
+std::string refusal_text(const Consent& consent) {
+  if (consent.verdict != Verdict::ask) return "this connection is denied: " + consent.reason;
+  return fmt::format("this connection is held for a person, as request {}: {}. Try again once it is approved",
+                     consent.approval, consent.reason);
+}
+
+Json hold_of(const Wanted& wanted, Verdict verdict, const std::string& reason) {
+  return Json::object({{"destination", wanted.to.text()}, {"verdict", name_of(verdict)}, {"reason", reason}});
+}
+
+class Oversight final : public sandbox::Overseer, public std::enable_shared_from_this<Oversight> {
+ public:
+  Oversight(Engine& engine, const Session& session, const Folders& folders)
+      : engine_(engine), id_(session.id), caller_(session.caller), root_(folders.on_host) {}
+
+  void judge(const Wanted& wanted, std::function<bool()> cancelled, Reply<Ruling> reply) override {
+    const auto hold = std::chrono::seconds(engine_.setting().policy->network.hold_seconds);
+    try_connection({wanted, std::move(cancelled), std::move(reply), Clock::now() + hold});
+  }
+
+  void connection_ended(const Wanted& wanted, const Ruling& ruling, const sandbox::Traffic& traffic) override {
+    constexpr std::array kEnds = {"closed", "refused", "unreachable", "cut"};
+    Json payload = Json::object({{"to", wanted.to.text()}});
+    if (!traffic.problem.empty()) payload.set("problem", traffic.problem);
+    record("connection",
+           Json::object({{"decision", ruling.record},
+                         {"verdict", name_of(ruling.verdict)},
+                         {"end", kEnds[static_cast<size_t>(traffic.end)]},
+                         {"bytes_sent", traffic.sent},
+                         {"bytes_received", traffic.received}}),
+           payload);
+    // A client shows little of why a tunnel failed, so the command's result has to.
+    if (ruling.allowed() && traffic.end == sandbox::Traffic::End::refused) {
+      list_hold(hold_of(wanted, Verdict::deny, printable(traffic.problem)));
+    }
+  }
+
+  void opened(const std::string& path, Marks marks, Reply<void> done) override {
+    for (Running* running : engine_.running_in(id_)) running->data = std::max(running->data, marks.data);
+    engine_.journal().commit<bool>(
+        [id = id_, path, marks](Log& log) -> Result<bool> {
+          Sessions sessions(log);
+          TRY_SET(Session session, sessions.get(id));
+          if (!marks.exceeds({session.labels.data.level, session.labels.untrusted.level})) return false;
+          const Json fields =
+              Json::object({{"data", marks.data}, {"untrusted", marks.untrusted}, {"assumed", path.empty()}});
+          TRY_SET(const int64_t record, sessions.record(session, "read", fields, Json().set("path", path)));
+          const std::string cause =
+              path.empty() ? "using files that could not all be watched" : "reading " + printable(path);
+          return sessions.raise(session, {{marks.data, cause}, {marks.untrusted, cause}}, record);
+        },
+        [&engine = engine_, id = id_, done](const Result<bool>& rose) {
+          if (!rose) return done(Failure(rose.error()));
+          if (*rose) engine.sandboxes().reconsider(id);
+          done({});
+        });
+  }
+
+  void load_stains(Reply<sandbox::Stains> reply) override {
+    engine_.journal().commit<sandbox::Stains>(
+        [root = root_](Log& log) -> Result<sandbox::Stains> {
+          TRY_SET(const sandbox::Stains inside, StainStore(log).within(root));
+          TRY_SET(const Marks above, StainStore(log).of(root));
+          sandbox::Stains stains;
+          if (above.any()) stains[""] = above;
+          for (const auto& [path, marks] : inside) {
+            if (path != root) stains[path.substr(root.size() + 1)] = marks;
+          }
+          return stains;
+        },
+        std::move(reply));
+  }
+
+  void store_stains(sandbox::Stains changes) override {
+    sandbox::Stains on_host;
+    for (const auto& [path, marks] : changes) on_host[join_path(root_, path)] = marks;
+    engine_.journal().commit<void>(
+        [id = id_, on_host](Log& log) -> Result<void> {
+          TRY_SET(const Session session, Sessions(log).get(id));
+          return StainStore(log).record(session, on_host);
+        },
+        [&engine = engine_, id = id_, root = root_, on_host](const Result<void>& stored) {
+          // Commands must not go on writing files whose labels are being lost.
+          if (!stored) return engine.sandboxes().end(id, stored.error().message, [] {});
+          engine.sandboxes().restain(on_host, root);
+        });
+  }
+
+  void planted(const std::vector<sandbox::Planted>& found) override {
+    const auto disarmed = std::ranges::count(found, true, &sandbox::Planted::disarmed);
+    record("planted", Json::object({{"files", found.size()}, {"disarmed", disarmed}}),
+           Json().set("files", to_json(found)));
+  }
+
+ private:
+  struct Attempt {
+    Wanted wanted;
+    std::function<bool()> cancelled;
+    Reply<Ruling> reply;
+    Clock::time_point until;
+  };
+
+  void try_connection(const Attempt& attempt) {
+    Call call = call_for(caller_, attempt.wanted);
+    for (const Running* running : engine_.running_in(id_)) {
+      if (includes(running->approved, attempt.wanted.to)) call.covered_by = running->decision;
+    }
+    engine_.judge(std::make_shared<const Call>(std::move(call)),
+                  [self = shared_from_this(), attempt](const Result<Judgement>& judgement) {
+                    judgement ? self->judged(attempt, *judgement) : attempt.reply(Failure(judgement.error()));
+                  });
+  }
+
+  void judged(const Attempt& attempt, const Judgement& judgement) {
+    const Consent& consent = judgement.consent;
+    Ruling ruling{.verdict = consent.verdict, .record = judgement.entry.index()};
+    if (ruling.allowed()) {
+      const rules::Labels& raises = judgement.weighed.decision.raises;
+      ruling.bare = !judgement.weighed.recalled.vouched.empty();
+      ruling.brings = {raises.data.level, raises.untrusted.level};
+      const Result<void> routed = route(engine_.setting().policy->network, attempt.wanted, ruling);
+      return attempt.reply(routed ? Result<Ruling>(ruling) : Failure(routed.error()));
+    }
+    ruling.refusal = refusal_text(consent);
+    Json hold = hold_of(attempt.wanted, consent.verdict, consent.reason);
+    if (!consent.approval.empty()) hold.set("approval", consent.approval);
+    list_hold(hold);
+    const Millis left = std::chrono::duration_cast<std::chrono::milliseconds>(attempt.until - Clock::now()).count();
+    if (consent.verdict != Verdict::ask || left <= 0 || engine_.is_stopping()) return attempt.reply(ruling);
+    engine_.waiters().add(consent.approval, left, [self = shared_from_this(), attempt, ruling, hold](bool timed_out) {
+      // A client that has given up must not use up the approval that its retry will need.
+      if (timed_out || attempt.cancelled()) return attempt.reply(ruling);
+      for (Running* running : self->engine_.running_in(self->id_)) std::erase(running->output.held, hold);
+      self->try_connection(attempt);
+    });
+  }
+
+  // Which command made the connection is not known, so it is listed for all that are running.
+  void list_hold(const Json& hold) {
+    for (Running* running : engine_.running_in(id_)) {
+      if (running->output.held.size() >= kMaxListedHolds || includes(running->output.held, hold)) continue;
+      running->output.held.push_back(hold);
+      if (running->follower.held) running->follower.held(hold);
+    }
+  }
+
+  // For what has happened already, and so cannot be refused if its record fails.
+  void record(std::string_view kind, const Json& fields, const Json& payload) {
+    engine_.journal().commit<int64_t>(
+        [id = id_, kind, fields, payload](Log& log) -> Result<int64_t> {
+          TRY_SET(const Session session, Sessions(log).get(id));
+          return Sessions(log).record(session, kind, fields, payload);
+        },
+        [kind](const Result<int64_t>& done) {
+          if (!done) fmt::print(stderr, "interlock: a {} record was lost: {}\n", kind, done.error().message);
+        });
+  }
+
+  Engine& engine_;
+  int64_t id_;
+  Caller caller_;
+  std::string root_;
+};
+
+}  // namespace
+
+std::shared_ptr<sandbox::Overseer> make_oversight(Engine& engine, const Session& session, const Folders& folders) {
+  return std::make_shared<Oversight>(engine, session, folders);
+}
+
+}  // namespace interlock::engine
