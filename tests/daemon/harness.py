@@ -1,0 +1,211 @@
+"""Drives the built programs from outside, as their users do."""
+
+import http.server
+import itertools
+import json
+import os
+import socket
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("INTERLOCK_BIN", ROOT / "build/bin/interlock")).resolve()
+PATIENCE = 40
+
+
+class RpcError(Exception):
+    def __init__(self, error):
+        super().__init__(error["message"])
+        self.code = error["code"]
+
+
+def eventually(condition, what="the condition"):
+    """Waits for something that happens in another process, and returns the condition's value."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"{what} did not come about"
+        time.sleep(0.02)
+    return value
+
+
+def interlock(*args, stdin=b"", **options):
+    """Runs the command line. Its output is in `out` and `err` as text, and in `stdout` as bytes."""
+    argv = [BINARY, *map(str, args)]
+    done = subprocess.run(argv, input=stdin, capture_output=True, timeout=PATIENCE, check=False, **options)
+    done.out, done.err = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
+    return done
+
+
+class Client:
+    """One connection. Answers may be collected in any order."""
+
+    def __init__(self, path):
+        self.socket = socket.socket(socket.AF_UNIX)
+        self.socket.settimeout(PATIENCE)
+        try:
+            self.socket.connect(str(path))
+        except OSError:
+            self.socket.close()
+            raise
+        self._lines = self.socket.makefile("rb")
+        self._ids = itertools.count(1)
+        self._answers = {}
+        self.notifications = []
+
+    def read(self):
+        line = self._lines.readline()
+        if not line:
+            raise ConnectionError("the daemon closed the connection")
+        return json.loads(line)
+
+    def start(self, method, /, **params):
+        number = next(self._ids)
+        request = {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
+        self.socket.sendall(json.dumps(request).encode() + b"\n")
+        return number
+
+    def finish(self, number):
+        while number not in self._answers:
+            message = self.read()
+            if "id" in message:
+                self._answers[message["id"]] = message
+            else:
+                self.notifications.append(message)
+        answer = self._answers.pop(number)
+        if "error" in answer:
+            raise RpcError(answer["error"])
+        return answer["result"]
+
+    def call(self, method, /, **params):
+        return self.finish(self.start(method, **params))
+
+    def close(self):
+        self._lines.close()
+        self.socket.close()
+
+
+class Daemon:
+    """A real daemon with its own home and workspace under `root`."""
+
+    def __init__(self, root, policy="", files=None, args=(), **options):
+        self.root = root
+        self.home = root / "home"
+        self.workspace = root / "project"
+        self.workspace.mkdir(parents=True)
+        self.policy = root / "policy.toml"
+        self.policy.write_text(policy)
+        self.log = root / "daemon.log"
+        self.args = args
+        self.options = options  # for subprocess.Popen
+        self.process = None
+        for name, content in (files or {}).items():
+            self.write(name, content)
+
+    def write(self, name, content):
+        (self.workspace / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.workspace / name).write_text(content)
+
+    def start(self):
+        argv = [BINARY, "--home", self.home, "serve", "--policy", self.policy, *self.args]
+        with self.log.open("ab") as output:
+            self.process = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output, **self.options)
+        self.client = eventually(self._try_to_connect, "the daemon's start")
+        return self
+
+    def _try_to_connect(self):
+        assert self.process.poll() is None, self.log.read_text()
+        try:
+            return self.connect()
+        except OSError:
+            return None
+
+    def stop(self, kill=False):
+        """Unless killed, it must end cleanly; under sanitizers that includes having no findings."""
+        process, self.process = self.process, None
+        if process is None:
+            return
+        process.kill() if kill else process.terminate()
+        try:
+            assert process.wait(PATIENCE) == 0 or kill, self.log.read_text()
+        finally:
+            process.kill()
+            self.client.close()
+        assert "internal error" not in self.log.read_text()
+
+    def restart(self, kill=True):
+        self.stop(kill)
+        self.start()
+
+    def connect(self, name="agent.sock"):
+        return Client(self.home / name)
+
+    def cli(self, *args, **options):
+        return interlock("--home", self.home, *args, **{"cwd": self.workspace, **options})
+
+    def data(self, *args):
+        """What a command prints with --json."""
+        done = self.cli(*args, "--json")
+        assert done.returncode == 0, done.err
+        return [json.loads(line) for line in done.out.splitlines()]
+
+    def records(self, kind=None):
+        return self.data("audit", "query", *(["--kind", kind] if kind else []))
+
+    def _call(self, method, params):
+        return self.client.call(method, **{"session": "s1", "cwd": str(self.workspace), **params})
+
+    def check(self, tool, args=None, **params):
+        return self._call("check", {"tool": tool, "args": args or {}, **params})
+
+    def shell(self, line, **params):
+        return self.check("shell", {"command": line}, **params)
+
+    def exec(self, line, **params):
+        return self._call("exec", {"command": line, **params})
+
+    def report(self, decision, output, **params):
+        return self._call("report", {"call_id": decision["call_id"], "output": output, **params})
+
+    def labels(self, session="s1"):
+        (found,) = (one for one in self.data("sessions", "list") if one["session"] == session)
+        return found["data"], found["untrusted"]
+
+    def answer(self, held, vote="approve"):
+        done = self.cli("approvals", vote, held["approval"])
+        assert done.returncode == 0, done.err
+
+
+class Site:
+    """A web server on loopback that keeps the requests that reach it."""
+
+    def __init__(self, page=b"a page that a stranger wrote\n", tls=None):
+        self.requests = []
+        site = self
+
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                site.requests.append(self)
+                content = page(self.path) if callable(page) else page
+                self.send_response(404 if content is None else 200)
+                self.send_header("Content-Length", str(len(content or b"")))
+                self.end_headers()
+                self.wfile.write(content or b"")
+
+            do_POST = do_GET
+
+            def log_message(self, *_):
+                pass
+
+        self._server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True, do_handshake_on_connect=False)
+        self.port = self._server.server_port
+        self.address = f"127.0.0.1:{self.port}"
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
