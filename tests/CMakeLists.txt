@@ -1,8 +1,7 @@
 find_package(Catch2 REQUIRED)
-find_library(RAPIDCHECK rapidcheck REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/*.cpp support/*.cpp)
 add_executable(unit-tests ${sources})
-target_link_libraries(unit-tests PRIVATE engine Catch2::Catch2WithMain ${RAPIDCHECK})
+target_link_libraries(unit-tests PRIVATE engine Catch2::Catch2WithMain)
 # Optimising test code would double the build time and check nothing more.
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O0)

@@ -29,6 +29,9 @@ Json exec_params(const Invocation& given) {
 int report_outcome(const Json& result) {
   // All the output was passed on, however little of it is kept in the log.
   if (!result["message"].is_null() && result["limit"] != Json("output")) complain(result["message"].string());
+  if (const Json* limits = result.find("unenforced")) {
+    complain(fmt::format("without a cgroup to use, no limit is enforced on: {}", join(limits->strings(), ", ")));
+  }
   for (const Json& file : result["planted"].items()) {
     complain(fmt::format("the command wrote {}: {}{}", file["path"].string(), file["what"].string(),
                          file["disarmed"].boolean() ? "; it has been disarmed" : ""));

@@ -90,6 +90,9 @@ void Connection::ruled(Result<Ruling> ruling) {
   if (!ruling_->allowed()) return refuse(kForbidden, End::refused, ruling_->refusal);
   gate_.admitted(*ruling_);
   if (ruling_->route) return connect(net::Addresses{*ruling_->route->host.address()});
+  // A company proxy looks names up itself, so there is no address that we could check and then connect to.
+  if (ruling_->proxy && !wanted_.to.host.address() && !wanted_.to.host.is_loopback())
+    return check_addresses(net::Addresses());
   // Only now, since a name that is looked up has already left the machine.
   resolve(wanted_.to.host, &Connection::check_addresses);
 }
@@ -101,15 +104,14 @@ void Connection::resolve(const Host& host, void (Connection::*then)(Result<net::
 
 void Connection::check_addresses(Result<net::Addresses> addresses) {
   const Result<net::Addresses> own = net::own_addresses();
-  if (!own) return refuse(kBadGateway, End::unreachable, own.error().message);
-  for (const IpAddress& address : addresses.value_or(net::Addresses())) {
+  if (!own || !addresses) return refuse(kBadGateway, End::unreachable, (own ? addresses : own).error().message);
+  for (const IpAddress& address : *addresses) {
     if (const auto objection = objection_to(address, *own, ruling_->internal)) {
       return refuse(kForbidden, End::refused,
                     fmt::format("{} leads to {}; if that is meant, list it in `internal` or `routes` under [network]",
                                 wanted_.to.host.text(), *objection));
     }
   }
-  // Behind a company proxy, outside names often do not resolve here.
   if (ruling_->proxy) return resolve(ruling_->proxy->endpoint.host, &Connection::connect);
   connect(std::move(addresses));
 }

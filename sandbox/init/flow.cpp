@@ -18,7 +18,7 @@ void Poll::want(int fd, short events) {
 void Poll::wait() {
   ::poll(wanted_.data(), wanted_.size(), -1);
   for (const pollfd& entry : wanted_) {
-    if (entry.events != POLLIN || entry.revents == 0) continue;
+    if ((entry.events & POLLIN) == 0 || entry.revents == 0) continue;
     if (readable_.size() <= static_cast<size_t>(entry.fd)) readable_.resize(entry.fd + 1);
     readable_[entry.fd] = true;
   }

@@ -59,6 +59,10 @@ void build_root(int scratch_mb) {
     make_folders(kRoot + name);
     mount_on(kRoot + name, name, nullptr);
   }
+  // gVisor lets anyone who can read these folders open init's descriptors again.
+  make_folders(kScratch + "/nothing", 0555);
+  for (const char* name : {"/proc/1/fd", "/proc/1/fdinfo", "/proc/1/task"})
+    mount_on(kRoot + name, kScratch + "/nothing", nullptr);
   build_devices();
   make_folders(kRoot + "/tmp", 01777);
   make_folders(kRoot + "/var/tmp", 01777);

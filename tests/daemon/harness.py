@@ -110,7 +110,9 @@ class Daemon:
     def start(self):
         argv = [BINARY, "--home", self.home, "serve", "--policy", self.policy, *self.args]
         with self.log.open("ab") as output:
-            self.process = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output, **self.options)
+            self.process = subprocess.Popen(
+                argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output, **self.options
+            )
         self.client = eventually(self._try_to_connect, "the daemon's start")
         return self
 

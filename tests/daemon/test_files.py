@@ -1,0 +1,179 @@
+"""What the sandbox sees a command open, how labels follow files, and what a command may not plant."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import eventually
+
+SECRET = {".env": "A=1\n"}
+GIT = "git -c user.name=A -c user.email=a@x.example"
+
+
+def script(daemon, text, **params):
+    """Runs shell text that the rules cannot see."""
+    return daemon.exec("bash -s", stdin=text, **params)
+
+
+def labels_after(daemon, text, session):
+    assert script(daemon, text, session=session)["exit_code"] == 0
+    labels = daemon.labels(session)
+    daemon.client.call("end", session=session)
+    return labels
+
+
+def stained(daemon):
+    return {Path(entry["path"]).name: (entry["data"], entry["untrusted"]) for entry in daemon.data("files", "list")}
+
+
+def test_opening_a_private_file_raises_the_label_by_any_way_and_listing_does_not(serve):
+    daemon = serve(files={**SECRET, "deep/er/id_rsa": "key", "store/plain": "x", "README": "x"})
+    os.link(daemon.workspace / "deep/er/id_rsa", daemon.workspace / "a-hard-link")
+    (daemon.workspace / "link").symlink_to(".env")
+    (daemon.workspace / ".env.local").symlink_to("store/plain")
+    assert labels_after(daemon, "ls -laR; stat .env; du -a; cat README; find . -name .env", "listing") == (0, 0)
+    ways = [
+        "cat .env",
+        "python3 -c 'import mmap, os; mmap.mmap(os.open(\".env\", 0), 0, prot=1)'",
+        "cat link",
+        "cat store/plain",
+        "cat a-hard-link",
+        "ln .env second && cat second",
+        "mv deep moved && cat moved/er/id_rsa",
+        "mv .env renamed",
+    ]
+    assert [labels_after(daemon, way, way)[0] for way in ways[:-1]] == [90] * 7
+    script(daemon, ways[-1], session="mover")
+    daemon.restart()
+    assert labels_after(daemon, "cat renamed", "later")[0] == 90
+
+
+def test_files_that_appear_or_are_replaced_on_the_host_are_watched_too(serve):
+    daemon = serve(files={**SECRET, "draft": "B=2"})
+    for session in ("s1", "s2"):
+        script(daemon, "true", session=session)
+    daemon.write("new/folder/.env", "A=1")
+    (daemon.workspace / "draft").rename(daemon.workspace / ".env")
+    assert labels_after(daemon, "cat new/folder/.env", "s1")[0] == labels_after(daemon, "cat .env", "s2")[0] == 90
+
+
+def test_labels_follow_files_one_command_at_a_time(serve):
+    daemon = serve(files=SECRET)
+    script(daemon, "base64 .env > copy; cat .env > /tmp/stage")
+    script(daemon, "echo plain > other")
+    script(daemon, "cp /tmp/stage by-way-of-tmp")
+    assert stained(daemon) == {"copy": (90, 0), "by-way-of-tmp": (90, 0)}
+    daemon.restart()
+    assert labels_after(daemon, "cat other", "a") == (0, 0)
+    assert labels_after(daemon, "cat copy", "b") == (90, 0)
+    assert daemon.check("read_file", {"path": "copy"}, session="c")["risk"]["data"] == 90
+
+
+def test_what_is_written_after_fetching_is_untrusted(serve, site):
+    daemon = serve(f'[network]\nroutes = {{ "news.example:80" = "{site().address}" }}', {"own": ""})
+    script(daemon, "curl -so page news.example; mkdir -p many/in; cd many/in; seq 300 | split -l1")
+    assert (stained(daemon)["page"], stained(daemon)["many"]) == ((0, 80), (0, 80))
+    assert [labels_after(daemon, f"cat {name}", name)[1] for name in ("own", "page", "many/in/xlm")] == [0, 80, 80]
+
+
+def test_a_background_job_stains_what_it_writes_later(serve):
+    daemon = serve(files=SECRET)
+    script(daemon, "(text=$(cat .env); until [ -e go ]; do sleep 0.05; done; echo $text > late) > /dev/null &")
+    eventually(lambda: daemon.labels()[0] == 90)
+    daemon.write("go", "")
+    eventually(lambda: stained(daemon).get("late") == (90, 0))
+
+
+def test_a_file_is_clean_again_once_overwritten_or_cleared(serve):
+    daemon = serve(files=SECRET)
+    script(daemon, "for name in appended overwritten replaced cleared written; do cat .env > $name; done")
+    daemon.exec("echo plain >> appended", session="a")
+    daemon.exec("echo plain > overwritten", session="b")
+    daemon.exec("rm replaced; echo plain > replaced", session="b")
+    assert daemon.cli("files", "clear", "cleared").returncode == 0
+    write = daemon.check("write_file", {"path": "written", "content": "plain"}, session="b")
+    daemon.write("written", "plain")
+    daemon.report(write, "", session="b")
+    assert list(stained(daemon)) == ["appended"]
+    assert labels_after(daemon, "cat overwritten replaced cleared written", "b")[0] < 50
+    assert (daemon.workspace / "overwritten").read_text() == "plain\n"
+
+
+def test_a_checked_call_stains_the_files_that_it_names(serve):
+    daemon = serve(files={".env": "SHOP_TOKEN=made-up-7f3k9q2m8x4c6z1b5n\n", "a": ""})
+    daemon.report(daemon.shell("cat .env"), (daemon.workspace / ".env").read_text())
+    daemon.shell("cp .env copy")
+    daemon.shell("cp a b")
+    daemon.check("write_file", {"path": "holds", "content": "it is made-up-7f3k9q2m8x4c6z1b5n"})
+    daemon.check("write_file", {"path": "plain", "content": "nothing"})
+    assert stained(daemon) == {"copy": (90, 0), "holds": (90, 0)}
+
+
+def test_with_more_private_files_than_can_be_watched_the_worst_is_assumed(serve):
+    daemon = serve(files={f"keys/{number}.key": "x" for number in range(1001)})
+    assert labels_after(daemon, "true", "s1")[0] == 90
+    assert daemon.records("read")[0]["assumed"]
+
+
+def test_a_policy_can_hide_paths_and_keep_them_read_only(serve):
+    policy = '[sandbox]\nhidden = ["./private", "*.secret"]\nread_only = ["./docs/fixed", "./vendor"]'
+    files = {"private/a": "hidden", "sub/b.secret": "hidden", "docs/fixed": "kept", "vendor/c": "kept"}
+    daemon = serve(policy, files)
+    script(daemon, "true")
+    daemon.write("later.secret", "hidden")
+    result = script(
+        daemon,
+        """mv sub sub2; mv docs docs2; ln docs/fixed hard; rm -rf private vendor docs/fixed
+        for file in docs/fixed vendor/c vendor/new hard docs/free; do echo changed > $file; done
+        grep -rs hidden .; cat docs/fixed""",
+    )
+    assert result["stdout"] == "kept"
+    assert {name: (daemon.workspace / name).read_text() for name in files} == files
+    assert (daemon.workspace / "docs/free").exists() and not (daemon.workspace / "vendor/new").exists()
+
+
+def test_ordinary_git_work_is_left_alone(serve):
+    daemon = serve(files={"a": "1"})
+    result = script(
+        daemon,
+        f"""set -e; git init -q -b main; git init -q --bare /tmp/remote; git add a; {GIT} commit -qm one
+        git remote add origin /tmp/remote; git push -qu origin main; git worktree add -q tree""",
+    )
+    assert result["exit_code"] == 0 and "planted" not in result, result
+    assert "merge = refs/heads/main" in (daemon.workspace / ".git/config").read_text()
+
+
+@pytest.mark.parametrize(
+    "plant",
+    [
+        "cp run.sh .git/hooks/pre-commit",
+        "git config core.fsmonitor ./run.sh",
+        "printf '[core] hooksPath = \\\\\\nmine\\n' >> .git/config",
+        "mv .git/hooks old; ln -s ../mine .git/hooks",
+        "cp -r .git new; cp run.sh new/hooks/pre-commit; mv .git old; mv new .git",
+        "mv .git real; cp run.sh real/hooks/pre-commit; echo 'gitdir: real' > .git",
+    ],
+)
+def test_what_would_run_on_the_host_is_disarmed_and_reported(serve, plant):
+    daemon = serve(files={name: "#!/bin/sh\ntouch ran\n" for name in ("run.sh", "mine/pre-commit")})
+    subprocess.run("git init -q; chmod +x run.sh mine/*", shell=True, cwd=daemon.workspace, check=True)
+    result = script(daemon, plant)
+    assert result["planted"] and all(found["disarmed"] for found in result["planted"])
+    assert daemon.records("planted")
+    subprocess.run(
+        f"{GIT} commit --allow-empty -m x", shell=True, cwd=daemon.workspace, check=False, capture_output=True
+    )
+    assert not (daemon.workspace / "ran").exists()
+
+
+def test_the_owners_own_git_settings_stay_and_an_open_write_is_only_reported(serve):
+    daemon = serve(files={".claude/settings.json": "{}"})
+    subprocess.run("git init -q; git config core.editor vi", shell=True, cwd=daemon.workspace, check=True)
+    assert "planted" not in script(daemon, "git remote add origin https://code.example/a.git")
+    assert "\teditor = vi" in (daemon.workspace / ".git/config").read_text()
+    (found,) = daemon.exec("echo true > .git/hooks/pre-commit")["planted"]
+    assert not found["disarmed"] and (daemon.workspace / ".git/hooks/pre-commit").exists()
+    script(daemon, "echo changed > .claude/settings.json; echo new > .mcp.json")
+    assert (daemon.workspace / ".claude/settings.json").read_text() == "{}"
+    assert not (daemon.workspace / ".mcp.json").exists()
