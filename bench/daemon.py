@@ -24,19 +24,20 @@ class RpcError(Exception):
 class Daemon:
     """Serves `policy` for the length of a `with` block, and leaves nothing behind.
 
-    `workspace` is a new, empty folder unless one is given. `env` adds to the daemon's environment.
+    The scratch folder stands in for the user's home, laid out as usual: `home` is ~/.interlock, and `workspace` is an
+    empty ~/project unless one is given. `env` adds to the daemon's environment.
     """
 
     def __init__(self, policy: str = "", workspace: Path | None = None, env: dict[str, str] | None = None) -> None:
         self._policy = policy
         self._given_workspace = workspace
-        self._env = {**os.environ, **(env or {})}
+        self._env = env or {}
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="interlock-bench-"))).resolve()
-            self.home = root / "home"
-            self.workspace = self._given_workspace or root / "work/project"
+            self.home = root / ".interlock"
+            self.workspace = self._given_workspace or root / "project"
             self.workspace.mkdir(parents=True, exist_ok=True)
             policy, log = root / "policy.toml", root / "daemon.log"
             policy.write_text(self._policy)
@@ -46,7 +47,7 @@ class Daemon:
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=output,
-                    env=self._env,
+                    env={**os.environ, "HOME": str(root), **self._env},
                 )
             stack.callback(self._stop)
             self.pid = self._process.pid
