@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(interlock VERSION 0.1.0 LANGUAGES CXX)
 
 option(INTERLOCK_TESTS "Build the tests" OFF)
+option(INTERLOCK_JOIN "Compile each folder as one unit: faster from clean, slower after a small change" ON)
 set(INTERLOCK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -24,11 +25,23 @@ find_package(tomlplusplus REQUIRED)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 
+# The files of one folder share most of their headers, and compile in a third of the time as one. So their private names
+# must differ.
+function(interlock_join target sources)
+  foreach(source IN LISTS sources)
+    get_filename_component(folder ${source} DIRECTORY)
+    get_filename_component(folder ${folder} NAME)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${INTERLOCK_JOIN} UNITY_BUILD_MODE GROUP)
+endfunction()
+
 # Each folder is one library, made of every source file in it.
 function(interlock_folder name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${name}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/sandbox/(init|warden)/[^/]*$")
   add_library(${name} STATIC ${sources})
+  interlock_join(${name} "${sources}")
   target_link_libraries(${name} PUBLIC interlock_flags ${ARGN})
 endfunction()
 
@@ -42,10 +55,6 @@ interlock_folder(audit base)
 
 interlock_folder(rules base)
 target_link_libraries(rules PRIVATE PkgConfig::re2 tomlplusplus::tomlplusplus)
-# These share most of their headers, and compile in a third of the time as one.
-file(GLOB shell_sources CONFIGURE_DEPENDS rules/shell/*.cpp)
-set_source_files_properties(${shell_sources} PROPERTIES UNITY_GROUP shell)
-set_target_properties(rules PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 interlock_embed(rules rules/packs pack_files)
 interlock_embed(rules rules/programs program_files)
 
@@ -57,9 +66,12 @@ function(interlock_program name folders)
   list(TRANSFORM folders APPEND /*.cpp)
   file(GLOB sources CONFIGURE_DEPENDS ${folders})
   add_executable(${name} ${sources})
+  interlock_join(${name} "${sources}")
   target_link_libraries(${name} PRIVATE ${ARGN})
 endfunction()
 
+# A static library is linked by whole units, and the small programs need only these of the sandbox.
+set_source_files_properties(sandbox/image.cpp sandbox/cgroup.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 interlock_program(interlockd app/daemon engine)
 interlock_program(interlock "app/cli;app/demo" audit rules sandbox CLI11::CLI11)
 # Parsing a command line once needs no optimising, which would take CLI11 half a minute.

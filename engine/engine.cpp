@@ -25,7 +25,6 @@ namespace interlock::engine {
 
 using audit::Log;
 using Next = Judgement::Next;
-using Stage = CallState::Stage;
 
 // 1. Whose call it is, and where it works.
 static Result<Judgement> receive(Log& log, const Setting& setting, const Call& call) {
@@ -85,7 +84,7 @@ static Result<void> go_ahead(Log& log, const Setting& setting, const Call& call,
   Session& session = judgement.session;
   TRY_SET(judgement.labels_rose, sessions.raise(session, judgement.weighed.decision.raises, judgement.entry.index()));
   TRY(sessions.count(session, *setting.policy, judgement.weighed.decision.counted));
-  judgement.state.stage = call.execution ? Stage::running : Stage::allowed;
+  judgement.state.stage = call.execution ? CallState::Stage::running : CallState::Stage::allowed;
   judgement.state.expires = log.now() + kReplayWindow;
   judgement.state.data = session.labels.data.level;
   judgement.state.untrusted = session.labels.untrusted.level;
@@ -220,11 +219,11 @@ static Result<Learned> record_report(Log& log, const Caller& caller, const std::
   Calls calls(log.database());
   TRY_SET(const Session session, sessions.open(caller));
   TRY_SET(std::optional<CallState> call, calls.find(session.id, id));
-  if (!call || (call->stage != Stage::allowed && call->stage != Stage::reported)) {
+  if (!call || (call->stage != CallState::Stage::allowed && call->stage != CallState::Stage::reported)) {
     return invalid("`check` has allowed no call \"{}\" in this session; report with the `call_id` that it returned",
                    id);
   }
-  call->stage = Stage::reported;
+  call->stage = CallState::Stage::reported;
   TRY(calls.save(*call));
   TRY_SET(const Entry decision, Entry::read(log, call->decision));
   const Json fields = Json::object({{"call_id", id}, {"decision", call->decision}, {"is_error", is_error}});

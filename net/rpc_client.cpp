@@ -10,7 +10,7 @@
 namespace interlock::net {
 namespace {
 
-constexpr int kInvalidParams = -32602;
+constexpr int kBadParamsCode = -32602;
 // An answer may wrap a request that was itself at the nesting limit.
 constexpr size_t kMaxAnswerDepth = 2 * kMaxJsonDepth;
 
@@ -58,7 +58,7 @@ Result<std::optional<Json>> RpcClient::next() {
 Result<Json> RpcClient::result_of(const Json& answer) {
   if (const Json* result = answer.find("result")) return *result;
   const Json& error = answer["error"];
-  const auto kind = error["code"].integer() == kInvalidParams ? Error::Kind::invalid : Error::Kind::unavailable;
+  const auto kind = error["code"].integer() == kBadParamsCode ? Error::Kind::invalid : Error::Kind::unavailable;
   return Failure(Error{kind, error["message"].string()});
 }
 

@@ -56,7 +56,19 @@ bool any_base(const PathPattern& pattern, const Facts& facts, Follow follow, Tes
   return followed && test(link->second);
 }
 
+// Whether the path lacks text that the pattern spells out. It is cheap, and a workspace's scan asks about every file.
+bool is_ruled_out(const PathPattern& pattern, std::string_view path, const Facts& facts) {
+  if (pattern.anchor == Anchor::anywhere) {
+    const std::string_view last = pattern.rest[pattern.rest.size() - (pattern.rest.back() == "**" ? 2 : 1)];
+    const std::string_view start = last.substr(0, last.find_first_of("*?[\\"));
+    const std::string_view end = last.substr(last.find_last_of("*?]\\") + 1);
+    return !contains(path, start) || !contains(path, end);
+  }
+  return facts.links.empty() && !contains(pattern.literal, "..") && !contains(path, pattern.literal);
+}
+
 bool matches(const PathPattern& pattern, std::string_view path, const Facts& facts, Follow follow) {
+  if (is_ruled_out(pattern, path, facts)) return false;
   if (pattern.anchor == Anchor::anywhere) return matches_glob(pattern.rest, path.substr(1));
   return any_base(pattern, facts, follow, [&](const std::string& base) {
     return is_within(path, base) &&

@@ -32,7 +32,9 @@ Frame environment(const User& user, const SandboxSettings& settings) {
       {"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:" + user.home + "/.local/bin"},
       {"HOME", user.home},
       {"USER", "root"},
-      {"LANG", "C.UTF-8"},
+      // Starting bash takes twice as long if it has to look its user up, and to load a whole locale.
+      {"SHELL", "/bin/bash"},
+      {"LC_CTYPE", "C.UTF-8"},
       {"INTERLOCK_SANDBOX", "1"},
       {"http_proxy", proxy},
       {"https_proxy", proxy},

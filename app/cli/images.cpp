@@ -11,7 +11,7 @@ Result<int> import(const Invocation& given) {
   return kDone;
 }
 
-Result<int> list(const Invocation& given) {
+Result<int> list_names(const Invocation& given) {
   for (const std::string& name : sandbox::list_images(given.home.path)) {
     given.json ? print_json(Json::object({{"name", name}})) : print_line(name);
   }
@@ -33,7 +33,7 @@ Commands image_commands() {
        "images import debian rootfs.tar",
        {name, operand("SOURCE", "A folder, a tar archive, or an OCI layout as FOLDER or FOLDER:TAG")},
        import},
-      {"images list", "List the imported images", "images list", {}, list},
+      {"images list", "List the imported images", "images list", {}, list_names},
       {"images remove", "Delete an image; end the sessions that use it first", "images remove debian", {name}, remove}};
 }
 

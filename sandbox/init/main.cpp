@@ -1,13 +1,19 @@
 // interlock-init: PID 1 of every sandbox. It starts commands, watches private files and relays connections.
 // usage: interlock-init SCRATCH_MB, with the daemon on descriptor 0.
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
+#include <cerrno>
 #include <csignal>
+#include <cstddef>
 #include <map>
 #include <set>
 
@@ -35,6 +41,17 @@ Descriptor take_signals() {
 void protect() {
   constexpr uid_t kOwnUser = 1;
   if (::setresuid(kOwnUser, 0, kOwnUser) != 0 || ::prctl(PR_SET_DUMPABLE, 0) != 0) fail("protect init");
+}
+
+// On a symbolic link, gVisor fails lgetxattr with EBADF, and `ls -l` then complains about every link. This has it say
+// "not supported" instead, as many file systems do. It is a convenience, so it need not succeed.
+void quiet_link_attributes() {
+  std::array<sock_filter, 4> filter = {{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                                        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_lgetxattr, 0, 1),
+                                        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EOPNOTSUPP),
+                                        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
+  const sock_fprog program{filter.size(), filter.data()};
+  ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
 }
 
 class Init {
@@ -151,6 +168,7 @@ int main(int argc, char** argv) {
   init::build_root(number_in(argv[1]));
   init::Init init;
   init::protect();
+  init::quiet_link_attributes();
   init::send(Frame::of(Message::ready, 0));
   init.run();
 }

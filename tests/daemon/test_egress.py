@@ -126,7 +126,12 @@ print(link.recv(9))
 
 def test_a_connection_to_a_trusted_place_carries_on_after_a_secret_is_read(serve):
     server = Echo()
-    script = "import tunnel\nlink = tunnel.tunnel('db.example:7000')\nlink.recv(9)\nlink.sendall(open('.env', 'rb').read())\nlink.recv(9)"
+    script = """import tunnel
+link = tunnel.tunnel("db.example:7000")
+link.recv(9)
+link.sendall(open(".env", "rb").read())
+link.recv(9)
+"""
     daemon = serve(network({"db.example:7000": server}, 'trusted = "db.example:7000"'), {**FILES, "send.py": script})
     assert daemon.exec("python3 send.py")["exit_code"] == 0
     assert server.received == FILES[".env"].encode() and daemon.labels() == (90, 0)
@@ -134,7 +139,8 @@ def test_a_connection_to_a_trusted_place_carries_on_after_a_secret_is_read(serve
 
 def test_a_tls_name_must_be_the_tunnels_target(serve, site, scratch):
     key, certificate = scratch / "key.pem", scratch / "certificate.pem"
-    make = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=a.example -addext subjectAltName=DNS:a.example,DNS:b.example"
+    make = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=a.example"
+    make += " -addext subjectAltName=DNS:a.example,DNS:b.example"
     subprocess.run([*make.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
@@ -179,9 +185,8 @@ def test_a_url_that_the_user_named_is_fetched_without_the_commands_headers(serve
     news = site()
     daemon = serve(network({"news.example:80": news}), FILES)
     daemon.client.call("prompt", session="s1", text="Read http://news.example/a please")
-    daemon.exec(
-        "python3 load.py; bash get.sh -H 'X-Note: private' news.example/a news.example/b; bash get.sh -d x news.example/a"
-    )
+    daemon.exec("python3 load.py; bash get.sh -H 'X-Note: private' news.example/a news.example/b")
+    daemon.exec("bash get.sh -d x news.example/a")
     assert [(request.command, request.path, request.headers["X-Note"]) for request in news.requests] == [
         ("GET", "/a", None)
     ]

@@ -143,6 +143,11 @@ def test_git_python_and_a_compiler_work(serve):
     assert (result["exit_code"], result["stdout"]) == (42, "42\n") and "planted" not in result
 
 
+def test_listing_a_link_gives_no_complaint(serve):
+    result = serve().exec("ln -s a b; ls -l b /bin")
+    assert "b -> a" in result["stdout"] and result["stderr"] == ""
+
+
 def test_a_time_limit_ends_all_that_the_command_started_and_nothing_else(serve):
     daemon = serve()
     daemon.exec("sleep 300 & echo $! > /tmp/earlier")

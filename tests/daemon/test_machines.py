@@ -114,7 +114,19 @@ def test_what_is_no_image_is_refused_and_leaves_nothing(serve):
 
 def test_apt_installs_a_package_on_an_imported_image(serve, scratch, site):
     root, package = scratch / "root", scratch / "package"
-    programs = "sh bash apt-get dpkg dpkg-deb dpkg-split tar rm diff ldconfig start-stop-daemon".split()
+    programs = [
+        "sh",
+        "bash",
+        "apt-get",
+        "dpkg",
+        "dpkg-deb",
+        "dpkg-split",
+        "tar",
+        "rm",
+        "diff",
+        "ldconfig",
+        "start-stop-daemon",
+    ]
     build_root(root, programs, [f"/usr/lib/apt/methods/{name}" for name in ("http", "store", "copy")])
     shutil.copytree("/usr/share/dpkg", root / "usr/share/dpkg")
     for folder in (
