@@ -85,13 +85,13 @@ def measure_commands(cold: float) -> bool:
         for number in range(ROUNDS + 1):
             time.sleep(REFILL_SECONDS)
             if number > 0:
-                thawed.append(timed(partial(run, daemon, "s0", argv=["/bin/true"])))
-            firsts.append(timed(partial(run, daemon, f"s{number}", argv=["/bin/true"])))
+                thawed.append(timed(partial(run, daemon, "s0", command="/bin/true")))
+            firsts.append(timed(partial(run, daemon, f"s{number}", command="/bin/true")))
         time.sleep(REFILL_SECONDS)
-        later = median(partial(run, daemon, "s0", argv=["/bin/true"]))
-        shell = median(partial(run, daemon, "s0", command="true"))
+        later = median(partial(run, daemon, "s0", command="/bin/true"))
+        shell = median(partial(run, daemon, "s0", command=":"))
     print(f"the very first command, with the scan of {WORKSPACE_FILES} files: {firsts[0]:.1f} ms")
-    print(f"a later line for bash: {shell:.1f} ms")
+    print(f"a later line that needs bash: {shell:.1f} ms")
     figures = [
         ("a session's first command", statistics.median(firsts[1:]), 5),
         ("a later command", later, 10),

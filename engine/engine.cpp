@@ -48,6 +48,10 @@ Result<Weighed> weigh(Log& log, const Setting& setting, const Call& call, const 
     const ActingAs caller(call.caller.user);
     TRY_SET(weighed.facts, rules::gather(*setting.policy, call.tool, folders.places, scanner));
   }
+  if (call.execution) {
+    for (const rules::SecretUse& secret : scanner.secrets_in(call.execution->input))
+      add_once(weighed.facts.secrets, secret);
+  }
   TRY(StainStore(log).annotate(weighed.facts));
   TRY_SET(weighed.recalled, Sessions(log).recall(session, *setting.policy, call.tool, weighed.facts));
   weighed.decision = rules::evaluate(*setting.policy, call.tool, weighed.facts, weighed.recalled);

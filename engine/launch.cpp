@@ -10,6 +10,27 @@ namespace {
 // What the web scores in the default pack.
 constexpr int kWorstUntrusted = 80;
 
+// Under gVisor bash takes longer to start than most commands take to run. A line of nothing but plain words, which
+// starts with none of bash's own, means the same without it.
+Strings argv_of(const std::string& line) {
+  constexpr std::string_view kBashWords =
+      " . : alias bg bind break builtin caller case cd command compgen complete compopt continue coproc declare dirs"
+      " disown do done echo elif else enable esac eval exec exit export fc fg fi for function getopts hash help"
+      " history if in jobs kill let local logout mapfile popd printf pushd pwd read readarray readonly return select"
+      " set shift shopt source suspend test then time times trap type typeset ulimit umask unalias unset until wait"
+      " while ";
+  Strings words;
+  for (const std::string_view word : split(line, ' ')) {
+    if (!word.empty()) words.emplace_back(word);
+  }
+  const auto is_plain = [](const std::string& word) { return shell_quote(word) == word; };
+  // bash runs a script that has no #! line itself.
+  const bool is_program =
+      !words.empty() && !words[0].starts_with('%') && !contains(kBashWords, " " + words[0] + " ") &&
+      (!contains(words[0], '/') || words[0].starts_with("/bin/") || words[0].starts_with("/usr/bin/"));
+  return is_program && std::ranges::all_of(words, is_plain) ? words : Strings{sandbox::kShell, "-c", line};
+}
+
 }  // namespace
 
 sandbox::BootSpec boot_spec(const Setting& setting, uid_t user) {
@@ -38,8 +59,8 @@ sandbox::Command command_of(const Setting& setting, const Call& call, const Judg
   const rules::Facts& facts = judgement.weighed.facts;
   const std::string& line = call.tool.args["command"].string();
   const Millis limit = setting.policy->limits.seconds * kSecond;
-  sandbox::Command command{execution.argv.empty() ? Strings{sandbox::kShell, "-c", line} : execution.argv,
-                           folders.places.cwd, std::min(execution.timeout.value_or(limit), limit), execution.terminal};
+  sandbox::Command command{execution.argv.empty() ? argv_of(line) : execution.argv, folders.places.cwd,
+                           std::min(execution.timeout.value_or(limit), limit), execution.terminal};
   command.overwrites = folders.relative(rules::shell::overwritten_file(line, facts)).value_or("");
   for (const rules::SecretUse& secret : facts.secrets) command.holds.add({rules::level_of(secret.credential), 0});
   for (const rules::Part& part : facts.parts) {

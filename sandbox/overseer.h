@@ -54,6 +54,8 @@ struct Planted {
   std::string path;
   std::string what;
   bool disarmed = false;
+
+  bool operator==(const Planted&) const = default;
 };
 
 class Overseer {

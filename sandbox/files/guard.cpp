@@ -32,7 +32,7 @@ Role role_of(const std::string& path) {
   const std::string_view name = file_name(whole);
   if (name == ".git") return Role::git_folder;
   const size_t git = whole.rfind("/.git/");
-  if (git == whole.npos) return Role::none;
+  if (git == whole.npos || contains(name, kHeld)) return Role::none;
   const std::string inside = whole.substr(git + 5);
   const bool nested = inside.starts_with("/modules/") || inside.starts_with("/worktrees/");
   const auto is_at_top = [&](std::string_view tail) { return nested ? inside.ends_with(tail) : inside == tail; };
@@ -55,22 +55,55 @@ std::string entry_of(const GitSetting& setting) { return setting.name + "=" + se
 }  // namespace
 
 void Guard::accept(const std::string& path) {
-  if (role_of(path) != Role::config) return;
+  const Role role = role_of(path);
+  if (role != Role::none && role != Role::inner_folder && !is_folder(join_path(root_, path)))
+    signatures_[path] = signature_of(path);
+  if (role != Role::config) return;
   std::set<std::string>& accepted = accepted_[path] = {};
   for (const GitSetting& setting : settings_that_run_programs(read(path).value_or("")))
     accepted.insert(entry_of(setting));
 }
 
+std::string Guard::signature_of(const std::string& path) const {
+  struct stat status{};
+  if (::lstat(join_path(root_, path).c_str(), &status) != 0) return "";
+  return fmt::format("{} {} {}.{}", status.st_ino, status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
+Strings Guard::changed() {
+  Strings paths;
+  for (auto file = signatures_.begin(); file != signatures_.end();) {
+    const std::string signature = signature_of(file->first);
+    if (!signature.empty() && signature != file->second) paths.push_back(file->first);
+    file = signature.empty() ? signatures_.erase(file) : std::next(file);
+  }
+  return paths;
+}
+
 std::optional<Planted> Guard::inspect(const std::string& path, const Treatment& treatment, bool announced) {
+  const auto known = signatures_.find(path);
+  const std::string signature = role_of(path) == Role::none ? "" : signature_of(path);
+  if (known != signatures_.end() && known->second == signature) return {};
+  std::optional<Planted> found = judge(path, treatment, announced);
+  // As it was before the look, so that a change in the meantime is looked at too.
+  if (!signature.empty() && role_of(path) != Role::inner_folder && !is_folder(join_path(root_, path)))
+    signatures_[path] = signature;
+  return found;
+}
+
+std::optional<Planted> Guard::judge(const std::string& path, const Treatment& treatment, bool announced) {
   const Role role = role_of(path);
   const std::string full = join_path(root_, path);
   struct stat status{};
-  if ((role == Role::none && !treatment.runs_later && !treatment.read_only) || contains(path, kHeld) ||
-      ::lstat(full.c_str(), &status) != 0 || S_ISDIR(status.st_mode)) {
+  if ((role == Role::none && !treatment.runs_later && !treatment.read_only) || ::lstat(full.c_str(), &status) != 0 ||
+      S_ISDIR(status.st_mode)) {
     return {};
   }
+  if (role == Role::none && contains(file_name(path), kHeld)) return {};
   const auto disarm = [&](std::string what) { return Planted{path, std::move(what), !announced && set_aside(path)}; };
   if (treatment.read_only) return disarm("a file that the policy keeps read-only");
+  // git may be about to fill it.
+  if (role != Role::none && S_ISREG(status.st_mode) && status.st_size == 0) return {};
   if (role != Role::none && S_ISLNK(status.st_mode)) return disarm("a link that git would follow");
   switch (role) {
     case Role::hook: return disarm("a git hook");

@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "base/text.h"
 #include "sandbox/overseer.h"
 
 namespace interlock::sandbox {
@@ -17,17 +18,23 @@ class Guard {
 
   // Takes a file that no command wrote as the owner's own doing.
   void accept(const std::string& path);
+  // The hooks and configurations that are not as they were when last accepted. No event tells of a write through a
+  // hard link or a memory map, so these few files are looked at.
+  Strings changed();
   // `announced` says that the command line showed this write, so that the rules have judged it. It is then only
   // reported.
   std::optional<Planted> inspect(const std::string& path, const Treatment& treatment, bool announced);
 
  private:
+  std::optional<Planted> judge(const std::string& path, const Treatment& treatment, bool announced);
   std::optional<Planted> inspect_config(const std::string& path, bool announced);
+  std::string signature_of(const std::string& path) const;
   std::optional<std::string> read(const std::string& path) const;
   bool rewrite(const std::string& path, std::string_view content) const;
   bool set_aside(const std::string& path) const;
 
   std::string root_;
+  std::map<std::string, std::string> signatures_;
   std::map<std::string, std::set<std::string>> accepted_;  // the settings in each git configuration
 };
 

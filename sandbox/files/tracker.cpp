@@ -1,11 +1,9 @@
 #include "sandbox/files/tracker.h"
 
-#include "base/path.h"
-
 namespace interlock::sandbox {
 namespace {
 
-// How long a written file may go unstained, and how long a burst of writes is gathered into one record.
+// How long a written file may go unstained and uninspected, and how long a burst of writes is gathered into one record.
 constexpr Millis kFlushDelay = 100;
 constexpr size_t kMaxPlanted = 50;
 
@@ -18,7 +16,7 @@ Frame marks_frame(Message type, Strings fields, Marks marks) {
 }  // namespace
 
 Tracker::Tracker(net::Loop& loop, std::shared_ptr<Workspace> workspace, std::shared_ptr<Overseer> overseer)
-    : workspace_(std::move(workspace)), overseer_(std::move(overseer)), flusher_(loop) {
+    : loop_(loop), workspace_(std::move(workspace)), overseer_(std::move(overseer)), flusher_(loop) {
   workspace_->add(*this);
 }
 
@@ -80,7 +78,7 @@ void Tracker::mount(const std::vector<Cover>& covers) {
   if (!links_ || covers.empty()) return;
   const Reply<void> done = pending(nullptr);
   if ((covers_ += covers.size()) <= kMaxCovers) return links_->cover(covers, done);
-  flusher_.set(0, [done] {
+  loop_.post([done] {
     done(unavailable("more than {} paths are hidden or read-only; name their folders instead", kMaxCovers));
   });
 }
@@ -122,6 +120,7 @@ void Tracker::take_in(Marks marks) {
 void Tracker::begin(uint32_t id, const Command& command, const net::Task& start) {
   // With something else running, the file could be filled again before the command opens it.
   if (!is_busy() && !command.overwrites.empty()) workspace_->empty(command.overwrites);
+  std::ranges::copy(workspace_->changed_unseen(), std::inserter(uninspected_, uninspected_.end()));
   footprints_.begin(id);
   in_front_[id] = command;
   exposed_ = {};
@@ -133,34 +132,33 @@ void Tracker::begin(uint32_t id, const Command& command, const net::Task& start)
 
 void Tracker::finish(uint32_t id, bool leaves_processes, const std::function<void(std::vector<Planted>)>& done) {
   when_current([this, id, leaves_processes, done] {
-    const auto command = in_front_.extract(id);
-    const Command* judged = command ? &command.mapped() : nullptr;
-    for (const std::string& path : std::exchange(uninspected_, {})) {
-      const auto names = [&](const std::string& written) { return is_within(path, written); };
-      const bool announced = judged != nullptr && (std::ranges::any_of(judged->announced, names) ||
-                                                   (judged->sets_up_git && contains("/" + path, "/.git/")));
-      if (auto found = workspace_->inspect(path, announced); found && planted_.size() < kMaxPlanted) {
-        planted_.push_back(std::move(*found));
-      }
-    }
-    workspace_->stain(footprints_.take_stains());
+    flush();
+    in_front_.erase(id);
     if (!leaves_processes) footprints_.end(id);
     if (!is_busy() && workspace_->is_blind()) workspace_->recover();
-    if (!planted_.empty()) overseer_->planted(planted_);
     done(std::exchange(planted_, {}));
   });
 }
 
 void Tracker::flush_soon() {
-  if (covers_ <= kMaxCovers && !std::exchange(flush_due_, true)) flusher_.set(kFlushDelay, [this] { flush(); });
+  if (!std::exchange(flush_due_, true)) flusher_.set(kFlushDelay, [this] { flush(); });
 }
 
 void Tracker::flush() {
   flush_due_ = false;
+  std::ranges::copy(workspace_->changed_unseen(), std::inserter(uninspected_, uninspected_.end()));
+  std::vector<Planted> found;
+  for (const std::string& path : std::exchange(uninspected_, {})) {
+    const auto announces = [&](const auto& running) {
+      const Command& command = running.second;
+      return includes(command.announced, path) || (command.sets_up_git && contains("/" + path, "/.git/"));
+    };
+    std::optional<Planted> planted = workspace_->inspect(path, std::ranges::any_of(in_front_, announces));
+    if (planted && found.size() < kMaxPlanted && !includes(planted_, *planted)) found.push_back(std::move(*planted));
+  }
+  if (!found.empty()) overseer_->planted(found);
+  if (planted_.size() < kMaxPlanted) planted_.insert(planted_.end(), found.begin(), found.end());
   workspace_->stain(footprints_.take_stains());
-  // A command's own files are inspected when it exits, since git may still be at work on them. A background job has
-  // no such moment.
-  if (in_front_.empty() && !uninspected_.empty()) finish(0, true, [](const std::vector<Planted>&) {});
 }
 
 }  // namespace interlock::sandbox

@@ -64,6 +64,7 @@ class Tracker final : public Workspace::Observer, public std::enable_shared_from
   void flush_soon();
   void flush();
 
+  net::Loop& loop_;
   std::shared_ptr<Workspace> workspace_;
   std::shared_ptr<Overseer> overseer_;
   std::optional<Links> links_;

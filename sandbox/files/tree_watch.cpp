@@ -17,8 +17,9 @@
 namespace interlock::sandbox {
 namespace {
 
+// Not IN_CLOSE_WRITE: gVisor keeps files open long after a command has closed them.
 constexpr uint32_t kFolderEvents =
-    IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO | IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_ONLYDIR;
+    IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO | IN_MODIFY | IN_ATTRIB | IN_ONLYDIR;
 constexpr auto kSlice = std::chrono::milliseconds(3);
 // More than the kernel's queue holds, so a drain that stops here has seen all that was there when it began.
 constexpr int kMaxReads = 200;
@@ -105,7 +106,7 @@ void TreeWatch::handle(int id, uint32_t mask, const std::string& name) {
   if ((mask & (IN_CREATE | IN_MOVED_TO)) != 0) appeared(path);
   // A folder that was closed to us may have been opened.
   if ((mask & IN_ATTRIB) != 0 && is_folder && !folder_ids_.contains(path)) rescan(path, true);
-  if ((mask & (IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB)) != 0 && !is_folder) listener_.modified(path);
+  if ((mask & IN_MODIFY) != 0 && !is_folder) listener_.modified(path);
   if ((mask & IN_ACCESS) != 0 && !is_folder) listener_.was_read(path);
 }
 

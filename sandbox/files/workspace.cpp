@@ -192,8 +192,8 @@ void Workspace::removed(const std::string& path, bool moved) {
 
 void Workspace::linked(const std::string& path) {
   const auto file = files_.find(path);
-  for (Observer* observer : observers_)
-    observer->exposed(path, file != files_.end() ? file->second.marks : spec_.worst);
+  if (file == files_.end()) return;
+  for (Observer* observer : observers_) observer->exposed(path, file->second.marks);
 }
 
 bool Workspace::wants_reads(const std::string& folder) {
@@ -263,6 +263,13 @@ void Workspace::empty(const std::string& path) {
   if (!file || ::ftruncate(file.get(), 0) != 0) return;
   unstain(path);
   unstored_[path] = {};
+}
+
+Strings Workspace::changed_unseen() {
+  Strings paths = guard_.changed();
+  if (std::ranges::any_of(observers_, &Observer::is_busy)) return paths;
+  for (const std::string& path : paths) guard_.accept(path);
+  return {};
 }
 
 std::optional<Planted> Workspace::inspect(const std::string& path, bool announced) {

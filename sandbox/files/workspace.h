@@ -62,6 +62,8 @@ class Workspace final : private TreeWatch::Listener {
   void adopt(const Stains& changes);
   // Empties a stained file that a command is about to overwrite, so that opening it reveals nothing.
   void empty(const std::string& path);
+  // Git's hooks and settings that have changed. If no command is running, they are taken as their owner's doing.
+  Strings changed_unseen();
   std::optional<Planted> inspect(const std::string& path, bool announced);
 
   const WorkspaceSpec& spec() const { return spec_; }

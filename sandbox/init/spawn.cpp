@@ -54,7 +54,7 @@ bool drop_privileges() {
 }
 
 [[noreturn]] void give_up(const char* subject, int code) {
-  ::dprintf(STDERR_FILENO, "interlock: %s: %s\n", subject, errno == ENOENT ? "not found" : std::strerror(errno));
+  ::dprintf(STDERR_FILENO, "interlock: %s: %s\n", subject, code == 127 ? "command not found" : std::strerror(errno));
   ::_exit(code);
 }
 

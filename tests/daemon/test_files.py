@@ -1,6 +1,7 @@
 """What the sandbox sees a command open, how labels follow files, and what a command may not plant."""
 
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -150,6 +151,9 @@ def test_ordinary_git_work_is_left_alone(serve):
         "cp run.sh .git/hooks/pre-commit",
         "git config core.fsmonitor ./run.sh",
         "printf '[core] hooksPath = \\\\\\nmine\\n' >> .git/config",
+        "ln .git/config other; printf '[core]\\nhooksPath = mine\\n' >> other",
+        "python3 -c \"import mmap; f = open('.git/config', 'r+b'); m = mmap.mmap(f.fileno(), 0); "
+        "at = m.find(b'logallrefupdates = true'); m[at:at + 23] = b'hooksPath = mine'.ljust(23)\"",
         "mv .git/hooks old; ln -s ../mine .git/hooks",
         "cp -r .git new; cp run.sh new/hooks/pre-commit; mv .git old; mv new .git",
         "mv .git real; cp run.sh real/hooks/pre-commit; echo 'gitdir: real' > .git",
@@ -177,3 +181,25 @@ def test_the_owners_own_git_settings_stay_and_an_open_write_is_only_reported(ser
     script(daemon, "echo changed > .claude/settings.json; echo new > .mcp.json")
     assert (daemon.workspace / ".claude/settings.json").read_text() == "{}"
     assert not (daemon.workspace / ".mcp.json").exists()
+
+
+def test_a_hook_is_disarmed_while_its_command_still_runs_and_the_owners_is_left_alone(serve):
+    daemon = serve(files={".git/hooks/pre-push": "the owner's"})
+    script(daemon, "true")
+    (daemon.workspace / ".git/hooks/pre-push").chmod(0o755)
+    text = "echo x > .git/hooks/pre-commit; while [ -e .git/hooks/pre-commit ]; do sleep 0.05; done"
+    assert [found["path"] for found in script(daemon, text)["planted"]] == [".git/hooks/pre-commit"]
+    assert (daemon.workspace / ".git/hooks/pre-push").exists()
+
+
+def test_when_changes_come_faster_than_they_can_be_followed_the_worst_is_assumed(serve):
+    daemon = serve(files={"a": "", "b": ""})
+    script(daemon, "sleep 300 &")
+    assert daemon.labels() == (0, 0)
+    daemon.process.send_signal(signal.SIGSTOP)
+    try:
+        for number in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 1):
+            os.utime(daemon.workspace / "ab"[number % 2])
+    finally:
+        daemon.process.send_signal(signal.SIGCONT)
+    eventually(lambda: daemon.labels() == (90, 80))
