@@ -108,10 +108,12 @@ class Verifier {
 
   void check_root() {
     const auto [first, end] = signed_.equal_range(tree_.size());
+    bool matched = false;
     for (auto entry = first; entry != end; ++entry) {
       const Signed& checkpoint = entry->second;
-      if (checkpoint.root == tree_.root()) continue;
-      if (checkpoint.outside) {
+      if (checkpoint.root == tree_.root()) {
+        matched = true;
+      } else if (checkpoint.outside) {
         if (!fork_) fork_ = fmt::format("its first {} records are not those that {} covers", size(), checkpoint.source);
       } else if (sound_ == size() - 1) {
         bad_record(sound_, "was altered: it is not what was signed");
@@ -123,7 +125,7 @@ class Verifier {
                            size() - 1, sound_));
       }
     }
-    if (first != end && !result_.finding) sound_ = size();
+    if (matched && !result_.finding) sound_ = size();
   }
 
   void check_end() {
@@ -176,7 +178,10 @@ class Verifier {
 Result<Verification> verify_snapshot(const std::string& home, const Trust& trust, const std::string& anchor) {
   TRY_SET(Database log, open_snapshot(home));
   const Result<VerifierKey> key = trust.key ? *trust.key : own_key(home, log);
-  if (!key) return Verification{Finding{Finding::Kind::bad_record, 0, "record 0 names no key, and none was given"}};
+  if (!key && exists(verifier_key_path(home))) {
+    return unavailable("{} holds no usable key; give one with --key", verifier_key_path(home));
+  }
+  if (!key) return Verification{Finding{Kind::bad_record, 0, "record 0 names no key, and none was given"}};
   std::optional<Keyring> keyring;
   if (Result<Keyring> opened = Keyring::open(home, Database::Mode::read)) keyring.emplace(std::move(*opened));
 
@@ -199,7 +204,14 @@ std::string_view name_of(Finding::Kind kind) {
 Result<Verification> verify(const std::string& home, const Trust& trust) {
   // Read before the snapshot is taken: a running daemon could otherwise move it past the snapshot's end.
   const std::string anchor = read_file(anchor_path(home), kMaxNoteBytes).value_or("");
-  return verify_snapshot(home, trust, anchor);
+  if (!anchor.empty() && !exists(database_path(home))) {
+    return Verification{
+        Finding{Kind::truncated, 0, "the log was truncated: audit.db is gone, and only its checkpoint file is left"}};
+  }
+  Result<Verification> verification = verify_snapshot(home, trust, anchor);
+  if (verification || verification.error().kind != Error::Kind::invalid) return verification;
+  // Wrecking the file must not get a milder answer than editing it.
+  return Verification{Finding{Kind::bad_record, {}, "the log is damaged: " + verification.error().message}};
 }
 
 }  // namespace interlock::audit

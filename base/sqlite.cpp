@@ -1,10 +1,13 @@
 #include "base/sqlite.h"
 
 #include <sqlite3.h>
+#include <unistd.h>
 
 #include <map>
 #include <system_error>
 
+#include "base/crypto.h"
+#include "base/files.h"
 #include "base/path.h"
 
 namespace interlock {
@@ -25,11 +28,24 @@ int bind(sqlite3_stmt* statement, int position, const SqlValue& bound) {
   return sqlite3_bind_text64(statement, position, not_null(text), text.size(), SQLITE_STATIC, SQLITE_UTF8);
 }
 
+// Even a reader makes files beside a database in WAL mode. In a folder that forbids that, such as an auditor's
+// read-only copy, a database without a WAL is whole in itself and is read as it lies.
+bool is_frozen(const std::string& path) {
+  return !exists(path + "-wal") && ::access(parent_path(path).c_str(), W_OK) != 0;
+}
+
+std::string frozen_uri(std::string_view path) {
+  std::string uri = "file:";
+  for (const char c : path) uri += "%" + to_hex(std::string_view(&c, 1));
+  return uri + "?immutable=1";
+}
+
 }  // namespace
 
 struct Database::State {
   sqlite3* connection = nullptr;
   std::string name;
+  Mode mode = Mode::read;
   std::map<std::string, sqlite3_stmt*, std::less<>> statements;
 
   ~State() {
@@ -38,7 +54,12 @@ struct Database::State {
   }
 
   Failure failure() const {
-    const int cause = sqlite3_errcode(connection) == SQLITE_IOERR ? sqlite3_system_errno(connection) : 0;
+    const int code = sqlite3_errcode(connection);
+    // To a reader the file is input, and these say that it is wrong: broken, no database, or without our tables.
+    if (mode == Mode::read && (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR)) {
+      return invalid("{}: {}", name, sqlite3_errmsg(connection));
+    }
+    const int cause = code == SQLITE_IOERR ? sqlite3_system_errno(connection) : 0;
     const std::string detail = cause != 0 ? fmt::format(" ({})", std::generic_category().message(cause)) : "";
     return unavailable("{}: {}{}", name, sqlite3_errmsg(connection), detail);
   }
@@ -67,8 +88,11 @@ Database::~Database() = default;
 Result<Database> Database::open(const std::string& path, Mode mode) {
   auto state = std::make_unique<State>();
   state->name = file_name(path);
-  const int access = mode == Mode::read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
-  if (sqlite3_open_v2(path.c_str(), &state->connection, access | SQLITE_OPEN_NOMUTEX, nullptr) != SQLITE_OK) {
+  state->mode = mode;
+  const int access =
+      mode == Mode::read ? SQLITE_OPEN_READONLY | SQLITE_OPEN_URI : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
+  const std::string target = mode == Mode::read && is_frozen(path) ? frozen_uri(path) : path;
+  if (sqlite3_open_v2(target.c_str(), &state->connection, access | SQLITE_OPEN_NOMUTEX, nullptr) != SQLITE_OK) {
     return state->failure();
   }
   sqlite3_busy_timeout(state->connection, kBusyMillis);

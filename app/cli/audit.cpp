@@ -23,20 +23,20 @@ Result<int> print_text(const Invocation& given, std::string_view name, const std
 }
 
 Result<int> key(const Invocation& given) {
-  TRY_SET(Database log, audit::open_snapshot(given.home.path));
+  TRY_SET(Database log, of_log(audit::open_snapshot(given.home.path)));
   TRY_SET(const audit::VerifierKey own, of_log(audit::own_key(given.home.path, log)));
   return print_text(given, "key", own.text());
 }
 
 Result<int> checkpoint(const Invocation& given) {
-  TRY_SET(Database log, audit::open_snapshot(given.home.path));
+  TRY_SET(Database log, of_log(audit::open_snapshot(given.home.path)));
   TRY_SET(const std::string note, of_log(audit::latest_checkpoint(log)));
   return print_text(given, "checkpoint", note);
 }
 
 Result<int> prove(const Invocation& given) {
   TRY_SET(const int64_t index, given.number("INDEX", 0, INT64_MAX));
-  TRY_SET(Database log, audit::open_snapshot(given.home.path));
+  TRY_SET(Database log, of_log(audit::open_snapshot(given.home.path)));
   TRY_SET(const std::string proof, of_log(audit::proof_file(log, index)));
   return print_text(given, "proof", proof);
 }
@@ -122,7 +122,7 @@ Result<audit::Query> read_query(const Invocation& given) {
 
 Result<int> query(const Invocation& given) {
   TRY_SET(const audit::Query wanted, read_query(given));
-  TRY_SET(Database log, audit::open_snapshot(given.home.path));
+  TRY_SET(Database log, of_log(audit::open_snapshot(given.home.path)));
   bool any = false;
   TRY(of_log(audit::query(log, wanted, [&](const Json& envelope) {
     any = true;
@@ -134,10 +134,10 @@ Result<int> query(const Invocation& given) {
 
 Result<int> export_log(const Invocation& given) {
   if (given.has("--format") && given.text("--format") != "records") return invalid("the one --format is records");
-  TRY_SET(Database log, audit::open_snapshot(given.home.path));
-  TRY(audit::each_record(log, 0, [](int64_t, const std::string& body) {
+  TRY_SET(Database log, of_log(audit::open_snapshot(given.home.path)));
+  TRY(of_log(audit::each_record(log, 0, [](int64_t, const std::string& body) {
     return std::fwrite(body.data(), 1, body.size(), stdout) == body.size() && std::fputc('\n', stdout) != EOF;
-  }));
+  })));
   return kDone;
 }
 
