@@ -45,6 +45,8 @@ Failure cannot_extend(const std::string& home, std::string_view why) {
                      why);
 }
 
+Failure replaced() { return unavailable("audit.db was deleted or replaced while in use"); }
+
 }  // namespace
 
 Log::Log(std::string home, Clock clock, Fd lock, Signer signer, Keyring keyring, Database database)
@@ -99,6 +101,11 @@ Result<void> Log::load_head() {
   }
   TRY_SET(const std::string last, record_at(database_, count - 1));
   head_.last_leaf = leaf_hash(last);
+  // The edge may be all stored hashes, and the next record must not vouch for an altered last one.
+  TRY_SET(const Proof proof, prove_inclusion(count - 1, count, stored_nodes(database_)));
+  if (!verify_inclusion(count - 1, count, head_.last_leaf, proof, checkpoint->root)) {
+    return invalid("its last record is not the one that was signed");
+  }
   TRY_SET(const TimeSpan time, parse_time(Json::parse(last).value_or(Json())["time"].string()));
   head_.time = time.first;
   return {};
@@ -125,7 +132,11 @@ std::string Log::file_identities() const {
   return identities;
 }
 
-Result<void> Log::begin() { return database_.run("BEGIN IMMEDIATE"); }
+Result<void> Log::begin() {
+  // Checked here too, so that a file that was only moved aside gains no record of an allow that nobody was given.
+  if (file_identities() != opened_files_) return replaced();
+  return database_.run("BEGIN IMMEDIATE");
+}
 
 Result<void> Log::attempt(const std::function<bool()>& work) {
   Head before = head_;
@@ -148,7 +159,7 @@ Result<void> Log::commit() {
   TRY(database_.run("COMMIT"));
   committed_ = head_;
   // SQLite commits happily to a file that has been deleted.
-  if (file_identities() != opened_files_) return unavailable("audit.db was deleted or replaced while in use");
+  if (file_identities() != opened_files_) return replaced();
   // The records are durable whatever becomes of this copy, which may lag but never leads.
   if (std::exchange(keep_, false) && !note.empty()) std::ignore = write_file_durably(anchor_path(home_), note);
   return {};
