@@ -83,6 +83,11 @@ Result<std::optional<Request>> Requests::latest_for(const Digest& binding) {
   return first_of(std::move(found));
 }
 
+Result<bool> Requests::is_bound(std::string_view id, const Digest& binding) {
+  TRY_SET(const std::vector<Request> found, select("id = ? AND binding = ?", {id, Blob{bytes_of(binding)}}));
+  return !found.empty();
+}
+
 Result<std::vector<Request>> Requests::pending(Millis now) {
   return select("state < 2 AND state = 0 AND expires > ? ORDER BY record", {now});
 }

@@ -63,6 +63,7 @@ class Requests {
   Result<Request> open(const Digest& binding, Request request);
   Result<std::optional<Request>> find(std::string_view id);
   Result<std::optional<Request>> latest_for(const Digest& binding);
+  Result<bool> is_bound(std::string_view id, const Digest& binding);
   // Oldest first.
   Result<std::vector<Request>> pending(Millis now);
   Result<std::vector<Request>> overdue(Millis now);

@@ -22,22 +22,32 @@ class Contents {
 
   void add(const std::string& path, bool deep) {
     struct stat status{};
-    if (!seen_.insert(path).second) return;
+    if (!seen_.emplace(path, deep).second) return;
     (text_ += path) += '\0';
     if (::lstat(path.c_str(), &status) != 0) return;
-    if (S_ISDIR(status.st_mode) && deep) {
-      for (const std::string& name : list_folder(path, kMaxEntries - std::min(kMaxEntries, seen_.size()))) {
-        add(join_path(path, name), true);
-      }
-    } else if (!S_ISDIR(status.st_mode) && !add_content(path, status)) {
-      text_ +=
-          fmt::format("{} {} {}.{}\n", status.st_ino, status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+    if (S_ISLNK(status.st_mode)) {
+      // Many programs send what a link in a folder leads to.
+      const std::string target = resolve_path(path);
+      (text_ += target) += '\0';
+      add(target, false);
+    } else if (!S_ISDIR(status.st_mode)) {
+      if (!add_content(path, status)) add_stamp(status);
+    } else if (deep) {
+      const size_t room = kMaxEntries - std::min(kMaxEntries, seen_.size());
+      const Strings names = list_folder(path, room);
+      // Of a folder that is not wholly listed, it at least shows that an entry has come or gone.
+      if (names.size() == room) add_stamp(status);
+      for (const std::string& name : names) add(join_path(path, name), true);
     }
   }
 
   const std::string& text() const { return text_; }
 
  private:
+  void add_stamp(const struct stat& status) {
+    text_ += fmt::format("{} {} {}.{}\n", status.st_ino, status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+  }
+
   bool add_content(const std::string& path, const struct stat& status) {
     if (!S_ISREG(status.st_mode) || static_cast<size_t>(status.st_size) > bytes_left_ || is_within(path, "/proc"))
       return false;
@@ -50,15 +60,16 @@ class Contents {
   }
 
   const SecretKey& key_;
-  std::set<std::string> seen_;
+  std::set<std::pair<std::string, bool>> seen_;  // a folder that was only named may yet have to be listed
   std::string text_;
   size_t bytes_left_ = kMaxContentBytes;
 };
 
-// Whether what the call reads may be sent or run, rather than only shown.
+// Whether what the call reads may be sent, run or copied, rather than only shown.
 bool passes_files_on(const rules::Facts& facts) {
   return std::ranges::any_of(facts.parts, [](const rules::Part& part) {
-    return !part.destinations.empty() || !part.acts.empty() || !part.familiar || !part.opaque.empty();
+    return !part.destinations.empty() || !part.acts.empty() || !part.familiar || !part.opaque.empty() ||
+           std::ranges::count(part.files, rules::FileUse::Action::write, &rules::FileUse::action) > 0;
   });
 }
 

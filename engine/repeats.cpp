@@ -1,6 +1,30 @@
 #include "engine/repeats.h"
 
+#include "base/user.h"
+#include "engine/identity.h"
+#include "rules/gather.h"
+
 namespace interlock::engine {
+namespace {
+
+// Whether the files that a checked call would run or send are still those that a person approved.
+Result<bool> is_as_approved(audit::Log& log, const rules::Policy& policy, const Judgement& judgement,
+                            const Entry& decision) {
+  const Session& session = judgement.session;
+  const Json& request = decision.payload["request"];
+  const Call call{session.caller, "", {session.caller.agent, request["tool"].string(), request["args"]}};
+  TRY_SET(const rules::Scanner scanner, Sessions(log).scanner(session));
+  rules::Facts facts;
+  {
+    const ActingAs caller(call.caller.user);
+    TRY_SET(facts, rules::gather(policy, call.tool, judgement.folders.places, scanner));
+  }
+  TRY_SET(const SecretKey key, log.key(session.key));
+  const Digest binding = binding_of(key, call, session, judgement.folders, facts);
+  return approvals::Requests(log.database()).is_bound(decision.envelope["approval"].string(), binding);
+}
+
+}  // namespace
 
 Result<bool> answer_repeat(audit::Log& log, const rules::Policy& policy, Judgement& judgement) {
   using Stage = CallState::Stage;
@@ -19,6 +43,10 @@ Result<bool> answer_repeat(audit::Log& log, const rules::Policy& policy, Judgeme
     const bool risk_rose =
         session.labels.data.level > earlier->data || session.labels.untrusted.level > earlier->untrusted;
     if (risk_rose || log.now() >= earlier->expires || decision.envelope["policy"].string() != policy.hash) return false;
+    if (decision.envelope.find("approval") != nullptr) {
+      TRY_SET(const bool unchanged, is_as_approved(log, policy, judgement, decision));
+      if (!unchanged) return false;
+    }
   }
   judgement.answer = answer_of(decision);
   if (earlier->stage == Stage::finished) {
