@@ -42,7 +42,7 @@ void Engine::wait(const Caller& caller, const std::string& approval, Millis time
   // Replies keep their order, so a vote that commits after this look is also heard of after it.
   journal_.commit<Json>(look, [this, look, approval, timeout, reply](Result<Json> state) {
     if (!state || (*state)["state"] != Json("pending") || timeout == 0 || stopping_) return reply(std::move(state));
-    waiters_.add(lower(approval), timeout, [this, look, reply](bool) { journal_.commit<Json>(look, reply); });
+    waiters_.add(lower(trim(approval)), timeout, [this, look, reply](bool) { journal_.commit<Json>(look, reply); });
   });
 }
 

@@ -9,6 +9,8 @@ namespace interlock::net {
 namespace {
 
 constexpr size_t kMaxQueuedBytes = 1 << 20;
+// Bounds the memory that one connection can hold, and how much of its work others may have to wait behind.
+constexpr size_t kMaxBytesInFlight = 2 * kMaxRequestBytes;
 
 enum Code {
   kParseError = -32700,
@@ -87,7 +89,9 @@ class RpcServer::Connection final : public Peer, public std::enable_shared_from_
   }
 
   // A client that sends without reading, or has many slow requests, is simply not read from for a while.
-  bool has_room() const { return in_flight_ < kMaxRequestsInFlight && !is_behind(); }
+  bool has_room() const {
+    return in_flight_ < kMaxRequestsInFlight && bytes_in_flight_ < kMaxBytesInFlight && !is_behind();
+  }
 
   // Handles the complete lines that there is room for.
   void serve() {
@@ -132,7 +136,12 @@ class RpcServer::Connection final : public Peer, public std::enable_shared_from_
     if (method == server_->methods_.end()) return send_error(id, kUnknownMethod, unknown_method(name.string()));
 
     ++in_flight_;
-    const Reply<Json> reply = [self = shared_from_this(), id](Result<Json> result) {
+    bytes_in_flight_ += line.size();
+    const auto answered = std::make_shared<bool>(false);
+    const Reply<Json> reply = [self = shared_from_this(), id, answered, size = line.size()](Result<Json> result) {
+      // A method may throw after passing its reply on, and a refusal must not be followed by an allow.
+      if (std::exchange(*answered, true)) return;
+      self->bytes_in_flight_ -= size;
       self->answer(id, std::move(result));
     };
     try {
@@ -171,6 +180,7 @@ class RpcServer::Connection final : public Peer, public std::enable_shared_from_
   std::string input_;
   size_t searched_ = 0;  // no line ends before this
   size_t in_flight_ = 0;
+  size_t bytes_in_flight_ = 0;
   bool skipping_ = false;  // the rest of a line that was too long
   bool serving_ = false;
   bool ended_ = false;

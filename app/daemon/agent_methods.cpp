@@ -46,6 +46,8 @@ std::string read_line(Fields& fields, engine::Execution& execution) {
     fields.reject("\"argv\" must start with a program");
   }
   for (const std::string& word : execution.argv) line += (line.empty() ? "" : " ") + shell_quote(word);
+  // The kernel would end the text there, and so run something other than what was judged.
+  if (contains(line, '\0')) fields.reject("a command cannot hold a NUL; pass such bytes as \"stdin\"");
   if (line.size() > kMaxCommandBytes) {
     fields.reject(fmt::format("the command is over {} bytes; pass long text as \"stdin\"", kMaxCommandBytes));
   }

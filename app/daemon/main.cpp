@@ -34,15 +34,20 @@ void prepare_process() {
   ::setrlimit(RLIMIT_NOFILE, &files);
 }
 
-Result<void> prepare_home(const Home& home, bool shared) {
+Result<void> protect(const Home& home, mode_t mode) {
+  if (::chmod(home.path.c_str(), mode) != 0) return system_failure("protect", home.path);
+  return {};
+}
+
+Result<void> prepare_home(const Home& home) {
   TRY(make_folders(home.path));
   struct stat status{};
   if (::stat(home.path.c_str(), &status) != 0) return system_failure("use", home.path);
   if (status.st_uid != ::geteuid() || (status.st_mode & S_ISVTX) != 0) {
     return unavailable("{} is not this user's own folder; choose one that is with --home", home.path);
   }
-  if (::chmod(home.path.c_str(), shared ? 0711 : 0700) != 0) return system_failure("protect", home.path);
-  return {};
+  // Others keep their way through for now, since a daemon that they use may have this home.
+  return protect(home, (status.st_mode & 011) | 0700);
 }
 
 Result<std::optional<gid_t>> find_group(const std::string& name) {
@@ -53,18 +58,32 @@ Result<std::optional<gid_t>> find_group(const std::string& name) {
   return std::optional(entry->gr_gid);
 }
 
+// The stop must be the last record, or the next start would take it for a crash.
+net::Methods until_stop(const engine::Engine& engine, net::Methods methods) {
+  for (auto& entry : methods) {
+    entry.second = [&engine, method = std::move(entry.second)](
+                       const Json& params, const std::shared_ptr<net::Peer>& peer, const Reply<Json>& reply) {
+      engine.is_stopping() ? reply(unavailable("the daemon is shutting down")) : method(params, peer, reply);
+    };
+  }
+  return methods;
+}
+
 Result<void> serve(const Json& options, const Home& home, const engine::Setting& setting) {
   TRY_SET(const std::optional<gid_t> group, find_group(options["agent_group"].string()));
-  TRY(prepare_home(home, group.has_value()));
+  TRY(prepare_home(home));
   net::Loop loop;
   std::function<void(int)> on_signal;
   loop.on_signals({SIGTERM, SIGINT, SIGHUP}, [&](int number) { on_signal(number); });
 
   TRY_SET(const auto engine,
           engine::Engine::start(loop, {setting, INTERLOCK_VERSION, options["heartbeat"].integer() * kSecond}));
-  TRY_SET(const auto operators, net::RpcServer::open(loop, home.operator_socket(), operator_methods(*engine), {}));
+  TRY(protect(home, group ? 0711 : 0700));
+  TRY_SET(const auto operators,
+          net::RpcServer::open(loop, home.operator_socket(), until_stop(*engine, operator_methods(*engine)), {}));
   TRY_SET(const auto agents,
-          net::RpcServer::open(loop, home.agent_socket(), agent_methods(*engine), Callers{::geteuid() == 0, group}));
+          net::RpcServer::open(loop, home.agent_socket(), until_stop(*engine, agent_methods(*engine)),
+                               Callers{::geteuid() == 0, group}));
   say(fmt::format("serving {} with {} rules{}", home.agent_socket(), setting.policy->rules.size(),
                   setting.policy->watch ? ", in watch mode: nothing is held" : ""));
 
