@@ -63,9 +63,11 @@ int run(int argc, char** argv) {
   root.footer("Start with `interlock demo`. Each command has its own --help.");
   root.require_subcommand(1);
   std::string home;
+  std::vector<const CLI::Option*> homes;
   int json = 0;
   const auto add_common = [&](CLI::App& app) {
-    app.add_option("--home", home, "Interlock's folder (else $INTERLOCK_HOME, else ~/.interlock)")->type_name("DIR");
+    homes.push_back(app.add_option("--home", home, "Interlock's folder (else $INTERLOCK_HOME, else ~/.interlock)")
+                        ->type_name("DIR"));
     app.add_flag("--json", json, "Print JSON, one object a line");
   };
   add_common(root);
@@ -87,6 +89,11 @@ int run(int argc, char** argv) {
   }
 
   const Registered& chosen = *std::ranges::find_if(commands, [](const Registered& one) { return one.app->parsed(); });
+  // An unset shell variable must not quietly choose another log.
+  if (std::ranges::any_of(homes, [](const CLI::Option* given) { return includes(given->results(), std::string()); })) {
+    complain("--home needs a folder, and was given nothing");
+    return kBadUsage;
+  }
   Invocation invocation{Home::find(home), json > 0};
   for (const auto& [name, parsed] : chosen.options) {
     if (parsed->count() > 0) invocation.given[name] = parsed->results();

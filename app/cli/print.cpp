@@ -1,5 +1,6 @@
 #include "app/cli/print.h"
 
+#include <bit>
 #include <cstdio>
 
 #include "base/verdict.h"
@@ -12,6 +13,26 @@ size_t width_of(std::string_view text) {
 }
 
 std::string text_of(const Json& value) { return value.is_string() ? value.string() : value.dump(); }
+
+// JSON lets DEL, C1 controls and direction marks stand as they are, and a terminal would obey them.
+void print_json_line(const Json& value) {
+  const std::string text = value.dump();  // always valid UTF-8
+  std::string line;
+  for (size_t at = 0; at < text.size();) {
+    const auto lead = static_cast<unsigned char>(text[at]);
+    const std::string_view character = std::string_view(text).substr(at, std::max(std::countl_one(lead), 1));
+    at += character.size();
+    if (lead < 0x7f || printable(character) == character) {
+      line += character;
+      continue;
+    }
+    uint32_t code = lead & (0x7f >> std::countl_one(lead));
+    for (const char byte : character.substr(1)) code = (code << 6) | (byte & 0x3f);
+    if (code > 0xffff) line += fmt::format("\\u{:04x}", 0xd800 + ((code - 0x10000) >> 10));
+    line += fmt::format("\\u{:04x}", code > 0xffff ? 0xdc00 + (code & 0x3ff) : code);
+  }
+  fmt::print("{}\n", line);
+}
 
 void print_request(const Json& request) {
   for (const Json::Member& argument : request["args"].members())
@@ -28,8 +49,8 @@ void print_line(std::string_view text) { fmt::print("{}\n", printable(text)); }
 void complain(std::string_view text) { fmt::print(stderr, "interlock: {}\n", printable(text)); }
 
 void print_json(const Json& value) {
-  if (!value.is_array()) fmt::print("{}\n", value.dump());
-  for (const Json& item : value.items()) fmt::print("{}\n", item.dump());
+  if (!value.is_array()) print_json_line(value);
+  for (const Json& item : value.items()) print_json_line(item);
 }
 
 void print_table(const std::vector<Strings>& rows) {

@@ -13,6 +13,12 @@ Result<int> serve(const Invocation& given) {
   if (given.has("--listen") && !Endpoint::parse(given.text("--listen"))) {
     return invalid("--listen takes HOST:PORT, such as 127.0.0.1:0");
   }
+  // An unset shell variable must not quietly bring the default policy.
+  if (given.has("--policy") && given.text("--policy").empty())
+    return invalid("--policy needs a file, and was given nothing");
+  // They travel as JSON, which would turn them into other paths.
+  if (!is_utf8(given.home.path) || !is_utf8(given.text("--policy")))
+    return invalid("the paths of the home and the policy must be UTF-8");
   TRY_SET(const int64_t heartbeat, given.number("--heartbeat", kHeartbeatSeconds));
   if (heartbeat == 0) return invalid("--heartbeat takes at least 1 second");
   const std::string options = Json::object({{"home", given.home.path},
