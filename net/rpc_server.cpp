@@ -11,6 +11,8 @@ namespace {
 constexpr size_t kMaxQueuedBytes = 1 << 20;
 // Bounds the memory that one connection can hold, and how much of its work others may have to wait behind.
 constexpr size_t kMaxBytesInFlight = 2 * kMaxRequestBytes;
+// A value costs far more memory and time than its two bytes, and every other client waits while a call is judged.
+constexpr size_t kMaxValues = 250'000;
 
 enum Code {
   kParseError = -32700,
@@ -19,6 +21,20 @@ enum Code {
   kInvalidParams = -32602,
   kUnavailable = -32000,
 };
+
+// Counts without building anything. An empty array or object counts as two.
+bool has_too_many_values(std::string_view json) {
+  if (json.size() < kMaxValues) return false;
+  size_t values = 1;
+  bool in_string = false;
+  for (size_t at = 0; at < json.size(); ++at) {
+    const char c = json[at];
+    if (c == '"') in_string = !in_string;
+    if (in_string && c == '\\') ++at;
+    if (!in_string && (c == ',' || c == '[' || c == '{') && ++values > kMaxValues) return true;
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -120,6 +136,11 @@ class RpcServer::Connection final : public Peer, public std::enable_shared_from_
 
   void handle(std::string_view line) {
     if (trim(line).empty()) return;
+    if (has_too_many_values(line)) {
+      return send_error(
+          {}, kInvalidRequest,
+          fmt::format("the request is over the limit of {} values; send bulk data as a string", kMaxValues));
+    }
     const Result<Json> request = Json::parse(line);
     if (!request) return send_error({}, kParseError, request.error().message);
     if (!request->is_object()) return send_error({}, kInvalidRequest, "a request is one JSON object; send no batches");

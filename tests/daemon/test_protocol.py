@@ -66,7 +66,8 @@ BAD_LINES = {
     "half a surrogate pair": (with_args(b'{"a":"\\ud800"}'), -32700),
     "NaN": (with_args(b'{"a":NaN}'), -32700),
     "just too deep": (nested(65), -32700),
-    "very deep": (b"[" * 1_000_000, -32700),
+    "very deep": (b"[" * 200_000, -32700),
+    "too many values": (with_args(b'{"a":[' + b"0," * 250_000 + b"0]}"), -32600),
     "a batch": (b"[" + request() + b"]", -32600),
     "no object": (b"7", -32600),
     "no id": (request(id=None), -32600),
@@ -114,6 +115,11 @@ def test_an_oversized_request_gets_one_error_and_its_tail_is_not_taken_for_anoth
     assert "over the limit" in other.read()["error"]["message"]
     assert daemon.records("decision") == []
     assert_serves(other)
+
+
+def test_the_limit_on_values_leaves_room_for_long_lists_and_counts_no_text(daemon):
+    with pytest.raises(RpcError, match="unknown method"):
+        daemon.client.call("unknown", numbers=[0] * 249_000, text='"' + "," * 300_000)
 
 
 def test_a_parse_error_does_not_quote_the_request(other):
