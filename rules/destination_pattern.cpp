@@ -72,14 +72,33 @@ bool shows_host(std::string_view hosts, std::string_view text) {
 
 bool is_list(std::string_view name) { return name.find_first_of(",;") != name.npos; }
 
+// What cannot be a host, an address or a list of those: "#general", "@ann", "4711", "Acme Supplies".
+bool is_plainly_a_name(std::string_view text) {
+  if (text.empty() || text.find_first_of(".,;:/*") != text.npos || contains(text.substr(1), '@')) return false;
+  return contains("#@+", text[0]) || contains(text, ' ') || std::ranges::all_of(text, is_digit);
+}
+
+// In lower case. An IBAN is the same with and without the spaces that it is printed with.
+std::string folded_name(std::string_view text) {
+  std::string name = lower(text);
+  const bool is_account = name.size() > 4 && !is_digit(name[0]) && !is_digit(name[1]) && is_digit(name[2]) &&
+                          is_digit(name[3]) && std::ranges::count_if(name, is_digit) >= 8;
+  if (is_account) std::erase(name, ' ');
+  return name;
+}
+
+// A tool's argument does not say whether "api.example" or "api.example/v1" is a name or a place, so it is both.
+Destination as_place(std::string_view name) { return Destination::of_url(folded_name(name), false, "https"); }
+
 }  // namespace
 
 Result<DestinationPattern> DestinationPattern::parse(std::string_view text) {
   if (text == "*") return DestinationPattern();
-  if (text.starts_with(kNamePrefix)) {
+  if (text.starts_with(kNamePrefix) || is_plainly_a_name(text)) {
+    if (text.starts_with(kNamePrefix)) text.remove_prefix(kNamePrefix.size());
     DestinationPattern pattern;
     pattern.kind_ = Kind::name;
-    pattern.pattern_ = lower(trim(text.substr(kNamePrefix.size())));
+    pattern.pattern_ = folded_name(trim(text));
     if (pattern.pattern_.empty()) return invalid("write the name after \"name:\", or \"name:*\" for any");
     return pattern;
   }
@@ -155,6 +174,11 @@ Result<DestinationPattern> DestinationPattern::parse_mail(std::string_view text)
 bool DestinationPattern::matches(const Destination& destination) const {
   const std::string_view text = destination.text;
   if (kind_ == Kind::unknown) return !destination.is_loopback();
+  if (destination.kind == Kind::name && (kind_ == Kind::host || kind_ == Kind::url)) {
+    // An entry without a dot may be a payee, and "acme/x" is then not "acme".
+    if (kind_ == Kind::host && !contains(host_, '.')) return folded_name(text) == host_;
+    return text.find_first_of(",;# ") == text.npos && matches(as_place(text));
+  }
   if (kind_ == Kind::host) {
     const std::optional<Endpoint> place = destination.endpoint();
     return place && matches_wildcard(host_, place->host.text()) && (ports_.empty() || includes(ports_, place->port));
@@ -167,7 +191,7 @@ bool DestinationPattern::matches(const Destination& destination) const {
   }
   // The * of "DE89*" must not take in a second account after a comma.
   if (is_list(text) && pattern_ != "*") return lower(text) == pattern_;
-  return matches_wildcard(pattern_, lower(text));
+  return matches_wildcard(pattern_, folded_name(text));
 }
 
 bool DestinationPattern::may_match(const Destination& destination) const {
@@ -176,7 +200,11 @@ bool DestinationPattern::may_match(const Destination& destination) const {
     if (destination.kind != Kind::name && destination.kind != Kind::unknown) return false;
     std::string names = lower(destination.text);
     std::ranges::replace_if(names, [](char c) { return c == ';' || c == '\n'; }, ',');
-    return std::ranges::any_of(split(names, ','), [&](auto name) { return matches_wildcard(pattern_, trim(name)); });
+    return std::ranges::any_of(split(names, ','),
+                               [&](auto name) { return matches_wildcard(pattern_, folded_name(trim(name))); });
+  }
+  if (destination.kind == Kind::name) {
+    return kind_ == Kind::host ? shows_host(host_, lower(destination.text)) : may_match(as_place(destination.text));
   }
   if (destination.kind == Kind::unknown) {
     if (kind_ == Kind::mail && !contains(destination.text, '@')) return false;

@@ -186,7 +186,7 @@ TEST_CASE("a host pattern covers its host and ports, and no mail") {
   CHECK_FALSE(pattern("api.example").matches(url("https://api.example:8443/")));
   CHECK_FALSE(pattern("api.example").matches(url("https://x.api.example/")));
   CHECK_FALSE(pattern("api.example").matches(mail("a@api.example")));
-  CHECK_FALSE(pattern("api.example").matches(name("api.example")));
+  CHECK(pattern("api.example").matches(name("api.example")));
   CHECK(pattern("*.a.example").matches(url("https://x.y.a.example/")));
   CHECK_FALSE(pattern("*.a.example").matches(url("https://a.example/")));
   CHECK_FALSE(pattern("*.a.example").matches(url("https://xa.example/")));
