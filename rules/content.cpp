@@ -1,11 +1,17 @@
 #include "rules/content.h"
 
+#include <unordered_map>
+
 #include "rules/secrets/detect.h"
 
 namespace interlock::rules {
 namespace {
 
 constexpr size_t kMaxPrintsPerOutput = 2000;
+// Any stretch of a secret that is this long is masked. Reasons show only the start of a long value.
+constexpr size_t kStretchBytes = 8;
+constexpr size_t kShownBytes = 512;
+constexpr size_t kMaxStretches = 100'000;
 
 template <typename Visit>
 void each_text(const Json& value, const Visit& visit) {
@@ -16,6 +22,17 @@ void each_text(const Json& value, const Visit& visit) {
     visit(member.key);
     each_text(member.value, visit);
   }
+}
+
+template <typename Change>
+void each_phrase(Decision& decision, const Change& change) {
+  for (Score* score : {&decision.data, &decision.untrusted, &decision.egress, &decision.impact, &decision.raises.data,
+                       &decision.raises.untrusted}) {
+    change(score->cause);
+  }
+  change(decision.reason);
+  for (std::string& text : decision.opaque) change(text);
+  for (std::string& text : decision.remedies) change(text);
 }
 
 }  // namespace
@@ -65,14 +82,27 @@ Json Scanner::masked(const Json& value) const {
 }
 
 void Scanner::mask(Decision& decision) const {
-  const auto clean = [&](std::string& text) { text = printable(masked(std::string_view(text))); };
-  for (Score* score : {&decision.data, &decision.untrusted, &decision.egress, &decision.impact, &decision.raises.data,
-                       &decision.raises.untrusted}) {
-    clean(score->cause);
-  }
-  clean(decision.reason);
-  for (std::string& text : decision.opaque) clean(text);
-  for (std::string& text : decision.remedies) clean(text);
+  each_phrase(decision, [&](std::string& text) { text = printable(masked(std::string_view(text))); });
+}
+
+void Scanner::mask(Decision& decision, const Json& args) const {
+  std::unordered_map<std::string, std::string> kinds;  // by stretch, in lower case
+  each_text(args, [&](std::string_view text) {
+    for (const Secret& secret : find(text)) {
+      const std::string value = lower(text.substr(secret.begin, std::min(secret.end - secret.begin, kShownBytes)));
+      for (size_t at = 0; at + kStretchBytes <= value.size() && kinds.size() < kMaxStretches; ++at) {
+        kinds.emplace(value.substr(at, kStretchBytes), secret.kind);
+      }
+    }
+  });
+  each_phrase(decision, [&](std::string& text) {
+    std::vector<Secret> found = find(text);
+    for (size_t at = 0; !kinds.empty() && at + kStretchBytes <= text.size(); ++at) {
+      const auto known = kinds.find(lower(std::string_view(text).substr(at, kStretchBytes)));
+      if (known != kinds.end()) found.push_back({at, at + kStretchBytes, known->second});
+    }
+    text = printable(rules::mask(text, std::move(found)));
+  });
 }
 
 }  // namespace interlock::rules

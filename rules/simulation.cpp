@@ -18,7 +18,7 @@ Decision Simulation::judge(const std::string& session, const ToolCall& call, con
     state.counts[rule.id] = static_cast<int>(times.size());
   }
   Decision decision = evaluate(*policy_, call, facts, state);
-  scanner(session).mask(decision);
+  scanner(session).mask(decision, call.args);
   return decision;
 }
 
