@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <sys/stat.h>
 
+#include <cerrno>
 #include <deque>
 #include <memory>
 #include <set>
@@ -30,6 +31,7 @@ class Resolver {
     });
     for (const Rule* rule : rules_) {
       if (reads) follow_links_of(rule->reads);
+      if (reads && rule->sweeps) note_absent(rule->reads);
       if (writes) follow_links_of(rule->writes);
       if (writes) follow_links_of(rule->deletes);
     }
@@ -81,6 +83,20 @@ class Resolver {
       const std::string folder =
           pattern.anchor == PathPattern::Anchor::anywhere ? places.workspace : pattern.base(places);
       if (exists && (is_within(folder, places.workspace) || is_within(folder, places.home))) name_link_targets(folder);
+    }
+  }
+
+  // A search of the workspace cannot read a file that is not there. Such a path is listed as leading nowhere.
+  void note_absent(const PathSet& set) {
+    const std::string& workspace = facts_.places.workspace;
+    for (const PathPattern& pattern : set.included()) {
+      if (pattern.anchor != PathPattern::Anchor::workspace || type_of(workspace) == 0) continue;
+      const std::string base = pattern.base(facts_.places);
+      struct stat status{};
+      if (::lstat(base.c_str(), &status) == 0 || errno != ENOENT) continue;
+      each_known_file([&](const FileUse& use) {
+        if (use.reach == FileUse::Reach::some && is_within(base, use.path)) facts_.links.emplace(base, "");
+      });
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include "base/files.h"
 #include "base/path.h"
 #include "base/percent.h"
 #include "rules/arguments.h"
@@ -64,6 +65,22 @@ Result<Part> connection_part(const Json& args) {
               .acts = {Act::connect}};
 }
 
+// Whether the call has text, such as a body or a header, that could go out with the URLs in `names`.
+bool has_other_text(const Json& args, const Strings& names) {
+  return std::ranges::any_of(args.members(), [&](const Json::Member& argument) {
+    const Json& value = argument.value;
+    if (includes(names, argument.key) || value.is_null() || value.is_number() || value.is_bool()) return false;
+    return value != Json("") && (argument.key != "method" || lower(value.string()) != "get");
+  });
+}
+
+// What a tool does inside a folder is not known: it may search it, or move it whole.
+FileUse described_use(Action action, const std::string& path, const Places& places) {
+  FileUse use = file_use(action, path, places);
+  if (use.known && is_folder(use.path)) use.reach = use.is_read() ? FileUse::Reach::some : FileUse::Reach::tree;
+  return use;
+}
+
 // A tool whose rules say which arguments hold paths or URLs.
 Result<Part> described_part(const Policy& policy, const ToolCall& call, const Places& places) {
   Part part;
@@ -76,9 +93,10 @@ Result<Part> described_part(const Policy& policy, const ToolCall& call, const Pl
         }
         for (const std::string& value : values) {
           if (names == &rule->fetches) {
-            add_fetch(part, value, true, places);
+            add_fetch(part, value, !has_other_text(call.args, *names), places);
           } else {
-            part.files.push_back(file_use(names == &rule->reads_from ? Action::read : Action::write, value, places));
+            part.files.push_back(
+                described_use(names == &rule->reads_from ? Action::read : Action::write, value, places));
           }
         }
       }
@@ -95,9 +113,28 @@ Result<Part> only_part(const Policy& policy, const ToolCall& call, const Places&
   return Part{.files = {file_use(call.tool == kReadTool ? Action::read : Action::write, path, places)}};
 }
 
+// wget and curl -O call a file after the end of its URL, which may be a name that a rule guards.
+void name_downloads(Part& part) {
+  if (part.program != "curl" && part.program != "wget") return;
+  const auto is_folder_written = [](const FileUse& use) {
+    return use.known && use.action == Action::write && use.reach == FileUse::Reach::some;
+  };
+  const auto found = std::ranges::find_if(part.files, is_folder_written);
+  if (found == part.files.end()) return;
+  const std::string folder = found->path;
+  for (const Destination& from : part.destinations) {
+    if (from.kind != Destination::Kind::url) continue;
+    const std::string path = percent_decoded(std::string_view(from.text).substr(0, from.text.find('?')));
+    const std::string name = path.substr(path.rfind('/') + 1);
+    if (name.empty() || name == "." || name == ".." || name.size() > NAME_MAX || contains(name, '\0')) continue;
+    part.files.push_back({.action = Action::write, .path = join_path(folder, name)});
+  }
+}
+
 void complete_line(std::vector<Part>& parts) {
   bool sends = false;
   for (Part& part : parts) {
+    name_downloads(part);
     if (includes(part.acts, Act::share) && part.destinations.empty()) {
       part.destinations.push_back({Destination::Kind::unknown, fmt::format("the service that {} uses", part.program)});
     }

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/path.h"
 #include "rules/arguments.h"
 
 namespace interlock::rules {
@@ -28,8 +29,15 @@ bool is_named(const Strings& patterns, std::string_view name) {
          any_of(patterns, [&](const std::string& pattern) { return matches_wildcard(pattern, name); });
 }
 
+// An MCP server goes by whatever its user typed: "github", "GitHub".
+bool is_tool(const Rule& rule, const std::string& tool) {
+  if (rule.tools.empty() || !tool.starts_with("mcp__")) return is_named(rule.tools, tool);
+  const std::string folded = lower(tool);
+  return any_of(rule.tools, [&](const std::string& pattern) { return matches_wildcard(lower(pattern), folded); });
+}
+
 bool is_caller(const Rule& rule, const ToolCall& call) {
-  return is_named(rule.tools, call.tool) && is_named(rule.agents, call.agent) &&
+  return is_tool(rule, call.tool) && is_named(rule.agents, call.agent) &&
          rule.confined.value_or(call.confined) == call.confined;
 }
 
@@ -54,6 +62,17 @@ bool is_in(const DestinationSet& set, const Destination& destination, bool surel
   if (!surely) return any_of(set.included, may_be) && !any_of(set.excluded, is);
   return destination.kind != Destination::Kind::unknown && any_of(set.included, is) && !any_of(set.excluded, may_be);
 }
+
+// True only if every file of the part is an operand of mkdir, and so none is a redirect.
+bool only_makes_folders(const Part& part) {
+  const auto is_operand = [](const FileUse& use, const Part::Word& word) {
+    return use.known && file_name(use.path) == file_name(normal_path("/" + word.text));
+  };
+  return part.program == "mkdir" && !part.altered && std::ranges::equal(part.files, part.words, is_operand);
+}
+
+// A new folder is empty, so it is judged as the place of a file that no pattern names.
+FileUse something_in(const FileUse& folder) { return {.action = folder.action, .path = folder.path + "/ "}; }
 
 template <typename T, typename Test>
 const T* first_of(const std::vector<T>& list, Test test) {
@@ -109,7 +128,8 @@ std::optional<Hit> find_hit(const Rule& rule, const Part& part, const std::vecto
     const PathSet& set = rule.*condition.set;
     if (set.empty()) continue;
     hit.file = first_of(part.files, [&](const FileUse& use) {
-      return condition.concerns(use) && set.may_touch(use, facts, rule.sweeps);
+      if (!condition.concerns(use) || !set.may_touch(use, facts, rule.sweeps)) return false;
+      return rule.sweeps || !only_makes_folders(part) || set.may_touch(something_in(use), facts, false);
     });
     if (hit.file == nullptr) return {};
   }

@@ -38,8 +38,10 @@ Result<PathPattern> parse_pattern(std::string_view glob) {
       pattern.rest.emplace_back(part);
     }
   }
-  // Whoever names a folder means what is in it too.
-  if (pattern.rest.empty() || glob.ends_with('/')) pattern.rest.emplace_back("**");
+  // Whoever names a folder means what is in it too. A name with a dot is taken for a file's: ".env" is also what
+  // some people call their Python environment.
+  const bool may_be_folder = !parts.empty() && !has_wildcard(parts.back()) && !contains(parts.back(), '.');
+  if (pattern.rest.empty() || glob.ends_with('/') || may_be_folder) pattern.rest.emplace_back("**");
   return pattern;
 }
 
@@ -50,7 +52,7 @@ bool any_base(const PathPattern& pattern, const Facts& facts, Follow follow, Tes
   if (base.empty()) return false;
   if (test(base)) return true;
   const auto link = facts.links.find(base);
-  if (link == facts.links.end()) return false;
+  if (link == facts.links.end() || link->second.empty()) return false;
   const bool followed = follow == Follow::all_links || !is_within(base, facts.places.workspace) ||
                         (follow == Follow::links_that_stay_inside && is_within(link->second, facts.places.workspace));
   return followed && test(link->second);
@@ -80,6 +82,11 @@ bool matches(const PathPattern& pattern, std::string_view path, const Facts& fac
 bool lies_beneath(const PathPattern& pattern, std::string_view folder, const Facts& facts) {
   return pattern.anchor != Anchor::anywhere &&
          any_base(pattern, facts, Follow::all_links, [&](const std::string& base) { return is_within(base, folder); });
+}
+
+bool leads_nowhere(const PathPattern& pattern, const Facts& facts) {
+  const auto link = facts.links.find(pattern.base(facts.places));
+  return link != facts.links.end() && link->second.empty();
 }
 
 }  // namespace
@@ -123,9 +130,11 @@ bool PathSet::may_touch(const FileUse& use, const Facts& facts, bool sweeps) con
   // An unknown path is outside every named folder, but what is known of its end still counts.
   const std::string path = use.known ? use.path : "/<unknown>/" + use.path;
   const bool deep = use.reach == FileUse::Reach::tree || (use.reach == FileUse::Reach::some && sweeps);
+  const bool is_search = use.is_read() && use.reach == FileUse::Reach::some;
   const auto touches = [&](const std::string& name) {
     const auto found = [&](const PathPattern& pattern) {
-      return matches(pattern, name, facts, Follow::all_links) || (deep && lies_beneath(pattern, name, facts));
+      if (matches(pattern, name, facts, Follow::all_links)) return true;
+      return deep && lies_beneath(pattern, name, facts) && !(is_search && leads_nowhere(pattern, facts));
     };
     return (included_.empty() || std::ranges::any_of(included_, found)) && !excludes(name, facts);
   };
