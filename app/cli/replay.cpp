@@ -6,6 +6,8 @@
 #include "app/cli/print.h"
 #include "rules/arguments.h"
 #include "rules/codec.h"
+#include "rules/disk.h"
+#include "rules/gather.h"
 #include "rules/simulation.h"
 #include "rules/wording.h"
 
@@ -29,7 +31,7 @@ Result<void> each_record(const Home& home, const std::function<void(const Json&)
 // Labels are worked out afresh, since another policy may give other labels. Calls go ahead if they really did.
 class Replay {
  public:
-  explicit Replay(std::shared_ptr<const rules::Policy> policy) : simulation_(std::move(policy)) {}
+  explicit Replay(std::shared_ptr<const rules::Policy> policy) : policy_(policy), simulation_(std::move(policy)) {}
 
   // Returns the difference, or null.
   Json take(const Json& record) {
@@ -57,13 +59,30 @@ class Replay {
   size_t calls() const { return calls_; }
 
  private:
+  // The recorded facts hold what the old policy needed. The new one may describe more tools and programs, and name
+  // other files inside the folders that were read; for those, today's disk has to stand in.
+  rules::Facts facts_for(const std::string& session, const ToolCall& call, rules::Facts facts) {
+    const bool was_understood = is_built_in(call.tool) && std::ranges::all_of(facts.parts, &rules::Part::familiar);
+    Result<rules::Facts> fresh = invalid("");
+    if (!was_understood) fresh = rules::gather(*policy_, call, facts.places, simulation_.scanner(session));
+    if (!fresh) return rules::resolve_files(*policy_, call, facts), facts;
+    // Only the record knows the labels that files carried then.
+    for (const rules::Part& part : facts.parts) {
+      std::ranges::copy_if(part.files, std::back_inserter(fresh->parts.front().files),
+                           [](const rules::FileUse& use) { return use.data > 0 || use.untrusted > 0; });
+    }
+    return std::move(*fresh);
+  }
+
   Json judge(const std::string& session, const Json& record) {
-    ++calls_;
     const Json& content = record["content"];
+    if (content["facts"].is_null()) return {};  // erased
+    ++calls_;
     const ToolCall call{record["agent"].string(), record["tool"].string(), content["request"]["args"],
                         record["confined"].boolean()};
     const Millis time = parse_time(record["time"].string()).value_or(TimeSpan()).first;
-    const rules::Decision now = simulation_.judge(session, call, rules::facts_from(content["facts"]), time);
+    const rules::Facts facts = facts_for(session, call, rules::facts_from(content["facts"]));
+    const rules::Decision now = simulation_.judge(session, call, facts, time);
     if (record["verdict"] == Json("allow")) {
       simulation_.go_ahead(session, call, now, record["index"].integer(), time);
       if (!call.is_connection()) open_[record["index"].integer()] = {.raises = now.raises, .vouches = now.vouches};
@@ -83,6 +102,7 @@ class Replay {
                          {"reason", now.reason}});
   }
 
+  std::shared_ptr<const rules::Policy> policy_;
   rules::Simulation simulation_;
   std::map<int64_t, rules::Decision> open_;  // whose output has not come yet
   size_t calls_ = 0;
@@ -111,7 +131,10 @@ Result<int> replay(const Invocation& given) {
 // The rule to look at first, to change the verdict.
 std::string cause_of(const Json& decision) {
   const std::string& reason = decision["reason"].string();
-  if (reason.starts_with("rule ")) return std::string(split(reason, ' ')[1]);
+  for (const std::string& id : decision["rules"].strings()) {
+    if (reason.starts_with("rule " + id + " ")) return id;
+  }
+  if (reason.starts_with("no rule c")) return "(unmatched)";
   const Json& higher =
       decision[decision["egress"]["level"].integer() >= decision["impact"]["level"].integer() ? "egress" : "impact"];
   return higher["rule"].string().empty() ? "(no rule)" : higher["rule"].string();
