@@ -43,6 +43,19 @@ Result<void> check_key_depth(std::string_view text, std::string_view file) {
   return {};
 }
 
+// For what an editor, a web page or a chat leaves in a file, which the parser's own message does not explain.
+std::string_view likely_fix(std::string_view text, size_t line_number) {
+  if (!is_utf8(text)) return "; save the file as UTF-8";
+  const std::vector<std::string_view> lines = split(text, '\n');
+  if (line_number == 0 || line_number > lines.size()) return "";
+  const std::string_view line = trim(lines[line_number - 1]);
+  if (line.starts_with("```")) return "; remove the ``` lines, which are Markdown";
+  if (contains(line, "\u00a0")) return "; replace the no-break space with an ordinary one";
+  if (contains(line, "\u201c") || contains(line, "\u2018")) return "; replace the curly quotes with straight ones";
+  if (contains(line, '\\')) return "; put text with backslashes, such as a pattern, in single quotes";
+  return "";
+}
+
 Json scalar(const toml::node& node) {
   if (const auto* text = node.as_string()) return text->get();
   if (const auto* flag = node.as_boolean()) return flag->get();
@@ -110,8 +123,8 @@ Result<Node> Node::parse(std::string_view bytes, std::string_view file) {
   try {
     return NodeBuilder(file).build(toml::parse(text), "", 0);
   } catch (const toml::parse_error& problem) {
-    const std::string_view fix = is_utf8(text) ? "" : "; save the file as UTF-8";
     const toml::source_position& at = problem.source().begin;
+    const std::string_view fix = likely_fix(text, at.line);
     return invalid("{}:{}:{}: {}{}", file, at.line, at.column, printable(problem.description()), fix);
   }
 }
