@@ -55,7 +55,7 @@ Result<Weighed> weigh(Log& log, const Setting& setting, const Call& call, const 
   TRY(StainStore(log).annotate(weighed.facts));
   TRY_SET(weighed.recalled, Sessions(log).recall(session, *setting.policy, call.tool, weighed.facts));
   weighed.decision = rules::evaluate(*setting.policy, call.tool, weighed.facts, weighed.recalled);
-  scanner.mask(weighed.decision);
+  scanner.mask(weighed.decision, call.tool.args);
   return weighed;
 }
 

@@ -108,7 +108,8 @@ void Engine::tick() {
     for (const std::string& id : expired.value_or(Strings())) waiters_.wake(id);
     if (!stopping_) ticker_.set(kSecond, [this] { tick(); });
   });
-  if ((since_heartbeat_ += kSecond) < heartbeat_) return;
+  since_heartbeat_ += kSecond;
+  if (since_heartbeat_ < heartbeat_) return;
   since_heartbeat_ = 0;
   journal_.commit<void>(sign_of_life("heartbeat"), [](const Result<void>& done) {
     if (!done) fmt::print(stderr, "interlock: {}\n", done.error().message);

@@ -36,6 +36,8 @@ Result<bool> answer_repeat(audit::Log& log, const rules::Policy& policy, Judgeme
     return invalid("the call id \"{}\" was used for a different call in this session; give each call its own",
                    earlier->id);
   }
+  // If it is held this time, the run that was allowed before can still be reported.
+  if (earlier->stage == Stage::allowed || earlier->stage == Stage::reported) judgement.state.stage = Stage::reported;
   if (earlier->stage == Stage::not_run || earlier->stage == Stage::reported) return false;
 
   TRY_SET(Entry decision, Entry::read(log, earlier->decision));

@@ -221,6 +221,7 @@ Result<std::unique_ptr<RpcServer>> RpcServer::open(Loop& loop, const std::string
   return server;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory throws here
 RpcServer::~RpcServer() {
   while (!connections_.empty()) (*connections_.begin())->close();
 }

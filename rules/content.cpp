@@ -81,10 +81,6 @@ Json Scanner::masked(const Json& value) const {
   return find(text).empty() ? value : Json(masked(std::string_view(text)));
 }
 
-void Scanner::mask(Decision& decision) const {
-  each_phrase(decision, [&](std::string& text) { text = printable(masked(std::string_view(text))); });
-}
-
 void Scanner::mask(Decision& decision, const Json& args) const {
   std::unordered_map<std::string, std::string> kinds;  // by stretch, in lower case
   each_text(args, [&](std::string_view text) {

@@ -37,7 +37,6 @@ class Scanner {
   // Every string, number and key inside it.
   Json masked(const Json& value) const;
   // Its words, and the causes that it passes on to the session. They come out as printable lines.
-  void mask(Decision& decision) const;
   // Also what those words show of a secret in the call's `args`: cut short, in another case, or without its name.
   void mask(Decision& decision, const Json& args) const;
 

@@ -31,7 +31,7 @@ Box::Box(net::Loop& loop, BootSpec spec, Fd channel, net::Task changed)
 
 Result<std::shared_ptr<Box>> Box::boot(net::Loop& loop, const Runner& runner, BootSpec spec, net::Task changed) {
   TRY_SET(auto channel, net::socket_pair());
-  const std::shared_ptr<Box> box(new Box(loop, std::move(spec), std::move(channel.first), std::move(changed)));
+  std::shared_ptr<Box> box(new Box(loop, std::move(spec), std::move(channel.first), std::move(changed)));
   Box* self = box.get();  // it owns all that calls back
   TRY_SET(box->machine_, runner(loop, box->spec_, std::move(channel.second),
                                 [self](const Ending& ending) { self->machine_ended(ending); }));

@@ -139,7 +139,7 @@ Result<void> end(Engine& engine, Fields& fields, const Peer& peer, const Reply<J
 
 // A handler either fails at once or has passed the reply on.
 template <typename Handler>
-net::Method method(Handler handler) {
+net::Method method(const Handler& handler) {
   return [handler](const Json& params, const Peer& peer, const Reply<Json>& reply) {
     Fields fields(params);
     if (const Result<void> taken = handler(fields, peer, reply); !taken) reply(Failure(taken.error()));

@@ -15,7 +15,7 @@ using Action = std::function<void(Desk&, const Reply<Json>&)>;
 constexpr size_t kMaxNoteBytes = 2000;
 
 template <typename Method, typename... Args>
-Action action(Method method, Args... args) {
+Action action(Method method, const Args&... args) {
   return [=](Desk& desk, const Reply<Json>& reply) { (desk.*method)(args..., reply); };
 }
 

@@ -77,7 +77,8 @@ void Tracker::covered(const Cover& cover) { mount({cover}); }
 void Tracker::mount(const std::vector<Cover>& covers) {
   if (!links_ || covers.empty()) return;
   const Reply<void> done = pending(nullptr);
-  if ((covers_ += covers.size()) <= kMaxCovers) return links_->cover(covers, done);
+  covers_ += covers.size();
+  if (covers_ <= kMaxCovers) return links_->cover(covers, done);
   loop_.post([done] {
     done(unavailable("more than {} paths are hidden or read-only; name their folders instead", kMaxCovers));
   });

@@ -69,6 +69,8 @@ class Client:
     def finish(self, number):
         while number not in self._answers:
             message = self.read()
+            if message.get("id", 0) is None:
+                raise RpcError(message["error"])
             if "id" in message:
                 self._answers[message["id"]] = message
             else:
