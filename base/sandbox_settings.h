@@ -12,9 +12,10 @@ namespace interlock {
 
 // What one sandbox may use.
 struct Limits {
-  int seconds = 600;    // for each command
-  int cpu_seconds = 0;  // for each process; 0 for no limit
-  int cpu_percent = 0;  // of one core; 0 for no limit
+  int seconds = 600;                 // for each command
+  int terminal_seconds = 12 * 3600;  // for one on a terminal, where someone may be working
+  int cpu_seconds = 0;               // for each process; 0 for no limit
+  int cpu_percent = 0;               // of one core; 0 for no limit
   int memory_mb = 2048;
   int processes = 256;
   int scratch_mb = 1024;

@@ -3,8 +3,8 @@ add_library(interlock_warnings INTERFACE)
 target_include_directories(interlock_warnings INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(interlock_warnings INTERFACE
   -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers -Werror
-  # g++ 12 reports these inside libstdc++'s own string and optional code.
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>
+  # When optimising, g++ 12 and 14 report these inside libstdc++'s own string, vector and optional code.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-array-bounds>
   -fstack-protector-strong -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 target_compile_definitions(interlock_warnings INTERFACE _GLIBCXX_ASSERTIONS)
 

@@ -9,6 +9,8 @@ namespace {
 
 // What the web scores in the default pack.
 constexpr int kWorstUntrusted = 80;
+// The kernel takes no argument of 128 KiB, so a longer line goes to the shell in pieces.
+constexpr size_t kMaxArgumentBytes = 100'000;
 
 // Under gVisor bash takes longer to start than most commands take to run. A line of nothing but plain words, which
 // starts with none of bash's own, means the same without it.
@@ -28,7 +30,13 @@ Strings argv_of(const std::string& line) {
   const bool is_program =
       !words.empty() && !words[0].starts_with('%') && !contains(kBashWords, " " + words[0] + " ") &&
       (!contains(words[0], '/') || words[0].starts_with("/bin/") || words[0].starts_with("/usr/bin/"));
-  return is_program && std::ranges::all_of(words, is_plain) ? words : Strings{sandbox::kShell, "-c", line};
+  if (line.size() <= kMaxArgumentBytes) {
+    return is_program && std::ranges::all_of(words, is_plain) ? words : Strings{sandbox::kShell, "-c", line};
+  }
+  Strings argv = {sandbox::kShell, "-c", R"(IFS=; set -- "$*"; unset IFS; eval "set --; $1")", "bash"};
+  for (size_t start = 0; start < line.size(); start += kMaxArgumentBytes)
+    argv.push_back(line.substr(start, kMaxArgumentBytes));
+  return argv;
 }
 
 }  // namespace
@@ -36,7 +44,7 @@ Strings argv_of(const std::string& line) {
 sandbox::BootSpec boot_spec(const Setting& setting, uid_t user) {
   sandbox::BootSpec spec{setting.policy->sandbox, setting.policy->limits, user, setting.home};
   // The daemon keeps to these itself, so a change of them needs no new sandbox.
-  spec.limits.seconds = spec.limits.output_kb = 0;
+  spec.limits.seconds = spec.limits.terminal_seconds = spec.limits.output_kb = 0;
   return spec;
 }
 
@@ -58,7 +66,8 @@ sandbox::Command command_of(const Setting& setting, const Call& call, const Judg
   const Folders& folders = judgement.folders;
   const rules::Facts& facts = judgement.weighed.facts;
   const std::string& line = call.tool.args["command"].string();
-  const Millis limit = setting.policy->limits.seconds * kSecond;
+  const Limits& limits = setting.policy->limits;
+  const Millis limit = (execution.terminal.rows > 0 ? limits.terminal_seconds : limits.seconds) * kSecond;
   sandbox::Command command{execution.argv.empty() ? argv_of(line) : execution.argv, folders.places.cwd,
                            std::min(execution.timeout.value_or(limit), limit), execution.terminal};
   command.overwrites = folders.relative(rules::shell::overwritten_file(line, facts)).value_or("");

@@ -171,7 +171,7 @@ class Resolver {
       if (name == "." || name == "..") continue;
       --entries_left_;
       Entry& added = entries.emplace_back(Entry{join_path(folder, name), entry->d_type});
-      if (added.type == DT_UNKNOWN) added.type = IFTODT(type_of(added.path));
+      if (added.type == DT_UNKNOWN) added.type = static_cast<unsigned char>(IFTODT(type_of(added.path)));
     }
     return entries;
   }

@@ -79,8 +79,12 @@ Result<void> read_approvals(const Node& table, Policy& policy) {
 }
 
 Result<void> read_limits(const Node& table, Limits& limits) {
-  TRY(table.allow_keys({"seconds", "cpu_seconds", "cpu_percent", "memory_mb", "processes", "scratch_mb", "output_kb"}));
+  TRY(table.allow_keys({"seconds", "terminal_seconds", "cpu_seconds", "cpu_percent", "memory_mb", "processes",
+                        "scratch_mb", "output_kb"}));
   TRY(table.read("seconds", limits.seconds, 1, kWeekSeconds));
+  // Whoever sets a limit expects it to hold everywhere, until they say otherwise.
+  if (table.find("seconds") != nullptr) limits.terminal_seconds = limits.seconds;
+  TRY(table.read("terminal_seconds", limits.terminal_seconds, 1, kWeekSeconds));
   TRY(table.read("cpu_seconds", limits.cpu_seconds, 0, kWeekSeconds));
   TRY(table.read("cpu_percent", limits.cpu_percent, 0, 100'000));
   TRY(table.read("memory_mb", limits.memory_mb, 64, kMaxMegabytes));

@@ -14,8 +14,9 @@ constexpr size_t kSpareWorkspaces = 8;
 
 bool is_pooled(const Box& box) { return !box.tenant() && !box.is_ending(); }
 
-bool is_same(const WorkspaceSpec& a, const WorkspaceSpec& b) {
-  return a.folder == b.folder && a.user == b.user && a.rules == b.rules;
+bool serves(const Workspace& workspace, const WorkspaceSpec& wanted) {
+  const WorkspaceSpec& own = workspace.spec();
+  return own.folder == wanted.folder && own.user == wanted.user && own.rules == wanted.rules && workspace.is_in_place();
 }
 
 }  // namespace
@@ -45,8 +46,7 @@ Result<std::shared_ptr<Box>> Sandboxes::boot(const BootSpec& spec) {
 }
 
 Result<std::shared_ptr<Workspace>> Sandboxes::workspace_for(const Order& order) {
-  const auto known =
-      std::ranges::find_if(workspaces_, [&](const auto& one) { return is_same(one->spec(), order.workspace); });
+  const auto known = std::ranges::find_if(workspaces_, [&](const auto& one) { return serves(*one, order.workspace); });
   if (known != workspaces_.end() && (*known)->catch_up() && !(*known)->is_blind()) {
     workspaces_.splice(workspaces_.begin(), workspaces_, known);
     return workspaces_.front();
@@ -61,8 +61,8 @@ Result<bool> Sandboxes::place(const Waiting& waiting) {
   const Order& order = waiting.order;
   if (const auto own = sessions_.find(order.session); own != sessions_.end() && !own->second->is_ending()) {
     Box& box = *own->second;
-    // A sandbox keeps the limits and watches that it started with, so after a reload it must make way for a new one.
-    if (box.spec() == order.boot && is_same(box.tenant()->workspace->spec(), order.workspace)) {
+    // A sandbox keeps the limits and watches that it started with, so it may have to make way for a new one.
+    if (box.spec() == order.boot && serves(*box.tenant()->workspace, order.workspace)) {
       box.run(waiting.run);
       return true;
     }
@@ -148,6 +148,7 @@ void Sandboxes::reconsider(int64_t session) {
 
 void Sandboxes::restain(const Stains& changes, const std::string& source) {
   for (const std::shared_ptr<Workspace>& workspace : std::list(workspaces_)) {
+    if (!workspace->is_in_place()) continue;
     const std::string& folder = workspace->spec().folder;
     const auto is_here = [&](const auto& other) { return other->spec().folder == source; };
     const bool is_source = folder == source && std::ranges::count_if(workspaces_, is_here) == 1;

@@ -88,7 +88,6 @@ void Connection::ruled(Result<Ruling> ruling) {
   }
   ruling_ = std::move(*ruling);
   if (!ruling_->allowed()) return refuse(kForbidden, End::refused, ruling_->refusal);
-  gate_.admitted(*ruling_);
   if (ruling_->route) return connect(net::Addresses{*ruling_->route->host.address()});
   // A company proxy looks names up itself, so there is no address that we could check and then connect to.
   if (ruling_->proxy && !wanted_.to.host.address() && !wanted_.to.host.is_loopback())
@@ -126,7 +125,8 @@ void Connection::connected(Result<Fd> socket) {
   if (!socket) return refuse(kBadGateway, End::unreachable, wanted_.to.text() + ": " + socket.error().message);
   server_ = net::Stream::adopt(loop_, std::move(*socket));
   server_->start({bound(&Connection::server_sent), bound(&Connection::server_ended), bound(&Connection::adjust_reading),
-                  bound(&Connection::peer_gone)});
+                  bound(&Connection::server_gone)});
+  gate_.admitted(*ruling_);
   if (wanted_.url || ruling_->proxy) {
     // The client wrote this before the ruling, so it holds nothing that the ruling did not know of.
     const std::string head = forwarded_head(head_, wanted_, ruling_->bare, ruling_->proxy);
@@ -163,10 +163,11 @@ void Connection::send_outgoing() {
     return gate_.when_labelled(bound(&Connection::release_outgoing));
   }
   if (client_ended_) server_->finish_writing();
-  if (client_ended_ && server_ended_) peer_gone();
+  end_if_done();
 }
 
 void Connection::release_outgoing() {
+  if (outgoing_.empty()) return end_if_done();  // the server has gone meanwhile
   if (epoch_ != gate_.epoch()) return judge();
   waiting_ = false;
   if (wanted_.url && head_.body_bytes) *head_.body_bytes -= outgoing_.size();
@@ -205,12 +206,25 @@ void Connection::server_ended() {
   if (phase_ == Phase::connecting) return refuse(kBadGateway, End::unreachable, "the company proxy hung up");
   server_ended_ = true;
   client_->finish_writing();
-  if (wanted_.url || (client_ended_ && outgoing_.empty())) peer_gone();
+  end_if_done();
+}
+
+// However long a side takes to read what is queued for it.
+void Connection::end_if_done() {
+  if (!server_ended_ || client_->queued() > 0) return;
+  if (wanted_.url || (client_ended_ && outgoing_.empty() && server_->queued() == 0)) peer_gone();
+}
+
+void Connection::server_gone() {
+  client_ended_ = true;  // nothing that it sends can go anywhere now
+  outgoing_.clear();
+  server_ended();
 }
 
 void Connection::adjust_reading() {
   client_->set_reading(outgoing_.size() + (server_ ? server_->queued() : 0) < kMaxBuffered);
   if (server_) server_->set_reading(client_->queued() < kMaxBuffered);
+  end_if_done();
 }
 
 void Connection::refuse(int status, End end, const std::string& why) {

@@ -56,6 +56,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool opening_is_acceptable();
   void server_sent(std::string_view bytes);
   void server_ended();
+  void server_gone();
+  void end_if_done();
   void adjust_reading();
   void peer_gone() { finish(Traffic::End::closed, ""); }
   void timed_out() { refuse(408, Traffic::End::refused, "no request came in time"); }

@@ -26,14 +26,13 @@ enum class Role {
   common_pointer,  // names the folder in which git finds its hooks and configuration
 };
 
-// What a path is to git. A submodule's or worktree's folder within .git has the same layout as .git itself.
-Role role_of(const std::string& path) {
-  const std::string whole = "/" + path;
+// What an absolute path is to git. A bare NAME.git, and a submodule's or worktree's folder, have the layout of .git.
+Role role_in_git(const std::string& whole) {
   const std::string_view name = file_name(whole);
   if (name == ".git") return Role::git_folder;
-  const size_t git = whole.rfind("/.git/");
+  const size_t git = whole.rfind(".git/");
   if (git == whole.npos || contains(name, kHeld)) return Role::none;
-  const std::string inside = whole.substr(git + 5);
+  const std::string inside = whole.substr(git + 4);
   const bool nested = inside.starts_with("/modules/") || inside.starts_with("/worktrees/");
   const auto is_at_top = [&](std::string_view tail) { return nested ? inside.ends_with(tail) : inside == tail; };
   if (is_at_top(fmt::format("/hooks/{}", name))) return name.ends_with(".sample") ? Role::none : Role::hook;
@@ -55,13 +54,18 @@ std::string entry_of(const GitSetting& setting) { return setting.name + "=" + se
 }  // namespace
 
 void Guard::accept(const std::string& path) {
-  const Role role = role_of(path);
-  if (role != Role::none && role != Role::inner_folder && !is_folder(join_path(root_, path)))
-    signatures_[path] = signature_of(path);
+  const std::string full = join_path(root_, path);
+  const Role role = role_in_git(full);
+  if (role == Role::none || role == Role::inner_folder || is_folder(full)) return;
+  owners_.insert(signatures_[path] = signature_of(path));
+  if (role == Role::hook && resolve_path(full) != full) hooks_elsewhere_.insert(resolve_path(full));
   if (role != Role::config) return;
   std::set<std::string>& accepted = accepted_[path] = {};
-  for (const GitSetting& setting : settings_that_run_programs(read(path).value_or("")))
+  for (const GitSetting& setting : settings_that_run_programs(read(path).value_or(""))) {
     accepted.insert(entry_of(setting));
+    if (setting.name != "core.hookspath") continue;
+    hooks_elsewhere_.insert(resolve_path(join_path(parent_path(parent_path(full)), setting.value)));
+  }
 }
 
 std::string Guard::signature_of(const std::string& path) const {
@@ -82,18 +86,28 @@ Strings Guard::changed() {
 
 std::optional<Planted> Guard::inspect(const std::string& path, const Treatment& treatment, bool announced) {
   const auto known = signatures_.find(path);
-  const std::string signature = role_of(path) == Role::none ? "" : signature_of(path);
+  const std::string signature = role_in_git(join_path(root_, path)) == Role::none ? "" : signature_of(path);
   if (known != signatures_.end() && known->second == signature) return {};
+  if (!signature.empty() && owners_.contains(signature)) {  // its repository was moved
+    accept(path);
+    return {};
+  }
   std::optional<Planted> found = judge(path, treatment, announced);
   // As it was before the look, so that a change in the meantime is looked at too.
-  if (!signature.empty() && role_of(path) != Role::inner_folder && !is_folder(join_path(root_, path)))
+  if (!signature.empty() && role_in_git(join_path(root_, path)) != Role::inner_folder &&
+      !is_folder(join_path(root_, path)))
     signatures_[path] = signature;
   return found;
 }
 
 std::optional<Planted> Guard::judge(const std::string& path, const Treatment& treatment, bool announced) {
-  const Role role = role_of(path);
+  const Role role = role_in_git(join_path(root_, path));
   const std::string full = join_path(root_, path);
+  // These are the project's own source files, so they are left as they are.
+  if (role == Role::none &&
+      std::ranges::any_of(hooks_elsewhere_, [&](const auto& hooks) { return is_within(full, hooks); })) {
+    return Planted{path, "a file that git runs as a hook", false};
+  }
   struct stat status{};
   if ((role == Role::none && !treatment.runs_later && !treatment.read_only) || ::lstat(full.c_str(), &status) != 0 ||
       S_ISDIR(status.st_mode)) {

@@ -35,6 +35,8 @@ class Guard {
 
   std::string root_;
   std::map<std::string, std::string> signatures_;
+  std::set<std::string> owners_;                           // the signatures that were accepted, under whatever path
+  std::set<std::string> hooks_elsewhere_;                  // where the owner's links and core.hooksPath lead
   std::map<std::string, std::set<std::string>> accepted_;  // the settings in each git configuration
 };
 

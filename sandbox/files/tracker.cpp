@@ -25,10 +25,15 @@ Tracker::~Tracker() { workspace_->remove(*this); }
 void Tracker::connect(Links links) {
   links_ = std::move(links);
   mount(workspace_->covers());
-  std::vector<std::pair<std::string, Marks>> files;
-  std::ranges::copy(workspace_->marked_files(), std::back_inserter(files));
-  std::ranges::stable_sort(files, std::greater(), [](const auto& file) { return file.second.data; });
-  for (const auto& [path, marks] : files) marked(path, marks);
+  watch_all();
+}
+
+void Tracker::watch_all() {
+  unwatched_ = {};
+  std::vector<std::pair<std::string, Marks>> paths;
+  std::ranges::copy(workspace_->marked_paths(), std::back_inserter(paths));
+  std::ranges::stable_sort(paths, std::greater(), [](const auto& path) { return path.second.data; });
+  for (const auto& [path, marks] : paths) marked(path, marks);
 }
 
 void Tracker::disconnect() { links_.reset(); }
@@ -47,7 +52,10 @@ void Tracker::release() {
   for (const net::Task& task : std::exchange(waiting_, {})) task();
 }
 
-void Tracker::caught_up() { release(); }
+void Tracker::caught_up() {
+  if (links_ && !workspace_->is_in_place()) return Links(*links_).fail("its workspace was moved or deleted");
+  release();
+}
 
 Reply<void> Tracker::pending(const net::Task& then) {
   ++pending_;
@@ -61,14 +69,22 @@ Reply<void> Tracker::pending(const net::Task& then) {
 
 void Tracker::marked(const std::string& path, Marks marks) {
   if (!links_) return;
+  std::map<std::string, Marks>& watched = watched_[marks.data > 0 ? 1 : 0];
   if (!marks.any()) {
-    if (watched_.erase(path) > 0) links_->send(Frame::of(Message::unwatch, 0, {path}));
-  } else if (watched_.size() < kMaxWatches || watched_.contains(path)) {
-    watched_.insert(path);
-    links_->send(marks_frame(Message::watch, {path}, marks));
+    if (watched_[0].erase(path) + watched_[1].erase(path) > 0) links_->send(Frame::of(Message::unwatch, 0, {path}));
+  } else if (watched.size() < kMaxWatches || watched.contains(path)) {
+    if (std::exchange(watched[path], marks) != marks) links_->send(marks_frame(Message::watch, {path}, marks));
   } else if (marks.exceeds(unwatched_)) {
     unwatched_.add(marks);
     exposed("", unwatched_);
+  }
+}
+
+// init's own watch stays, since it follows a file that is moved.
+void Tracker::gone(const std::string& path) {
+  for (std::map<std::string, Marks>& watched : watched_) {
+    watched.erase(path);
+    watched.erase(watched.lower_bound(path + '/'), watched.lower_bound(path + char{'/' + 1}));
   }
 }
 
@@ -101,6 +117,14 @@ void Tracker::exposed(const std::string& path, Marks marks) {
   report(path, marks, nullptr);
 }
 
+void Tracker::glimpsed(const std::string& path, Marks marks) {
+  // With only background jobs running, the reader is more likely an editor, whose saves must not be stained for it.
+  if (!in_front_.empty()) return exposed(path, marks);
+  if (!is_busy() || !marks.exceeds(exposed_)) return;
+  exposed_.add(marks);
+  report(path, marks, nullptr);
+}
+
 void Tracker::opened(const std::string& path, Marks marks, const net::Task& noted) {
   footprints_.take_in(marks);
   flush_soon();
@@ -122,6 +146,7 @@ void Tracker::begin(uint32_t id, const Command& command, const net::Task& start)
   // With something else running, the file could be filled again before the command opens it.
   if (!is_busy() && !command.overwrites.empty()) workspace_->empty(command.overwrites);
   std::ranges::copy(workspace_->changed_unseen(), std::inserter(uninspected_, uninspected_.end()));
+  if (unwatched_.any()) watch_all();  // there may be room by now
   footprints_.begin(id);
   in_front_[id] = command;
   exposed_ = {};

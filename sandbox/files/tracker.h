@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <map>
 #include <memory>
@@ -17,7 +18,8 @@ namespace interlock::sandbox {
 // afterwards, and has what is planted looked at.
 class Tracker final : public Workspace::Observer, public std::enable_shared_from_this<Tracker> {
  public:
-  // Setting a watch inside takes time. Files past this many, the least private first, count as opened at once.
+  // Setting a watch inside takes time. Past this many private paths, or as many that are only untrusted, the rest count
+  // as opened at once.
   static constexpr size_t kMaxWatches = 1000;
   static constexpr size_t kMaxCovers = 1000;
 
@@ -50,12 +52,15 @@ class Tracker final : public Workspace::Observer, public std::enable_shared_from
 
  private:
   void marked(const std::string& path, Marks marks) override;
+  void gone(const std::string& path) override;
   void covered(const Cover& cover) override;
   void written(const std::string& path, bool is_new_folder) override;
   void exposed(const std::string& path, Marks marks) override;
+  void glimpsed(const std::string& path, Marks marks) override;
   void caught_up() override;
   bool is_busy() const override { return !footprints_.empty(); }
 
+  void watch_all();
   void report(const std::string& path, Marks marks, const net::Task& noted);
   void mount(const std::vector<Cover>& covers);
   // Counts as pending until it is called, and ends the sandbox if that is with an error.
@@ -75,9 +80,9 @@ class Tracker final : public Workspace::Observer, public std::enable_shared_from
   std::map<uint32_t, Command> in_front_;  // the commands that have not exited
   std::set<std::string> uninspected_;
   std::vector<Planted> planted_;
-  std::set<std::string> watched_;
-  Marks unwatched_;  // of the marked files that are not in `watched_`
-  Marks exposed_;    // what the host has reported since the last command began
+  std::array<std::map<std::string, Marks>, 2> watched_;  // those that are only untrusted, and the private
+  Marks unwatched_;                                      // of the marked files that are not in `watched_`
+  Marks exposed_;                                        // what the host has reported since the last command began
   size_t covers_ = 0;
 
   int pending_ = 0;

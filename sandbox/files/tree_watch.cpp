@@ -19,7 +19,7 @@ namespace {
 
 // Not IN_CLOSE_WRITE: gVisor keeps files open long after a command has closed them.
 constexpr uint32_t kFolderEvents =
-    IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO | IN_MODIFY | IN_ATTRIB | IN_ONLYDIR;
+    IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO | IN_MODIFY | IN_ATTRIB | IN_MOVE_SELF | IN_ONLYDIR;
 constexpr auto kSlice = std::chrono::milliseconds(3);
 // More than the kernel's queue holds, so a drain that stops here has seen all that was there when it began.
 constexpr int kMaxReads = 200;
@@ -88,11 +88,7 @@ void TreeWatch::handle(int id, uint32_t mask, const std::string& name) {
     return;
   }
   const auto folder = folders_.find(id);
-  if (folder == folders_.end()) return;
-  if (name.empty()) {
-    if ((mask & IN_IGNORED) != 0 && folder->second.empty()) go_blind();
-    return;
-  }
+  if (folder == folders_.end() || name.empty()) return;
   const std::string path = child_of(folder->second, name);
   const bool is_folder = (mask & IN_ISDIR) != 0;
   if ((mask & (IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO)) != 0) {
@@ -196,7 +192,7 @@ void TreeWatch::scan(const Folder& folder) {
     Entry entry{child_of(folder.path, name), item->d_type, item->d_ino, folder.changed};
     struct stat status{};
     if (entry.type == DT_UNKNOWN && ::fstatat(descriptor, item->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
-      entry.type = IFTODT(status.st_mode);
+      entry.type = static_cast<unsigned char>(IFTODT(status.st_mode));
     }
     listener_.found(entry);
     if (entry.type == DT_DIR) unscanned_.push_back({std::move(entry.path), folder.changed});

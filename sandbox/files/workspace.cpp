@@ -11,8 +11,10 @@
 namespace interlock::sandbox {
 namespace {
 
-// Each takes one of the host's inotify watches. With more marked files than this, sandboxes assume their marks anyway.
-constexpr size_t kMaxLinkWatches = 2000;
+// Each takes one of the host's inotify watches. Past this, a link out of a stained folder is seen only if it stays.
+constexpr size_t kMaxLinkWatches = 20000;
+
+std::string folder_of(const std::string& path) { return path.substr(0, contains(path, '/') ? path.rfind('/') : 0); }
 
 // Calls `visit` with the value for `path` and for each folder above it, the workspace ("") included.
 template <typename Map, typename Visit>
@@ -20,7 +22,7 @@ void each_above(const Map& map, std::string path, Visit visit) {
   while (!map.empty()) {
     if (const auto entry = map.find(path); entry != map.end()) visit(entry->first, entry->second);
     if (path.empty()) return;
-    path.resize(contains(path, '/') ? path.rfind('/') : 0);
+    path = folder_of(path);
   }
 }
 
@@ -49,6 +51,8 @@ Workspace::Workspace(WorkspaceSpec spec, std::shared_ptr<Overseer> overseer)
 Result<std::shared_ptr<Workspace>> Workspace::open(net::Loop& loop, WorkspaceSpec spec,
                                                    std::shared_ptr<Overseer> overseer) {
   std::shared_ptr<Workspace> workspace(new Workspace(std::move(spec), std::move(overseer)));
+  workspace->folder_ = open_without_links(workspace->spec_.folder, O_PATH | O_DIRECTORY);
+  if (!workspace->folder_) return system_failure("open", workspace->spec_.folder);
   TRY_SET(workspace->watch_, TreeWatch::open(loop, workspace->spec_.folder, workspace->spec_.user, *workspace));
   workspace->overseer_->load_stains([workspace](Result<Stains> stains) {
     if (!stains) {
@@ -62,7 +66,15 @@ Result<std::shared_ptr<Workspace>> Workspace::open(net::Loop& loop, WorkspaceSpe
   return workspace;
 }
 
+bool Workspace::is_in_place() const {
+  struct stat followed{};
+  struct stat named{};
+  return ::fstat(folder_.get(), &followed) == 0 && ::lstat(spec_.folder.c_str(), &named) == 0 &&
+         followed.st_dev == named.st_dev && followed.st_ino == named.st_ino;
+}
+
 Result<bool> Workspace::catch_up() {
+  if (!is_in_place()) return unavailable("its workspace was moved or deleted");
   TRY_SET(const bool loaded, loaded_);
   watch_->drain();
   return loaded && !watch_->is_scanning();
@@ -70,6 +82,12 @@ Result<bool> Workspace::catch_up() {
 
 void Workspace::recover() {
   if (!watch_->is_scanning()) watch_->rescan("", false);
+}
+
+Marks Workspace::stains_over(const std::string& path) const {
+  Marks marks;
+  each_above(stains_, path, [&](const std::string&, Marks more) { marks.add(more); });
+  return marks;
 }
 
 Treatment Workspace::treatment_of(const std::string& path) const {
@@ -138,9 +156,16 @@ void Workspace::mark(const std::string& path, Marks own) {
   identities_[*identity] = marks;
   File& file = files_[path];
   if (file.identity == *identity && file.marks == marks) return;
-  file = {*identity, marks};
-  if (marks.data > 0 && files_.size() <= kMaxLinkWatches) watch_->watch_links(path);
-  for (Observer* observer : observers_) observer->marked(path, marks);
+  const bool is_new_name = file.identity != *identity;
+  const std::string folder = folder_of(path);
+  const bool by_folder = marks.data > 0 && marks == stains_over(folder);
+  file = {*identity, marks, by_folder ? folder : path};
+  if (marks.data > 0 && (!by_folder || files_.size() <= kMaxLinkWatches)) watch_->watch_links(path);
+  for (Observer* observer : observers_) {
+    if (is_new_name) observer->gone(path);  // another file may have had the name
+    observer->marked(file.watched_at, marks);
+    if (is_new_name && has_other_names && before.any() && !watch_->is_scanning()) observer->exposed(path, marks);
+  }
 }
 
 void Workspace::look_again(const std::string& path) {
@@ -172,21 +197,25 @@ void Workspace::note_write(const std::string& path, bool is_new_folder) {
 
 void Workspace::removed(const std::string& path, bool moved) {
   for (const std::string& name : keys_within(covers_, path)) covers_.erase(name);
+  // The marks of a file that is moved go with its inode. One that leaves a stained folder is watched by nothing for a
+  // moment, and an untrusted folder is not followed at all. So those count as read, and the mover stains them again.
+  Marks loose = stains_over(folder_of(path));
   for (const std::string& name : keys_within(files_, path)) {
     const Identity identity = files_[name].identity;
     files_.erase(name);
     // Without a time of birth, the next file to get this inode would be taken for the same one.
     if (!moved && identity.born == 0) identities_.erase(identity);
   }
-  // The marks of a file that was moved go with its inode. A folder that was stained whole is not followed in that
-  // way, so it counts as read, and the command that moved it stains it again.
-  for (const std::string& name : keys_within(stains_, path)) {
-    const Marks marks = stains_[name];
-    if (moved && marks.data == 0) {
-      for (Observer* observer : observers_) observer->exposed(name, marks);
-    }
+  // An editor saves a file by moving it aside and writing it anew.
+  const bool may_be_saved = moved && std::ranges::none_of(observers_, &Observer::is_busy);
+  for (const std::string& name : may_be_saved ? Strings() : keys_within(stains_, path)) {
+    if (stains_[name].data == 0) loose.add(stains_[name]);
     stains_.erase(name);
     unstored_[name] = {};
+  }
+  for (Observer* observer : observers_) {
+    observer->gone(path);
+    if (moved) observer->exposed(path, loose);
   }
 }
 
@@ -203,9 +232,7 @@ bool Workspace::wants_reads(const std::string& folder) {
 }
 
 void Workspace::was_read(const std::string& path) {
-  Marks marks;
-  each_above(stains_, path, [&](const std::string&, Marks more) { marks.add(more); });
-  for (Observer* observer : observers_) observer->exposed(path, marks);
+  for (Observer* observer : observers_) observer->glimpsed(path, stains_over(path));
 }
 
 void Workspace::blinded() {
@@ -221,11 +248,11 @@ void Workspace::caught_up() {
 }
 
 void Workspace::stain(const Stains& more) {
+  if (more.empty() ? unstored_.empty() : !is_in_place()) return;
   Stains raised;
   for (const auto& [path, marks] : more) {
-    Marks known;
-    each_above(stains_, path, [&](const std::string&, Marks above) { known.add(above); });
-    if (marks.exceeds(known) && exists(join_path(spec_.folder, path))) raised[path] = Marks(stains_[path]).add(marks);
+    if (marks.exceeds(stains_over(path)) && exists(join_path(spec_.folder, path)))
+      raised[path] = Marks(stains_[path]).add(marks);
   }
   adopt(raised);
   for (const auto& [path, marks] : raised) unstored_[path] = marks;
@@ -250,14 +277,16 @@ void Workspace::unstain(const std::string& path) {
     std::ranges::transform(files_, std::back_inserter(names), [](const auto& file) { return file.first; });
   for (const std::string& name : names) {
     identities_.erase(files_[name].identity);
+    for (Observer* observer : observers_) observer->marked(files_[name].watched_at, {});
     files_.erase(name);
-    for (Observer* observer : observers_) observer->marked(name, {});
-    mark(name, treatment_of(name).marks);
   }
+  for (const std::string& name : names) mark(name, treatment_of(name).marks);
 }
 
 void Workspace::empty(const std::string& path) {
-  if (!stains_.contains(path) || covers_.contains(path) || spec_.treat(path).read_only) return;
+  if (!stains_.contains(path) || stains_over(folder_of(path)).any() || covers_.contains(path) ||
+      spec_.treat(path).read_only)
+    return;
   const ActingAs caller(spec_.user);
   const Fd file = open_without_links(join_path(spec_.folder, path), O_WRONLY | O_NONBLOCK | O_NOCTTY);
   if (!file || ::ftruncate(file.get(), 0) != 0) return;
@@ -280,9 +309,9 @@ std::optional<Planted> Workspace::inspect(const std::string& path, bool announce
   return guard_.inspect(path, treatment, announced);
 }
 
-std::map<std::string, Marks> Workspace::marked_files() const {
+std::map<std::string, Marks> Workspace::marked_paths() const {
   std::map<std::string, Marks> marked;
-  for (const auto& [path, file] : files_) marked.emplace_hint(marked.end(), path, file.marks);
+  for (const auto& [path, file] : files_) marked[file.watched_at].add(file.marks);
   return marked;
 }
 

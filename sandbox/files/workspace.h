@@ -31,11 +31,15 @@ class Workspace final : private TreeWatch::Listener {
   // A sandbox that uses it.
   class Observer {
    public:
-    virtual void marked(const std::string& path, Marks marks) = 0;  // with none, if it is clean again
+    // A file, or a folder for the files directly in it. With no marks, it is clean again.
+    virtual void marked(const std::string& path, Marks marks) = 0;
+    virtual void gone(const std::string& path) = 0;  // with all beneath it
     virtual void covered(const Cover& cover) = 0;
     virtual void written(const std::string& path, bool is_new_folder) = 0;
     // The host saw what may have been a command taking in these marks. Without a path, they are only assumed.
     virtual void exposed(const std::string& path, Marks marks) = 0;
+    // Someone, perhaps on the host, read a file in an untrusted folder.
+    virtual void glimpsed(const std::string& path, Marks marks) = 0;
     virtual void caught_up() = 0;
     virtual bool is_busy() const = 0;
 
@@ -52,6 +56,8 @@ class Workspace final : private TreeWatch::Listener {
 
   // Tells the observers of all changes so far. Returns false if `caught_up` has to be waited for.
   Result<bool> catch_up();
+  // Whether its path still leads to the folder that is being followed.
+  bool is_in_place() const;
   bool is_blind() const { return watch_->is_blind(); }
   // Tries to watch all of it again.
   void recover();
@@ -67,7 +73,8 @@ class Workspace final : private TreeWatch::Listener {
   std::optional<Planted> inspect(const std::string& path, bool announced);
 
   const WorkspaceSpec& spec() const { return spec_; }
-  std::map<std::string, Marks> marked_files() const;
+  // All that `marked` would say.
+  std::map<std::string, Marks> marked_paths() const;
   std::vector<Cover> covers() const;
 
  private:
@@ -80,6 +87,7 @@ class Workspace final : private TreeWatch::Listener {
   struct File {
     Identity identity;
     Marks marks;
+    std::string watched_at;  // its own path, or its folder's if it has only the marks of a folder stained whole
   };
 
   Workspace(WorkspaceSpec spec, std::shared_ptr<Overseer> overseer);
@@ -99,12 +107,14 @@ class Workspace final : private TreeWatch::Listener {
   void unstain(const std::string& path);
   void note_write(const std::string& path, bool is_new_folder);
   void cover(const std::string& path, const Treatment& treatment);
+  Marks stains_over(const std::string& path) const;
   Treatment treatment_of(const std::string& path) const;
   std::optional<Identity> identity_of(const std::string& path, bool* has_other_names = nullptr) const;
 
   WorkspaceSpec spec_;
   std::shared_ptr<Overseer> overseer_;
   std::unique_ptr<TreeWatch> watch_;
+  Fd folder_;  // held open, so that no new folder can have its inode
   Guard guard_;
   std::set<Observer*> observers_;
   Result<bool> loaded_ = false;

@@ -97,7 +97,9 @@ Marks Watcher::check() {
       const auto file = watched_.find(event.wd);
       if ((event.mask & IN_Q_OVERFLOW) != 0) report("", highest_);
       if (file == watched_.end()) continue;
-      if ((event.mask & IN_OPEN) != 0) report(file->second.name, file->second.marks);
+      // A watch on a folder names the file in it.
+      const std::string inside = event.len > 0 ? std::string("/") + &events[at + sizeof(event)] : "";
+      if ((event.mask & (IN_OPEN | IN_ISDIR)) == IN_OPEN) report(file->second.name + inside, file->second.marks);
       if ((event.mask & IN_IGNORED) != 0) watched_.erase(file);
     }
   }

@@ -16,7 +16,7 @@ class Watcher {
   Watcher();
   int descriptor() const { return inotify_.get(); }
 
-  // `path` is within the workspace.
+  // `path` is within the workspace: a file, or a folder for the files directly in it.
   void watch(const std::string& path, Marks marks);
   void unwatch(const std::string& path);
   // Marks the scratch files that have changed since `start`, so that a copy made through /tmp stays what it was.

@@ -63,6 +63,13 @@ def test_a_request_goes_out_and_is_recorded_with_its_bytes(serve, site):
     assert daemon.labels()[1] == 80
 
 
+def test_a_download_is_whole_however_slowly_it_is_read(serve, site):
+    daemon = serve(network({"news.example:80": site(lambda path: b"x" * int(path[1:]))}), FILES)
+    sizes = [str(size) for size in range(1_000_000, 3_000_001, 125_000)]
+    line = f"for n in {' '.join(sizes)}; do bash get.sh news.example/$n | (sleep 7; wc -c) & done; wait"
+    assert sorted(daemon.exec(line)["stdout"].split()) == sizes
+
+
 def test_a_script_is_stopped_at_the_proxy_while_local_work_goes_on(serve, site):
     drop = site()
     daemon = serve(network({"drop.example:80": drop}), FILES)

@@ -1,6 +1,7 @@
 """What the sandbox sees a command open, how labels follow files, and what a command may not plant."""
 
 import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -203,3 +204,55 @@ def test_when_changes_come_faster_than_they_can_be_followed_the_worst_is_assumed
     finally:
         daemon.process.send_signal(signal.SIGCONT)
     eventually(lambda: daemon.labels() == (90, 80))
+
+
+@pytest.mark.parametrize("remove", [shutil.rmtree, lambda folder: folder.rename(folder.with_name("old"))])
+def test_a_workspace_that_is_made_anew_is_followed_anew(serve, remove):
+    daemon = serve()
+    script(daemon, "sleep 300 &", session="busy")
+    script(daemon, "true", session="idle")
+    remove(daemon.workspace)
+    daemon.write(".env", "A=1")
+    daemon.write("plain", "")
+    assert labels_after(daemon, "cat plain", "busy") == (0, 0)
+    assert [labels_after(daemon, "cat .env", session)[0] for session in ("idle", "new")] == [90, 90]
+
+
+def test_a_large_private_folder_labels_only_those_who_open_it(serve):
+    daemon = serve(files=SECRET)
+    script(daemon, "cat .env; mkdir -p dist/in; cd dist/in; seq 1100 | split -a3 -l1")
+    assert labels_after(daemon, "ls -lR; echo x > own", "lister") == (0, 0) and "own" not in stained(daemon)
+    ways = ["cat dist/in/xbaa", "mv dist/in/xbab out; cat out", "ln dist/in/xbac link; cat link; rm link"]
+    assert [labels_after(daemon, way, way)[0] for way in ways] == [90] * 3
+    assert daemon.cli("files", "clear", ".").returncode == 0
+    assert labels_after(daemon, "cat dist/in/xbaa", "later") == (0, 0)
+
+
+def test_files_that_are_deleted_make_room_for_watching_others(serve):
+    daemon = serve(files=SECRET)
+    script(daemon, "cat .env; seq 1100 | split -a3 -l1")
+    script(daemon, "rm x???")
+    script(daemon, "echo x > own")
+    assert stained(daemon) == {}
+
+
+def test_a_file_keeps_its_label_when_an_editor_saves_it(serve):
+    daemon = serve(files=SECRET)
+    script(daemon, "cat .env > notes")
+    subprocess.run("mv notes notes~; cat notes~ > notes; rm notes~", shell=True, cwd=daemon.workspace, check=True)
+    assert labels_after(daemon, "cat notes", "s2")[0] == 90
+
+
+def test_hooks_outside_the_usual_folder_are_noticed_and_a_moved_repository_keeps_its_own(serve):
+    daemon = serve(files={"a/check": "", "a/tools/pre-commit": ""})
+    set_up = "git init -q --bare r.git; git init -q a; cd a; git config core.hooksPath tools; "
+    set_up += "ln -s ../../check .git/hooks/pre-push"
+    subprocess.run(set_up, shell=True, cwd=daemon.workspace, check=True)
+    result = script(daemon, "for file in a/check a/tools/pre-commit r.git/hooks/post-receive; do echo x > $file; done")
+    assert {found["path"]: found["disarmed"] for found in result["planted"]} == {
+        "a/check": False,
+        "a/tools/pre-commit": False,
+        "r.git/hooks/post-receive": True,
+    }
+    assert not any(found["disarmed"] for found in script(daemon, "mv a b").get("planted", []))
+    assert (daemon.workspace / "b/.git/hooks/pre-push").is_symlink()

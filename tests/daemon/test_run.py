@@ -100,13 +100,21 @@ def test_a_shell_gets_a_terminal_with_ctrl_c_and_resizing(serve):
     terminal = Terminal(
         "--home", daemon.home, "run", "--", "env", "PS1=ready> ", "bash", "--norc", cwd=daemon.workspace
     )
-    terminal.expect("ready> ", "stty size; sh -c 'echo sleep$((1+1)); sleep 300'\r")
+    terminal.expect("ready> ", "stty size; python3 -c 'import time; print(6 * 7, \"asleep\"); time.sleep(300)'\r")
     terminal.expect("30 100")
-    terminal.expect("sleep2", "\x03")
+    terminal.expect("42 asleep", "\x03")
+    terminal.expect("KeyboardInterrupt")
     terminal.expect("ready> ", "until [ \"$(stty size)\" = '40 120' ]; do sleep 0.1; done; exit 5\r")
     terminal.resize(40, 120)
     assert terminal.process.wait(PATIENCE) == 5
     assert termios.tcgetattr(terminal.fd)[3] & termios.ECHO
+
+
+def test_a_terminal_has_a_time_limit_of_its_own(serve):
+    for limits, code in (("seconds = 1", 124), ("seconds = 1\nterminal_seconds = 60", 0)):
+        daemon = serve(f"[limits]\n{limits}")
+        terminal = Terminal("--home", daemon.home, "run", "--", "sleep", "2", cwd=daemon.workspace)
+        assert terminal.process.wait(PATIENCE) == code
 
 
 def test_the_demo_ends_by_itself_and_leaves_nothing(scratch):
