@@ -115,9 +115,10 @@ void Job::signal(int number) const {
 void Job::resize(int rows, int columns) const {
   const winsize size{static_cast<uint16_t>(rows), static_cast<uint16_t>(columns), 0, 0};
   if (!terminal_ || ::ioctl(output_.get(), TIOCSWINSZ, &size) != 0 || pid_ < 0) return;
-  // gVisor leaves this signal to us.
-  const pid_t foreground = ::tcgetpgrp(output_.get());
-  if (!finished_) ::kill(-(foreground > 1 ? foreground : pid_), SIGWINCH);
+  // gVisor leaves this signal to us, and does not tell us which group is in the foreground.
+  for (const auto& [pid, command] : list_processes()) {
+    if (command == id_) ::kill(pid, SIGWINCH);
+  }
 }
 
 void Job::kill_all() const {

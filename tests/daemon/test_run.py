@@ -104,8 +104,10 @@ def test_a_shell_gets_a_terminal_with_ctrl_c_and_resizing(serve):
     terminal.expect("30 100")
     terminal.expect("42 asleep", "\x03")
     terminal.expect("KeyboardInterrupt")
-    terminal.expect("ready> ", "until [ \"$(stty size)\" = '40 120' ]; do sleep 0.1; done; exit 5\r")
+    terminal.expect("ready> ", "sh -c 'trap \"stty size; exit\" WINCH; echo $((6 * 7)); while sleep 0.1; do :; done'\r")
+    terminal.expect("42\r")
     terminal.resize(40, 120)
+    terminal.expect("40 120", "exit 5\r")
     assert terminal.process.wait(PATIENCE) == 5
     assert termios.tcgetattr(terminal.fd)[3] & termios.ECHO
 
