@@ -27,6 +27,10 @@ Result<void> read_patterns(const Node& table, std::string_view key, std::vector<
   for (const Node* item : list->items()) {
     TRY_SET(const std::string text, item->string());
     Result<DestinationPattern> pattern = DestinationPattern::parse(trim(text));
+    // Where a name may lead is the same for all its ports.
+    if (key == "internal" && Host::parse(trim(text).substr(trim(text).starts_with("*.") ? 2 : 0))) {
+      pattern = DestinationPattern::parse(fmt::format("{}:*", trim(text)));
+    }
     if (!pattern) return item->error(pattern.error().message);
     patterns.push_back(std::move(*pattern));
   }

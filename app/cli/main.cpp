@@ -64,11 +64,12 @@ int run(int argc, char** argv) {
   root.require_subcommand(1);
   std::string home;
   std::vector<const CLI::Option*> homes;
-  int json = 0;
+  bool json = false;
   const auto add_common = [&](CLI::App& app) {
     homes.push_back(app.add_option("--home", home, "Interlock's folder (else $INTERLOCK_HOME, else ~/.interlock)")
                         ->type_name("DIR"));
-    app.add_flag("--json", json, "Print JSON, one object a line");
+    // Not bound to the variable, which newer versions of CLI11 would reset for each command that lacks the flag.
+    app.add_flag_callback("--json", [&] { json = true; }, "Print JSON, one object a line");
   };
   add_common(root);
   std::list<Registered> commands;
@@ -94,7 +95,7 @@ int run(int argc, char** argv) {
     complain("--home needs a folder, and was given nothing");
     return kBadUsage;
   }
-  Invocation invocation{Home::find(home), json > 0};
+  Invocation invocation{Home::find(home), json};
   for (const auto& [name, parsed] : chosen.options) {
     if (parsed->count() > 0) invocation.given[name] = parsed->results();
   }

@@ -170,8 +170,9 @@ def test_the_hosts_ports_are_out_of_reach_but_the_sandboxs_own_work(serve, site)
 
 def test_an_internal_name_may_lead_to_a_private_address(serve, site):
     server = site()
-    daemon = serve(f'[network]\ninternal = "localhost:{server.port}"', FILES)
-    assert "stranger" in daemon.exec(f"bash get.sh --noproxy '' localhost:{server.port}")["stdout"]
+    for entry, reached in (("localhost", True), (f"localhost:{server.port}", True), ("localhost:1", False)):
+        daemon = serve(f'[network]\ninternal = "{entry}"', FILES)
+        assert ("stranger" in daemon.exec(f"bash get.sh --noproxy '' localhost:{server.port}")["stdout"]) == reached
 
 
 @pytest.mark.parametrize(("mode", "reached"), [("public", [1, 1]), ("allowlist", [1, 0]), ("none", [0, 0])])

@@ -179,6 +179,12 @@ def test_a_time_limit_ends_all_that_the_command_started_and_nothing_else(serve):
     eventually(lambda: daemon.exec("kill -0 $(cat /tmp/own)")["exit_code"] == 1)
 
 
+def test_a_fork_bomb_ends_with_its_time_limit(serve):
+    daemon = serve("[limits]\nprocesses = 32")
+    assert daemon.exec("f() { f | f & }; f; exec sleep 300", timeout_ms=2000)["outcome"] == "timeout"
+    eventually(lambda: daemon.exec("set /proc/[0-9]*; echo $#").get("stdout") == "2\n")
+
+
 def test_too_much_memory_ends_the_sandbox_but_not_the_sessions_labels(serve):
     daemon = serve("[limits]\nmemory_mb = 128", {".env": "A=1"})
     assert daemon.exec("cat .env; python3 -c 'b\"x\" * 40_000_000'")["exit_code"] == 0
