@@ -11,18 +11,26 @@ from harness import RpcError, eventually
 ASKS = 'extends = []\n[[rule]]\nid = "release"\ncommand = ["tee", "release.sh"]\nverdict = "ask"\n'
 
 
+def read_proc(path):
+    """Nothing if the process has just ended."""
+    try:
+        return Path("/proc", path).read_text()
+    except OSError:
+        return ""
+
+
 def descendants(pid):
-    children = [
-        int(child) for task in Path(f"/proc/{pid}/task").glob("*/children") for child in task.read_text().split()
-    ]
+    lists = [read_proc(task / "children") for task in Path(f"/proc/{pid}").glob("task/*")]
+    children = [int(child) for child in " ".join(lists).split()]
     return children + [further for child in children for further in descendants(child)]
 
 
+def state_of(pid):
+    return read_proc(f"{pid}/stat").rpartition(") ")[2][:1]
+
+
 def is_alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
+    return state_of(pid) not in ("", "Z", "X")
 
 
 def start_exec(daemon, line, **params):
@@ -103,10 +111,10 @@ def test_scratch_files_and_background_jobs_last_for_their_session_only(serve):
 
 
 def test_an_idle_sandbox_is_frozen_thawed_and_at_last_destroyed(serve):
-    daemon = serve("[sandbox]\npool = 0\nidle_seconds = 3")
+    daemon = serve("[sandbox]\npool = 0\nidle_seconds = 5")
     daemon.exec("echo mine > /tmp/note")
     processes = descendants(daemon.process.pid)
-    eventually(lambda: any(") T " in Path(f"/proc/{pid}/stat").read_text() for pid in processes if is_alive(pid)))
+    eventually(lambda: "T" in map(state_of, processes))
     assert daemon.exec("cat /tmp/note")["stdout"] == "mine\n"
     eventually(lambda: not any(map(is_alive, processes)))
     assert daemon.exec("cat /tmp/note")["exit_code"] == 1
@@ -214,7 +222,7 @@ def test_each_limit_has_its_own_name_and_message(serve, setting, within, beyond,
 def test_a_cpu_quota_is_set_on_the_sandboxs_cgroup(serve):
     daemon = serve("[limits]\ncpu_percent = 75\n[sandbox]\npool = 0")
     assert "unenforced" not in daemon.exec("true")
-    name = Path(f"/proc/{descendants(daemon.process.pid)[-1]}/cgroup").read_text().split("interlock-")[1].split()[0]
+    name = Path(f"/proc/{descendants(daemon.process.pid)[1]}/cgroup").read_text().split("interlock-")[1].split()[0]
     files = [file for group in Path("/sys/fs/cgroup").rglob(f"interlock-{name}") for file in group.glob("cpu.*")]
     assert [file.read_text().split()[0] for file in files if file.name in ("cpu.max", "cpu.cfs_quota_us")] == ["75000"]
 
@@ -289,7 +297,7 @@ def test_an_approval_does_not_cover_a_scratch_script_that_may_have_changed(serve
 
 
 def test_a_crash_leaves_nothing_behind_and_the_command_never_runs_again(serve):
-    daemon = serve()
+    daemon = serve("[sandbox]\npool = 0")
     mounts = Path("/proc/self/mountinfo").read_text()
     start_exec(daemon, "echo x >> log; sleep 300", call_id="c1")
     eventually((daemon.workspace / "log").exists)
@@ -324,7 +332,7 @@ def test_a_sandbox_that_dies_is_replaced(serve):
 
 
 def test_shutting_down_stops_commands_and_records_that(serve):
-    daemon = serve()
+    daemon = serve("[sandbox]\npool = 0")
     client, number = start_exec(daemon, "sleep 300")
     processes = descendants(daemon.process.pid)
     daemon.stop()

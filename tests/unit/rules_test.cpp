@@ -141,7 +141,7 @@ TEST_CASE("a line is at least as strict as its parts, and higher labels are no l
   for (int round = 0; round < 300; ++round) {
     const std::string& first = any_command(dice);
     const std::string& second = any_command(dice);
-    const std::string line = first + joints[dice.below(joints.size())] + second;
+    const std::string line = join({first, second}, joints[dice.below(joints.size())]);
     CAPTURE(line);
     const SessionState session = any_session(dice);
     const Verdict whole = verdict_of(*policy, shell_call(line), session);
