@@ -143,6 +143,7 @@ void Tracker::take_in(Marks marks) {
 }
 
 void Tracker::begin(uint32_t id, const Command& command, const net::Task& start) {
+  workspace_->answer_to(overseer_);
   // With something else running, the file could be filled again before the command opens it.
   if (!is_busy() && !command.overwrites.empty()) workspace_->empty(command.overwrites);
   std::ranges::copy(workspace_->changed_unseen(), std::inserter(uninspected_, uninspected_.end()));
@@ -184,6 +185,7 @@ void Tracker::flush() {
   }
   if (!found.empty()) overseer_->planted(found);
   if (planted_.size() < kMaxPlanted) planted_.insert(planted_.end(), found.begin(), found.end());
+  workspace_->answer_to(overseer_);
   workspace_->stain(footprints_.take_stains());
 }
 

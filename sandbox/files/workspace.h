@@ -47,7 +47,6 @@ class Workspace final : private TreeWatch::Listener {
     ~Observer() = default;
   };
 
-  // `overseer` keeps its stains, which belong to no one session.
   static Result<std::shared_ptr<Workspace>> open(net::Loop& loop, WorkspaceSpec spec,
                                                  std::shared_ptr<Overseer> overseer);
 
@@ -62,6 +61,9 @@ class Workspace final : private TreeWatch::Listener {
   // Tries to watch all of it again.
   void recover();
 
+  // Its stains belong to no one session, but each change of them is recorded as some session's: from now on, this
+  // one's.
+  void answer_to(std::shared_ptr<Overseer> overseer) { overseer_ = std::move(overseer); }
   // Adds marks for good. A folder's go for all that is or will be in it.
   void stain(const Stains& more);
   // Takes in changes that have been stored already.

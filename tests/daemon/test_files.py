@@ -72,6 +72,13 @@ def test_labels_follow_files_one_command_at_a_time(serve):
     assert daemon.check("read_file", {"path": "copy"}, session="c")["risk"]["data"] == 90
 
 
+def test_a_files_label_is_recorded_as_the_writing_sessions(serve):
+    daemon = serve(files=SECRET)
+    script(daemon, "true", session="first")
+    script(daemon, "cat .env > copy", session="writer")
+    assert [record["session"] for record in daemon.records("file_labels")] == ["writer"]
+
+
 def test_what_is_written_after_fetching_is_untrusted(serve, site):
     daemon = serve(f'[network]\nroutes = {{ "news.example:80" = "{site().address}" }}', {"own": ""})
     script(daemon, "curl -so page news.example; mkdir -p many/in; cd many/in; seq 300 | split -l1")
