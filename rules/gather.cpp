@@ -1,5 +1,7 @@
 #include "rules/gather.h"
 
+#include <fcntl.h>
+
 #include <climits>
 
 #include "base/files.h"
@@ -16,6 +18,7 @@ namespace {
 using Action = FileUse::Action;
 
 constexpr size_t kMaxArgumentValues = 1000;
+constexpr size_t kMaxManifestBytes = 256 << 10;
 
 Result<std::string> needed(const ToolCall& call, std::string_view name) {
   const Json& value = call.args[name];
@@ -131,9 +134,33 @@ void name_downloads(Part& part) {
   }
 }
 
+// Whether an installation also runs code from this machine, which the agent may have written: a package given by its
+// path, or a manifest with a script for the occasion. `changed` says that the line has written files before it.
+bool installs_own_code(const Part& part, bool changed) {
+  const auto is_path = [](std::string_view text) {
+    return text.starts_with('.') || text.starts_with('/') || text.starts_with("file:");
+  };
+  const auto may_be_path = [&](const Part::Word& word) { return !word.known || is_path(word.text); };
+  const auto has_scripts = [&](const FileUse& use) {
+    if (use.action != Action::run) return false;
+    const Fd file = open_without_links(use.path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    const Result<Json> manifest = Json::parse(read_all(file.get(), kMaxManifestBytes, use.path).value_or(""));
+    return changed || !manifest ||
+           std::ranges::any_of((*manifest)["scripts"].members(), [](const Json::Member& script) {
+             return contains(script.key, "install") || contains(script.key, "prepare") ||
+                    contains(script.key, "prepublish") || contains(script.key, "dependencies");
+           });
+  };
+  return std::ranges::any_of(part.words, may_be_path) || std::ranges::any_of(part.values, is_path) ||
+         std::ranges::any_of(part.files, has_scripts);
+}
+
 void complete_line(std::vector<Part>& parts) {
+  bool changed = false;
   bool sends = false;
   for (Part& part : parts) {
+    if (includes(part.acts, Act::install) && installs_own_code(part, changed)) add_once(part.acts, Act::script);
+    changed = changed || !std::ranges::all_of(part.files, &FileUse::is_read);
     name_downloads(part);
     if (includes(part.acts, Act::share) && part.destinations.empty()) {
       part.destinations.push_back({Destination::Kind::unknown, fmt::format("the service that {} uses", part.program)});

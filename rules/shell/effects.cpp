@@ -215,7 +215,7 @@ void Describer::apply_git_remote(const std::optional<Field>& remote) {
   std::vector<Destination>& destinations = use_.part.destinations;
   // What an earlier part changed is not in the files yet.
   const bool stale = std::ranges::any_of(setting_.changed, [](const std::string& path) {
-    return is_among(path, "*/.git */.git/config */.gitconfig */git/config");
+    return is_among(path, "*/.git */.git/config */.git/refs/remotes */.gitconfig */git/config");
   });
   if (stale || ++remotes_ > 2) return add_once(destinations, unknown_destination("a git remote"));
   resolved_ = true;

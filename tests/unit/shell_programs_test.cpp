@@ -124,8 +124,8 @@ TEST_CASE("network programs report their destinations, and only a bare GET is pl
 
 TEST_CASE("clients and package managers have a destination only if the line names one") {
   ShellPlace().check({
-      {"pip install x", "pip install script"},
-      {"pip install -i https://i.example/ x", "pip >https://i.example/ connect install script"},
+      {"pip install x", "pip install"},
+      {"pip install -i https://i.example/ x", "pip >https://i.example/ connect install"},
       {"npm publish", "npm R+:. publish script"},
       {"make; python3 a.py; python3 -c 'print(1)'", "make X:Makefile script; python3 X:a.py script; python3 script"},
       {"gh pr view 1; gh pr comment 1 -F a; gh auth token", "gh inbox; gh R:a share; gh credentials"},

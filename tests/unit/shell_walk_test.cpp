@@ -157,7 +157,7 @@ TEST_CASE("a wrapper leaves its name and its effects on the command inside") {
       {"timeout $T date; timeout \"$T\" date", "timeout unfamiliar; date; date"},
       {"env A=$X date; env A=\"$X\" date", "env unfamiliar; date; date"},
       {"./env rm a", "./env X:env unfamiliar; rm D:a"},
-      {"python3 -m pip install x", "pip install script"},
+      {"python3 -m pip install x", "pip install"},
       {"uv run pytest", "pytest script"},
       {"npx -y cat@2 a", "cat R:a install script altered"},
       {"ssh h.example rm a", "ssh >h.example:22 connect deploy"},
