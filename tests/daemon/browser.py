@@ -1,11 +1,14 @@
-"""Real Chromium, and a plain HTTP client that signs its calls as the console's page does.
+"""Real Chromium and Firefox, and a plain HTTP client that signs its calls as the console's page does.
 
 A test module gets the fixtures by naming this one in `pytest_plugins`, after importing it; hence PYTEST_DONT_REWRITE.
+A test that uses `profile` runs in Chromium, and under `@in_both_browsers` in Firefox as well.
 """
 
 import base64
+import functools
 import http.client
 import json
+import os
 import re
 import shutil
 import uuid
@@ -18,6 +21,23 @@ from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=PATIENCE * 1000)
 
+PROGRAMS = {"chromium": "chromium", "firefox": "firefox-esr"}
+# Playwright turns off updates and telemetry. With no names and no proxy, nothing else finds a server either.
+QUIET_FIREFOX = {
+    "network.dns.disabled": True,
+    "network.trr.mode": 5,
+    "network.proxy.type": 0,
+    "network.captive-portal-service.enabled": False,
+    "services.settings.server": "data:,#remote-settings-dummy/v1",
+    "dom.push.connection.enabled": False,
+    # A process for each site, and spare ones, cost more than the tests do.
+    "fission.autostart": False,
+    "dom.ipc.processPrelaunch.enabled": False,
+    "dom.ipc.processCount": 1,
+}
+
+in_both_browsers = pytest.mark.parametrize("browser_name", PROGRAMS)
+
 
 def console_url(daemon):
     """As the daemon last said it on stderr."""
@@ -29,17 +49,25 @@ def new_link(daemon, name=None):
     return link["url"]
 
 
-def launch(playwright):
-    program = shutil.which("chromium")
-    assert program, "chromium is not on PATH; scripts/setup test installs it"
-    return playwright.chromium.launch(executable_path=program)
+def launch(playwright, name="chromium"):
+    program = shutil.which(PROGRAMS[name])
+    assert program, f"{PROGRAMS[name]} is not on PATH; scripts/setup test installs it"
+    if name == "chromium":
+        return playwright.chromium.launch(executable_path=program)
+    # This channel drives a stock Firefox, over WebDriver BiDi. The variable makes it refuse all but local addresses.
+    return playwright.firefox.launch(
+        channel="moz-firefox",
+        executable_path=program,
+        firefox_user_prefs=QUIET_FIREFOX,
+        env={**os.environ, "MOZ_DISABLE_NONLOCAL_CONNECTIONS": "1"},
+    )
 
 
 class Profile:
     """One person's browser. `problems` gathers script errors, alerts and violations of the security policy."""
 
-    def __init__(self, chromium, **options):
-        self.context = chromium.new_context(**{"viewport": {"width": 1280, "height": 860}, **options})
+    def __init__(self, browser, **options):
+        self.context = browser.new_context(**{"viewport": {"width": 1280, "height": 860}, **options})
         self.context.set_default_timeout(PATIENCE * 1000)
         self.problems = []
         self.context.on("weberror", lambda event: self.problems.append(str(event.error)))
@@ -61,18 +89,24 @@ class Profile:
 
 # Playwright keeps an event loop running while it lives, so it must not outlast the module.
 @pytest.fixture(scope="module")
-def chromium():
+def browsers():
+    """Gives the module's one browser of that name, which starts when it is first wanted."""
     with sync_playwright() as playwright:
-        yield launch(playwright)
+        yield functools.cache(functools.partial(launch, playwright))
 
 
 @pytest.fixture
-def profile(chromium):
+def browser_name():
+    return "chromium"
+
+
+@pytest.fixture
+def profile(browsers, browser_name):
     """Makes browser profiles, and fails the test if a page of one had a problem."""
     made = []
 
     def make(**options):
-        made.append(Profile(chromium, **options))
+        made.append(Profile(browsers(browser_name), **options))
         return made[-1]
 
     yield make

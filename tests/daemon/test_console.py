@@ -1,11 +1,11 @@
-"""The console's page, in Chromium."""
+"""The console's page, in real browsers."""
 
 import contextlib
 import re
 import resource
 
 import pytest
-from browser import console_url, new_link
+from browser import console_url, in_both_browsers, new_link
 from harness import PATIENCE, eventually
 from playwright.sync_api import expect
 
@@ -68,6 +68,7 @@ def freeze_time(page):
     page.clock.pause_at(page.evaluate("Date.now()") / 1000 + PATIENCE)
 
 
+@in_both_browsers
 def test_two_people_approve_in_the_browser_and_the_terminal_across_a_restart(daemon, profile):
     daemon.data("approvers", "add", "dana")
     page = profile().enrol(new_link(daemon, "dana"))
@@ -130,7 +131,7 @@ def test_a_browser_stays_enrolled_across_a_restart_until_its_key_is_revoked(daem
     visit(daemon, other, held)
 
     page.get_by_role("link", name="People").click()
-    page.locator("li", has_text="Chrome on Linux").get_by_role("button").click()
+    page.locator("li", has_text=" on Linux").get_by_role("button").click()
     button(page, "Revoke key").click()
     for tab in (page, other):
         expect(tab.get_by_text("This browser is not enrolled")).to_be_visible()
@@ -242,7 +243,7 @@ def test_the_page_cannot_turn_a_string_into_markup_even_by_mistake(daemon, profi
     attempt = "() => { try { document.body.innerHTML = '<b>x</b>'; } catch (error) { return error.name; } }"
     assert page.evaluate(attempt) == "TypeError"
     expect(page.get_by_role("navigation")).to_be_visible()
-    assert "TrustedHTML" in person.problems.pop()
+    assert re.search("TrustedHTML|trusted-types", person.problems.pop())
 
 
 def test_hidden_characters_and_long_numbers_are_shown_as_they_are(daemon, page):
