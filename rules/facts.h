@@ -62,6 +62,8 @@ enum class Act {
   discard,      // destroys work in the workspace beyond recovery: git reset --hard, git clean
   elevate,      // runs as another user: sudo, su
   script,       // runs code that is not on the line: python x.py, make, npm test
+  destroy,      // destroys, outside the workspace, what cannot be brought back: terraform destroy, mkfs
+  decode,       // prints text that it has decoded, decrypted or decompressed: base64 -d, zcat
 };
 
 const std::vector<std::string_view>& act_names();  // in the order of Act

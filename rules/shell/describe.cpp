@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "rules/shell/addresses.h"
 #include "rules/shell/describer.h"
+#include "rules/shell/git_push.h"
 #include "rules/shell/limits.h"
 #include "rules/shell/paths.h"
 
@@ -33,7 +34,7 @@ Use Describer::use() {
   }
   use_.effects = level.does;
   if (level.operands) roles_ = &*level.operands;
-  choose_cases();
+  for (const Description* each : arguments_.levels) choose_cases(*each);
   claim_options();
   claim_operands();
   // These change the meaning of the other arguments, wherever they stand.
@@ -59,6 +60,7 @@ Use Describer::use() {
   }
   add_implied_files();
   add_launches();
+  judge_destruction();
   finish();
   describe_output();
   return std::move(use_);
@@ -89,15 +91,14 @@ bool Describer::holds(const std::string& condition) const {
   return matches;
 }
 
-void Describer::choose_cases() {
-  for (const Description* level : arguments_.levels) {
-    for (const Description& entry : level->when) {
-      if (std::ranges::none_of(entry.names, [&](const std::string& condition) { return holds(condition); })) continue;
-      cases_.push_back(&entry);
-      use_.effects.add(entry.does);
-      if (entry.operands) roles_ = &*entry.operands;
-      for (const std::string& option : entry.implies) add_once(use_.part.options, option);
-    }
+void Describer::choose_cases(const Description& parent) {
+  for (const Description& entry : parent.when) {
+    if (std::ranges::none_of(entry.names, [&](const std::string& condition) { return holds(condition); })) continue;
+    cases_.push_back(&entry);
+    use_.effects.add(entry.does);
+    if (entry.operands) roles_ = &*entry.operands;
+    for (const std::string& option : entry.implies) add_once(use_.part.options, option);
+    choose_cases(entry);
   }
 }
 
@@ -182,6 +183,20 @@ void Describer::add_implied_files() {
     const bool needs_file = name.known() && !effects.has_any({Effect::write, Effect::remove});
     if (!needs_file || std::ranges::any_of(locate(name, folders_), is_there)) apply_files(name, effects);
   }
+}
+
+void Describer::judge_destruction() {
+  Effects& effects = use_.effects;
+  if (effects.has(Effect::pushes) && overwrites_default_branch(arguments_, folders_, setting_))
+    effects.add(Act::destroy);
+  if (!effects.has(Effect::erases)) return;
+  const auto may_name_server = [](const Claim& claim) {
+    return claim.effects.has(Effect::database) && (!claim.value.known() || contains(claim.value.text, "service="));
+  };
+  const bool local = std::ranges::all_of(use_.part.destinations, &Destination::is_loopback) &&
+                     std::ranges::all_of(setting_.relays, &Destination::is_loopback) &&
+                     std::ranges::none_of(claims_, may_name_server);
+  if (!local) effects.add(Act::destroy);
 }
 
 void Describer::finish() {

@@ -25,11 +25,12 @@ class Describer {
   };
 
   bool holds(const std::string& condition) const;
-  void choose_cases();
+  void choose_cases(const Description& parent);
   void claim_options();
   void claim_operands();
   void claim(const Field& value, Effects effects);
   void add_implied_files();
+  void judge_destruction();
   void finish();
   void describe_output();
 

@@ -13,6 +13,7 @@ const std::vector<std::string_view>& effect_names() {
         "revision mention "
         "url link host port lookup remote mail bucket database git-remote elsewhere sends downloads "
         "wrapper command line shell helper argument module split interprets assigns clears appends placeholder fetches "
+        "device erases pushes switches "
         "setting sed awk query find rest no-first lists filters garbles instead alters unfamiliar opaque",
         ' ');
     all.insert(all.end(), act_names().begin(), act_names().end());
@@ -22,7 +23,6 @@ const std::vector<std::string_view>& effect_names() {
 }
 
 Result<Effects> read_effects(std::string_view text, const Node& where) {
-  constexpr auto kEffectCount = static_cast<ptrdiff_t>(Effect::opaque) + 1;
   const std::vector<std::string_view>& names = effect_names();
   Effects effects;
   for (const std::string& word : tokens(text, " \t\r\n+")) {
@@ -31,7 +31,7 @@ Result<Effects> read_effects(std::string_view text, const Node& where) {
       return where.error(fmt::format(R"(unknown effect "{}"; the nearest valid one is "{}")", shorten(word, 64),
                                      nearest(word, names)));
     }
-    const ptrdiff_t index = found - names.begin();
+    const auto index = static_cast<size_t>(found - names.begin());
     index < kEffectCount ? effects.add(static_cast<Effect>(index))
                          : effects.add(static_cast<Act>(index - kEffectCount));
   }
@@ -119,7 +119,7 @@ Result<void> read_entries(const Node& node, Description& parent) {
     if (node.key() == "settings" || !entry.is_table()) {
       TRY(read_does(entry, child.does));
     } else {
-      TRY(node.key() == "when" ? entry.allow_keys({"does", "operands", "files", "options", "implies"})
+      TRY(node.key() == "when" ? entry.allow_keys({"does", "operands", "files", "options", "implies", "when"})
                                : entry.allow_keys({"does", "alone", "operands", "files", "options", "leading",
                                                    "settings", "commands", "when"}));
       TRY(read_keys(entry, child));

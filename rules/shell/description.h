@@ -1,6 +1,7 @@
 // One [[program]] table, in the form that is used. docs/shell.md says what each key and effect means.
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <optional>
 
@@ -17,10 +18,11 @@ enum class Effect {
   url, link, host, port, lookup, remote, mail, bucket, database, git_remote, elsewhere, sends, downloads,
   wrapper, command, line, shell, helper, argument, module, split, interprets, assigns, clears, appends, placeholder,
   fetches,
+  device, erases, pushes, switches,
   setting, sed, awk, query, find, rest, no_first, lists, filters, garbles, instead, alters, unfamiliar, opaque,
 };
 // clang-format on
-static_assert(static_cast<int>(Effect::opaque) < 64);
+constexpr size_t kEffectCount = static_cast<size_t>(Effect::opaque) + 1;
 
 // A set of effects and acts.
 class Effects {
@@ -30,9 +32,9 @@ class Effects {
     for (const Effect effect : effects) add(effect);
   }
 
-  bool has(Effect effect) const { return (effects_ >> static_cast<int>(effect) & 1) != 0; }
+  bool has(Effect effect) const { return effects_[static_cast<size_t>(effect)]; }
   bool has(Act act) const { return (acts_ >> static_cast<int>(act) & 1) != 0; }
-  bool has_any(const Effects& other) const { return (effects_ & other.effects_) != 0; }
+  bool has_any(const Effects& other) const { return (effects_ & other.effects_).any(); }
   bool uses_files() const {
     return has_any({Effect::read, Effect::write, Effect::remove, Effect::run, Effect::target});
   }
@@ -42,16 +44,17 @@ class Effects {
     return result;
   }
 
-  void add(Effect effect) { effects_ |= uint64_t{1} << static_cast<int>(effect); }
+  void add(Effect effect) { effects_.set(static_cast<size_t>(effect)); }
   void add(Act act) { acts_ |= uint32_t{1} << static_cast<int>(act); }
   // With `instead`, the acts of `other` replace these.
   void add(const Effects& other) {
+    if (other.has(Effect::instead)) effects_.reset(static_cast<size_t>(Effect::erases));
     effects_ |= other.effects_;
     acts_ = other.has(Effect::instead) ? other.acts_ : acts_ | other.acts_;
   }
 
  private:
-  uint64_t effects_ = 0;
+  std::bitset<kEffectCount> effects_;
   uint32_t acts_ = 0;
 };
 

@@ -25,6 +25,12 @@ Field local_file(const Field& url) {
   return rest.after(slash);
 }
 
+bool may_be_device(const Field& name, const Folders& folders) {
+  const Strings paths = locate(name, folders);
+  return paths.empty() ||
+         std::ranges::any_of(paths, [](const std::string& path) { return resolve_path(path).starts_with("/dev/"); });
+}
+
 }  // namespace
 
 void add_mention(Part& part, Field value, const Folders& folders) {
@@ -45,6 +51,7 @@ void Describer::apply(const Claim& claim) {
   if (effects.has_any({Effect::sed, Effect::awk})) apply_script(value, effects);
   if (effects.has_any({Effect::data, Effect::form, Effect::volume})) apply_embedded_file(value, effects);
   if (effects.has(Effect::query)) apply_query(value);
+  if (effects.has(Effect::device) && may_be_device(value, folders_)) use_.effects.add(Act::destroy);
   if (effects.has(Effect::revision)) apply_revision(value);
   if (apply_network(value, effects) || value.is("-")) return;
   // curl has globs of its own for what it uploads.
@@ -238,6 +245,7 @@ void Describer::apply_script(const Field& script, const Effects& effects) {
 void Describer::apply_query(const Field& query) {
   const QueryEffects found = query_effects(query);
   if (found.changes && use_.effects.has(Act::service)) use_.effects.add(Act::deploy);
+  if (found.erases && use_.effects.has(Act::service)) use_.effects.add(Effect::erases);
   if (found.runs_code) use_.effects.add(Act::script);
 }
 

@@ -1,5 +1,4 @@
-// Where git would connect, read from its configuration files. Git itself is never run: a repository's configuration
-// can make it run anything.
+// Where git would connect, read from its configuration files.
 #pragma once
 
 #include <optional>
@@ -8,9 +7,6 @@
 #include "rules/shell/field.h"
 
 namespace interlock::rules::shell {
-
-// The top of the work tree that holds `folder`; empty if there is none.
-std::string git_top_level(const std::string& folder);
 
 // The destinations of `remote`, a name or an address, from `folder`. With no `remote`, those of every remote that git
 // might choose. A local path has none. Anything that may redirect git gives an unknown destination.

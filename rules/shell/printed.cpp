@@ -1,6 +1,6 @@
 #include "base/files.h"
 #include "base/path.h"
-#include "rules/shell/git_remote.h"
+#include "rules/shell/git_files.h"
 #include "rules/shell/paths.h"
 #include "rules/shell/use.h"
 

@@ -192,7 +192,7 @@ Stream Walker::run_program(const Call& call, Scope scope) {
   if (!enter_level()) return {};
   apply_environment(call.environment, scope);
   const Field& name = call.argv.front();
-  const Setting setting{places_, scope.folders, call.input, changed_};
+  const Setting setting{places_, scope.folders, call.input, changed_, scope.relays};
   Use use = describe(call.argv, programs_, setting);
   if (!name.known()) {
     // "$DIR/git push" is still judged as a push.
@@ -200,6 +200,7 @@ Stream Walker::run_program(const Call& call, Scope scope) {
     use.part.opaque = "the program " + shorten(printable(name.text), 80) + " is known only at run time";
   }
   if (use.effects.has(Effect::git_remote)) budget_.spend(kGitConfigCost);
+  if (use.effects.has(Effect::switches)) add_once(changed_, std::string(kSomeHead));
   absorb(use.part, call.redirects);
   const std::string program = use.part.program;
   const bool pure = use.effects.has(Effect::wrapper) && use.part.familiar && !scope.altered &&

@@ -84,6 +84,17 @@ Field awk_target(std::string_view text, const Field& script) {
   return Field::unknown("a name that awk works out");
 }
 
+// `words` are those of one statement, in lower case. A question may hold these words in a string.
+bool erases(const Strings& words) {
+  if (words.empty() || is_among(words.front(), "select show explain insert update comment grant revoke")) return false;
+  if (words.front() == "delete") return !includes(words, "where");
+  const auto drops = [](const std::string& verb, const std::string& kind) {
+    return verb == "drop" && is_among(kind, "database schema table tables owned keyspace");
+  };
+  return (includes(words, "truncate") && words.front() != "create") ||
+         std::ranges::adjacent_find(words, drops) != words.end();
+}
+
 }  // namespace
 
 ScriptEffects sed_effects(const Field& script) {
@@ -162,15 +173,15 @@ ScriptEffects awk_effects(const Field& script) {
 }
 
 QueryEffects query_effects(const Field& query) {
-  if (!query.known()) return {true, true};
   constexpr std::string_view kQuestions = "select show explain describe desc with values table use pragma";
   constexpr std::string_view kListings =
       R"(\d* \l* \x \conninfo .tables .schema .indexes .mode .header* .dump .databases)";
-  QueryEffects effects;
+  QueryEffects effects{!query.known(), !query.known()};
   for (const std::string& statement : tokens(lower(query.text), ";")) {
     const Strings words = tokens(statement, " \t\r\n(),");
     if (!words.empty() && !is_among(words.front(), kQuestions) && !is_among(words.front(), kListings))
       effects.changes = true;
+    effects.erases |= erases(words);
     for (const std::string& word : words) {
       effects.changes |= is_among(word, "insert update delete merge drop alter create truncate into");
       effects.runs_code |=

@@ -19,6 +19,7 @@ ScriptEffects awk_effects(const Field& script);
 struct QueryEffects {
   bool changes = false;    // it is not plainly a question
   bool runs_code = false;  // it may use the client's own commands, which reach files and the shell
+  bool erases = false;     // it drops or empties a table, a schema or a database
 };
 
 // Judged by its words alone: a SELECT that calls a function which changes data is taken for a question.

@@ -7,12 +7,16 @@
 
 namespace interlock::rules::shell {
 
+// Among the changed paths, it says that a repository may be on another branch by now.
+constexpr std::string_view kSomeHead = "/.git/HEAD";
+
 // The circumstances of a command.
 struct Setting {
   const Places& places;
   Folders folders;
   Stream input;
-  const Strings& changed;  // the paths that earlier parts write or remove, which the disk does not show yet
+  const Strings& changed;           // the paths that earlier parts write or remove, which the disk does not show yet
+  std::vector<Destination> relays;  // the proxies and servers that variables name
 };
 
 // A command that a program starts.
