@@ -56,6 +56,13 @@ bool all_values(const ToolCall& call, std::string_view name, Test test) {
   return !values.empty() && all_of(values, test);
 }
 
+// Destroying is also changing.
+bool sql_holds(const Rule& rule, const ToolCall& call) {
+  if (!rule.sql) return true;
+  const SqlEffect effect = sql_effect_of_arguments(call.args);
+  return effect == rule.sql || (effect == SqlEffect::destroy && rule.sql == SqlEffect::change);
+}
+
 bool is_in(const DestinationSet& set, const Destination& destination, bool surely) {
   const auto is = [&](const DestinationPattern& pattern) { return pattern.matches(destination); };
   const auto may_be = [&](const DestinationPattern& pattern) { return pattern.may_match(destination); };
@@ -92,7 +99,7 @@ bool may_apply(const Rule& rule, const ToolCall& call) {
                   [&](const std::string& value) { return passes(bound, value).value_or(true); });
   };
   return is_caller(rule, call) && rule.request.may_match(call) && all_of(rule.args, pattern_holds) &&
-         all_of(rule.bounds, bound_holds);
+         all_of(rule.bounds, bound_holds) && sql_holds(rule, call);
 }
 
 bool allows_call(const Rule& rule, const ToolCall& call) {
@@ -103,7 +110,7 @@ bool allows_call(const Rule& rule, const ToolCall& call) {
     return all_values(call, bound.name, [&](const std::string& value) { return passes(bound, value).value_or(false); });
   };
   return rule.verdict == Verdict::allow && is_caller(rule, call) && rule.request.matches(call) &&
-         all_of(rule.args, pattern_holds) && all_of(rule.bounds, bound_holds);
+         all_of(rule.args, pattern_holds) && all_of(rule.bounds, bound_holds) && sql_holds(rule, call);
 }
 
 std::optional<Hit> find_hit(const Rule& rule, const Part& part, const std::vector<Destination>& destinations,

@@ -88,6 +88,12 @@ Result<void> read_argument_conditions(const Node& table, Rule& rule) {
       rule.bounds.push_back({entry.key(), std::strtod(entry.json().dump().c_str(), nullptr), key == "over"});
     }
   }
+  if (const Node* sql = table.find("sql")) {
+    // Most calls hold text that is no SQL at all, which would count as a change.
+    if (rule.tools.empty()) return sql->error(R"("sql" needs a "tool" too, which says whose arguments are SQL)");
+    TRY_SET(const size_t effect, sql->choice({"read", "change", "destroy"}));
+    rule.sql = static_cast<SqlEffect>(effect);
+  }
   return {};
 }
 
@@ -227,7 +233,7 @@ Result<Rule> parse_rule(const Node& table, const RuleContext& context) {
   // clang-format off
   TRY(table.allow_keys({
       "id", "why", "enabled", "matches", "not_matches",
-      "agent", "tool", "confined", "args", "over", "under", "after",
+      "agent", "tool", "confined", "args", "over", "under", "sql", "after",
       "command", "does", "reads", "writes", "deletes", "sweeps", "destination", "method", "path", "secret",
       "data", "untrusted", "egress", "impact", "verdict", "always", "vouches",
       "approvals", "approved_by", "exclude_owner", "protected_keys", "grants",

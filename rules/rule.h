@@ -14,6 +14,7 @@
 #include "rules/path_set.h"
 #include "rules/regex.h"
 #include "rules/request.h"
+#include "rules/sql.h"
 
 namespace interlock::rules {
 
@@ -57,6 +58,7 @@ struct Rule {
   std::optional<bool> confined;
   std::vector<ArgumentPattern> args;
   std::vector<Bound> bounds;
+  std::optional<SqlEffect> sql;
   std::vector<CommandPattern> commands;
   std::vector<Act> does;
   PathSet reads;
