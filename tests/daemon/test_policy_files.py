@@ -50,7 +50,7 @@ def test_a_pack_is_built_in_and_its_examples_hold(cli, pack):
     done = cli("policy", "check", "--json", pack)
     assert done.returncode == 0, done.err
     assert json.loads(done.out)["examples"] > 0
-    assert f"`{pack.stem}`" in (ROOT / "docs/policy.md").read_text()
+    assert f"`{pack.stem}`" in (ROOT / "docs" / ("packs.md" if "mcp-" in pack.stem else "policy.md")).read_text()
 
 
 @pytest.mark.parametrize(
@@ -65,6 +65,8 @@ def test_a_pack_is_built_in_and_its_examples_hold(cli, pack):
         ('[[rule]]\nid = "a"\nverdit = "ask"', "3:1", '"verdict"'),
         ('[[rule]]\nid = "a"\ndata = 101', "3:8", "0 to 100"),
         ('[[rule]]\nid = "a"\ntool = []', "3:8", "empty"),
+        ('[[rule]]\nid = "a"\nsql = "change"', "3:7", '"tool"'),
+        ('[[rule]]\nid = "a"\ntool = "a"\nsql = "chnage"', "4:7", '"change"'),
         ('[[rule]]\nid = "a"\nargs = { a = "(" }', "3:14", ")"),
         ('[[rule]]\nid = "a"\ncommand = "a && b"', "3:11", "own entry"),
         ('[[rule]]\nid = "a"\ncommand = "ls"\nmatches = "cat"', "4:11", "does not match"),
