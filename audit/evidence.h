@@ -40,4 +40,11 @@ struct Coverage {
 Result<Coverage> scan(Source& source, const Period& period,
                       const std::function<Result<void>(const Json& envelope, const std::string& body)>& visit);
 
+// The same, but it notes damage in `source` and goes on, with every record that can still be read.
+Result<Coverage> survey(Source& source, const Period& period,
+                        const std::function<Result<void>(const Json& envelope, const std::string& body)>& visit);
+
+// Proves the log's last `count` records against its latest checkpoint, and notes any damage in `source`.
+Result<void> survey_end(Source& source, int64_t count);
+
 }  // namespace interlock::audit

@@ -6,6 +6,7 @@
 
 #include "audit/kinds.h"
 #include "base/host.h"
+#include "base/path.h"
 
 namespace interlock::audit {
 namespace {
@@ -52,7 +53,9 @@ Strings destinations_in(const Json& envelope, const Json& payload) {
 }
 
 Strings files_in(const Json& payload) {
-  Strings found = {payload["path"].string()};
+  const std::string& opened = payload["path"].string();
+  const std::string& workspace = payload["workspace"].string();
+  Strings found = {opened.empty() || workspace.empty() ? opened : join_path(workspace, opened)};
   const auto take = [&](const Json& files) {
     for (const Json& file : files.items()) {
       found.push_back(file["path"].string());
@@ -120,6 +123,8 @@ const std::vector<Facet>& facets() {
                                          {"approver", field, "approver"},
                                          {"operator", field, "by"},
                                          {"vote", field, "vote"},
+                                         {"would", field, "would"},
+                                         {"deciding_rule", field, "deciding_rules"},
                                          {"rule", field, "rules"},
                                          {"tool", field, "tool"},
                                          {"verdict", field, "verdict"},
@@ -143,7 +148,12 @@ const Facet* find_facet(std::string_view name) {
 
 Strings values_of(const Facet& facet, const Json& envelope, const Json& payload) {
   Strings values;
-  if (facet.kind == Facet::Kind::field) {
+  if (facet.name == "verdict") {
+    values = {standing_of(envelope)};
+    if (values.front() == "watched") values.emplace_back("allow");
+  } else if (facet.name == "policy") {
+    values = {envelope["policy"].string(), envelope["host_policy"].string()};
+  } else if (facet.kind == Facet::Kind::field) {
     const Json& value = envelope[facet.field];
     if (value.is_string()) return {value.string()};
     values = value.strings();
@@ -163,17 +173,38 @@ Strings values_of(const Facet& facet, const Json& envelope, const Json& payload)
   return values;
 }
 
+Strings counted_values_of(const Facet& facet, const Json& envelope, const Json& payload) {
+  if (facet.name == "verdict" && envelope["verdict"].is_string()) return {standing_of(envelope)};
+  if (facet.name == "policy" && envelope["host_policy"].is_string()) return {envelope["host_policy"].string()};
+  return values_of(facet, envelope, payload);
+}
+
+std::string standing_of(const Json& envelope) {
+  const std::string& verdict = envelope["verdict"].string();
+  if (verdict.empty()) return verdict;
+  if (envelope["unjudged"].boolean()) return "unjudged";
+  return verdict == "allow" && envelope["would"].is_string() ? "watched" : verdict;
+}
+
+std::string Facet::option() const {
+  std::string option = fmt::format("--{}", name);
+  std::ranges::replace(option, '_', '-');
+  return option;
+}
+
 Result<std::string> tidy_value(const Facet& facet, std::string_view typed) {
-  if (trim(typed).empty()) return invalid("--{} needs a value, and was given nothing", facet.name);
+  if (trim(typed).empty()) return invalid("{} needs a value, and was given nothing", facet.option());
   if (facet.name == "destination") return tidy_destination(trim(typed));
   if (facet.name == "file") {
     while (typed.starts_with("./") || typed.starts_with("~/")) typed.remove_prefix(2);
     if (typed.empty() || typed == ".") return invalid("--file takes a name or a path, such as .env or /etc");
+    if (typed.starts_with('/')) return normal_path(typed);
+    if (includes(split(typed, '/'), "..")) return invalid("--file cannot tell where .. leads; give the full path");
   }
   if (facet.name == "kind" && !includes(record_kinds(), lower(trim(typed))))
     return invalid(R"(there is no kind "{}"; did you mean "{}"?)", shorten(typed, 64),
                    nearest(lower(trim(typed)), record_kinds()));
-  const std::vector<std::string_view> caseless = {"kind", "verdict", "vote", "outcome", "policy", "principal"};
+  const std::vector<std::string_view> caseless = {"kind", "verdict", "would", "vote", "outcome", "policy", "principal"};
   return includes(caseless, facet.name) ? fold_case(trim(typed)) : std::string(typed);
 }
 

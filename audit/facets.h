@@ -26,6 +26,8 @@ struct Facet {
   // Its first digits stand for it, as they do wherever it is shown.
   bool is_hash() const { return name == "policy"; }
   bool needs_payload() const { return kind == Kind::hidden; }
+  // As the command line spells it.
+  std::string option() const;
 };
 
 const std::vector<Facet>& facets();
@@ -33,6 +35,13 @@ const Facet* find_facet(std::string_view name);
 
 // Without repeats. A destination is HOST:PORT, a mail address or a name, in lower case.
 Strings values_of(const Facet& facet, const Json& envelope, const Json& payload);
+
+// The same, less those that only repeat another: a call has one verdict, and is counted under its host's policy.
+Strings counted_values_of(const Facet& facet, const Json& envelope, const Json& payload);
+
+// A record's verdict, unless that would mislead: "watched" for a call that only watch mode let through, and "unjudged"
+// for one that had run before it was judged.
+std::string standing_of(const Json& envelope);
 
 // A value that a person typed, in the form that `is_match` takes.
 Result<std::string> tidy_value(const Facet& facet, std::string_view typed);

@@ -9,6 +9,9 @@ namespace interlock::audit {
 inline std::string database_path(const std::string& home) { return home + "/audit.db"; }
 // A recent checkpoint, outside the database so that an older copy of that cannot take its place unnoticed.
 inline std::string anchor_path(const std::string& home) { return home + "/checkpoint"; }
+// What the last verification found wrong, and who has read a log that could no longer record that.
+inline std::string finding_path(const std::string& home) { return home + "/failed-verification.json"; }
+inline std::string reads_apart_path(const std::string& home) { return home + "/reads-while-damaged.jsonl"; }
 // Only a backup has one.
 inline std::string manifest_path(const std::string& folder) { return folder + "/backup.json"; }
 inline std::string keys_path(const std::string& home) { return home + "/keys"; }

@@ -1,5 +1,6 @@
 #include "audit/log.h"
 
+#include "audit/damage.h"
 #include "audit/erasures.h"
 #include "audit/layout.h"
 #include "audit/payload.h"
@@ -11,6 +12,7 @@ namespace {
 
 // More records than one WAL usually holds, so an older copy of the main file lacks some of these.
 constexpr int64_t kRecentRecords = 1 << 15;
+constexpr int64_t kNoRecord = -1;
 
 std::string wal_path(const std::string& home) { return database_path(home) + "-wal"; }
 
@@ -150,7 +152,9 @@ void Log::move_anchor_on() const {
 
 Result<void> Log::begin() {
   // Checked here too, so that a file that was only moved aside gains no record of an allow that nobody was given.
-  if (Result<void> sound = check_files(); !sound) return move_anchor_on(), sound;
+  Result<void> sound = check_files();
+  tampered_ = !sound;
+  if (tampered_) return move_anchor_on(), sound;
   appended_.clear();
   return database_.run("BEGIN IMMEDIATE");
 }
@@ -196,8 +200,22 @@ void Log::rollback() {
   keep_ = false;
 }
 
+Result<void> Log::only_read(const std::function<void()>& work) {
+  TRY(database_.run("BEGIN"));
+  only_reading_ = true;
+  work();
+  only_reading_ = false;
+  rollback();
+  return {};
+}
+
 Result<int64_t> Log::append(std::string_view kind, Json fields, KeyId key, const Json& payload) {
   const int64_t index = size();
+  if (only_reading_) {
+    if (kind != "access") return cannot_extend(home_, "it was changed while in use");
+    TRY(record_access_apart(home_, std::move(fields)));
+    return kNoRecord;
+  }
   // Times never go back, so that a period is one run of records. A clock that did is recorded beside the time.
   const Millis clock = now();
   if (clock < head_.time) fields.set("clock", format_time(clock));

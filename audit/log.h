@@ -39,6 +39,11 @@ class Log {
   // Nothing of the transaction may be acted on or shown until this has succeeded.
   Result<void> commit();
   void rollback();
+  // Whether `begin` last refused for that reason.
+  bool was_tampered_with() const { return tampered_; }
+  // Runs `work` on a log that cannot be extended, and keeps nothing that it wrote. It can append only an `access`,
+  // which is recorded apart.
+  Result<void> only_read(const std::function<void()>& work);
 
   // Adds `v`, `index`, `prev`, `time` and `kind` to `fields`, and returns the index. Fields stay for good, so they
   // hold no free text: that goes in `payload`, under `key`.
@@ -100,6 +105,8 @@ class Log {
   Head committed_;
   std::vector<Json> appended_;
   bool keep_ = false;
+  bool tampered_ = false;
+  bool only_reading_ = false;
 };
 
 }  // namespace interlock::audit

@@ -1,6 +1,7 @@
 #include "audit/query.h"
 
 #include "audit/facets.h"
+#include "audit/folders.h"
 #include "audit/reader.h"
 
 namespace interlock::audit {
@@ -16,8 +17,11 @@ bool has_values(const Query& wanted, bool of_payload, const Json& envelope, cons
   return std::ranges::all_of(wanted.equal, [&](const auto& condition) {
     const Facet* facet = find_facet(condition.first);
     if (facet == nullptr) return false;
-    return facet->needs_payload() != of_payload ||
-           std::ranges::any_of(values_of(*facet, envelope, payload),
+    if (facet->needs_payload() != of_payload) return true;
+    if (facet->name == "file" &&
+        (folder_holding(condition.second, payload) || may_have_opened(condition.second, payload)))
+      return true;
+    return std::ranges::any_of(values_of(*facet, envelope, payload),
                                [&](const std::string& value) { return is_match(*facet, condition.second, value); });
   });
 }
@@ -38,13 +42,14 @@ bool matches_envelope(const Query& wanted, const Json& envelope) {
   return has_values(wanted, false, envelope, {}) && is_in_period(wanted.period, envelope);
 }
 
-Result<Match> match(Source& source, const Query& wanted, const Json& envelope) {
+Result<Match> match(Source& source, const Query& wanted, const Json& envelope, Json* opened) {
   if (!matches_envelope(wanted, envelope)) return Match::no;
   if (!wanted.needs_payloads()) return Match::yes;
-  TRY_SET(const Payload payload, source.payload(envelope));
-  if (payload.erased) return Match::erased;
+  TRY_SET(Payload payload, source.surviving_payload(envelope));
+  if (payload.erased || payload.damaged) return Match::erased;
   const bool holds = has_values(wanted, true, envelope, payload.content) &&
                      (wanted.text.empty() || has_text(payload.content, wanted.text));
+  if (opened != nullptr) *opened = std::move(payload.content);
   return holds ? Match::yes : Match::no;
 }
 

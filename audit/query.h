@@ -27,17 +27,20 @@ struct Query {
   std::string text;  // somewhere in the payload, as `fold_case` gives it
 
   bool needs_payloads() const;
+  // Whether it has no condition, or none but its period.
+  bool is_only_a_period() const { return equal.empty() && !score && text.empty(); }
 };
 
 enum class Match {
   no,
   yes,
-  erased,  // its envelope matches, and the payload that would settle it is gone
+  erased,  // its envelope matches, and the payload that would settle it is erased or damaged
 };
 
 // The conditions that need no payload, the period among them.
 bool matches_envelope(const Query& wanted, const Json& envelope);
-Result<Match> match(Source& source, const Query& wanted, const Json& envelope);
+// If it has to open the payload, that is left in `opened`.
+Result<Match> match(Source& source, const Query& wanted, const Json& envelope, Json* opened = nullptr);
 // An erased payload matches no condition on payloads.
 Result<bool> matches(Source& source, const Query& wanted, const Json& envelope);
 

@@ -1,5 +1,6 @@
 #include "audit/search.h"
 
+#include "audit/damage.h"
 #include "audit/facets.h"
 #include "audit/index/segment.h"
 
@@ -49,6 +50,9 @@ class Candidates {
   static Result<Marks> with_listed(Marks marks, index::Segment& segment, const Lookup& lookup) {
     TRY_SET(const std::vector<index::Word> words, segment.find(lookup));
     for (const index::Word& word : words) marks[word.position] |= word.bits;
+    for (const std::string& term : lookup.others) {
+      TRY_SET(marks, with_listed(std::move(marks), segment, {term, term}));
+    }
     return marks;
   }
 
@@ -91,13 +95,13 @@ Strings needles_of(const Query& wanted) {
   Strings needles;
   for (const auto& [name, value] : wanted.equal) {
     const Facet* facet = find_facet(name);
-    if (facet != nullptr && facet->kind == Facet::Kind::field && !facet->is_hash())
+    if (facet != nullptr && facet->kind == Facet::Kind::field && !facet->is_hash() && value != "watched")
       needles.push_back(Json(value).dump());
   }
   return needles;
 }
 
-Result<Run> read_candidates(Database& log, Candidates& candidates, const Query& wanted, Run left, const Search& how,
+Result<Run> read_candidates(Source& source, Candidates& candidates, const Query& wanted, Run left, const Search& how,
                             const Found& visit) {
   const std::string_view nearest = how.newest_first
                                        ? "SELECT idx, body FROM records WHERE idx <= ? ORDER BY idx DESC LIMIT 1"
@@ -107,17 +111,23 @@ Result<Run> read_candidates(Database& log, Candidates& candidates, const Query& 
   for (int64_t read = 0; read < how.most_read; ++read) {
     const int64_t at =
         how.newest_first ? candidates.next(left.end - 1, -1, left) : candidates.next(left.first, 1, left);
-    TRY_SET(const std::optional<Row> row, log.first(nearest, {at}));
-    const int64_t index = row ? row->integer(0) : -1;
+    const Result<std::optional<Row>> row = source.database().first(nearest, {at});
+    if (!row) TRY(source.note_damage(row.error()));
+    const int64_t index = !row ? at : *row ? (*row)->integer(0) : -1;
     if (index < left.first || index >= left.end) return Run{left.end, left.end};
     how.newest_first ? left.end = index : left.first = index + 1;
     if (how.progress) TRY(how.progress(total - (left.end - left.first), total));
+    if (!row) continue;
 
-    const std::string& body = row->bytes(1);
+    const std::string& body = (*row)->bytes(1);
     if (!std::ranges::all_of(needles, [&](const std::string& needle) { return contains(body, needle); })) continue;
     const Result<Json> envelope = Json::parse(body);
-    if (!envelope) return invalid("record {} is damaged; run `interlock audit verify`", index);
+    if (!envelope || !envelope->is_object()) {
+      TRY(source.note_damage(invalid("record {} is not a record any more", index).value()));
+      continue;
+    }
     if (!matches_envelope(wanted, *envelope)) continue;
+    TRY(check_link(source, index, body));
     TRY_SET(const bool more, visit(*envelope));
     if (!more) break;
   }
@@ -132,17 +142,13 @@ Run common_part(Run one, Run other) {
 }  // namespace
 
 Result<Run> search(Source& source, const Query& wanted, const Search& how, const Found& visit) {
-  TRY_SET(const Run period, run_of(source, wanted.period));
+  // An altered time would mislead the halving that finds a period.
+  TRY_SET(const Run period, run_of(source, source.damage().empty() ? wanted.period : Period()));
+  const Query& indexed = how.uses_index ? wanted : Query();
   const Result<SecretKey> key = index::key_for_terms(source);
-  Candidates candidates(source.home(), source.database(), source.size(), index::envelope_lookups(wanted),
-                        key ? index::payload_lookups(wanted, *key) : std::vector<Lookup>());
-  return read_candidates(source.database(), candidates, wanted, common_part(period, how.run), how, visit);
-}
-
-Result<Run> search(const std::string& home, Database& log, const Query& wanted, const Search& how, const Found& visit) {
-  TRY_SET(const int64_t size, log.number("SELECT max(idx) + 1 FROM records"));
-  Candidates candidates(home, log, size, index::envelope_lookups(wanted), {});
-  return read_candidates(log, candidates, wanted, common_part({0, size}, how.run), how, visit);
+  Candidates candidates(source.home(), source.database(), source.size(), index::envelope_lookups(indexed),
+                        key ? index::payload_lookups(indexed, *key) : std::vector<Lookup>());
+  return read_candidates(source, candidates, wanted, common_part(period, how.run), how, visit);
 }
 
 }  // namespace interlock::audit

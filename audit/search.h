@@ -15,6 +15,7 @@ struct Search {
   Run run{0, INT64_MAX};
   bool newest_first = false;
   int64_t most_read = INT64_MAX;  // it stops after looking at this many records
+  bool uses_index = true;
   std::function<Result<void>(int64_t done, int64_t total)> progress;
 };
 
@@ -22,9 +23,7 @@ struct Search {
 using Found = std::function<Result<bool>(const Json& envelope)>;
 
 // Visits the records that meet the conditions on envelopes, less some that cannot meet those on payloads: `match`
-// settles the rest. Returns the part of the run that was not searched.
+// settles the rest. Returns the part of the run that was not searched. Damage is noted in `source`.
 Result<Run> search(Source& source, const Query& wanted, const Search& how, const Found& visit);
-// For the log's writer, which has no Source. Conditions on payloads are ignored.
-Result<Run> search(const std::string& home, Database& log, const Query& wanted, const Search& how, const Found& visit);
 
 }  // namespace interlock::audit

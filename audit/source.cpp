@@ -14,6 +14,8 @@ Result<Source> Source::open(const std::string& home, Reach reach) {
   if (!trim(anchor).empty()) source.anchor_ = anchor;
   TRY_SET(source.size_, source.database_.number("SELECT max(idx) + 1 FROM records"));
   source.origin_ = source.envelope(0).value_or(Json())["origin"].string();
+  // Payloads are tied to it, and must still open when record 0 is lost.
+  if (source.origin_.empty()) source.origin_ = own_key(home, source.database_).value_or(VerifierKey()).name;
   if (reach == Reach::payloads) {
     TRY_SET(Keyring keyring, Keyring::open(home, Database::Mode::read));
     source.keyring_.emplace(std::move(keyring));
@@ -30,6 +32,12 @@ Result<Json> Source::envelope(int64_t index) {
 Result<bool> Source::is_erased(const Json& envelope) {
   if (envelope["payload"].is_null()) return false;
   return erased_.has(database_, envelope["payload_key"].integer());
+}
+
+Result<bool> Source::is_surely_erased(const Json& envelope) {
+  const Result<bool> erased = is_erased(envelope);
+  if (!erased) TRY(note_damage(erased.error()));
+  return erased.value_or(false);
 }
 
 Result<SecretKey> Source::key(KeyId id) {
@@ -52,6 +60,20 @@ Result<Payload> Source::payload(const Json& envelope) {
   if (!salted) return invalid("the payload of record {} is missing or altered; run `interlock audit verify`", index);
   TRY_SET(Json content, Json::parse(std::string_view(*salted).substr(kSaltSize), kMaxPayloadDepth));
   return Payload{std::move(content), false, std::move(*salted)};
+}
+
+Result<Payload> Source::surviving_payload(const Json& envelope) {
+  Result<Payload> opened = payload(envelope);
+  if (opened) return opened;
+  // An altered record may name a key that never was.
+  if (damage_.empty()) TRY(note_damage(opened.error()));
+  return Payload{.damaged = true};
+}
+
+Result<void> Source::note_damage(const Error& error) {
+  if (error.kind != Error::Kind::invalid) return Failure(error);
+  if (damage_.empty()) damage_ = error.message;
+  return {};
 }
 
 }  // namespace interlock::audit

@@ -17,6 +17,7 @@ struct Payload {
   Json content;  // null if the record has none, or if it was erased
   bool erased = false;
   std::string salted;  // the bytes that were committed to: the salt, then the content
+  bool damaged = false;
 };
 
 class Source {
@@ -37,9 +38,18 @@ class Source {
   Result<Json> envelope(int64_t index);
   // Fails if it is altered, or missing without a record of its erasure.
   Result<Payload> payload(const Json& envelope);
+  // Gives such a one as `damaged` instead, and notes that.
+  Result<Payload> surviving_payload(const Json& envelope);
   // Needs no key.
   Result<bool> is_erased(const Json& envelope);
+  // An erasure that cannot be proved is damage, and is noted.
+  Result<bool> is_surely_erased(const Json& envelope);
   Result<SecretKey> key(KeyId id);
+
+  // The first thing that was found wrong with the log, or nothing. Reading goes on, and whoever shows records says so.
+  const std::string& damage() const { return damage_; }
+  // Keeps an `invalid` error as that, and passes on any other.
+  Result<void> note_damage(const Error& error);
 
  private:
   Source(std::string home, Database database)
@@ -48,6 +58,7 @@ class Source {
   std::string home_;
   std::string origin_;
   std::string anchor_;
+  std::string damage_;
   ErasedKeys erased_;
   Database database_;
   int64_t size_ = 0;

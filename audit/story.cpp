@@ -1,5 +1,6 @@
 #include "audit/story.h"
 
+#include "audit/facets.h"
 #include "base/text.h"
 
 namespace interlock::audit {
@@ -20,13 +21,15 @@ std::string vote_text(const Json& record, const Json& payload) {
 
 using ShowCall = std::string (*)(const std::string&, const Json&);
 
-std::string whole_text(const Json& record, const Json& payload, ShowCall show_call) {
+std::string whole_text(const Json& record, const Json& payload, bool is_damaged, ShowCall show_call) {
   const std::string& kind = record["kind"].string();
   if (kind == "approval") return vote_text(record, payload);
   if (kind == "grant") return fmt::format("grant {} is {}", record["grant"].string(), record["state"].string());
   if (kind == "outcome" && record["exit_code"].is_null()) return "what became of the command is unknown";
   if (kind == "outcome")
     return fmt::format("the command {}, with code {}", record["outcome"].string(), record["exit_code"].dump());
+  if (record["overruled"].boolean())
+    return fmt::format("the agent's host ran the call of record {} without leave", record["decision"].integer());
   if (kind == "report")
     return record["is_error"].boolean() ? "the tool reported an error" : "the tool's output was looked at";
   if (kind == "clear") return fmt::format("{} cleared the labels", record["by"].string());
@@ -38,7 +41,8 @@ std::string whole_text(const Json& record, const Json& payload, ShowCall show_ca
   if (kind == "define") return fmt::format("{} tools were first seen", record["tools"].integer());
   if (kind == "end") return "the session was ended";
   if (record["payload"].is_null() || !is_told_from_payload(record)) return kind;
-  if (payload.is_null()) return (kind == "decision" ? record["tool"].string() : kind) + " (erased)";
+  if (payload.is_null())
+    return (kind == "decision" ? record["tool"].string() : kind) + (is_damaged ? " (damaged)" : " (erased)");
   if (kind == "decision") return show_call(record["tool"].string(), payload["request"]["args"]);
   if (kind == "prompt") return "the user said: " + payload["text"].string();
   if (kind == "read" && record["assumed"].boolean()) return "the command used files that could not all be watched";
@@ -57,8 +61,18 @@ bool is_told_from_payload(const Json& record) {
                   record["kind"].string());
 }
 
-std::string event_text(const Json& record, const Json& payload, ShowCall show_call) {
-  return shorten(whole_text(record, payload, show_call), kMaxEventBytes);
+std::string standing_text(const Json& decision) {
+  const std::string standing = standing_of(decision);
+  if (standing == "unjudged") return "ran without being judged";
+  if (standing == "watched")
+    return fmt::format("let through by watch mode, and would have been {}",
+                       decision["would"] == Json("deny") ? "denied" : "held");
+  if (standing == "allow") return decision["grants"].is_null() ? "allowed" : "allowed by a grant";
+  return standing == "ask" ? "held" : standing == "deny" ? "denied" : standing;
+}
+
+std::string event_text(const Json& record, const Json& payload, bool is_damaged, ShowCall show_call) {
+  return shorten(whole_text(record, payload, is_damaged, show_call), kMaxEventBytes);
 }
 
 }  // namespace interlock::audit

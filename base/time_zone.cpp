@@ -1,5 +1,6 @@
 #include "base/time_zone.h"
 
+#include <ctime>
 #include <map>
 
 #include "base/files.h"
@@ -67,7 +68,12 @@ Result<TimeZone> TimeZone::named(std::string_view name) {
     zone.first_offset_ = *fixed;
     return zone;
   }
-  if (lowered == "local") return exists("/etc/localtime") ? read("/etc/localtime") : TimeZone();
+  if (lowered == "local") {
+    ::tzset();
+    TimeZone zone;
+    zone.is_local_ = true;
+    return zone;
+  }
   const std::string path = contains(lowered, '/') ? zone_file(lowered) : "";
   if (!path.empty() && !is_folder(path)) return read(path);
   return invalid("this system knows no zone \"{}\"; write an offset such as +02:00, or a name such as Europe/Berlin",
@@ -101,6 +107,11 @@ Result<TimeZone> TimeZone::read(const std::string& path) {
 }
 
 Millis TimeZone::offset_at(Millis instant) const {
+  if (is_local_) {
+    const std::time_t seconds = instant / kSecond;
+    std::tm clock{};
+    return ::localtime_r(&seconds, &clock) != nullptr ? clock.tm_gmtoff * kSecond : 0;
+  }
   const auto next = std::ranges::upper_bound(changes_, instant, {}, &Change::from);
   return next == changes_.begin() ? first_offset_ : std::prev(next)->offset;
 }

@@ -1,5 +1,5 @@
 // Time zones as people name them. Named ones are read from the system's files, without touching the process's own zone,
-// which other threads share.
+// which other threads share. That one is "local".
 #pragma once
 
 #include <string>
@@ -34,6 +34,7 @@ class TimeZone {
 
   Millis first_offset_ = 0;
   std::vector<Change> changes_;
+  bool is_local_ = false;
   bool goes_on_changing_ = false;  // after the last change that its file lists
 };
 

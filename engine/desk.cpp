@@ -37,16 +37,22 @@ Result<void> record_access(Log& log, const Approver& by, std::string_view purpos
   return {};
 }
 
+std::function<Result<Json>(Log&)> done_by(const Operator& who, std::string_view role, Desk::Work work) {
+  return [who, role, work = std::move(work)](Log& log) -> Result<Json> {
+    TRY_SET(const Roster roster, approvals::Approvers(log.database()).load());
+    TRY_SET(const Approver by, identify(roster, who, role));
+    return work(log, by);
+  };
+}
+
 }  // namespace
 
 void Desk::as(std::string_view role, Work work, const Reply<Json>& reply) {
-  engine_.journal().commit<Json>(
-      [who = who_, role, work = std::move(work)](Log& log) -> Result<Json> {
-        TRY_SET(const Roster roster, approvals::Approvers(log.database()).load());
-        TRY_SET(const Approver by, identify(roster, who, role));
-        return work(log, by);
-      },
-      reply);
+  engine_.journal().commit<Json>(done_by(who_, role, std::move(work)), reply);
+}
+
+void Desk::read(std::string_view role, Work work, const Reply<Json>& reply) {
+  engine_.journal().read<Json>(done_by(who_, role, std::move(work)), reply);
 }
 
 Result<Approver> Desk::known_as(std::string_view role) const { return identify(engine_.roster(), who_, role); }
@@ -92,7 +98,7 @@ void Desk::list_requests(int64_t after, int64_t limit, const Reply<Json>& reply)
     }
     return list;
   };
-  as("approve", work, reply);
+  read("approve", work, reply);
 }
 
 void Desk::show_request(const std::string& id, bool reveal, const Reply<Json>& reply) {
@@ -105,7 +111,7 @@ void Desk::show_request(const std::string& id, bool reveal, const Reply<Json>& r
     TRY_SET(const auto policy, policy_of(log, host, session.caller));
     return request_view(log, *policy, request, by, reveal);
   };
-  as("approve", work, reply);
+  read("approve", work, reply);
 }
 
 void Desk::answer_request(const Answer& answer, const Reply<Json>& reply) {
@@ -129,7 +135,7 @@ void Desk::list_sessions(int64_t limit, const Reply<Json>& reply) {
           .set("untrusted", session.labels.untrusted.level);
     });
   };
-  as(kAnyRole, work, reply);
+  read(kAnyRole, work, reply);
 }
 
 void Desk::show_session(const SessionName& name, const Reply<Json>& reply) {
@@ -138,7 +144,7 @@ void Desk::show_session(const SessionName& name, const Reply<Json>& reply) {
     TRY(record_access(log, by, "session", session.caller.fields()));
     return session_view(session);
   };
-  as("review", work, reply);
+  read("review", work, reply);
 }
 
 void Desk::show_timeline(const SessionName& name, int64_t before, int64_t limit, const Reply<Json>& reply) {
@@ -149,7 +155,7 @@ void Desk::show_timeline(const SessionName& name, int64_t before, int64_t limit,
                       Json::object({{"of_session", session.caller.session}, {"of_agent", session.caller.agent}})));
     return timeline;
   };
-  as("review", work, reply);
+  read("review", work, reply);
 }
 
 void Desk::without_sandbox(const SessionName& name, const std::string& why, SessionTest is_spared, SessionWork work,
@@ -206,7 +212,7 @@ void Desk::list_files(const std::string& path, const Reply<Json>& reply) {
     TRY(record_access(log, by, "files", Json::object()));
     return to_json(stains);
   };
-  as("review", work, reply);
+  read("review", work, reply);
 }
 
 void Desk::clear_files(const std::string& path, const std::string& why, const Reply<Json>& reply) {
@@ -232,7 +238,7 @@ void Desk::clear_files(const std::string& path, const std::string& why, const Re
 }
 
 void Desk::explain(int64_t record, bool reveal, const Reply<Json>& reply) {
-  const auto work = [record, reveal, policy = engine_.setting().policy](Log& log, const Approver& by) -> Result<Json> {
+  const auto work = [record, reveal, host = engine_.setting()](Log& log, const Approver& by) -> Result<Json> {
     TRY_SET(Entry entry, Entry::read(log, record));
     if (const Json* decision = entry.envelope.find("decision")) {
       TRY_SET(entry, Entry::read(log, decision->integer()));
@@ -242,9 +248,10 @@ void Desk::explain(int64_t record, bool reveal, const Reply<Json>& reply) {
                      record, entry.envelope["kind"].string());
     }
     TRY(record_access(log, by, "explain", Json::object({{"record", entry.index()}, {"revealed", reveal}})));
-    return decision_view(log, *policy, entry, reveal);
+    TRY_SET(Json view, decision_view(log, *host.policy, entry, reveal));
+    return with_aftermath(log, host.home, entry, std::move(view));
   };
-  as("review", work, reply);
+  read("review", work, reply);
 }
 
 void Desk::try_call_in(Unlocked storage, const SessionName& name, Call call, const Reply<Json>& reply) {
@@ -282,14 +289,14 @@ void Desk::read_records(int64_t from, const Reply<Json>& reply) {
     TRY(record_access(log, by, "replay", Json::object({{"from", from}, {"to", next - 1}})));
     return std::move(page.set("records", std::move(records)));
   };
-  as("review", work, reply);
+  read("review", work, reply);
 }
 
 void Desk::show_policy(const Reply<Json>& reply) {
   const Setting& setting = engine_.setting();
   const Json view = Json::object(
       {{"file", setting.policy_file}, {"policy", setting.policy->hash}, {"text", setting.policy->source["text"]}});
-  as("review", [view](Log&, const Approver&) { return Result<Json>(view); }, reply);
+  read("review", [view](Log&, const Approver&) { return Result<Json>(view); }, reply);
 }
 
 void Desk::reload_policy(const Reply<Json>& reply) {

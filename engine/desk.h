@@ -30,6 +30,8 @@ class Desk {
 
   // Runs `work` in the journal if the operator has that role.
   void as(std::string_view role, Work work, const Reply<Json>& reply);
+  // The same for work that only reads, which goes on when the log is damaged.
+  void read(std::string_view role, Work work, const Reply<Json>& reply);
   // The same test from memory, for what must work without the log.
   Result<Approver> known_as(std::string_view role) const;
 

@@ -111,6 +111,9 @@ void Journal::serve() {
       for (const std::shared_ptr<Job>& job : batch.jobs) {
         job->committed = refusal;
         job->events.clear();
+        if (!job->only_reads || !log_->was_tampered_with()) continue;
+        job->committed = {};
+        if (!log_->only_read([&] { perform(*job, *log_); })) job->committed = refusal;
       }
     }
     // A commit to a file that was moved aside is refused, and is there all the same once the file is back.
@@ -147,15 +150,16 @@ Result<void> Journal::run_batch(Batch& batch) {
   return {};
 }
 
+void Journal::perform(Job& job, audit::Log& log) {
+  try {
+    job.has_worked = !job.is_moot() && job.work(log);
+  } catch (const std::exception& error) {
+    job.committed = unavailable("internal error, so the call is refused: {}", error.what());
+  }
+}
+
 Result<void> Journal::run_job(Job& job, Tally& tally) {
-  TRY(log_->attempt([&] {
-    try {
-      job.has_worked = !job.is_moot() && job.work(*log_);
-    } catch (const std::exception& error) {
-      job.committed = unavailable("internal error, so the call is refused: {}", error.what());
-    }
-    return job.has_worked;
-  }));
+  TRY(log_->attempt([&] { return perform(job, *log_), job.has_worked; }));
   job.events = log_->take_appended();
   for (const Json& envelope : job.events) tally.count(envelope);
   std::erase_if(job.events, std::not_fn(Events::concerns_operators));

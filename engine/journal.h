@@ -36,6 +36,14 @@ class Journal {
     submit(make_job<T>(std::move(work), std::move(reply), std::move(late)));
   }
 
+  // The same for work that appends no record but an `access`. It is done even if the log has been tampered with.
+  template <typename T>
+  void read(std::function<Result<T>(audit::Log&)> work, Reply<T> reply) {
+    const std::shared_ptr<Job> job = make_job<T>(std::move(work), std::move(reply), nullptr);
+    job->only_reads = true;
+    submit(job);
+  }
+
   // For what has happened already. If `reply` gets an error, the work is still done, once, as soon as it can be.
   template <typename T>
   void owe(std::function<Result<T>(audit::Log&)> work, Reply<T> reply) {
@@ -64,6 +72,7 @@ class Journal {
     Result<void> committed;
     std::vector<Json> events;
     bool alone = false;
+    bool only_reads = false;
     int64_t tick = 0;
     std::atomic<bool> abandoned = false;
 
@@ -97,6 +106,7 @@ class Journal {
   bool fill(Batch& batch);
   Result<void> run_batch(Batch& batch);
   Result<void> run_job(Job& job, Tally& tally);
+  static void perform(Job& job, audit::Log& log);
   void note_debts(const Batch& batch, bool committed);
 
   net::Loop& loop_;

@@ -71,6 +71,11 @@ Result<Entry> record_decision(audit::Log& log, const rules::Policy& policy, cons
                               {"policy", policy.hash}});
   if (!policy.layers.empty()) fields.set("host_policy", policy.layers.front()->hash);
   if (decision.would) fields.set("would", name_of(*decision.would));
+  // A stop, a full queue and a person's refusal are no rule's doing.
+  if (consent.verdict != Verdict::allow || decision.would) {
+    const bool is_by_rules = consent.verdict == decision.verdict && !consent.fields["stopped"].boolean();
+    fields.set("deciding_rules", is_by_rules ? decision.deciding : Strings());
+  }
   if (!consent.approval.empty()) fields.set("approval", consent.approval);
   if (!consent.grants.empty()) fields.set("grants", consent.grants);
   if (consent.verdict == Verdict::ask && !decision.quorum.is_plain()) fields.set("quorum", decision.quorum.json());

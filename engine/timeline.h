@@ -1,10 +1,11 @@
-// A session's records, each as a line that a person can read. For the journal's thread alone.
+// A session's records as lines that a person can read, and what followed a call. For the journal's thread alone.
 #pragma once
 
 #include <cstdint>
 #include <string>
 
 #include "audit/log.h"
+#include "engine/records.h"
 #include "engine/sessions.h"
 
 namespace interlock::engine {
@@ -13,5 +14,9 @@ namespace interlock::engine {
 // the search is bounded: if `more` is set, the answer's `before` says where to go on.
 Result<Json> timeline_of(audit::Log& log, const std::string& home, const Session& session, int64_t before,
                          int64_t limit);
+
+// A decision's `view`, with the `answer` to its request and each vote's masked `note`. Like a timeline, it has any
+// `damage` to the log.
+Result<Json> with_aftermath(audit::Log& log, const std::string& home, const Entry& decision, Json view);
 
 }  // namespace interlock::engine

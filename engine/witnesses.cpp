@@ -173,7 +173,7 @@ void Witnesses::status(const Reply<Json>& reply) {
                         return one.set("in_policy", error != errors.end());
                       }));
   };
-  engine_.journal().commit<Json>(work, reply);
+  engine_.journal().read<Json>(work, reply);
 }
 
 }  // namespace interlock::engine

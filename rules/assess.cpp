@@ -131,7 +131,8 @@ class PartAssessor {
     reason += fmt::format(": {} {}", hit.certain ? "would" : doubt, acting(hit));
     Hold hold = hold_by(rule);
     if (rule.verdict == Verdict::deny) hold.reach = Hold::Reach::once;
-    result_.objections.push_back({verdict, reason, fmt::format("change the rule {}", rule.id), hold, rule.always});
+    result_.objections.push_back(
+        {verdict, reason, fmt::format("change the rule {}", rule.id), hold, rule.always, rule.id});
   }
 
   void take_labels_of_files() {

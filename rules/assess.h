@@ -19,6 +19,7 @@ struct Objection {
   std::string remedy;
   Hold hold;
   bool always = false;  // it holds in watch mode too
+  std::string rule;     // that raises it, if one does
 };
 
 // One of the things that give a part its `egress` and `impact`.

@@ -71,6 +71,7 @@ struct Decision {
   Score egress;
   Score impact;
   Strings rules;
+  Strings deciding;  // those of them that hold or deny it, or in watch mode would
   Strings opaque;
   Quorum quorum;
   std::vector<Hold> holds;  // if the verdict is `ask` and the rules leave room for a grant

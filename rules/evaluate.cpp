@@ -69,8 +69,10 @@ std::optional<Objection> object_to_score(const Policy& policy, const Decision& d
   std::string remedy = fmt::format("lower the scores of the rule {}", deed.rule);
   if (deed.rule.empty()) remedy = "describe it in the policy or, for a command, let Interlock run it in the sandbox";
   if (!deed.rule.empty() && !unvouched.empty()) remedy = vouching_remedy(unvouched);
-  return Objection{denied ? Verdict::deny : Verdict::ask,
-                   deed.cause.empty() ? "the threshold holds every call" : "would " + deed.cause, remedy};
+  return Objection{.verdict = denied ? Verdict::deny : Verdict::ask,
+                   .reason = deed.cause.empty() ? "the threshold holds every call" : "would " + deed.cause,
+                   .remedy = remedy,
+                   .rule = risk.score() > 0 ? deed.rule : ""};
 }
 
 bool is_issuer(const SecretUse& secret, const Destination& destination) {
@@ -139,6 +141,10 @@ const Objection* rule_on(const Policy& policy, const std::vector<Objection>& obj
   }
   decision.verdict = lead != nullptr && binds(*lead) ? lead->verdict : Verdict::allow;
   if (enforced != decision.verdict) decision.would = enforced;
+  for (const Objection& objection : objections) {
+    const bool decides = binds(objection) == binds(*lead) && objection.verdict == lead->verdict;
+    if (decides && includes(decision.rules, objection.rule)) add_once(decision.deciding, objection.rule);
+  }
   return lead;
 }
 

@@ -44,6 +44,10 @@ Decision stricter_of(const Policy& policy, const Decision& host, const Decision&
     if (id.starts_with(kAgentRulePrefix) && joined.rules.size() < host.rules.size() + kMaxOwnRulesListed)
       add_once(joined.rules, id);
   }
+  if (strictness_of(own) > strictness_of(host)) joined.deciding.clear();
+  for (const std::string& id : own.deciding) {
+    if (strictness_of(own) >= strictness_of(host) && includes(joined.rules, id)) add_once(joined.deciding, id);
+  }
   for (const std::string& id : own.counted) add_once(joined.counted, id);
   for (const std::string& remedy : own.remedies) add_once(joined.remedies, remedy);
   joined.holds = joined_holds(policy, joined, host, own);
@@ -78,6 +82,7 @@ Decision evaluate_layers(const Policy& policy, const ToolCall& call, const Facts
   decision.verdict = Verdict::deny;
   decision.would.reset();
   decision.holds.clear();
+  decision.deciding.clear();
   decision.reason = fmt::format("{} is not among this agent's destinations", show_destinations(refused));
   decision.remedies.emplace_back("add it to `destinations` under [network] in the agent's own policy");
   return decision;

@@ -14,7 +14,9 @@ Result<int64_t> Invocation::number(const std::string& name, int64_t fallback, in
 
 Json Invocation::params(std::initializer_list<const char*> options, Json params) const {
   for (const std::string name : options) {
-    if (has(name)) params.set(name.substr(2), text(name));
+    std::string key = name.substr(2);
+    std::ranges::replace(key, '-', '_');
+    if (has(name)) params.set(key, text(name));
   }
   return params;
 }

@@ -1,10 +1,21 @@
 #include "app/cli/describe.h"
 
 #include "app/cli/print.h"
+#include "audit/answers.h"
 #include "base/time.h"
 #include "base/verdict.h"
 
 namespace interlock::app {
+namespace {
+
+std::string_view where_it_runs(const Json& view) {
+  const bool is_confined = view["confined"].boolean();
+  if (view["verdict"] == Json("allow") || view["unjudged"].boolean())
+    return is_confined ? "confined to the sandbox" : "run by the agent itself";
+  return is_confined ? "would be confined to the sandbox" : "would run outside the sandbox";
+}
+
+}  // namespace
 
 Description& Description::field(std::string_view name, std::string_view text) {
   // Later lines are marked, so that an agent's text cannot pass for a field of ours.
@@ -30,7 +41,10 @@ Description& Description::decision(const Json& decision) {
   const Risk risk{level("data"), level("untrusted"), level("egress"), level("impact")};
   const std::string would =
       decision["would"].is_null() ? "" : fmt::format(" (watch mode; would {})", decision["would"].string());
-  field("Verdict", decision["verdict"].string() + would);
+  const std::string verdict = decision["verdict"].string() + would;
+  field("Verdict", decision["unjudged"].boolean()
+                       ? "none: it ran without being judged. Afterwards the rules gave " + verdict
+                       : verdict);
   field("Reason", decision["reason"].string());
   field("Score", fmt::format("{:<3} the higher of a leak, min({}, {}, {}), and of harm, min({}, {})", risk.score(),
                              risk.data, risk.untrusted, risk.egress, risk.untrusted, risk.impact));
@@ -52,9 +66,7 @@ void Description::call(const Json& view) {
     field("Host", fmt::format("{} ({})", host->string(), view["origin"].string()));
   field("Session", fmt::format("{}, of the agent {}", view["session"].string(), view["agent"].string()));
   for (const std::string& warning : view["warnings"].strings()) field("WARNING", warning);
-  field("Call", fmt::format("{}, {}, in {}", view["tool"].string(),
-                            view["confined"].boolean() ? "confined to the sandbox" : "run by the agent itself",
-                            view["cwd"].string()));
+  field("Call", fmt::format("{}, {}, in {}", view["tool"].string(), where_it_runs(view), view["cwd"].string()));
   for (const Json::Member& argument : request["args"].members()) field(argument.key + ":", text_of(argument.value));
   if (const Json* input = request.find("stdin")) field("Input", input->string());
   if (request["stream"].boolean()) field("Input", "comes live from the caller, and is not part of this request");
@@ -74,7 +86,15 @@ void Description::call(const Json& view) {
 Description& Description::recorded(const Json& view) {
   field("Record", fmt::format("{}, at {}", view["record"].integer(), view["time"].string()));
   call(view);
-  return decision(Json(view["decision"]).set("verdict", view["verdict"]).set("reason", view["reason"]));
+  if (const Json* answer = view.find("answer")) field("Answer", audit::answer_text(*answer));
+  for (const Json& vote : view["answer"]["votes"].items()) {
+    if (const Json* note = vote.find("note"))
+      field("Note", fmt::format("{}: {}", vote["approver"].string(), note->string()));
+  }
+  return decision(Json(view["decision"])
+                      .set("verdict", view["verdict"])
+                      .set("reason", view["reason"])
+                      .set("unjudged", view["unjudged"]));
 }
 
 Description& Description::request(const Json& view) {

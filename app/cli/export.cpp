@@ -19,6 +19,9 @@ Json with_flags(Json params, const Invocation& given, std::initializer_list<std:
 
 // Without --output, stdout is the file itself.
 int tell_written(const Invocation& given, const Json& summary, const std::string& what) {
+  if (const int64_t erased = summary["erased"].integer(); erased > 0)
+    complain(fmt::format("{} more records might have matched, but their payloads were erased", erased));
+  remark_on_unseen(summary);
   if (given.has("--output"))
     given.json ? print_json(summary) : print_line(fmt::format("Wrote {} to {}.", what, given.text("--output")));
   return summary["ok"] == Json(false) ? kNotRight : kDone;
@@ -31,13 +34,12 @@ Result<int> export_log(const Invocation& given) {
   Json params = with_flags(given.params({"--format"}, filter), given, {"--payloads", "--reveal"});
   if (given.has("--no-payloads")) params.set("payloads", false);
   TRY_SET(const Json summary, run_task(given, "export", params));
-  if (const int64_t erased = summary["erased"].integer(); erased > 0)
-    complain(fmt::format("{} more records might have matched, but their payloads were erased", erased));
   return tell_written(given, summary, fmt::format("{} records", summary["matched"].integer()));
 }
 
 Result<int> write_bundle(const Invocation& given) {
-  Json params = with_flags(given.params({"--from", "--to", "--session"}), given, {"--payloads"});
+  TRY_SET(const Json filter, filter_params(given));
+  Json params = with_flags(filter, given, {"--payloads"});
   TRY_SET(const std::string since, read_since(given));
   if (!since.empty()) params.set("since", since);
   TRY_SET(const Json summary, run_task(given, "bundle", params));
@@ -64,7 +66,8 @@ std::string counts_line(const Json& counts) {
 
 Result<int> print_statistics(const Invocation& given) {
   TRY_SET(const Json summary, run_task(given, "statistics", given.params({"--from", "--to"})));
-  if (given.json) return print_json(summary), kDone;
+  const int code = summary["damage"].is_null() ? kDone : kNotRight;
+  if (given.json) return print_json(summary), code;
   if (summary["first_time"].is_null()) complain("the period has no records");
   std::vector<Strings> rows = {{"period", summary["first_time"].string() + " to " + summary["last_time"].string()}};
   for (const std::string name : {"calls", "requests", "time_to_decide", "outcomes", "traffic", "gaps", "kinds"})
@@ -74,7 +77,7 @@ Result<int> print_statistics(const Invocation& given) {
       rows.push_back({name + " " + (row["other"].boolean() ? "(others)" : row["name"].string()), counts_line(row)});
   }
   print_table(rows);
-  return kDone;
+  return code;
 }
 
 void print_proved(const Json& result) {
@@ -144,9 +147,9 @@ Commands export_commands() {
            export_log},
           {"audit bundle", "Write a period's evidence, which verifies elsewhere with only the public key",
            "audit bundle --from 2026-01-01 --to 2026-03-31 --output q1.bundle",
-           with(period_parameters(), {output, flag("--payloads", "Disclose payloads too, with their secrets unmasked"),
-                                      option("--session", "NAME", "Disclose only this session's payloads"),
-                                      option("--since", "FILE", "The auditor's earlier checkpoint, to prove from")}),
+           with({output, flag("--payloads", "Disclose the payloads of the records that match, with secrets unmasked"),
+                 option("--since", "FILE", "The auditor's earlier checkpoint, to prove from")},
+                filter_parameters()),
            write_bundle},
           {"audit report", "Write a period's report, as one printable HTML page",
            "audit report --from 2026-01-01 --to 2026-03-31 --output q1.html",

@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "app/cli/print.h"
+#include "app/cli/review.h"
 
 namespace interlock::app {
 
@@ -28,6 +29,7 @@ void remark_on_page(const Invocation& given, const Json& summary) {
   std::fflush(stdout);
   if (const int64_t erased = summary["erased"].integer(); erased > 0)
     complain(fmt::format("the payloads of {} records were erased, and could not be read", erased));
+  remark_on_unseen(summary);
   if (given.json) return;
   if (summary["matched"].integer() == 0) complain("no record matches");
   for (const Json::Member& next : summary["next"].members())

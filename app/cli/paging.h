@@ -8,7 +8,7 @@ namespace interlock::app {
 std::vector<Parameter> paging_parameters();
 // Adds what those say to a task's parameters, and each of these `flags` that was given.
 Result<Json> with_paging(const Invocation& given, std::initializer_list<const char*> flags, Json params);
-// On stderr: that nothing matched, what was erased, and how to get the next page.
+// On stderr: that nothing matched, what was erased or cannot be seen, and how to get the next page.
 void remark_on_page(const Invocation& given, const Json& summary);
 
 }  // namespace interlock::app

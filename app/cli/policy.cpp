@@ -7,6 +7,7 @@
 #include "app/cli/command.h"
 #include "app/cli/describe.h"
 #include "app/cli/print.h"
+#include "app/cli/review.h"
 #include "app/no_daemon.h"
 #include "base/process.h"
 #include "net/rpc_client.h"
@@ -148,7 +149,9 @@ Result<int> check_call(const Invocation& given) {
 Result<int> explain(const Invocation& given) {
   TRY_SET(const int64_t record, given.number("RECORD", 0, int64_t{1} << 53));
   const Json params = Json::object({{"record", record}, {"reveal", given.has("--reveal")}});
-  TRY_SET(const Json view, ask_daemon(given.home, "records.explain", params));
+  const bool is_served = has_daemon(given.home);
+  TRY_SET(const Json view,
+          is_served ? ask_about_log(given.home, "records.explain", params) : run_task(given, "explain", params));
   given.json ? print_json(view) : Description().recorded(view).print();
   return kDone;
 }

@@ -2,6 +2,8 @@
 
 #include <cstdio>
 
+#include "audit/answers.h"
+#include "audit/facets.h"
 #include "base/json_line.h"
 
 namespace interlock::app {
@@ -9,6 +11,11 @@ namespace {
 
 size_t width_of(std::string_view text) {
   return std::ranges::count_if(text, [](char c) { return (static_cast<unsigned char>(c) & 0xc0) != 0x80; });
+}
+
+std::string verdict_word(const Json& envelope) {
+  const std::string standing = audit::standing_of(envelope);
+  return standing == "unjudged" ? "ran without being judged" : standing;
 }
 
 void print_json_line(const Json& value) { fmt::print("{}\n", json_line(value)); }
@@ -45,7 +52,8 @@ void print_table(const std::vector<Strings>& rows) {
 std::string record_line(const Json& envelope) {
   Strings details;
   for (const std::string_view key : {"tool", "verdict", "vote", "outcome", "end", "state", "mode", "purpose"}) {
-    if (const Json* value = envelope.find(key)) details.push_back(value->string());
+    if (const Json* value = envelope.find(key))
+      details.push_back(key == "verdict" ? verdict_word(envelope) : value->string());
   }
   if (const Json* risk = envelope.find("risk")) details.push_back("score=" + (*risk)["score"].dump());
   for (const std::string_view key :
@@ -53,6 +61,8 @@ std::string record_line(const Json& envelope) {
         "files", "bytes_sent", "bytes_received", "version"}) {
     if (const Json* value = envelope.find(key)) details.push_back(fmt::format("{}={}", key, text_of(*value)));
   }
+  if (const Json* folder = envelope.find("by_folder")) details.push_back("(all of " + folder->string() + ")");
+  if (const Json* answer = envelope.find("answer")) details.push_back("(" + audit::answer_text(*answer) + ")");
   const std::string line =
       fmt::format("{:>5}  {}  {:<11} {:<12} {}", envelope["index"].integer(), envelope["time"].string(),
                   envelope["kind"].string(), envelope["session"].string(), join(details, " "));

@@ -17,14 +17,19 @@ void print_found(const Invocation& given, const Json& row) {
   if (given.json) return print_json(row);
   print_line(record_line(row));
   if (row["payload_erased"].boolean()) print_line("       (erased)");
+  if (row["payload_damaged"].boolean()) print_line("       (damaged)");
   for (const Json::Member& part : row["content"].members())
     print_line(fmt::format("       {}: {}", part.key, text_of(part.value)));
 }
 
 void print_counts(const Invocation& given, const Json::Array& counts) {
-  const std::string names = lower(given.text("--count-by"));
+  std::string names = lower(given.text("--count-by"));
+  std::ranges::replace(names, '-', '_');
   std::vector<Strings> table = {{"count"}};
   for (const std::string_view name : split(names, ',')) add_once(table.front(), std::string(trim(name)));
+  for (const char* owner : {"session", "agent", "user"}) {
+    if (!counts.empty() && counts.front().find(owner) != nullptr) add_once(table.front(), owner);
+  }
   for (const Json& count : counts) {
     Strings cells;
     for (const std::string& name : table.front()) cells.push_back(text_of(count[name]));
@@ -55,13 +60,18 @@ int report_coverage(const Invocation& given, const Json& summary) {
     if (summary["erased"].integer() > 0)
       print_line(
           fmt::format("The payloads of {} records were erased, and could not be read.", summary["erased"].integer()));
-    print_line("Each was read without an index, and hashed up to this checkpoint, signed by the home's own key:");
+    print_line("This answer cannot see:");
+    for (const Json& sentence : summary["unseen"].items()) print_line("  - " + sentence.string());
+    print_line(
+        "Each record was read without an index, and hashed up to this checkpoint, signed by the home's own key:");
     for (const std::string_view line : split(trim(coverage["checkpoint"].string()), '\n')) print_line(line);
   }
   return summary["ok"].boolean() ? kDone : kNotRight;
 }
 
 Result<int> follow_log(const Invocation& given, Json params) {
+  // A warning of damage comes with a task's end, which should not be minutes away.
+  TRY(run_task(given, "query", Json().set("limit", 0)));
   params.set("follow_seconds", kFollowSeconds);
   while (true) {
     TRY_SET(Json summary, run_task(given, "query", params, [&](const Json& row) {
@@ -78,7 +88,8 @@ Result<int> follow_log(const Invocation& given, Json params) {
 
 Result<int> query_records(const Invocation& given) {
   TRY_SET(const Json filter, filter_params(given));
-  TRY_SET(Json params, with_paging(given, {"--payloads", "--reveal", "--evidence"}, filter));
+  TRY_SET(Json params, with_paging(given, {"--payloads", "--reveal", "--evidence", "--answers"}, filter));
+  if (!given.json) params.set("answers", true);
   if (given.has("--count-by")) params.set("count_by", given.text("--count-by"));
   if (given.has("--follow")) return follow_log(given, params);
   Json::Array counts;
@@ -111,22 +122,27 @@ std::vector<Parameter> period_parameters() {
 }
 
 std::vector<Parameter> filter_parameters() {
-  return with(
-      period_parameters(),
-      {option("--session", "NAME", "Of this session"), option("--agent", "NAME", "Of this agent"),
-       option("--kind", "KIND", "decision, approval, outcome, connection and so on"),
-       option("--verdict", "VERDICT", "allow, ask or deny"), option("--tool", "NAME", "Calls of this tool"),
-       option("--rule", "ID", "Calls that this rule matched"),
-       option("--score", "N", "Calls that scored N or more, or within a range such as 20-49"),
-       option("--call", "ID", "With this call id"), option("--request", "ID", "That mention this request for approval"),
-       option("--approver", "NAME", "Votes, grants and enrolments of this approver"),
-       option("--vote", "VOTE", "approve or deny"), option("--operator", "NAME", "What this operator changed or read"),
-       option("--outcome", "OUTCOME", "Commands that ended so, such as failed or unknown"),
-       option("--policy", "HASH", "Under the policy with this hash"),
-       option("--destination", "HOST", "Naming this host, domain, address or account; reads payloads"),
-       option("--file", "PATH", "Naming this file, or one in this folder; reads payloads"),
-       option("--principal", "NAME", "Calls made for this person; reads payloads"),
-       option("--text", "TEXT", "With this text in the payload, in any case; reads payloads")});
+  return with(period_parameters(),
+              {option("--session", "NAME", "Of this session"),
+               option("--agent", "NAME", "Of this agent"),
+               option("--kind", "KIND", "decision, approval, outcome, connection and so on"),
+               option("--verdict", "VERDICT", "allow, ask, deny, watched (let through by watch mode) or unjudged"),
+               option("--would", "VERDICT", "Calls that watch mode spared from ask or deny"),
+               option("--tool", "NAME", "Calls of this tool"),
+               option("--rule", "ID", "Calls that this rule matched"),
+               option("--deciding-rule", "ID", "Calls that this rule held or denied"),
+               option("--score", "N", "Calls that scored N or more, or within a range such as 20-49"),
+               option("--call", "ID", "With this call id"),
+               option("--request", "ID", "That mention this request for approval"),
+               option("--approver", "NAME", "Votes, grants and enrolments of this approver; with --verdict, the calls"),
+               option("--vote", "VOTE", "approve or deny"),
+               option("--operator", "NAME", "What this operator changed or read"),
+               option("--outcome", "OUTCOME", "Commands that ended so, such as failed or unknown"),
+               option("--policy", "HASH", "Under the policy with this hash"),
+               option("--destination", "HOST", "Naming this host, domain, address or account; reads payloads"),
+               option("--file", "PATH", "Using this file, its folder, or one in this folder; reads payloads"),
+               option("--principal", "NAME", "Calls made for this person; reads payloads"),
+               option("--text", "TEXT", "With this text in the payload, in any case; reads payloads")});
 }
 
 Result<Json> filter_params(const Invocation& given) {
@@ -141,6 +157,7 @@ Commands query_commands() {
       flag("--evidence", "Read and hash the whole period, without the index, and say what was covered"),
       flag("--follow", "Keep printing records as they come"),
       flag("--payloads", "Show payloads, with secrets masked; the reading is recorded"),
+      flag("--answers", "With --json, add to each held call who answered it, when and how"),
       flag("--reveal", "With --payloads, show secrets too")};
   return {{"audit query", "List or count the records that match", "audit query --verdict ask --from 7d",
            with(with(filter_parameters(), ways), paging_parameters()), query_records},

@@ -87,7 +87,7 @@ Result<int> place_hold(const Invocation& given) {
 }
 
 Result<int> list_holds(const Invocation& given) {
-  TRY_SET(const Json holds, ask_daemon(given.home, "holds.list"));
+  TRY_SET(const Json holds, ask_about_log(given.home, "holds.list"));
   if (given.json) return print_json(holds), kDone;
   if (holds.items().empty()) print_line("No hold is in force.");
   for (const Json& hold : holds.items()) {
@@ -130,6 +130,7 @@ Result<int> sign_off(const Invocation& given) {
   Json signoff = Json::object(
       {{"from", format_time(std::max<Millis>(*period.from, 0))}, {"to", format_time(std::max<Millis>(to, 0))}});
   TRY_SET(const Json coverage, run_task(given, "cover", signoff));
+  if (coverage.find("damage") != nullptr) return unavailable("a log that failed verification cannot be signed off");
   TRY_SET(const audit::Checkpoint checkpoint, checkpoint_for_signoff(given, coverage["checkpoint"].string()));
   signoff.set("size", checkpoint.size).set("root", to_base64(bytes_of(checkpoint.root)));
   const Strings findings = given.texts("--finding");

@@ -4,7 +4,9 @@
 
 #include "app/cli/command.h"
 #include "app/cli/print.h"
-#include "base/typed_time.h"
+#include "app/cli/review.h"
+#include "audit/facets.h"
+#include "base/path.h"
 #include "rules/agent_policy.h"
 #include "rules/arguments.h"
 #include "rules/codec.h"
@@ -19,16 +21,15 @@ namespace {
 
 constexpr size_t kShownCallBytes = 160;
 
-// Visits each record that is in the log now, with its payload as `content`.
-Result<void> each_record(const Home& home, const std::function<void(const Json&)>& visit) {
-  std::optional<int64_t> size;  // reading is itself recorded, so the log keeps growing
-  for (int64_t next = 0; next < size.value_or(1);) {
-    TRY_SET(const Json page, ask_daemon(home, "records.read", Json::object({{"from", next}})));
-    if (!size) size = page["size"].integer();
-    for (const Json& record : page["records"].items()) visit(record);
-    next = page["next"].integer();
-  }
-  return {};
+// Whether the policy has a description of its own for a program that the call ran.
+bool redefines_program(const rules::Policy& policy, const rules::Facts& facts) {
+  const auto is_own = [&](const std::string& name) {
+    const std::string_view program = file_name(name);
+    return policy.programs.find(program) != rules::shell::Programs().find(program);
+  };
+  return std::ranges::any_of(facts.parts, [&](const rules::Part& part) {
+    return is_own(part.program) || std::ranges::any_of(part.wrappers, is_own);
+  });
 }
 
 // Labels are worked out afresh, since another policy may give other labels. Calls go ahead if they really did.
@@ -43,6 +44,7 @@ class Replay {
     const std::string session = Json(Json::Array{record["agent"], record["user"], record["session"]}).dump();
     const int64_t index = record["index"].integer();
     if (kind == "decision") return judge(session, record);
+    if (kind == "policy") recorded_ = rules::Policy::from_source(content).value_or(nullptr);
     if (kind == "agent")
       tightened_[record["user"].integer()] = rules::tighten(host_, content["policy"].string()).value_or(host_);
     if (kind == "prompt") simulation_.prompt(session, content["text"].string());
@@ -64,6 +66,7 @@ class Replay {
   }
 
   size_t calls() const { return calls_; }
+  size_t unread() const { return unread_; }
 
  private:
   std::shared_ptr<const rules::Policy> policy_of(const Json& decision) const {
@@ -71,11 +74,13 @@ class Replay {
     return decision["agent"] != Json("default") && own != tightened_.end() ? own->second : host_;
   }
 
-  // The recorded facts hold what the old policy needed. The new one may describe more tools and programs, and name
-  // other files inside the folders that were read; for those, today's disk has to stand in.
+  // The recorded facts hold what the old policy needed. The new one may describe tools and programs otherwise, and
+  // name other files inside the folders that were read; for those, today's disk has to stand in.
   rules::Facts facts_for(const rules::Policy& policy, const std::string& session, const ToolCall& call,
                          rules::Facts facts) {
-    const bool was_understood = is_built_in(call.tool) && std::ranges::all_of(facts.parts, &rules::Part::familiar);
+    const bool was_understood = is_built_in(call.tool) && std::ranges::all_of(facts.parts, &rules::Part::familiar) &&
+                                !redefines_program(policy, facts) &&
+                                !(recorded_ && redefines_program(*recorded_, facts));
     Result<rules::Facts> fresh = invalid("");
     if (!was_understood) fresh = rules::gather(policy, call, facts.places, simulation_.scanner(session));
     if (!fresh) return rules::resolve_files(rules::applicable_rules(policy, call), facts), facts;
@@ -89,7 +94,7 @@ class Replay {
 
   Json judge(const std::string& session, const Json& record) {
     const Json& content = record["content"];
-    if (content["facts"].is_null()) return {};  // erased
+    if (content["facts"].is_null()) return ++unread_, Json();
     ++calls_;
     const ToolCall call{record["agent"].string(), record["tool"].string(), content["request"]["args"],
                         record["confined"].boolean()};
@@ -98,14 +103,16 @@ class Replay {
     simulation_.use(policy);
     const rules::Facts facts = facts_for(*policy, session, call, rules::facts_from(content["facts"]));
     const rules::Decision now = simulation_.judge(session, call, facts, time);
-    if (record["verdict"] == Json("allow")) {
+    if (record["verdict"] == Json("allow") || record["unjudged"].boolean()) {
       simulation_.go_ahead(session, call, now, record["index"].integer(), time);
       if (!call.is_connection()) open_[record["index"].integer()] = {.raises = now.raises, .vouches = now.vouches};
     }
     // What the rules said, before watch mode or a person had their say.
     const Json& then = content["decision"];
     const std::string& was = then[then.find("would") != nullptr ? "would" : "verdict"].string();
-    const std::string_view verdict = name_of(now.would.value_or(now.verdict));
+    // A tool whose definition had changed is held under any policy.
+    const Verdict least = content["session"]["redefined"].boolean() ? Verdict::ask : Verdict::allow;
+    const std::string_view verdict = name_of(std::max(least, now.would.value_or(now.verdict)));
     if (was == verdict) return {};
     const std::string shown = rules::show_call(call.tool, simulation_.scanner(session).masked(call.args));
     return Json::object({{"record", record["index"]},
@@ -118,10 +125,12 @@ class Replay {
   }
 
   std::shared_ptr<const rules::Policy> host_;
+  std::shared_ptr<const rules::Policy> recorded_;                      // the one that was in force, if it can be loaded
   std::map<int64_t, std::shared_ptr<const rules::Policy>> tightened_;  // with each named agent's own, by its user
   rules::Simulation simulation_;
   std::map<int64_t, rules::Decision> open_;  // whose output has not come yet
   size_t calls_ = 0;
+  size_t unread_ = 0;  // calls that are erased or damaged
 };
 
 Result<int> replay(const Invocation& given) {
@@ -130,7 +139,7 @@ Result<int> replay(const Invocation& given) {
     return complain(policy.error().message), policy.error().kind == Error::Kind::invalid ? kNotRight : kCouldNot;
   Replay replay(*policy);
   size_t changed = 0;
-  TRY(each_record(given.home, [&](const Json& record) {
+  TRY(run_task(given, "replay", Json::object(), [&](const Json& record) {
     const Json change = replay.take(record);
     if (change.is_null()) return;
     ++changed;
@@ -141,11 +150,15 @@ Result<int> replay(const Invocation& given) {
   }));
   if (!given.json)
     print_line(fmt::format("{} of {} recorded calls would be judged differently.", changed, replay.calls()));
+  if (replay.unread() > 0)
+    complain(fmt::format("{} more calls are erased or damaged, and could not be judged", replay.unread()));
   return kDone;
 }
 
 // The rule to look at first, to change the verdict.
-std::string cause_of(const Json& decision) {
+std::string cause_of(const Json& record) {
+  if (!record["deciding_rules"].items().empty()) return record["deciding_rules"].items().front().string();
+  const Json& decision = record["content"]["decision"];
   const std::string& reason = decision["reason"].string();
   for (const std::string& id : decision["rules"].strings()) {
     if (reason.starts_with("rule " + id + " ")) return id;
@@ -157,20 +170,19 @@ std::string cause_of(const Json& decision) {
 }
 
 Result<int> summary(const Invocation& given) {
-  TRY_SET(const TimeSpan from, given.has("--from") ? parse_typed_time(given.text("--from"), wall_clock()) : TimeSpan());
   std::map<Strings, Json> groups;
   size_t calls = 0;
   size_t held = 0;
-  TRY(each_record(given.home, [&](const Json& record) {
-    if (record["kind"] != Json("decision") || record["time"].string() < format_time(from.first)) return;
+  TRY(run_task(given, "replay", given.params({"--from"}), [&](const Json& record) {
+    if (record["kind"] != Json("decision")) return;
     ++calls;
-    if (record["would"].is_null()) return;
+    if (audit::standing_of(record) != "watched") return;
     ++held;
     const Json& decision = record["content"]["decision"];
-    Json& group = groups[{record["would"].string(), record["tool"].string(), cause_of(decision)}];
+    Json& group = groups[{record["would"].string(), record["tool"].string(), cause_of(record)}];
     group = Json::object({{"would", record["would"]},
                           {"tool", record["tool"]},
-                          {"rule", cause_of(decision)},
+                          {"rule", cause_of(record)},
                           {"calls", group["calls"].integer() + 1},
                           {"record", record["index"]},
                           {"reason", decision["reason"]}});

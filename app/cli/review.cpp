@@ -9,8 +9,11 @@
 #include "app/no_daemon.h"
 #include "app/review/task.h"
 #include "approvals/approvers.h"
+#include "audit/damage.h"
 #include "audit/layout.h"
 #include "audit/log.h"
+#include "audit/reader.h"
+#include "base/typed_time.h"
 #include "net/rpc_client.h"
 
 namespace interlock::app {
@@ -64,18 +67,35 @@ class Printer final : public review::Output {
   Millis next_ = wall_clock() + kSecond;
 };
 
-Result<void> record_without_daemon(const Home& home, std::string_view purpose, const Json& params) {
-  if (!exists(audit::database_path(home.path)))
-    return unavailable("{} holds no log; name another folder with --home", home.path);
-  TRY_SET(const std::unique_ptr<audit::Log> log, audit::Log::open(home.path));
-  TRY(log->begin());
-  TRY(approvals::Approvers::migrate(log->database()));
-  TRY_SET(const Roster roster, approvals::Approvers(log->database()).load());
+void warn_of_damage(const Json& answer) {
+  std::fflush(stdout);
+  if (const Json* damage = answer.find("damage"))
+    complain("the log FAILED verification, so records may be missing or false: " + damage->string());
+}
+
+Result<Json> access_by_this_user(Database& log, std::string_view purpose, const Json& params) {
+  TRY_SET(const Roster roster, approvals::Approvers(log).load());
   const Approver* by = roster.of_user(::geteuid());
   if (by == nullptr || !by->may("review"))
     return unavailable("reading payloads needs the role review, which this user does not have");
-  TRY(log->append("access", review::access_fields(by->name, purpose, params).set("offline", true), audit::kSystemKey,
-                  review::access_payload(params)));
+  return review::access_fields(by->name, purpose, params).set("offline", true);
+}
+
+Result<void> record_without_daemon(const Home& home, std::string_view purpose, const Json& params) {
+  if (!exists(audit::database_path(home.path)))
+    return unavailable("{} holds no log; name another folder with --home", home.path);
+  // A damaged log is evidence, and is left as it is.
+  TRY_SET(const std::string damage, audit::known_damage(home.path));
+  if (!damage.empty() && exists(audit::signing_key_path(home.path)) && !exists(audit::manifest_path(home.path))) {
+    TRY_SET(Database snapshot, audit::open_snapshot(home.path));
+    TRY_SET(const Json access, access_by_this_user(snapshot, purpose, params));
+    return audit::record_access_apart(home.path, access);
+  }
+  TRY_SET(const std::unique_ptr<audit::Log> log, audit::Log::open(home.path));
+  TRY(log->begin());
+  TRY(approvals::Approvers::migrate(log->database()));
+  TRY_SET(const Json access, access_by_this_user(log->database(), purpose, params));
+  TRY(log->append("access", access, audit::kSystemKey, review::access_payload(params)));
   log->keep_checkpoint();
   return log->commit();
 }
@@ -97,10 +117,19 @@ Result<Json> run_here(const Home& home, std::string_view name, const Json& param
   return review::perform(task, home.path, printer);
 }
 
+// The daemon's local time is not this user's.
+Json in_own_zone(Json params) {
+  for (const auto& [key, end] : {std::pair("from", &TimeSpan::first), std::pair("to", &TimeSpan::last)}) {
+    const Result<TimeSpan> span = parse_typed_time(params[key].string(), wall_clock());
+    if (span && contains(lower(params[key].string()), "local")) params.set(key, format_time(*span.*end));
+  }
+  return params;
+}
+
 Result<Json> run_in_daemon(const Home& home, std::string_view name, const Json& params, Printer& printer) {
   Result<net::RpcClient> daemon = net::RpcClient::connect(home.operator_socket());
   if (!daemon) return no_daemon(home.path, daemon.error());
-  TRY(daemon->send("review.run", Json::object({{"task", name}, {"params", params}})));
+  TRY(daemon->send("review.run", Json::object({{"task", name}, {"params", in_own_zone(params)}})));
   while (true) {
     TRY_SET(const std::optional<Json> message, daemon->next());
     if (!message) TRY(daemon->receive());
@@ -122,10 +151,25 @@ Result<Json> run_into(std::FILE* file, const Invocation& given, std::string_view
       is_closed ? run_in_daemon(given.home, name, params, printer) : run_here(given.home, name, params, task, printer);
   // Something wrong with the log is no fault of the command line's.
   if (!summary) summary.error().kind = Error::Kind::unavailable;
+  if (summary) warn_of_damage(*summary);
   return summary;
 }
 
 }  // namespace
+
+Result<Json> ask_about_log(const Home& home, std::string_view method, Json params) {
+  Result<Json> answer = ask_daemon(home, method, std::move(params));
+  const bool has_damage = answer && answer->find("damage") != nullptr;
+  warn_of_damage(has_damage ? *answer : ask_daemon(home, "log.damage").value_or(Json()));
+  return answer;
+}
+
+void remark_on_unseen(const Json& summary) {
+  const Strings unseen = summary["unseen"].strings();
+  if (unseen.size() < 2) return;
+  complain("this answer cannot see:");
+  for (const std::string& sentence : unseen) fmt::print(stderr, "  - {}\n", printable(sentence));
+}
 
 Result<Json> run_task(const Invocation& given, std::string_view name, const Json& params,
                       const std::function<void(const Json&)>& print_row) {

@@ -3,6 +3,7 @@
 #include "app/cli/command.h"
 #include "app/cli/describe.h"
 #include "app/cli/print.h"
+#include "app/cli/review.h"
 
 namespace interlock::app {
 namespace {
@@ -28,14 +29,14 @@ Result<int> print_list(const Invocation& given, const Json& list, const Strings&
 
 Result<int> list_sessions(const Invocation& given) {
   TRY_SET(const int64_t limit, given.number("--limit", 100));
-  TRY_SET(const Json list, ask_daemon(given.home, "sessions.list", Json::object({{"limit", limit}})));
+  TRY_SET(const Json list, ask_about_log(given.home, "sessions.list", Json::object({{"limit", limit}})));
   if (std::ssize(list.items()) == limit) complain(fmt::format("these are the newest {}; --limit shows more", limit));
   return print_list(given, list, {"session", "agent", "user", "data", "untrusted"}, "No session has been seen yet.");
 }
 
 Result<int> show_session(const Invocation& given) {
   TRY_SET(const Json params, session_params(given));
-  TRY_SET(const Json session, ask_daemon(given.home, "sessions.show", params));
+  TRY_SET(const Json session, ask_about_log(given.home, "sessions.show", params));
   if (given.json) return print_json(session), kDone;
   Description text;
   text.field("Session", fmt::format("{}, of the agent {}", session["session"].string(), session["agent"].string()));
@@ -58,7 +59,7 @@ Json path_params(const Invocation& given) {
 }
 
 Result<int> list_files(const Invocation& given) {
-  TRY_SET(const Json list, ask_daemon(given.home, "files.list", path_params(given)));
+  TRY_SET(const Json list, ask_about_log(given.home, "files.list", path_params(given)));
   return print_list(given, list, {"data", "untrusted", "path"}, "No file there carries a label.");
 }
 

@@ -3,6 +3,9 @@
 #include "app/cli/paging.h"
 #include "app/cli/print.h"
 #include "app/cli/review.h"
+#include "audit/answers.h"
+#include "audit/facets.h"
+#include "audit/story.h"
 
 namespace interlock::app {
 namespace {
@@ -13,21 +16,21 @@ class StoryPrinter {
   void print(const Json& event) {
     const std::string& time = event["time"].string();
     if (event["principal"].is_string()) principal_ = ", which says it acts for " + event["principal"].string();
-    const std::string heading = fmt::format("{} (UTC), session {} of the agent {}", time.substr(0, 10),
-                                            event["session"].string(), event["agent"].string());
+    const std::string heading = fmt::format("{} (UTC), session {} of the agent {} (user {})", time.substr(0, 10),
+                                            event["session"].string(), event["agent"].string(), event["user"].dump());
     if (event["kind"] == Json("decision") && event["principal"].is_null()) principal_.clear();
     if (std::exchange(heading_, heading + principal_) != heading + principal_) print_line(heading_);
 
     const bool is_decision = event["kind"] == Json("decision");
-    print_line(fmt::format("{:>7}  {}  {:<5}  {}", event["record"].integer(),
+    print_line(fmt::format("{:>7}  {}Z  {:<8}  {}", event["record"].integer(),
                            time.substr(std::min<size_t>(11, time.size()), 8),
-                           is_decision ? event["verdict"].string() : "", event["text"].string()));
-    if (!is_decision || (event["verdict"] == Json("allow") && event["would"].is_null() && event["approval"].is_null()))
-      return;
+                           is_decision ? audit::standing_of(event) : "", event["text"].string()));
+    if (!is_decision || (audit::standing_text(event) == "allowed" && event["approval"].is_null())) return;
     Strings notes = {fmt::format("score {}", event["risk"]["score"].integer())};
-    if (event["would"].is_string()) notes.push_back("would " + event["would"].string());
     if (event["approval"].is_string()) notes.push_back("request " + event["approval"].string());
-    print_line(fmt::format("{:26}{} ({})", "", event["reason"].string(), join(notes, ", ")));
+    print_line(
+        fmt::format("{:30}{}: {} ({})", "", audit::standing_text(event), event["reason"].string(), join(notes, ", ")));
+    if (const Json* answer = event.find("answer")) print_line(fmt::format("{:30}{}", "", audit::answer_text(*answer)));
   }
 
  private:

@@ -113,6 +113,7 @@ Result<void> serve(const Json& options, const Home& home, const engine::Setting&
   engine::Witnesses witnesses(loop, *engine);
   OwnConsole::Methods for_browsers = operator_table(*engine);
   for_browsers["log.witnesses"] = witnesses_method(*engine, witnesses);
+  for_browsers["log.damage"] = std::bind_front(&Reviews::tell_damage, &reviews);
   OwnConsole console(loop, *engine, reviews, for_browsers, std::move(site));
   net::Methods desk = with_notify_methods(*engine, notifier, operator_methods(*engine, reviews));
   desk = with_log_methods(*engine, witnesses, std::move(desk));

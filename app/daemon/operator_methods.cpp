@@ -30,6 +30,8 @@ Action work_as(std::string_view role, Work work, const Args&... args) {
   return action(&Desk::as, role, Desk::Work([=](Log& log, const Approver& by) { return work(log, by, args...); }));
 }
 
+Action reading_as(std::string_view role, const Desk::Work& work) { return action(&Desk::read, role, work); }
+
 std::string read_note(Fields& fields, std::string_view key) {
   std::string note = fields.text(key, optional);
   if (note.size() > kMaxNoteBytes) fields.reject(fmt::format("\"{}\" is over {} bytes", key, kMaxNoteBytes));
@@ -175,7 +177,7 @@ std::map<std::string, OperatorMethod, std::less<>> operator_table(engine::Engine
       {"whoami", [](Fields&) { return action(&Desk::whoami); }},
       {"stop", [](Fields& f) { return action(&Desk::stop, read_stopped_agent(f), read_note(f, "why")); }},
       {"resume", [](Fields& f) { return action(&Desk::resume, read_stopped_agent(f)); }},
-      {"approvers.list", [](Fields&) { return work_as(Desk::kAnyRole, list_people); }},
+      {"approvers.list", [](Fields&) { return reading_as(Desk::kAnyRole, list_people); }},
       {"approvers.add", add_person},
       {"approvers.add_key", add_key},
       {"approvers.revoke",
@@ -183,7 +185,9 @@ std::map<std::string, OperatorMethod, std::less<>> operator_table(engine::Engine
          return work_as(Desk::kAnyRole, engine::revoke_approver, f.name("name", required), f.name("key", optional));
        }},
       {"grants.list",
-       [](Fields&) { return work_as("approve", [](Log& log, const Approver&) { return engine::list_grants(log); }); }},
+       [](Fields&) {
+         return reading_as("approve", [](Log& log, const Approver&) { return engine::list_grants(log); });
+       }},
       {"grants.revoke", [](Fields& f) { return work_as("approve", engine::revoke_grant, f.name("id", required)); }},
       {"approvals.list",
        [](Fields& f) {
@@ -211,7 +215,7 @@ std::map<std::string, OperatorMethod, std::less<>> operator_table(engine::Engine
       {"audit.erase", [](Fields& f) { return action(&Desk::erase_session, read_session(f), read_note(f, "why")); }},
       {"audit.expire", [](Fields&) { return action(&Desk::expire_payloads); }},
       {"audit.signoff", sign_off},
-      {"holds.list", [](Fields&) { return work_as(Desk::kAnyRole, engine::list_holds); }},
+      {"holds.list", [](Fields&) { return reading_as(Desk::kAnyRole, engine::list_holds); }},
       {"holds.place",
        [](Fields& f) {
          return work_as("review", engine::place_hold, f.name("agent", optional), f.name("session", optional),
@@ -247,6 +251,9 @@ net::Methods operator_methods(engine::Engine& engine, Reviews& reviews) {
   }
   methods["approvals.follow"] = [&engine](const Json&, const Peer& peer, const Reply<Json>& reply) {
     follow(engine, peer, reply);
+  };
+  methods["log.damage"] = [&reviews](const Json& params, const Peer& peer, const Reply<Json>& reply) {
+    reviews.tell_damage(params, {peer->user()}, reply);
   };
   methods["review.record"] = [&reviews](const Json& params, const Peer& peer, const Reply<Json>& reply) {
     reviews.record({peer->user()}, params, reply);

@@ -21,6 +21,7 @@ constexpr std::string_view kExposed[] = {"whoami",
                                          "sessions.timeline",
                                          "records.explain",
                                          "holds.list",
+                                         "log.damage",
                                          "log.witnesses"};
 
 }  // namespace

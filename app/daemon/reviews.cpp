@@ -7,6 +7,8 @@
 #include <thread>
 
 #include "app/review/task.h"
+#include "audit/damage.h"
+#include "net/aside.h"
 
 namespace interlock::app {
 namespace {
@@ -128,7 +130,7 @@ Reviews::~Reviews() {
 void Reviews::record(const engine::Operator& who, const Json& request, const Reply<Json>& reply) {
   const Result<review::Task> task = plan_request(request);
   if (!task) return reply(Failure(task.error()));
-  // Without the journal, which refuses all work once the log is damaged: that is when `verify` is wanted.
+  // Without the journal, which may hang on its disk.
   if (!task->reads_payloads && !task->is_notable) {
     const Result<Approver> by = engine::Desk(engine_, who).known_as("review");
     return by ? reply(Json::object()) : reply(Failure(by.error()));
@@ -139,7 +141,22 @@ void Reviews::record(const engine::Operator& who, const Json& request, const Rep
                        audit::kSystemKey, review::access_payload(request["params"])));
     return Json::object({{"record", record}});
   };
-  engine::Desk(engine_, who).as("review", work, reply);
+  engine::Desk(engine_, who).read("review", work, reply);
+}
+
+void Reviews::tell_damage(const Json& params, const engine::Operator& who, const Reply<Json>& reply) {
+  if (const Result<void> right = Fields(params).finish(); !right) return reply(Failure(right.error()));
+  if (const auto by = engine::Desk(engine_, who).known_as(engine::Desk::kAnyRole); !by)
+    return reply(Failure(by.error()));
+  const auto found = std::make_shared<Json>(Json::object());
+  const auto look = [found, home = engine_.setting().home]() -> Result<void> {
+    TRY_SET(const std::string damage, audit::known_damage(home));
+    if (!damage.empty()) found->set("damage", damage);
+    return {};
+  };
+  net::run_aside(loop_, look, [found, reply](const Result<void>& looked) {
+    reply(looked ? Result<Json>(*found) : Failure(looked.error()));
+  });
 }
 
 std::shared_ptr<void> Reviews::run(const engine::Operator& who, const Json& request, Send send,

@@ -26,6 +26,8 @@ class Reviews {
                                           const Reply<Json>& reply);
   // Checks the role and records the access, for a task that the caller runs itself.
   void record(const engine::Operator& who, const Json& request, const Reply<Json>& reply);
+  // For anyone who is enrolled: the `damage` that a quick look at the log finds, if any.
+  void tell_damage(const Json& params, const engine::Operator& who, const Reply<Json>& reply);
 
  private:
   class Worker;

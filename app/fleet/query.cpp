@@ -6,6 +6,7 @@
 #include "app/fleet/columns.h"
 #include "app/fleet/commands.h"
 #include "app/review/filter.h"
+#include "app/review/sieve.h"
 #include "audit/facets.h"
 
 namespace interlock::app::fleet {
@@ -13,6 +14,16 @@ namespace {
 
 constexpr Millis kLastSqlTime = 253'402'300'799'999;  // the end of the year 9999
 constexpr size_t kShownHashDigits = 12;
+
+// For the filters that are more than a column's value. They must agree with audit::values_of.
+const std::map<std::string_view, std::string_view> kOtherConditions = {
+    {"rule", "{0} = ANY (rules)"},
+    {"deciding_rule", "kind = 'decision' AND body::jsonb -> 'deciding_rules' ? {0}"},
+    {"would", "verdict IS NOT NULL AND body::jsonb ->> 'would' = {0}"},
+    {"policy", R"sql((policy ^@ {0} OR substring(body FROM '"host_policy":"([0-9a-f]+)"') ^@ {0}))sql"},
+    {"verdict", R"sql(CASE WHEN strpos(body, '"unjudged":true') > 0 THEN {0} = 'unjudged'
+                           WHEN {0} = 'watched' THEN verdict = 'allow' AND strpos(body, '"would":"') > 0
+                           ELSE verdict COLLATE "C" = {0} END)sql"}};
 
 struct Selection {
   std::string sql = "SELECT host, origin, body FROM interlock.events WHERE true";
@@ -38,10 +49,11 @@ Selection selection_for(const Invocation& given, const audit::Query& wanted) {
   for (const auto& [name, value] : wanted.equal) {
     const std::string_view field = audit::find_facet(name)->field;
     const auto column = std::ranges::find(kTextColumns, field, &TextColumn::field);
-    if (field == "rules") selection.add("{0} = ANY (rules)", value);
-    if (column == kTextColumns.end()) continue;
-    selection.add(
-        std::string(column->name) + (audit::find_facet(name)->is_hash() ? " ^@ {0}" : R"( COLLATE "C" = {0})"), value);
+    if (const auto other = kOtherConditions.find(name); other != kOtherConditions.end()) {
+      selection.add(other->second, value);
+    } else if (column != kTextColumns.end()) {
+      selection.add(std::string(column->name) + R"( COLLATE "C" = {0})", value);
+    }
   }
   selection.sql += given.has("--newest") ? " ORDER BY time DESC, origin DESC, idx DESC" : " ORDER BY time, origin, idx";
   return selection;
@@ -57,6 +69,8 @@ Result<audit::Query> wanted_records(const Invocation& given) {
   Fields fields(params);
   audit::Query wanted = review::read_filter(fields);
   TRY(fields.finish());
+  if (review::asks_about_calls(wanted) && (wanted.equal.contains("approver") || wanted.equal.contains("vote")))
+    return invalid("here --approver and --vote find only votes; find those, and then each call with --request");
   return wanted;
 }
 

@@ -1,5 +1,6 @@
 #include "app/review/activity.h"
 
+#include "audit/facets.h"
 #include "audit/reader.h"
 
 namespace interlock::app::review {
@@ -11,7 +12,7 @@ constexpr int64_t kRecentRecords = 500;
 
 Result<Json> recent_activity(Database& log) {
   TRY_SET(const int64_t size, log.number("SELECT max(idx) + 1 FROM records"));
-  Json recent = Json::object({{"allow", 0}, {"ask", 0}, {"deny", 0}, {"would", 0}, {"unconfined", 0}});
+  Json recent = Json::object({{"allow", 0}, {"ask", 0}, {"deny", 0}, {"would", 0}, {"unconfined", 0}, {"unjudged", 0}});
   const auto count = [&](std::string_view key) { recent.set(key, recent[key].integer() + 1); };
   const auto visit = [&](int64_t, const std::string& body) -> Result<bool> {
     // Judging a damaged record is for `audit verify`.
@@ -19,8 +20,9 @@ Result<Json> recent_activity(Database& log) {
     if (envelope["kind"] != Json("decision")) return true;
     if (recent["since"].is_null()) recent.set("since", envelope["time"]);
     recent.set("last", envelope["time"]);
-    count(envelope["verdict"].string());
-    if (!envelope["would"].is_null()) count("would");
+    const std::string standing = audit::standing_of(envelope);
+    count(standing == "watched" ? "allow" : standing);
+    if (standing == "watched") count("would");
     if (!envelope["confined"].boolean()) count("unconfined");
     return true;
   };

@@ -1,6 +1,7 @@
 #include "app/review/bundle.h"
 
 #include "app/review/filter.h"
+#include "app/review/sieve.h"
 #include "app/review/walk.h"
 #include "audit/cosignatures.h"
 #include "audit/reader.h"
@@ -10,9 +11,8 @@ namespace interlock::app::review {
 namespace {
 
 struct BundleOrder {
-  audit::Period period;
+  audit::Query wanted;  // the records of its period, and the payloads of those that meet the rest
   bool payloads = false;
-  std::string session;  // whose payloads alone are disclosed, if any
   std::string since;
 };
 
@@ -23,11 +23,15 @@ Json hashes_json(const audit::Proof& hashes) {
 class BundleWriter {
  public:
   BundleWriter(const BundleOrder& order, audit::Source& source, Output& output)
-      : order_(order), source_(source), output_(output), nodes_(audit::stored_nodes(source.database())) {}
+      : order_(order),
+        source_(source),
+        output_(output),
+        sieve_(source, order.wanted, Sieve::Reading::whole),
+        nodes_(audit::stored_nodes(source.database())) {}
 
   Result<Json> write() {
     TRY_SET(head_, audit::signed_head(source_.home(), source_.database()));
-    TRY_SET(const audit::Run run, audit::run_of(source_, order_.period));
+    TRY_SET(const audit::Run run, audit::run_of(source_, order_.wanted.period));
     // The record on either side shows that the period has no other.
     first_ = std::max<int64_t>(run.first - 1, 0);
     const int64_t last = std::min(run.end, source_.size() - 1);
@@ -35,23 +39,26 @@ class BundleWriter {
       return is_proved && time ? Json(format_time(*time)) : Json();
     };
     TRY(line(kBundleWord, kBundleVersion));
-    TRY(line("period", Json::object({{"from", bound(run.first > 0, order_.period.from)},
-                                     {"to", bound(run.end < source_.size(), order_.period.to)}})
+    TRY(line("period", Json::object({{"from", bound(run.first > 0, order_.wanted.period.from)},
+                                     {"to", bound(run.end < source_.size(), order_.wanted.period.to)}})
                            .dump()));
     TRY(write_checkpoints());
     if (first_ > 0) TRY(write_history());
     TRY(write_edge());
     if (first_ < run.first) TRY(write_boundary(first_));
-    TRY_SET(const audit::Coverage coverage,
-            walk(source_, order_.period, output_, [&](const Json& envelope, const std::string& body) -> Result<void> {
-              TRY(write_record(envelope, body));
-              return write_payload(envelope);
-            }));
+    TRY_SET(const audit::Coverage coverage, walk(
+                                                source_, order_.wanted.period, output_,
+                                                [&](const Json& envelope, const std::string& body) -> Result<void> {
+                                                  TRY(write_record(envelope, body));
+                                                  return write_payload(envelope);
+                                                },
+                                                audit::scan));
     if (last >= run.end) TRY(write_boundary(last));
     TRY_SET(const Json proof, consistency_from(last + 1));
     TRY(line("proof", proof.dump()));
     TRY(line("end", to_hex(digest_)));
-    return coverage.json().set("records", last - first_ + 1).set("payloads", payloads_);
+    Json summary = coverage.json().set("records", last - first_ + 1).set("payloads", payloads_);
+    return summary.set("erased", sieve_.erased()).set("unseen", sieve_.blind_spots().sentences());
   }
 
  private:
@@ -88,14 +95,16 @@ class BundleWriter {
   // Who could vote when the period began, and under which policy.
   Result<void> write_history() {
     std::optional<int64_t> in_force;
-    TRY(walk(source_, {.to = *order_.period.from - 1}, output_,
-             [&](const Json& envelope, const std::string&) -> Result<void> {
-               const std::string& kind = envelope["kind"].string();
-               const int64_t index = envelope["index"].integer();
-               if (index >= first_) return {};
-               if (kind == "policy") in_force = unwritten_policies_[envelope["policy"].string()] = index;
-               return kind == "enrol" || kind == "revoke" ? write_earlier(index) : Result<void>();
-             }));
+    TRY(walk(
+        source_, {.to = *order_.wanted.period.from - 1}, output_,
+        [&](const Json& envelope, const std::string&) -> Result<void> {
+          const std::string& kind = envelope["kind"].string();
+          const int64_t index = envelope["index"].integer();
+          if (index >= first_) return {};
+          if (kind == "policy") in_force = unwritten_policies_[envelope["policy"].string()] = index;
+          return kind == "enrol" || kind == "revoke" ? write_earlier(index) : Result<void>();
+        },
+        audit::scan));
     return in_force ? write_earlier(*in_force) : Result<void>();
   }
 
@@ -145,9 +154,9 @@ class BundleWriter {
   }
 
   Result<void> write_payload(const Json& envelope) {
-    const bool is_wanted =
-        order_.session.empty() || envelope["session"].string() == order_.session || envelope["kind"] == Json("policy");
-    if (!order_.payloads || !is_wanted) return {};
+    if (!order_.payloads) return {};
+    TRY_SET(const bool is_wanted, envelope["kind"] == Json("policy") ? true : sieve_.holds(envelope));
+    if (!is_wanted) return {};
     TRY_SET(const audit::Payload payload, source_.payload(envelope));
     if (payload.salted.empty()) return {};
     ++payloads_;
@@ -157,6 +166,7 @@ class BundleWriter {
   const BundleOrder& order_;
   audit::Source& source_;
   Output& output_;
+  Sieve sieve_;
   audit::NodeSource nodes_;
   audit::SignedHead head_;
   int64_t first_ = 0;
@@ -168,10 +178,11 @@ class BundleWriter {
 }  // namespace
 
 Task bundle_task(Fields& fields) {
-  const BundleOrder order{read_period(fields), fields.flag("payloads"), fields.text("session", Fields::Need::optional),
-                          fields.text("since", Fields::Need::optional)};
-  if (fields.has("session") && (!order.payloads || order.session.empty()))
-    fields.reject("a bundle holds every record of its period; --session names whose payloads --payloads adds");
+  const BundleOrder order{read_filter(fields), fields.flag("payloads"), fields.text("since", Fields::Need::optional)};
+  if (!order.wanted.is_only_a_period() && !order.payloads)
+    fields.reject(
+        "a bundle holds every record of its period; --session and the other filters say whose payloads --payloads "
+        "adds");
   if (const auto since = audit::Checkpoint::parse_unverified(order.since); fields.has("since") && !since)
     fields.reject(fmt::format("--since: {}; `interlock audit checkpoint` prints one", since.error().message));
   return {.reads_payloads = order.payloads, .is_notable = true, .run = [order](audit::Source& source, Output& output) {

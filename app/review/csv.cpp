@@ -1,6 +1,7 @@
 #include "app/review/csv.h"
 
 #include "app/review/disclosure.h"
+#include "audit/answers.h"
 #include "audit/facets.h"
 
 namespace interlock::app::review {
@@ -74,6 +75,11 @@ bool csv_shows_payload(const Json& envelope) {
 
 std::string csv_row(const Json& envelope, const audit::Payload& payload) {
   Json rest = envelope;
+  if (const std::string standing = audit::standing_of(envelope); !standing.empty()) rest.set("verdict", standing);
+  if (const Json& answer = envelope["answer"]; !answer.is_null()) {
+    rest.set("approver", json_array(answer["votes"].items(), [](const Json& vote) { return vote["approver"]; }));
+    rest.set("state", audit::answer_text(answer)).erase("answer");
+  }
   Strings cells;
   for (const std::string_view key : {"index", "time", "kind", "agent", "user", "session", "call_id", "tool", "verdict"})
     cells.push_back(take_first(rest, {key}));

@@ -37,8 +37,9 @@ Result<const rules::Scanner*> Discloser::scanner_for(const Json& envelope) {
 }
 
 Result<audit::Payload> Discloser::payload(const Json& envelope) {
-  TRY_SET(audit::Payload opened, source_.payload(envelope));
-  if (reveal_ || opened.content.is_null()) return audit::Payload{std::move(opened.content), opened.erased};
+  TRY_SET(audit::Payload opened, source_.surviving_payload(envelope));
+  if (reveal_ || opened.content.is_null())
+    return audit::Payload{.content = std::move(opened.content), .erased = opened.erased, .damaged = opened.damaged};
   TRY_SET(const rules::Scanner* scanner, scanner_for(envelope));
   Json masked = scanner->masked(opened.content);
   if (masked["request"] != opened.content["request"]) masked = without_words(std::move(masked));

@@ -4,6 +4,7 @@
 #include "app/review/disclosure.h"
 #include "app/review/filter.h"
 #include "app/review/ocsf.h"
+#include "app/review/sieve.h"
 #include "app/review/walk.h"
 #include "audit/reader.h"
 #include "base/json_line.h"
@@ -17,9 +18,7 @@ struct ExportOrder {
   bool payloads = false;
   bool reveal = false;
 
-  bool wants_all() const {
-    return wanted.equal.empty() && wanted.text.empty() && !wanted.score && !wanted.period.from && !wanted.period.to;
-  }
+  bool wants_all() const { return wanted.is_only_a_period() && !wanted.period.from && !wanted.period.to; }
 };
 
 // It checks nothing, so that even a damaged log can be handed to another verifier.
@@ -33,13 +32,19 @@ Result<Json> export_leaves(audit::Source& source, Output& output) {
   return Json::object({{"matched", written}});
 }
 
-Result<std::string> export_line(const ExportOrder& order, audit::Source& source, Discloser& discloser, Json envelope) {
+Result<std::string> export_line(const ExportOrder& order, audit::Source& source, Discloser& discloser, Sieve& sieve,
+                                Json envelope) {
   audit::Payload payload;
   if (order.payloads && (order.format != "csv" || csv_shows_payload(envelope))) {
     TRY_SET(payload, discloser.payload(envelope));
   } else {
-    TRY_SET(payload.erased, source.is_erased(envelope));
+    TRY_SET(payload.erased, source.is_surely_erased(envelope));
   }
+  if (order.payloads || order.format != "jsonl" || sieve.asks_about_votes()) {
+    TRY_SET(const Json answer, sieve.answer_to(envelope));
+    if (!answer.is_null()) envelope.set("answer", answer);
+  }
+  if (payload.damaged) envelope.set("payload_damaged", true);
   if (order.format == "csv") return csv_row(envelope, payload);
   if (order.format == "ocsf") return json_line(ocsf_event(source.origin(), envelope, payload)) + "\n";
   if (payload.erased) envelope.set("payload_erased", true);
@@ -47,22 +52,35 @@ Result<std::string> export_line(const ExportOrder& order, audit::Source& source,
   return json_line(envelope) + "\n";
 }
 
+// A file that is handed on must say so itself. Exact records cannot, but whoever verifies those will see it.
+std::string damage_line(const ExportOrder& order, const audit::Source& source) {
+  const Json notice = Json::object({{"kind", "failed_verification"},
+                                    {"time", format_time(wall_clock())},
+                                    {"problem", "the log FAILED verification: " + source.damage()}});
+  if (order.format == "csv") return csv_row(notice, {});
+  if (order.format == "records") return "";
+  return json_line(order.format == "ocsf" ? ocsf_event(source.origin(), notice, {}) : notice) + "\n";
+}
+
 Result<Json> export_matches(const ExportOrder& order, audit::Source& source, Output& output) {
   Discloser discloser(source, order.reveal);
   int64_t matched = 0;
-  int64_t undecided = 0;
+  Sieve sieve(source, order.wanted, Sieve::Reading::whole);
   const auto visit = [&](const Json& envelope, const std::string& body) -> Result<void> {
-    TRY_SET(const audit::Match match, audit::match(source, order.wanted, envelope));
-    if (match == audit::Match::erased) ++undecided;
-    if (match != audit::Match::yes) return {};
+    TRY_SET(const bool holds, sieve.holds(envelope));
+    if (!holds) return {};
     ++matched;
     if (order.format == "records") return output.bytes(body + "\n");
-    TRY_SET(const std::string line, export_line(order, source, discloser, envelope));
+    TRY_SET(const std::string line, export_line(order, source, discloser, sieve, envelope));
     return output.bytes(line);
   };
   if (order.format == "csv") TRY(output.bytes(csv_header()));
   TRY_SET(const audit::Coverage coverage, walk(source, order.wanted.period, output, visit));
-  return coverage.json().set("matched", matched).set("erased", undecided);
+  Json summary = coverage.json().set("matched", matched).set("erased", sieve.erased());
+  summary.set("unseen", sieve.blind_spots().sentences());
+  if (source.damage().empty()) return summary;
+  TRY(output.bytes(damage_line(order, source)));
+  return summary.set("ok", false).set("message", source.damage());
 }
 
 }  // namespace

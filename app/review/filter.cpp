@@ -2,7 +2,6 @@
 
 #include "audit/facets.h"
 #include "base/typed_time.h"
-#include "base/verdict.h"
 
 namespace interlock::app::review {
 namespace {
@@ -59,8 +58,11 @@ audit::Query read_filter(Fields& fields) {
     if (!value) fields.reject(value.error().message);
     query.equal.emplace(facet.name, value.value_or(""));
   }
-  if (fields.has("verdict") && !includes(verdict_names(), query.equal["verdict"]))
-    fields.reject("--verdict is allow, ask or deny");
+  if (fields.has("verdict") &&
+      !includes(Strings{"allow", "ask", "deny", "watched", "unjudged"}, query.equal["verdict"]))
+    fields.reject("--verdict is allow, ask or deny; or watched, for what only watch mode let through; or unjudged");
+  if (fields.has("would") && query.equal["would"] != "ask" && query.equal["would"] != "deny")
+    fields.reject("--would is ask or deny");
   if (fields.has("vote") && query.equal["vote"] != "approve" && query.equal["vote"] != "deny")
     fields.reject("--vote is approve or deny");
 

@@ -1,6 +1,7 @@
 #include "app/review/ocsf.h"
 
 #include "app/review/disclosure.h"
+#include "audit/answers.h"
 #include "base/time.h"
 
 namespace interlock::app::review {
@@ -38,9 +39,9 @@ class OcsfEvent {
                                   {"profiles", Strings{"host", "security_control"}},
                                   {"log_name", origin_},
                                   {"uid", uid_of(record_["index"])},
-                                  {"sequence", record_["index"]},
                                   {"event_code", kind_},
                                   {"original_time", record_["time"]}});
+    if (has("index")) metadata.set("sequence", record_["index"]);
     // All that follows from one request is joined by its id, and all else about a call by its decision.
     if (has("approval") || has("decision") || kind_ == "decision") {
       metadata.set("correlation_uid", has("approval") ? record_["approval"].string()
@@ -51,6 +52,7 @@ class OcsfEvent {
     if (const Json who = actor(); !who.is_null()) event_.set("actor", who);
     if (has("policy")) event_.set("policy", Json().set("uid", record_["policy"]));
     Json unmapped = record_;
+    unmapped.erase("answer");
     if (payload_.erased) unmapped.set("payload_erased", true);
     if (!payload_.content.is_null()) unmapped.set("content", payload_.content);
     return event_.set("unmapped", unmapped);
@@ -59,7 +61,9 @@ class OcsfEvent {
  private:
   bool has(std::string_view key) const { return record_.find(key) != nullptr; }
   const std::string& text(std::string_view key) const { return record_[key].string(); }
-  std::string uid_of(const Json& index) const { return fmt::format("{}/{}", origin_, index.integer()); }
+  std::string uid_of(const Json& index) const {
+    return fmt::format("{}/{}", origin_, index.is_null() ? text("time") : index.dump());
+  }
 
   void caption(const std::string& key, Caption value) { event_.set(key + "_id", value.id).set(key, value.name); }
   void status(bool succeeded) { caption("status", succeeded ? Caption{1, "Success"} : Caption{2, "Failure"}); }
@@ -84,6 +88,7 @@ class OcsfEvent {
     if (kind_ == "outcome") return command();
     if (kind_ == "connection") return connection();
     if (kind_ == "alarm") return finding("A witness disagrees with the log", kHigh);
+    if (kind_ == "failed_verification") return finding(text("problem"), kHigh);
     if (kind_ == "alarm_cleared") return entity({3, "Update"}, "Alarm", uid_of(record_["alarm"]));
     if (kind_ == "planted") return finding("A command wrote files that would run later", kMedium);
     if (kind_ == "start") return log_activity({6, "Start"});
@@ -125,6 +130,12 @@ class OcsfEvent {
     }
     api("Tool call", text("tool"), request);
     event_.set("risk_score", record_["risk"]["score"]);
+    if (const Json* answer = record_.find("answer")) event_.set("status_detail", audit::answer_text(*answer));
+    if (record_["unjudged"].boolean()) {
+      caption("action", {3, "Observed"});
+      caption("severity", kMedium);
+      return caption("disposition", {kOtherId, "Ran without being judged"});
+    }
     if (text("verdict") == "allow") {
       caption("action", has("would") && text("would") != "allow" ? Caption{3, "Observed"} : Caption{1, "Allowed"});
       return caption("disposition", {1, "Allowed"});

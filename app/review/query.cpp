@@ -1,11 +1,14 @@
 #include <chrono>
+#include <set>
 #include <thread>
 
 #include "app/review/disclosure.h"
 #include "app/review/filter.h"
+#include "app/review/sieve.h"
 #include "app/review/task.h"
 #include "app/review/walk.h"
 #include "audit/facets.h"
+#include "audit/folders.h"
 
 namespace interlock::app::review {
 namespace {
@@ -27,13 +30,18 @@ struct Question {
   bool reveals = false;
   bool is_evidence = false;
   std::optional<int64_t> follow_seconds;
+  bool shows_answers = false;
 
+  bool is_about(std::string_view facet) const {
+    return wanted.equal.contains(facet) || includes(counted_by, audit::find_facet(facet));
+  }
   bool counts_payloads() const { return std::ranges::any_of(counted_by, &audit::Facet::needs_payload); }
   bool reads_payloads() const { return shows_payloads || wanted.needs_payloads() || counts_payloads(); }
 };
 
 CountedBy read_counted_by(Fields& fields) {
-  const std::string names = lower(fields.text("count_by", Fields::Need::optional));
+  std::string names = lower(fields.text("count_by", Fields::Need::optional));
+  std::ranges::replace(names, '-', '_');
   if (!fields.has("count_by")) return {};
   CountedBy counted_by;
   for (const std::string_view name : split(names, ',')) add_once(counted_by, audit::find_facet(trim(name)));
@@ -52,7 +60,8 @@ Question read_question(Fields& fields) {
                  fields.flag("payloads"),
                  fields.flag("reveal"),
                  fields.flag("evidence"),
-                 fields.integer("follow_seconds", 1, kMaxFollowSeconds)};
+                 fields.integer("follow_seconds", 1, kMaxFollowSeconds),
+                 fields.flag("answers")};
   const bool is_paged = fields.has("after") || fields.has("before") || fields.has("limit") || asked.paging.newest;
   asked.is_evidence = asked.is_evidence || !asked.counted_by.empty();
   if (asked.is_evidence && (is_paged || asked.follow_seconds)) {
@@ -67,35 +76,58 @@ Question read_question(Fields& fields) {
   return asked;
 }
 
+// An agent chooses the names of its sessions and calls, so they are told apart only together with these fields.
+Strings owners_of(const CountedBy& counted_by) {
+  if (includes(counted_by, audit::find_facet("call"))) return {"agent", "user", "session"};
+  return includes(counted_by, audit::find_facet("session")) ? Strings{"agent", "user"} : Strings();
+}
+
 // Turns the records of one snapshot into rows or counts.
 class Sifter {
  public:
   Sifter(audit::Source& source, const Question& asked)
-      : source_(source), asked_(asked), discloser_(source, asked.reveals) {}
+      : asked_(asked),
+        owners_(owners_of(asked.counted_by)),
+        sieve_(source, asked.wanted, asked.is_evidence ? Sieve::Reading::whole : Sieve::Reading::indexed),
+        discloser_(source, asked.reveals) {
+    for (const audit::Facet* facet : asked.counted_by) sieve_.blind_spots().consider(facet->name);
+  }
+
+  const audit::Query& query() const { return sieve_.query(); }
 
   // Null if the record does not match.
   Result<Json> row_of(const Json& envelope) {
-    TRY_SET(const audit::Match found, audit::match(source_, asked_.wanted, envelope));
-    erased_ += found == audit::Match::erased ? 1 : 0;
-    if (found != audit::Match::yes) return Json();
-    if (!asked_.shows_payloads || envelope["payload"].is_null()) return envelope;
+    TRY_SET(const bool holds, is_echo(envelope) ? false : sieve_.holds(envelope));
+    if (!holds) return Json();
+    Json row = envelope;
+    if (!asked_.counted_by.empty()) return row;
+    if (asked_.shows_answers || asked_.shows_payloads || sieve_.asks_about_votes()) {
+      TRY_SET(const Json answer, sieve_.answer_to(envelope));
+      if (!answer.is_null()) row.set("answer", answer);
+    }
+    const bool tells_folder = asked_.wanted.equal.contains("file") && envelope["kind"] == Json("decision");
+    if ((!asked_.shows_payloads && !tells_folder) || envelope["payload"].is_null()) return row;
     TRY_SET(const audit::Payload payload, read_payload(envelope));
-    if (payload.erased) return Json(envelope).set("payload_erased", true);
-    return Json(envelope).set("content", payload.content);
+    if (payload.erased || payload.damaged) return row.set(payload.erased ? "payload_erased" : "payload_damaged", true);
+    if (tells_folder) {
+      if (const auto folder = audit::folder_holding(asked_.wanted.equal.at("file"), payload.content))
+        row.set("by_folder", *folder);
+    }
+    return asked_.shows_payloads ? row.set("content", payload.content) : row;
   }
 
   // A record is counted under each of its values, and not at all if it lacks one.
   Result<void> count(const Json& envelope) {
     TRY_SET(const audit::Payload payload, asked_.counts_payloads() ? read_payload(envelope) : audit::Payload());
-    std::vector<Strings> groups(1);
-    for (const audit::Facet* facet : asked_.counted_by) {
-      const Strings values = audit::values_of(*facet, envelope, payload.content);
-      if (groups.size() * values.size() > kMaxCountedGroups) return too_many_groups();
-      std::vector<Strings> longer;
-      for (const Strings& group : groups) {
-        for (const std::string& value : values) longer.emplace_back(group).push_back(value);
-      }
-      groups = std::move(longer);
+    // A call is counted under each vote on it.
+    Json::Array votes(1, envelope);
+    if ((asked_.is_about("approver") || asked_.is_about("vote")) && asks_about_calls(asked_.wanted)) {
+      TRY_SET(votes, sieve_.votes_on(envelope));
+    }
+    std::set<Strings> groups;
+    for (const Json& vote : votes) {
+      TRY_SET(const std::vector<Strings> more, groups_of(envelope, vote, payload.content));
+      groups.insert(more.begin(), more.end());
     }
     uncounted_ += groups.empty() ? 1 : 0;
     for (const Strings& group : groups) ++counts_[group];
@@ -112,7 +144,9 @@ class Sifter {
     });
     for (const auto& [group, count] : counts) {
       Json row = Json::object({{"count", count}});
-      for (size_t i = 0; i < group.size(); ++i) {
+      for (size_t i = 0; i < owners_.size(); ++i)
+        row.set(owners_[i], Json::parse(group[asked_.counted_by.size() + i]).value_or(Json()));
+      for (size_t i = 0; i < asked_.counted_by.size(); ++i) {
         const audit::Facet& facet = *asked_.counted_by[i];
         row.set(facet.name, facet.kind == audit::Facet::Kind::number ? Json(score_in(group[i])) : Json(group[i]));
       }
@@ -121,7 +155,8 @@ class Sifter {
     return {};
   }
 
-  int64_t erased() const { return erased_; }
+  int64_t erased() const { return erased_ + sieve_.erased(); }
+  Strings unseen() { return sieve_.blind_spots().sentences(); }
   int64_t uncounted() const { return uncounted_; }
 
  private:
@@ -131,14 +166,42 @@ class Sifter {
                        kMaxCountedGroups);
   }
 
+  // A connection's end, and a command's list of those that were held, repeat the verdict and the destination of the
+  // connection's own decision. They are counted only for someone who asks about kinds of record.
+  bool is_echo(const Json& envelope) const {
+    if (asked_.counted_by.empty() || asked_.is_about("kind") || asked_.is_about("outcome")) return false;
+    const std::string& kind = envelope["kind"].string();
+    return (asked_.is_about("verdict") || asked_.is_about("destination")) &&
+           (kind == "connection" || kind == "outcome") && envelope["decision"].integer() > 0;
+  }
+
+  Result<std::vector<Strings>> groups_of(const Json& envelope, const Json& vote, const Json& payload) const {
+    std::vector<Strings> groups(1);
+    for (const audit::Facet* facet : asked_.counted_by) {
+      const bool is_of_vote = facet->name == "approver" || facet->name == "vote";
+      const Strings values = audit::counted_values_of(*facet, is_of_vote ? vote : envelope, payload);
+      if (groups.size() * values.size() > kMaxCountedGroups) return too_many_groups();
+      std::vector<Strings> longer;
+      for (const Strings& group : groups) {
+        for (const std::string& value : values) longer.emplace_back(group).push_back(value);
+      }
+      groups = std::move(longer);
+    }
+    for (Strings& group : groups) {
+      for (const std::string& owner : owners_) group.push_back(envelope[owner].dump());
+    }
+    return groups;
+  }
+
   Result<audit::Payload> read_payload(const Json& envelope) {
     Result<audit::Payload> payload = discloser_.payload(envelope);
     erased_ += payload && payload->erased ? 1 : 0;
     return payload;
   }
 
-  audit::Source& source_;
   const Question& asked_;
+  Strings owners_;
+  Sieve sieve_;
   Discloser discloser_;
   int64_t erased_ = 0;
   int64_t uncounted_ = 0;
@@ -147,9 +210,9 @@ class Sifter {
 
 Result<Json> browse_records(audit::Source& source, const Question& asked, Output& output) {
   Sifter sifter(source, asked);
-  TRY_SET(Json summary, read_page(source, asked.wanted, asked.paging, output,
+  TRY_SET(Json summary, read_page(source, sifter.query(), asked.paging, output,
                                   [&](const Json& envelope) { return sifter.row_of(envelope); }));
-  return summary.set("erased", sifter.erased());
+  return summary.set("erased", sifter.erased()).set("unseen", sifter.unseen());
 }
 
 // Each look has a snapshot of its own, since one that stayed open would make the log's WAL grow.
@@ -166,6 +229,7 @@ Result<Json> follow_records(audit::Source& first, Question asked, Output& output
             audit::Source::open(first.home(), first.has_payloads() ? Reach::payloads : Reach::envelopes));
     TRY_SET(const Json page, browse_records(source, asked, output));
     TRY(output.progress(0, 0));
+    if (!source.damage().empty()) TRY(first.note_damage({Error::Kind::invalid, source.damage()}));
     matched += page["matched"].integer();
     erased += page["erased"].integer();
     asked.paging.limit -= page["matched"].integer();
@@ -180,20 +244,19 @@ Result<Json> follow_records(audit::Source& first, Question asked, Output& output
 Result<Json> gather_evidence(audit::Source& source, const Question& asked, Output& output) {
   Sifter sifter(source, asked);
   int64_t matched = 0;
-  const Result<audit::Coverage> coverage =
-      walk(source, asked.wanted.period, output, [&](const Json& envelope, const std::string&) -> Result<void> {
-        TRY_SET(const Json row, sifter.row_of(envelope));
-        if (row.is_null()) return {};
-        ++matched;
-        return asked.counted_by.empty() ? output.row(row) : sifter.count(envelope);
-      });
-  if (!coverage && coverage.error().kind != Error::Kind::invalid) return Failure(coverage.error());
-  if (!coverage) return Json::object({{"ok", false}, {"problem", coverage.error().message}});
-  Json summary = Json::object({{"ok", true},
+  TRY_SET(const audit::Coverage coverage,
+          walk(source, asked.wanted.period, output, [&](const Json& envelope, const std::string&) -> Result<void> {
+            TRY_SET(const Json row, sifter.row_of(envelope));
+            if (row.is_null()) return {};
+            ++matched;
+            return asked.counted_by.empty() ? output.row(row) : sifter.count(envelope);
+          }));
+  Json summary = Json::object({{"ok", source.damage().empty()},
                                {"matched", matched},
                                {"erased", sifter.erased()},
-                               {"size", source.size()},
-                               {"coverage", coverage->json()}});
+                               {"unseen", sifter.unseen()},
+                               {"size", source.size()}});
+  source.damage().empty() ? summary.set("coverage", coverage.json()) : summary.set("problem", source.damage());
   if (asked.counted_by.empty()) return summary;
   TRY(sifter.give_counts(output));
   return summary.set("uncounted", sifter.uncounted());

@@ -4,7 +4,7 @@
 #include "app/review/statistics.h"
 #include "app/review/statistics_tallies.h"
 #include "app/review/walk.h"
-#include "audit/verify.h"
+#include "audit/damage.h"
 
 namespace interlock::app::review {
 namespace {
@@ -66,11 +66,13 @@ Result<Json> write_page(audit::Source& source, const audit::Period& period, cons
   if (period.from) facts.period += " --from " + as_typed(*period.from, 0);
   if (period.to) facts.period += " --to " + as_typed(*period.to, kDay - 1);
   const auto progress = [&](int64_t done, int64_t total) { return output.progress(done, total); };
-  TRY_SET(const audit::Verification verification, audit::verify(source.home(), {}, {.progress = progress}));
+  TRY_SET(const audit::Verification verification,
+          audit::verify_and_remember(source.home(), {}, {.progress = progress}));
   facts.verification = to_json(verification);
   // A log that fails is worth a page that says so, even if no figure can be had from it.
   const Result<void> gathered = gather_figures(source, period, recompute, output, facts);
   if (!gathered && facts.verification["ok"].boolean()) return Failure(gathered.error());
+  facts.damage = source.damage();
   TRY(output.bytes(report_page(facts).markup()));
 
   Json summary = Json::object({{"ok", facts.verification["ok"]}, {"coverage", facts.statistics["coverage"]}});

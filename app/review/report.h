@@ -16,6 +16,7 @@ struct ReportFacts {
   Json opening_policy;  // the record of the policy in force when the period began, or null
   Json standing_holds;  // those in force at its end
   Roster roster{};      // at its end
+  std::string damage;   // what was found wrong with the records or payloads, if anything
   std::string origin;
   std::string period;  // as options for a command line
   Millis made = 0;

@@ -24,16 +24,24 @@ Html whose(const Json& row) { return whose(row["agent"], row["session"]); }
 
 Html fate_of(const Json& row) {
   const std::string& state = row["state"].string();
-  if (state == "approved") return Html::of("approved by {}", row["voters"]);
+  if (state == "approved") return Html::of("approved by {} at {}", row["voters"], html_time(row["answered"]));
   if (state == "denied")
-    return Html::of("refused by {}", row["voters"].items().empty() ? Json() : row["voters"].items().back());
-  return state == "void" ? "made void" : state == "expired" ? "expired" : "unanswered";
+    return Html::of("refused by {} at {}", row["voters"].items().empty() ? Json() : row["voters"].items().back(),
+                    html_time(row["answered"]));
+  const char* end = state == "void" ? "made void" : state == "expired" ? "expired" : "unanswered";
+  if (!row["voters"].is_null())
+    return Html::of("{}; approved only by {}", state == "pending" ? "still waiting" : end, row["voters"]);
+  return end;
 }
 
 Html cause_of_denial(const Json& row) {
   if (row["stopped"].boolean()) return "the agent was stopped";
   if (row["queue_full"].boolean()) return "too many were waiting";
-  return row["approval"].is_null() ? Html(row["rules"]) : "a person had refused it";
+  if (!row["approval"].is_null()) return "a person had refused it";
+  if (row["deciding_rules"].is_null())
+    return row["rules"].items().empty() ? Html("not recorded")
+                                        : Html::of("not recorded; these matched: {}", row["rules"]);
+  return row["deciding_rules"].items().empty() ? Html("a setting of the policy") : Html(row["deciding_rules"]);
 }
 
 Html policy_change(const Json& row) {
@@ -92,6 +100,22 @@ const ListLayout& layout_of(std::string_view name) {
        {"Agent / session", "Tool", "#Score", "Rules or cause"},
        [](Row row) -> HtmlRow {
          return {whose(row), foreign_name(row["tool"]), row["risk"]["score"], cause_of_denial(row)};
+       }},
+      {"watched",
+       "query --verdict watched",
+       {"Agent / session", "Tool", "Would have been", "By the rules"},
+       [](Row row) -> HtmlRow {
+         return {whose(row), foreign_name(row["tool"]), row["would"] == Json("deny") ? "denied" : "held",
+                 row["deciding_rules"]};
+       }},
+      {"unjudged",
+       "query --verdict unjudged",
+       {"Agent / session", "Tool", "#Score", "Had it been judged in time"},
+       [](Row row) -> HtmlRow {
+         const std::string& verdict = row[row["would"].is_null() ? "verdict" : "would"].string();
+         return {whose(row), foreign_name(row["tool"]), row["risk"]["score"],
+                 verdict == "allow" ? "would have passed"
+                                    : flagged(verdict == "ask" ? "would have been held" : "would have been denied")};
        }},
       {"grants",
        "query --kind grant",

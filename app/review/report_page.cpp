@@ -75,9 +75,11 @@ Html attention_list(const ReportFacts& facts) {
   point(figures["gaps"]["count"].integer(), "gaps",
         Html::of("Times that the daemon was not running ({} in all)",
                  html_duration(figures["gaps"]["total_ms"].integer())));
+  point(figures["calls"]["unjudged"].integer(), "gaps", "Calls that ran without being judged");
   point(figures["calls"]["watched"].integer(), "gaps",
         "Calls that watch mode let through, which would have been held or denied");
-  point(figures["calls"]["unconfined"].integer(), "gaps", "Calls that were judged, but not run in Interlock’s sandbox");
+  point(figures["calls"]["unconfined"].integer(), "gaps",
+        "Calls that were allowed, but not run in Interlock’s sandbox");
   point(listed("unknown_outcomes"), "gaps", "Commands whose outcome is unknown");
   point(listed("clock_steps"), "gaps", "Times that the clock went back");
   point(listed("planted"), "gaps", "Commands that wrote files which would run later");
@@ -118,7 +120,9 @@ ReportSection controls_section(const std::vector<ReportSection>& sections) {
       .body = Html::of(
           R"(<p class="lead">Each section is evidence that an auditor may weigh for these controls. <b>This report )"
           "does not show that anyone complies with them.</b> Articles 12 and 14 apply to high-risk systems only.</p>{}"
-          "<ul><li>A tool that was called without asking Interlock leaves no record.</li>"
+          "<ul><li>A tool that was called without asking Interlock leaves no record, unless its host reported the "
+          "result.</li>"
+          "<li>What a script did is known only if Interlock ran it in the sandbox.</li>"
           "<li>Times come from the host’s clock. Only a witness’s times are independent of it.</li>"
           "<li>A log that stays on one machine does not meet AU-9(2), which asks for a separate system.</li>"
           "<li>This page is not signed. A bundle is what proves its figures to someone else.</li>"

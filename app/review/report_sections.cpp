@@ -69,11 +69,15 @@ class SectionWriter {
       scores.push_back(verdict_column(fmt::format("{}–{}", low, low == 90 ? 100 : low + 9), counts));
     }
     return all_of(
-        {lead(Html::of("Interlock judged {} calls and connections before they were made. It allowed {}, held {} for a "
-                       "person and denied {}. Of those allowed, {} had a person’s approval and {} a standing grant. "
-                       "Sandboxed commands sent {} bytes out and received {}.",
-                       calls_["total"], calls_["allow"], calls_["ask"], calls_["deny"], calls_["approved"],
-                       calls_["granted"], figures_["traffic"]["bytes_sent"], figures_["traffic"]["bytes_received"])),
+        {lead(Html::of(
+             "Interlock judged {} calls and connections before they were made. It allowed {}, held {} for a "
+             "person and denied {}. Of those allowed, {} had a person’s approval and {} a standing grant. "
+             "Sandboxed commands sent {} bytes out and received {}.{}",
+             calls_["total"], calls_["allow"], calls_["ask"], calls_["deny"], calls_["approved"], calls_["granted"],
+             figures_["traffic"]["bytes_sent"], figures_["traffic"]["bytes_received"],
+             calls_["unjudged"].integer() == 0
+                 ? Html()
+                 : Html::of(" Another {} ran without being judged, and are not in these charts.", calls_["unjudged"]))),
          verdict_legend(), column_chart(Html::of("Calls per {}", step_name(step)), steps, kChartWidth),
          column_chart("Calls by risk score", scores, kChartWidth),
          footnote("The score, from 0 to 100, is high when private data, untrusted input and a way out meet, or when a "
@@ -90,7 +94,15 @@ class SectionWriter {
          html_table({"#Requests", "#Approved", "#Refused", "#Expired", "#Made void", "#Unanswered at the end"},
                     {{requests["opened"], requests["approved"], requests["denied"], requests["expired"],
                       requests["void"], requests["unanswered"]}}),
-         headed("Rules that matched held and denied calls", ranking_table("Rule", figures_["rules"])),
+         headed("Rules that held or denied calls", ranking_table("Rule", figures_["rules"])),
+         calls_["by_no_rule"].integer() == 0
+             ? Html()
+             : footnote(Html::of("Held or denied by a setting of the policy, a stop or a person, and by no rule: {}.",
+                                 calls_["by_no_rule"])),
+         calls_["rule_unrecorded"].integer() == 0
+             ? Html()
+             : footnote(Html::of("Held or denied under an earlier release, which did not record the deciding rule: {}.",
+                                 calls_["rule_unrecorded"])),
          list("Requests put to a person", "held"), list("Denied calls", "denied")});
   }
 
@@ -161,19 +173,23 @@ class SectionWriter {
                             std::ssize(rows), gaps["count"], facts_.period));
     }
     const auto share = [&](const char* what, std::string_view key) -> HtmlRow {
-      return {what, calls_[key], html_share(calls_[key].integer(), calls_["total"].integer())};
+      return {what, calls_[key],
+              html_share(calls_[key].integer(), calls_["total"].integer() + calls_["unjudged"].integer())};
     };
-    return all_of({html_table({"Weaker enforcement", "#Calls", "#Share"},
-                              {share("Let through by watch mode, but would have been held or denied", "watched"),
-                               share("Judged, but carried out by the agent outside the sandbox", "unconfined"),
-                               share("Sandboxed, but with a resource limit that the host could not enforce",
-                                     "limits_unenforced")}),
-                   headed("When the daemon was not running", down),
-                   footnote("No call is judged or recorded then. After a crash the time runs from the daemon’s last "
-                            "record, so it may be too long by up to one heartbeat."),
-                   list("Commands whose outcome is unknown", "unknown_outcomes"),
-                   list("Commands that wrote files which would run later", "planted"),
-                   list("When the clock went back", "clock_steps")});
+    return all_of(
+        {html_table(
+             {"Weaker enforcement", "#Calls", "#Share"},
+             {share("Ran without being judged: Interlock heard only of the result", "unjudged"),
+              share("Let through by watch mode, but would have been held or denied", "watched"),
+              share("Allowed, and carried out by the agent outside the sandbox", "unconfined"),
+              share("Sandboxed, but with a resource limit that the host could not enforce", "limits_unenforced")}),
+         list("Calls that ran without being judged", "unjudged"),
+         list("Calls that only watch mode let through", "watched"), headed("When the daemon was not running", down),
+         footnote("No call is judged or recorded then. After a crash the time runs from the daemon’s last "
+                  "record, so it may be too long by up to one heartbeat."),
+         list("Commands whose outcome is unknown", "unknown_outcomes"),
+         list("Commands that wrote files which would run later", "planted"),
+         list("When the clock went back", "clock_steps")});
   }
 
   Html stops() const {
@@ -215,10 +231,13 @@ class SectionWriter {
          list("Alarms", "alarms"), list("Changes of the signing key", "rotations"),
          headed(
              "The checkpoint behind these figures",
-             Html::of(
-                 R"(<p class="lead">Every record of the period was read in order, without an index, and proved )"
-                 "against this checkpoint, so none was left out. Keep it: a later log must extend it.</p><pre>{}</pre>",
-                 checkpoint)),
+             !facts_.damage.empty()
+                 ? nothing("None: the log failed, so records may be missing from these figures, or be false.")
+                 : Html::of(
+                       R"(<p class="lead">Every record of the period was read in order, without an index, and proved )"
+                       "against this checkpoint, so none was left out. Keep it: a later log must extend "
+                       "it.</p><pre>{}</pre>",
+                       checkpoint)),
          headed(
              "To check this independently",
              Html::of(

@@ -3,6 +3,7 @@
 #include "app/review/filter.h"
 #include "app/review/statistics_uptime.h"
 #include "app/review/walk.h"
+#include "audit/facets.h"
 
 namespace interlock::app::review {
 namespace {
@@ -34,7 +35,9 @@ class Statistician {
         activity_((std::max<Millis>(span.last - start_, 0) / step_) + 1, verdict_counters()),
         uptime_(period) {
     for (const auto& [kind, list] : kListedKinds) lists_[list];
-    for (const char* list : {"held", "denied", "grants", "stops", "unknown_outcomes", "clock_steps"}) lists_[list];
+    for (const char* list :
+         {"held", "denied", "grants", "stops", "watched", "unjudged", "unknown_outcomes", "clock_steps"})
+      lists_[list];
   }
 
   Uptime& uptime() { return uptime_; }
@@ -96,10 +99,13 @@ class Statistician {
 
   void take_decision(const Json& call) {
     const std::string& verdict = call["verdict"].string();
+    const std::string standing = audit::standing_of(call);
+    if (standing == "watched" || standing == "unjudged") calls_.add(standing), lists_[standing].add(call);
+    // Its verdict came too late to mean anything.
+    if (standing == "unjudged") return;
     calls_.add("total");
     calls_.add(verdict);
-    if (!call["confined"].boolean()) calls_.add("unconfined");
-    if (call.find("would") != nullptr && call["would"] != call["verdict"]) calls_.add("watched");
+    if (verdict == "allow" && !call["confined"].boolean()) calls_.add("unconfined");
     if (verdict == "allow" && call.find("approval") != nullptr) calls_.add("approved");
     if (call.find("grants") != nullptr) calls_.add("granted");
     const auto place = [](int64_t wanted, const auto& list) {
@@ -110,7 +116,9 @@ class Statistician {
     tools_.add(call["tool"].string(), verdict);
     agents_.add(call["agent"].string(), verdict);
     if (verdict != "allow") {
-      for (const Json& rule : call["rules"].items()) rules_.add(rule.string(), verdict);
+      for (const Json& rule : call["deciding_rules"].items()) rules_.add(rule.string(), verdict);
+      if (call["deciding_rules"].items().empty())
+        calls_.add(call["deciding_rules"].is_null() ? "rule_unrecorded" : "by_no_rule");
     }
     if (verdict == "deny") lists_["denied"].add(call);
     if (verdict == "ask" && call["opens"].boolean()) {
@@ -125,7 +133,8 @@ class Statistician {
     if (const auto open = open_.find(answer["approval"].string()); open != open_.end()) {
       if (open->second) {
         Json& row = lists_["held"].at(*open->second).set("state", state);
-        if (answer.find("vote") != nullptr) row.set("voters", Json(row["voters"]).push(answer["approver"]));
+        if (answer.find("vote") != nullptr)
+          row.set("voters", Json(row["voters"]).push(answer["approver"])).set("answered", answer["time"]);
       }
       if (state != "pending") requests_.add(state), open_.erase(open);
     }
@@ -134,8 +143,9 @@ class Statistician {
     voter.votes.add(answer["vote"] == Json("approve") ? "approved" : "refused");
     if (answer["key_exposed"].boolean()) voter.votes.add("key_exposed");
     if (answer.find("grant") != nullptr) voter.votes.add("grants"), lists_["grants"].add(answer);
-    TRY_SET(const Json asked, source_.envelope(answer["decision"].integer()));
-    for (Durations* times : {&voter.times, &times_}) times->add(stamp_of(answer) - stamp_of(asked));
+    const Result<Json> asked = source_.envelope(answer["decision"].integer());
+    if (!asked) return source_.note_damage(asked.error());
+    for (Durations* times : {&voter.times, &times_}) times->add(stamp_of(answer) - stamp_of(*asked));
     return {};
   }
 
@@ -178,7 +188,9 @@ class Statistician {
   std::vector<Counters> scores_{kScoreBands, verdict_counters()};
   Uptime uptime_;
   Counters kinds_{};
-  Counters calls_{"total", "allow", "ask", "deny", "approved", "granted", "watched", "unconfined", "limits_unenforced"};
+  Counters calls_{"total",      "allow",          "ask",      "deny",       "approved",
+                  "granted",    "watched",        "unjudged", "unconfined", "limits_unenforced",
+                  "by_no_rule", "rule_unrecorded"};
   Counters requests_{"opened", "approved", "denied", "expired", "void"};
   Counters outcomes_{};
   Counters traffic_{"bytes_sent", "bytes_received"};
@@ -194,11 +206,18 @@ class Statistician {
   bool clock_behind_ = false;
 };
 
+// Null if it is damaged.
+Result<Json> surviving_record(audit::Source& source, int64_t index) {
+  const Result<Json> envelope = source.envelope(index);
+  if (!envelope) TRY(source.note_damage(envelope.error()));
+  return envelope.value_or(Json());
+}
+
 // The daemon's last record before `index`, or null.
 Result<Json> last_sign_of_life(audit::Source& source, int64_t index) {
   while (--index >= 0) {
-    TRY_SET(Json envelope, source.envelope(index));
-    if (is_sign_of_life(envelope)) return envelope;
+    TRY_SET(Json envelope, surviving_record(source, index));
+    if (!envelope.is_null() && is_sign_of_life(envelope)) return envelope;
   }
   return Json();
 }
@@ -208,17 +227,17 @@ Result<Json> last_sign_of_life(audit::Source& source, int64_t index) {
 Result<Json> statistics_of(audit::Source& source, const audit::Period& period, Output& output) {
   TRY_SET(const audit::Run run, audit::run_of(source, period));
   const bool is_empty = run.first == run.end;
-  TRY_SET(const Json first, is_empty ? Json() : source.envelope(run.first));
-  TRY_SET(const Json last, is_empty ? Json() : source.envelope(run.end - 1));
+  TRY_SET(const Json first, is_empty ? Json() : surviving_record(source, run.first));
+  TRY_SET(const Json last, is_empty ? Json() : surviving_record(source, run.end - 1));
   const Millis otherwise = period.from.value_or(period.to.value_or(0));
-  Statistician statistician(source, period,
-                            is_empty ? TimeSpan{otherwise, otherwise} : TimeSpan{stamp_of(first), stamp_of(last)});
+  const Millis end = is_empty ? otherwise : last.is_null() ? wall_clock() : stamp_of(last);
+  Statistician statistician(source, period, {first.is_null() ? end : stamp_of(first), end});
   TRY_SET(const Json before, last_sign_of_life(source, run.first));
   if (!before.is_null()) statistician.uptime().take(before);
   TRY_SET(const audit::Coverage coverage, walk(source, period, output, [&](const Json& envelope, const std::string&) {
             return statistician.take(envelope);
           }));
-  TRY_SET(const Json next, run.end < source.size() ? source.envelope(run.end) : Json());
+  TRY_SET(const Json next, run.end < source.size() ? surviving_record(source, run.end) : Json());
   statistician.uptime().finish(next);
 
   const auto bound = [](std::optional<Millis> time) { return time ? Json(format_time(*time)) : Json(); };

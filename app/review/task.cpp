@@ -1,5 +1,7 @@
 #include "app/review/task.h"
 
+#include "audit/damage.h"
+
 namespace interlock::app::review {
 
 Result<Task> plan(std::string_view name, const Json& params) {
@@ -7,6 +9,7 @@ Result<Task> plan(std::string_view name, const Json& params) {
       {"query", query_task},           {"export", export_task}, {"verify", verify_task},
       {"recompute", recompute_task},   {"cover", cover_task},   {"bundle", bundle_task},
       {"statistics", statistics_task}, {"report", report_task}, {"timeline", timeline_task},
+      {"explain", explain_task},       {"replay", replay_task},
   };
   for (const auto& [known, read] : kTasks) {
     if (known != name) continue;
@@ -21,14 +24,19 @@ Result<Task> plan(std::string_view name, const Json& params) {
 Result<Json> perform(const Task& task, const std::string& home, Output& output) {
   if (task.run_on_home) return task.run_on_home(home, output);
   using Reach = audit::Source::Reach;
-  TRY_SET(audit::Source source, audit::Source::open(home, task.reads_payloads ? Reach::payloads : Reach::envelopes));
-  return task.run(source, output);
+  TRY_SET(audit::Source source, audit::open_checked(home, task.reads_payloads ? Reach::payloads : Reach::envelopes));
+  Result<Json> summary = task.run(source, output);
+  if (source.damage().empty()) return summary;
+  if (summary) return summary->set("damage", source.damage());
+  return unavailable("{}. The log FAILED verification: {}", summary.error().message, source.damage());
 }
 
 Json access_fields(std::string_view by, std::string_view name, const Json& params) {
   Json fields = Json::object({{"by", by}, {"purpose", name}});
+  if (name == "explain") fields.set("record", params["record"]);
   // A bundle's payloads must be the very bytes that were committed to.
-  const bool reveals = params["reveal"].boolean() || (name == "bundle" && params["payloads"].boolean());
+  const bool reveals =
+      params["reveal"].boolean() || name == "replay" || (name == "bundle" && params["payloads"].boolean());
   return reveals ? fields.set("revealed", true) : fields;
 }
 

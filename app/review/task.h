@@ -36,6 +36,7 @@ struct Task {
 // By name: "query", "export" and so on. Parameters come from the network too, so none may name a file.
 Result<Task> plan(std::string_view name, const Json& params);
 
+// If the log was found damaged, the summary says how, as `damage`.
 Result<Json> perform(const Task& task, const std::string& home, Output& output);
 // The fields of a task's `access` record.
 Json access_fields(std::string_view by, std::string_view name, const Json& params);
@@ -46,6 +47,9 @@ Json access_payload(const Json& params);
 // Each reads its parameters and rejects what is wrong with them; `plan` asks whether anything was.
 Task query_task(Fields& fields);
 Task timeline_task(Fields& fields);
+Task explain_task(Fields& fields);
+// Every record with its payload unmasked, for judging again.
+Task replay_task(Fields& fields);
 Task export_task(Fields& fields);
 Task bundle_task(Fields& fields);
 Task statistics_task(Fields& fields);

@@ -3,6 +3,7 @@
 #include "app/review/disclosure.h"
 #include "app/review/filter.h"
 #include "app/review/task.h"
+#include "audit/answers.h"
 #include "audit/story.h"
 #include "rules/wording.h"
 
@@ -73,23 +74,25 @@ Result<CallThread> thread_of(audit::Source& source, audit::Query wanted) {
   return thread;
 }
 
-Result<Json> event_of(audit::Source& source, Discloser& discloser, const Json& record) {
+Result<Json> event_of(audit::Source& source, Discloser& discloser, audit::Answers& answers, const Json& record) {
   audit::Payload payload;
   if (audit::is_told_from_payload(record)) {
     TRY_SET(payload, discloser.payload(record));
   } else {
-    TRY_SET(payload.erased, source.is_erased(record));
+    TRY_SET(payload.erased, source.is_surely_erased(record));
   }
   const Json& shown = payload.content;
-  Json event =
-      Json::object({{"record", record["index"]}, {"text", audit::event_text(record, shown, rules::show_call)}});
-  for (const std::string_view key :
-       {"time", "kind", "agent", "session", "call_id", "approval", "verdict", "would", "risk", "rules", "confined"}) {
+  Json event = Json::object(
+      {{"record", record["index"]}, {"text", audit::event_text(record, shown, payload.damaged, rules::show_call)}});
+  for (const std::string_view key : {"time", "kind", "agent", "user", "session", "call_id", "approval", "verdict",
+                                     "would", "unjudged", "grants", "deciding_rules", "risk", "rules", "confined"}) {
     if (const Json* value = record.find(key)) event.set(key, *value);
   }
   if (!reason_in(shown).empty()) event.set("reason", reason_in(shown));
   if (const Json* principal = shown["request"].find("principal")) event.set("principal", *principal);
   if (payload.erased) event.set("erased", true);
+  TRY_SET(const Json answer, answers.to(record));
+  if (!answer.is_null()) event.set("answer", answer);
   return event;
 }
 
@@ -101,10 +104,11 @@ Result<Json> tell_story(audit::Source& source, audit::Query wanted, Paging pagin
     if (thread->first.is_null()) paging.limit = 0;
   }
   Discloser discloser(source, reveals);
+  audit::Answers answers(source, true);
   int64_t erased = 0;
   TRY_SET(Json summary, read_page(source, wanted, paging, output, [&](const Json& record) -> Result<Json> {
             if (thread && !thread->holds(record)) return Json();
-            TRY_SET(Json event, event_of(source, discloser, record));
+            TRY_SET(Json event, event_of(source, discloser, answers, record));
             erased += event["erased"].boolean() ? 1 : 0;
             return event;
           }));

@@ -1,6 +1,7 @@
 #include "app/review/verify.h"
 
 #include "app/review/task.h"
+#include "audit/damage.h"
 
 namespace interlock::app::review {
 
@@ -26,7 +27,7 @@ Task verify_task(Fields& fields) {
   const auto check = [trust = read_trust(fields), envelopes = fields.flag("envelopes")](
                          const std::string& home, Output& output) -> Result<Json> {
     const auto progress = [&](int64_t done, int64_t total) { return output.progress(done, total); };
-    TRY_SET(const audit::Verification result, audit::verify(home, trust, {envelopes, progress}));
+    TRY_SET(const audit::Verification result, audit::verify_and_remember(home, trust, {envelopes, progress}));
     return to_json(result);
   };
   return {.run_on_home = check};

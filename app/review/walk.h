@@ -5,11 +5,12 @@
 
 namespace interlock::app::review {
 
-// audit::scan, with its progress shown.
+// audit::survey, with its progress shown. Or with `read`, audit::scan.
 inline Result<audit::Coverage> walk(audit::Source& source, const audit::Period& period, Output& output,
-                                    const std::function<Result<void>(const Json&, const std::string&)>& visit) {
+                                    const std::function<Result<void>(const Json&, const std::string&)>& visit,
+                                    decltype(&audit::scan) read = audit::survey) {
   TRY_SET(const audit::Run run, audit::run_of(source, period));
-  return audit::scan(source, period, [&](const Json& envelope, const std::string& body) -> Result<void> {
+  return read(source, period, [&](const Json& envelope, const std::string& body) -> Result<void> {
     TRY(output.progress(envelope["index"].integer() - run.first, run.end - run.first));
     return visit(envelope, body);
   });

@@ -15,10 +15,12 @@ namespace {
 
 // `head` is the hash of a block's last record. Records are chained, so it ties all the blocks so far to one log.
 // A change to the tables or the terms needs a further step, even an empty one: files of any other version are replaced.
-constexpr std::array kIndexTables = {R"sql(
+constexpr std::array kIndexTables = {
+    R"sql(
   CREATE TABLE blocks(next INTEGER PRIMARY KEY, head BLOB NOT NULL);
   CREATE TABLE postings(term BLOB, first INTEGER, words BLOB NOT NULL, PRIMARY KEY(term, first)) WITHOUT ROWID;
-)sql"};
+)sql",
+    "-- Terms for folders, hosts' policies, deciding rules, and watched and unjudged calls"};
 
 // As it is stored, in little-endian order.
 struct [[gnu::packed]] StoredWord {

@@ -1,6 +1,7 @@
 #include "audit/index/terms.h"
 
 #include "audit/facets.h"
+#include "audit/folders.h"
 #include "audit/reader.h"
 
 namespace interlock::audit::index {
@@ -16,8 +17,8 @@ std::string field_term(const Facet& facet, std::string_view value) { return fmt:
 std::string score_term(int64_t score) { return fmt::format("score={:03}", score); }
 
 // A short digest will do, since each record that is found is tested again.
-std::string hidden_term(const SecretKey& key, const Facet& facet, std::string_view word) {
-  const uint64_t digest = key.short_digest(field_term(facet, word));
+std::string hidden_term(const SecretKey& key, std::string_view name, std::string_view word) {
+  const uint64_t digest = key.short_digest(fmt::format("{}={}", name, word));
   std::string term;
   for (size_t i = 0; i < kDigestBytes; ++i) term += static_cast<char>(digest >> (8 * i));
   return term;
@@ -38,9 +39,10 @@ Strings payload_terms(const SecretKey& key, const Json& envelope, const Json& pa
   for (const Facet& facet : facets()) {
     if (!facet.needs_payload()) continue;
     for (const std::string& value : values_of(facet, envelope, payload)) {
-      for (const std::string& word : words_of(facet, value)) terms.push_back(hidden_term(key, facet, word));
+      for (const std::string& word : words_of(facet, value)) terms.push_back(hidden_term(key, facet.name, word));
     }
   }
+  for (const std::string& word : words_of_folders(payload)) terms.push_back(hidden_term(key, "folder", word));
   std::ranges::sort(terms);
   terms.erase(std::unique(terms.begin(), terms.end()), terms.end());
   return terms;
@@ -55,7 +57,10 @@ Result<SecretKey> key_for_terms(Source& source) {
 
 Result<Listing> listing_of(Source& source, const std::optional<SecretKey>& key, int64_t record) {
   const auto unread = [](size_t bytes) { return Listing{{std::string(kUnread)}, bytes}; };
-  TRY_SET(const std::string body, record_at(source.database(), record));
+  const Result<std::string> stored = record_at(source.database(), record);
+  if (!stored)
+    return stored.error().kind == Error::Kind::invalid ? Result<Listing>(unread(0)) : Failure(stored.error());
+  const std::string& body = *stored;
   const Result<Json> envelope = Json::parse(body);
   if (!envelope) return unread(body.size());
   if (!key) return Listing{envelope_terms(*envelope), body.size()};
@@ -82,10 +87,13 @@ std::vector<Lookup> payload_lookups(const Query& wanted, const SecretKey& key) {
   for (const Facet& facet : facets()) {
     const auto value = wanted.equal.find(facet.name);
     if (!facet.needs_payload() || value == wanted.equal.end()) continue;
+    std::optional<Strings> folders = facet.name == "file" ? words_of_folders_holding(value->second) : Strings();
+    if (!folders) continue;
+    for (std::string& word : *folders) word = hidden_term(key, "folder", word);
     for (const std::string& word : words_of(facet, value->second)) {
       if (contains(word, '*')) continue;
-      const std::string term = hidden_term(key, facet, word);
-      lookups.push_back({term, term});
+      const std::string term = hidden_term(key, facet.name, word);
+      lookups.push_back({term, term, *folders});
     }
   }
   return lookups;

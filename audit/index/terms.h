@@ -30,10 +30,11 @@ struct Listing {
 // Of the payload if there is a `key`, and otherwise of the envelope.
 Result<Listing> listing_of(Source& source, const std::optional<SecretKey>& key, int64_t record);
 
-// A record that matches has some term from `low` to `high`.
+// A record that matches has some term from `low` to `high`, or one of the `others`.
 struct Lookup {
   std::string low;
   std::string high;
+  Strings others;
 };
 
 std::vector<Lookup> envelope_lookups(const Query& wanted);

@@ -55,13 +55,15 @@ def test_a_filtered_export_gives_the_exact_bytes_of_just_the_matching_records(da
     assert lines(daemon, "--format", "JSONL") == envelopes(daemon)
 
 
-def test_an_export_of_an_edited_log_fails_and_leaves_no_file(daemon):
+def test_an_export_of_an_edited_log_fails_and_its_file_says_so(daemon):
     daemon.check("drop")
     daemon.stop()
     sql(daemon, "UPDATE records SET body = CAST(replace(body, 'deny', 'allow') AS BLOB)")
-    done = daemon.cli("audit", "export", "--format", "jsonl", "--verdict", "deny", "--output", "denied.jsonl")
-    assert (done.returncode, list(daemon.workspace.iterdir())) == (3, [])
-    assert "not as it was signed" in done.err
+    for form in ("jsonl", "csv", "ocsf"):
+        done = daemon.cli("audit", "export", "--format", form, "--kind", "decision", "--output", "calls")
+        *_, call, last = (daemon.workspace / "calls").read_text().splitlines()
+        assert done.returncode == 1 and "not as it was signed" in done.err
+        assert "drop" in call and "FAILED verification" in last
 
 
 @pytest.mark.parametrize("running", [True, False])
