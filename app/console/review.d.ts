@@ -2,8 +2,32 @@
 
 type Verdicts = Record<"allow" | "ask" | "deny", number>;
 
+/** What became of a call. */
+interface Fate {
+  verdict?: string;
+  would?: string;
+  unjudged?: boolean;
+  grants?: string[];
+  answer?: {
+    state: string;
+    votes: { approver: string; vote: string; time: string; grant?: object; note?: string }[];
+  };
+}
+
+/** Any answer that was read from the log. */
+interface FromLog {
+  damage?: string;
+}
+
+interface Decision extends FromLog, Omit<Fate, "verdict"> {}
+interface TimelineEvent extends Fate {}
+
+interface Answers {
+  "log.damage": FromLog;
+}
+
 /** A record's own fields, and its payload if that was asked for. */
-interface Envelope {
+interface Envelope extends Fate {
   index: number;
   time: string;
   kind: string;
@@ -12,10 +36,11 @@ interface Envelope {
   session?: string;
   decision?: number;
   tool?: string;
-  verdict?: string;
   risk?: { score: number };
   content?: { request?: { args?: Record<string, unknown> }; [more: string]: unknown };
   payload_erased?: boolean;
+  payload_damaged?: boolean;
+  by_folder?: string;
   [more: string]: unknown;
 }
 
@@ -28,6 +53,7 @@ interface Coverage {
 interface QuerySummary {
   matched: number;
   erased: number;
+  unseen?: string[];
   uncounted?: number;
   next?: { before: number };
   from?: string;
@@ -40,11 +66,11 @@ interface QuerySummary {
 /** The last row of a ranking may stand for all the `other` names. */
 type Ranked = Verdicts & { name?: string; other?: unknown };
 
-interface Statistics {
+interface Statistics extends FromLog {
   from: string | null;
   to: string | null;
   coverage: Coverage;
-  calls: Verdicts & { total: number; approved: number; watched: number };
+  calls: Verdicts & Record<"total" | "approved" | "watched" | "unjudged" | "by_no_rule" | "rule_unrecorded", number>;
   activity: { start: string; step_ms: number; steps: Verdicts[] };
   scores: Verdicts[];
   agents: Ranked[];
@@ -107,6 +133,8 @@ interface FileSummary {
   message?: string;
   matched?: number;
   records?: number;
+  payloads?: number;
+  unseen?: string[];
   erased?: number;
 }
 

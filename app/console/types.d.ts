@@ -162,7 +162,7 @@ interface Answers {
   "approvers.list": Person[];
   "approvers.revoke": unknown;
   "sessions.list": Session[];
-  "sessions.timeline": Omit<Session, "user"> & { more: boolean; events: TimelineEvent[] };
+  "sessions.timeline": Omit<Session, "user"> & FromLog & { more: boolean; before?: number; events: TimelineEvent[] };
   "records.explain": Decision;
   "holds.list": Hold[];
   "log.witnesses": Witnessing;

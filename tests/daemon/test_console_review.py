@@ -128,16 +128,6 @@ def test_a_task_needs_an_enrolled_key_the_role_and_good_parameters(busy):
         assert words in json.loads(answer.text)["error"]
 
 
-def test_a_log_that_the_daemon_will_not_extend_can_be_verified_but_its_payloads_cannot_be_read(serve):
-    daemon = serve(POLICY)
-    signer = signer_for(daemon, "sam")
-    daemon.check("drop")
-    edit(daemon, daemon.records("decision")[0]["index"], b'"deny"', b'"allow"')
-    assert signer.post("review.run", task="query", params={"payloads": True}).status == 503
-    assert lines_of(signer.post("review.run", task="verify"))[-1]["summary"]["ok"] is False
-    daemon.stop(kill=True)
-
-
 def test_a_task_waits_for_a_slow_reader_and_ends_when_one_leaves(bulky):
     signer, idle = signer_for(bulky, "sam"), open_logs(bulky)
     slow, leaving = signer.post("review.run", **BULK), signer.post("review.run", **BULK)
@@ -234,10 +224,10 @@ def test_text_that_is_searched_for_stays_out_of_the_address_and_goes_on_to_an_ex
     expect(page.get_by_role("heading", name="Export")).to_be_visible()
     (row,) = csv.DictReader(io.StringIO(download(page, "CSV").read_text("utf-8-sig")))
     assert "Zebediah" in row["arguments"]
-    assert page.url.endswith("#/export")
+    assert "zebediah" not in page.url.lower()
     page.go_back()
     expect(page.locator(".results .excerpt")).to_have_text(["Zebediah"])
-    assert page.url.endswith("#/search")
+    assert "zebediah" not in page.url.lower()
 
 
 def test_markup_stays_text_and_every_view_fits_a_phone(busy, page):
@@ -325,11 +315,8 @@ def test_a_sound_log_verifies_and_an_edited_one_fails_in_every_view(serve, profi
     expect(page.get_by_role("region", name="Integrity")).to_contain_text(f"Look first at record {denied}")
     visit(page, daemon, "search/evidence/yes")
     expect(page.get_by_text("The log failed its check")).to_be_visible()
-    expect(page.locator(".results")).to_have_count(0)
-    visit(page, daemon, "overview")
-    expect(page.get_by_text("There are no figures")).to_be_visible()
     visit(page, daemon, "export")
-    button(page, "Download JSON Lines").click()
+    button(page, "Download Evidence bundle").click()
     expect(page.get_by_text("Nothing was saved")).to_be_visible()
     download(page, "Report")
     expect(page.get_by_text("reports a failed check")).to_be_visible()

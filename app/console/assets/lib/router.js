@@ -2,6 +2,7 @@
 
 import { el, Topic } from "./dom.js";
 import { may } from "./me.js";
+import { damageBanner, lookForDamage } from "../parts/damage.js";
 import { emptyState } from "../parts/states.js";
 
 /** @type {Topic<Route | undefined>} */
@@ -37,11 +38,13 @@ export function startRouter(routes, main, signal) {
     const root = el("div", "view");
     main.replaceChildren(root);
     changes.tell(route);
+    lookForDamage();
     if (!route) root.append(emptyState("search", "There is no such page", "Choose one of the tabs above."));
     else if (may(route.role)) open.update = route.view({ root, params, signal: open.leave.signal });
     else root.append(emptyState("lock", `This needs the ${route.role} role`, "An administrator can give it to you."));
   }
 
+  main.before(damageBanner);
   addEventListener("hashchange", show, { signal });
   signal.addEventListener("abort", () => open.leave.abort());
   show();

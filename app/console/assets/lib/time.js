@@ -37,24 +37,13 @@ setInterval(() => {
 
 /** @param {string} time */
 export function countdown(time) {
-  const element = el("time", { class: "countdown", datetime: time, title: `Until ${new Date(time).toLocaleString()}` });
+  const element = el("time", { class: "countdown", datetime: time, title: `Until ${inUtc(time)} UTC` });
   count(element);
   return element;
 }
 
-/** @param {string} time shown in the browser's zone, with the date unless that is today */
-export function moment(time) {
-  const date = new Date(time);
-  const isToday = date.toDateString() === new Date(now()).toDateString();
-  const text = date.toLocaleString(
-    undefined,
-    isToday ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" },
-  );
-  return el("time", { datetime: time, title: time }, text);
-}
-
 /**
- * Reviewers' times are in UTC, as the periods that they type and the files that they export are.
+ * Times are in UTC, as the periods that reviewers type and the files that they export are.
  * @param {string | number} time
  * @param {Intl.DateTimeFormatOptions} [style]
  */
@@ -63,3 +52,9 @@ export const inUtc = (time, style = { dateStyle: "medium", timeStyle: "medium" }
 
 /** @param {string} time */
 export const utcMoment = (time) => el("time", { datetime: time }, `${inUtc(time)} UTC`);
+
+/** @param {string} time shown with its date unless that is today */
+export function moment(time) {
+  const isToday = Math.floor(Date.parse(time) / DAY) === Math.floor(now() / DAY);
+  return el("time", { datetime: time, title: time }, `${inUtc(time, isToday ? { timeStyle: "medium" } : undefined)} UTC`);
+}

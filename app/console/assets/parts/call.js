@@ -43,7 +43,11 @@ function diffOf({ path, is_new: isNew, lines }) {
 }
 
 /** @param {Decision} view */
-export function callCard({ tool, request, diff, cwd, confined }) {
+export function callCard({ tool, request, diff, cwd, confined, verdict, unjudged }) {
+  const [inside, outside] =
+    verdict === "allow" || unjudged
+      ? ["Runs in the sandbox", "Run by the agent itself"]
+      : ["Would run in the sandbox", "Would run outside the sandbox"];
   const inDiff = diff ? ["content", "replaces"] : [];
   const args = Object.entries(request.args ?? {});
   // Whatever else the daemon says was sent is shown too, such as stdin.
@@ -67,7 +71,7 @@ export function callCard({ tool, request, diff, cwd, confined }) {
       "call-head",
       el("code", "tool", shown(tool)),
       cwd && el("span", "cwd", "in ", el("code", {}, shown(cwd))),
-      el("span", "where", icon(confined ? "box" : "out"), confined ? "Runs in the sandbox" : "Run by the agent itself"),
+      el("span", "where", icon(confined ? "box" : "out"), confined ? inside : outside),
     ),
     rows.length > 0 ? el("dl", {}, rows) : el("p", "none", "No arguments"),
     extras.length > 0 &&

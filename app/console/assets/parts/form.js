@@ -55,7 +55,7 @@ export const filterFields = () => [
     {},
     el("summary", {}, "Search inside the contents"),
     fieldsOf(PRIVATE),
-    hint("That you searched is recorded, but not for what. These four stay out of the address, so a link lacks them."),
+    hint("That you searched is recorded, but not for what. These four stay in this tab, so a link cannot pass them on."),
   ),
 ];
 

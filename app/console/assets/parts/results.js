@@ -6,8 +6,9 @@ import { writeExactly } from "../lib/json.js";
 import { href } from "../lib/router.js";
 import { counted, shown, shownLines } from "../lib/text.js";
 import { utcMoment } from "../lib/time.js";
-import { outcomeBadge, sessionLink } from "./decision.js";
+import { sessionLink } from "./decision.js";
 import { openDialog } from "./dialog.js";
+import { answerList, verdictBadge } from "./fate.js";
 import { scoreBadge } from "./risk.js";
 
 const MAX_EXCERPT = 240;
@@ -25,6 +26,8 @@ const TELLINGS = {
     `Connection: ${counted(Number(sent), "byte")} sent, ${counted(Number(received), "byte")} received`,
   enrol: ({ approver, key }) => `${approver} ${key ? "got a key" : "was enrolled or changed"}`,
   revoke: ({ approver, key }) => `${key ? "A key of " : ""}${approver} was revoked`,
+  read: ({ assumed }) => (assumed ? "A command’s opens could not all be watched" : "A command opened a file"),
+  report: ({ overruled }) => (overruled ? "The agent’s host ran the call without leave" : "A tool’s output"),
   access: ({ purpose }) => `Reading of the log (${purpose})`,
 };
 
@@ -48,7 +51,7 @@ function excerpt(content = {}) {
 /** @param {Envelope} found */
 export function resultRow(found) {
   // Only an excerpt is kept, since a payload can be megabytes.
-  const { content, payload_erased: isErased, ...record } = found;
+  const { content, payload_erased: isErased, payload_damaged: isDamaged, by_folder: folder, answer, ...record } = found;
   const { index, time, kind, agent = "", session, user, tool = "", verdict = "", risk } = record;
   const decision = kind === "decision" ? index : record.decision;
   const title = kind === "decision" ? el("code", "tool", shown(tool)) : shown(told(record));
@@ -63,6 +66,8 @@ export function resultRow(found) {
       "what",
       el("p", {}, decision === undefined ? title : el("a", { href: href("records", decision) }, title)),
       quoted && el("code", "excerpt", shown(quoted)),
+      folder && el("p", "quiet", "By way of the whole folder ", el("code", {}, shown(folder))),
+      answerList({ answer }),
       el(
         "p",
         "facts",
@@ -75,8 +80,9 @@ export function resultRow(found) {
       "div",
       "chips",
       isErased && el("span", "badge plain", "Contents erased"),
+      isDamaged && el("span", "badge bad", "Contents damaged"),
       risk && risk.score > 0 && scoreBadge(risk.score),
-      verdict && outcomeBadge(verdict),
+      verdict && verdictBadge(record),
     ),
   );
 }

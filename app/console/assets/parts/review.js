@@ -6,6 +6,7 @@ import { href } from "../lib/router.js";
 import { runTask } from "../lib/tasks.js";
 import { counted, figure, messageOf, sentence } from "../lib/text.js";
 import { utcMoment } from "../lib/time.js";
+import { heedDamage } from "./damage.js";
 import { heading, notice } from "./states.js";
 
 const VIEWS = ["Overview", "Search", "Verification", "Export"];
@@ -51,6 +52,20 @@ export const explained = (error) => sentence(withLabels(messageOf(error)).replac
 export const coverageText = ({ scanned, checkpoint_size: size }) =>
   `The whole period (${counted(scanned, "record")}) matched the signed checkpoint of ${counted(size, "record")}.`;
 
+/** @param {string[]} [unseen] the daemon's sentences */
+export const blindSpots = (unseen = []) =>
+  unseen.length > 0 &&
+  el(
+    "section",
+    { class: "unseen", "aria-label": "What this cannot see" },
+    el("h2", {}, "What this cannot see"),
+    el(
+      "ul",
+      {},
+      unseen.map((text) => el("li", {}, sentence(text))),
+    ),
+  );
+
 /** @param {{from?: string | null, to?: string | null}} period as the daemon understood it */
 export const periodText = ({ from, to }) => [
   "From ",
@@ -92,7 +107,7 @@ export function workplace(signal, unfinished) {
         }
         take?.(piece);
       };
-      return runTask(task, params, each, mine.signal);
+      return runTask(task, params, each, mine.signal).then(heedDamage);
     };
     const content = await job(run).catch((error) => {
       const why = mine.signal.aborted ? finding("plain", unfinished, "You cancelled it.") : null;

@@ -1,12 +1,13 @@
 // Downloads. A file is handed to the browser only once the daemon has said that it is whole.
 
 import { el, fill } from "../lib/dom.js";
-import { choicesOf, FILTERS, periodIn } from "../lib/filters.js";
-import { counted } from "../lib/text.js";
+import { addressOf, besidesPeriod, choicesOf, FILTERS, periodIn } from "../lib/filters.js";
+import { counted, figure } from "../lib/text.js";
 import { MINUTE, now } from "../lib/time.js";
 import { choicesIn, filterFields, formOf, hint, setChoices, tick } from "../parts/form.js";
 import { icon } from "../parts/icons.js";
-import { explained, finding, panel, reviewSheet, workplace } from "../parts/review.js";
+import { blindSpots, explained, finding, panel, reviewSheet, workplace } from "../parts/review.js";
+import { notice } from "../parts/states.js";
 
 /**
  * @typedef {object} Download
@@ -15,6 +16,7 @@ import { explained, finding, panel, reviewSheet, workplace } from "../parts/revi
  * @property {"export" | "bundle" | "report"} task
  * @property {string} [format]
  * @property {string} ending
+ * @property {(filters: string) => string} [caution] says what becomes of filters that cannot narrow all of it
  * @property {[string, string, boolean?]} option its parameter, its label, and whether it starts ticked
  */
 
@@ -24,17 +26,19 @@ const WITH_CONTENTS = "With contents, secrets masked (recorded)";
 const DOWNLOADS = [
   {
     title: "Report",
-    lead: "One page to read or print, with charts and the controls that it is evidence for. Only the period applies.",
+    lead: "One page to read or print, with charts and the controls that it is evidence for.",
     task: "report",
     ending: "report.html",
+    caution: (filters) => `The report covers the whole period. It is not narrowed by ${filters}.`,
     option: ["recompute", "Also check the decisions (recorded)"],
   },
   {
     title: "Evidence bundle",
-    lead: "Proof for an auditor to check elsewhere. It has every record of the period, whatever the other filters.",
+    lead: "Proof for an auditor to check elsewhere. It has every record of the period, without its contents.",
     task: "bundle",
     ending: "bundle",
-    option: ["payloads", "With all contents, secrets not masked"],
+    caution: (filters) => `Only the contents are narrowed by ${filters}, since the proof needs every record.`,
+    option: ["payloads", "With the contents of the records that match, secrets not masked"],
   },
   {
     title: "CSV",
@@ -99,12 +103,14 @@ async function download(run, { task, ending }, params) {
   await save(parts, name);
   if (summary.ok === false) return finding("bad", `${name} reports a failed check.`, explained(summary.message));
   const count = summary.matched ?? summary.records;
-  return finding(
+  const saved = finding(
     count === 0 ? "warn" : "good",
-    `${name} is complete.`,
-    count !== undefined && `It has ${counted(count, "record")}.`,
+    `${name} is saved.`,
+    count !== undefined && `It has ${counted(count, "record")}`,
+    count !== undefined && (summary.payloads === undefined ? "." : `, ${figure(summary.payloads)} with contents.`),
     !!summary.erased && ` The contents of ${counted(summary.erased, "other record")} are erased, and were not searched.`,
   );
+  return [saved, blindSpots(summary.unseen)];
 }
 
 /** @type {View} */
@@ -113,17 +119,25 @@ export function exportView({ root, params, signal }) {
   const problem = el("div", { class: "work", role: "alert" });
   /** @type {HTMLButtonElement[]} */
   const buttons = [];
+  /** @type {(() => void)[]} */
+  const onChange = [];
 
   /** @param {Download} wanted */
   function offer(wanted) {
-    const { title, lead, task, format, option } = wanted;
+    const { title, lead, task, format, caution, option } = wanted;
+    const remark = el("div", "work");
+    onChange.push(() => {
+      const labels = besidesPeriod(choicesIn(filters)).map((name) => `“${FILTERS[name].label}”`);
+      fill(remark, caution && labels.length > 0 && notice("warn", "warning", caution(labels.join(", "))));
+    });
     const work = workplace(signal, "Nothing was saved.");
     const button = el("button", { class: "button", "aria-label": `Download ${title}` }, icon("download"), "Download");
     buttons.push(button);
 
     /** @param {Choices} ticked */
     async function start(ticked) {
-      const chosen = task === "export" ? choicesIn(filters) : periodIn(choicesIn(filters));
+      const isNarrowed = task === "export" || "payloads" in ticked;
+      const chosen = isNarrowed ? choicesIn(filters) : periodIn(choicesIn(filters));
       // One at a time, so that downloads cannot take every connection that the page has.
       for (const one of buttons) one.disabled = true;
       await work.start("Preparing", (run) =>
@@ -132,7 +146,7 @@ export function exportView({ root, params, signal }) {
       for (const one of buttons) one.disabled = false;
     }
 
-    return panel(title, lead, formOf(start, el("div", "actions", tick(...option), button)), work.element);
+    return panel(title, lead, remark, formOf(start, el("div", "actions", tick(...option), button)), work.element);
   }
 
   root.append(
@@ -146,9 +160,18 @@ export function exportView({ root, params, signal }) {
       hint("Stay on this view until a file is saved. A later erasure does not reach it, so keep it with care."),
     ),
   );
+
+  // What the form holds is in the address too, so that a reload or a step back cannot widen a download.
+  filters.addEventListener("input", () => {
+    for (const tell of onChange) tell();
+    if (!problem.hasChildNodes()) history.replaceState(null, "", addressOf("export", choicesIn(filters)));
+  });
   try {
     setChoices(filters, choicesOf(params, Object.keys(FILTERS)));
+    for (const tell of onChange) tell();
   } catch (error) {
-    fill(problem, finding("bad", "No filter is set.", explained(error)));
+    const afresh = el("a", { href: addressOf("export", {}) }, "Start with no filter");
+    fill(problem, finding("bad", "Nothing can be downloaded.", explained(error), " ", afresh));
+    for (const one of buttons) one.disabled = true;
   }
 }

@@ -43,12 +43,12 @@ function tiles({ calls }, search) {
       { class: "card tile", href: search({ kind: "decision", ...filters }) },
       el("span", {}, title),
       el("strong", {}, figure(count)),
-      el("small", {}, filters.verdict ? `${((100 * count) / calls.total).toFixed(1)}% of calls` : "judged by the policy"),
+      el("small", {}, filters.verdict ? `${((100 * count) / (calls.total + calls.unjudged)).toFixed(1)}% of calls` : "in the period"),
     );
   return el(
     "div",
     "tiles",
-    tile("Calls", calls.total, {}),
+    tile("Calls", calls.total + calls.unjudged, {}),
     tile("Allowed", calls.allow, { verdict: "allow" }),
     tile("Held for a person", calls.ask, { verdict: "ask" }),
     tile("Denied", calls.deny, { verdict: "deny" }),
@@ -70,7 +70,7 @@ function activityChart({ start, step_ms: step, steps }) {
  * @param {Statistics} figures
  * @param {Search} search
  */
-function charts({ scores, rules, tools, agents, approvers }, search) {
+function charts({ calls, scores, rules, tools, agents, approvers }, search) {
   /**
    * @param {string} by
    * @param {Ranked[]} rows
@@ -80,11 +80,11 @@ function charts({ scores, rules, tools, agents, approvers }, search) {
     title: `Top ${by.toLowerCase()}s`,
     by,
     series: VERDICTS.slice(first),
-    none: "No rule held or denied a call.",
+    none: "None to show.",
     bars: rows.map(({ name = "", other, ...counts }) => ({
       label: other ? "All others" : name,
       values: valuesOf(counts).slice(first),
-      address: other ? undefined : search({ kind: "decision", [by.toLowerCase()]: name }),
+      address: other ? undefined : search({ kind: "decision", [by === "Rule" ? "deciding_rule" : by.toLowerCase()]: name }),
     })),
   });
   const risks = scores.map((counts, at) => {
@@ -97,25 +97,35 @@ function charts({ scores, rules, tools, agents, approvers }, search) {
     address: search({ kind: "approval", approver: name }),
     note: `median ${duration(median ?? 0)} to decide`,
   }));
+  const ruleless = calls.by_no_rule > 0 ? ` A setting, a stop or a person decided ${figure(calls.by_no_rule)} more.` : "";
+  const unrecorded =
+    calls.rule_unrecorded > 0 ? ` An earlier release did not record the rule for ${figure(calls.rule_unrecorded)}.` : "";
   const lead = "Calls by their score, from 0 to 100.";
   return el(
     "div",
     "pairs",
     columnChart({ title: "Risk", lead, by: "Score", series: VERDICTS, bars: risks, none: "" }),
     barChart({ title: "Approvers", by: "Approver", series: VOTES, bars: voters, none: "Nobody voted." }),
-    barChart({ ...ranking("Rule", rules, 1), lead: "By the calls that they held or denied." }),
+    barChart({ ...ranking("Rule", rules, 1), lead: `By the calls that they held or denied.${ruleless}${unrecorded}` }),
     barChart(ranking("Tool", tools)),
     barChart(ranking("Agent", agents)),
   );
 }
 
-/** @param {Statistics} figures */
-function cautions({ calls, gaps, lists }) {
+/**
+ * @param {Statistics} figures
+ * @param {Search} search
+ */
+function cautions({ calls, gaps, lists }, search) {
+  /** @param {string} verdict */
+  const link = (verdict) => el("a", { href: search({ verdict }) }, "List them");
   const verification = el("a", { href: addressOf("verification", {}) }, "See which are still open");
   return [
     lists.alarms.count > 0 && finding("bad", `The period has ${counted(lists.alarms.count, "alarm")}.`, verification),
+    calls.unjudged > 0 &&
+      finding("bad", `${counted(calls.unjudged, "call")} ran without being judged,`, "which the charts leave out. ", link("unjudged")),
     calls.watched > 0 &&
-      finding("warn", `Watch mode let ${counted(calls.watched, "call")} through`, "that the policy would have stopped."),
+      finding("warn", `Watch mode let ${counted(calls.watched, "call")} through`, "that the policy would have stopped. ", link("watched")),
     gaps.count > 0 &&
       finding("plain", `The daemon was away for ${duration(gaps.total_ms)} in all.`, "The report lists each gap."),
   ];
@@ -128,11 +138,16 @@ function overview(figures) {
   /** @type {Search} */
   const search = (filters) => addressOf("search", { ...period, ...filters });
   return [
-    cautions(figures),
-    figures.calls.total === 0
+    cautions(figures, search),
+    figures.calls.total + figures.calls.unjudged === 0
       ? emptyState("chart", "No calls in this period", "Once an agent makes one, it is counted here.")
       : [tiles(figures, search), activityChart(figures.activity), charts(figures, search)],
-    hint(periodText(figures), " ", coverageText(figures.coverage)),
+    hint(
+      periodText(figures),
+      " ",
+      figures.damage ? "These figures prove nothing, since the log is damaged." : coverageText(figures.coverage),
+      " They cannot see what an agent did without asking Interlock.",
+    ),
   ];
 }
 

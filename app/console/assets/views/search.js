@@ -5,7 +5,7 @@ import { addressOf, choicesOf, FILTERS, filtersIn, go, isPrivate } from "../lib/
 import { counted, figure, shown } from "../lib/text.js";
 import { field, filterFields, formOf, hint, setChoices, tick } from "../parts/form.js";
 import { resultRow } from "../parts/results.js";
-import { coverageText, explained, finding, periodText, reviewSheet, workplace } from "../parts/review.js";
+import { blindSpots, coverageText, explained, finding, periodText, reviewSheet, workplace } from "../parts/review.js";
 import { emptyState } from "../parts/states.js";
 import { table } from "../parts/table.js";
 
@@ -13,10 +13,10 @@ const PAGE = 50;
 // An evidence search has no pages, and may match millions.
 const MAX_DRAWN = 500;
 const KNOWN = [...Object.keys(FILTERS), "count_by", "contents", "evidence"];
-const COUNTS = ["day", "agent", "session", "tool", "verdict", "rule", "approver", "kind", "file", "destination"];
+const COUNTS = ["day", "agent", "session", "tool", "verdict", "rule", "deciding_rule", "approver", "kind", "file", "destination"];
 const COUNT_BY = {
   label: "Show",
-  options: { "": "Each record", ...Object.fromEntries(COUNTS.map((name) => [name, `Counts by ${name}`])) },
+  options: { "": "Each record", ...Object.fromEntries(COUNTS.map((name) => [name, `Counts by ${name.replace("_", " ")}`])) },
 };
 
 const nothingFound = () => emptyState("search", "No record matches", "Try a longer period, or fewer filters.");
@@ -41,8 +41,34 @@ const caption = (choices, summary) =>
 const queryOf = (choices) => ({
   ...filtersIn(choices),
   count_by: choices.count_by,
+  answers: true,
   payloads: !choices.count_by && ("contents" in choices || isPrivate(choices)),
 });
+
+/**
+ * @param {Record<string, any>[]} rows
+ * @param {string} by
+ */
+function countTable(rows, by) {
+  // The daemon adds whose a session is, since two agents may have one of the same name.
+  const owners = ["session", "agent", "user"].filter((name) => name in (rows[0] ?? {}));
+  /** @type {Record<string, (row: Record<string, any>) => Child>} */
+  const columns = {};
+  for (const name of new Set([...by.toLowerCase().replaceAll("-", "_").split(/\s*,\s*/), ...owners])) {
+    columns[name.charAt(0).toUpperCase() + name.slice(1).replace("_", " ")] = (row) => shown(String(row[name]));
+  }
+  return table(rows, { ...columns, Records: (row) => figure(row.count) });
+}
+
+/** @param {QuerySummary} summary */
+function assurance({ coverage, problem, matched, erased, unseen = [] }) {
+  if (!coverage) return finding("bad", "The log failed its check, so this answer proves nothing.", explained(problem));
+  const count = `${counted(matched, "record")} matched.`;
+  // One blind spot is that of any answer.
+  return unseen.length > 1 || erased > 0
+    ? finding("warn", `${count} The log does not see everything, so there may have been more.`, coverageText(coverage))
+    : finding("good", `Completeness was checked: ${count}`, coverageText(coverage));
+}
 
 /**
  * @param {RunTask} run
@@ -57,19 +83,10 @@ async function evidence(run, choices) {
     all += rows.length;
     kept.push(...rows.slice(0, MAX_DRAWN - kept.length).map((row) => (by ? row : resultRow(row))));
   });
-  if (!summary.ok || !summary.coverage) {
-    return finding("bad", "The log failed its check, so there is no answer.", explained(summary.problem));
-  }
-  const list = by
-    ? table(kept, {
-        [by.charAt(0).toUpperCase() + by.slice(1)]: (row) =>
-          shown(by.split(",").map((name) => row[name.trim().toLowerCase()]).join(", ")),
-        Records: (row) => figure(row.count),
-      })
-    : el("ol", "card results", kept);
-  const matched = `${counted(summary.matched, "record")} matched.`;
+  const list = by ? countTable(kept, by) : el("ol", "card results", kept);
   return [
-    finding("good", `Completeness was checked: ${matched}`, coverageText(summary.coverage)),
+    assurance(summary),
+    blindSpots(summary.unseen),
     erasedNote(summary.erased),
     caption(choices, summary),
     summary.matched === 0 ? nothingFound() : all > 0 && list,
@@ -133,6 +150,7 @@ export function searchView({ root, params, signal }) {
         "This quick search, newest first, could miss a record if somebody tampered with the index. ",
         el("button", { class: "link", click }, "Check it, for use as evidence"),
       ),
+      blindSpots(summary.unseen),
       note,
       caption(choices, summary),
       summary.matched === 0 ? nothingFound() : [list, older.element, more],

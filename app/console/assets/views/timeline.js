@@ -6,7 +6,8 @@ import { may } from "../lib/me.js";
 import { href } from "../lib/router.js";
 import { sentence, shown } from "../lib/text.js";
 import { moment } from "../lib/time.js";
-import { outcomeBadge } from "../parts/decision.js";
+import { heedDamage } from "../parts/damage.js";
+import { answerList, verdictBadge } from "../parts/fate.js";
 import { icon } from "../parts/icons.js";
 import { levelCell, scoreBadge } from "../parts/risk.js";
 import { emptyState, heading, load } from "../parts/states.js";
@@ -15,9 +16,10 @@ import { toastError } from "../parts/toast.js";
 const BATCH = 100;
 
 /** @param {TimelineEvent} event */
-function entry({ record, time, kind, text, verdict, risk, reason, approval }) {
+function entry(event) {
+  const { record, time, kind, text, verdict, would, risk, reason, approval } = event;
   const isCall = kind === "decision";
-  const badge = isCall && verdict ? outcomeBadge(verdict) : el("span", "kind", kind.replaceAll("_", " "));
+  const badge = isCall && verdict ? verdictBadge(event) : el("span", "kind", kind.replaceAll("_", " "));
   const what = isCall
     ? el("a", { href: href("records", record) }, el("code", {}, shown(text)))
     : el("p", {}, shown(text));
@@ -27,7 +29,7 @@ function entry({ record, time, kind, text, verdict, risk, reason, approval }) {
     {},
     moment(time),
     el("div", {}, badge),
-    el("div", "what", what, reason && verdict !== "allow" && el("p", "quiet", sentence(reason))),
+    el("div", "what", what, reason && (verdict !== "allow" || would) && el("p", "quiet", sentence(reason)), answerList(event)),
     el("div", "chips", request, risk && risk.score > 0 && scoreBadge(risk.score)),
   );
 }
@@ -42,18 +44,18 @@ export function timelineView({ root, params: [agent = "", session = "", user] })
   );
 
   const reload = load(content, async () => {
-    const { events, more, data, untrusted } = await call("sessions.timeline", name);
-    if (events.length === 0) return emptyState("pulse", "Nothing to show", "The log holds no record of this session.");
+    const { events, more, data, untrusted, ...first } = heedDamage(await call("sessions.timeline", name));
+    if (events.length === 0 && !more) return emptyState("pulse", "Nothing to show", "The log holds no record of this session.");
     const list = el("ol", "card timeline", events.map(entry));
-    let before = events[0].record;
+    let before = first.before;
 
     async function showEarlier() {
       earlier.disabled = true;
-      const page = await call("sessions.timeline", { ...name, before }).catch(toastError);
+      const page = await call("sessions.timeline", { ...name, before }).then(heedDamage, toastError);
       earlier.disabled = false;
       if (!page) return;
       list.prepend(...page.events.map(entry));
-      before = page.events[0]?.record;
+      before = page.before;
       earlier.hidden = !page.more;
     }
 

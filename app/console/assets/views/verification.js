@@ -5,6 +5,7 @@ import { el, fill } from "../lib/dom.js";
 import { PERIOD } from "../lib/filters.js";
 import { counted, figure, shown } from "../lib/text.js";
 import { now, utcMoment } from "../lib/time.js";
+import { lookForDamage } from "../parts/damage.js";
 import { field, formOf, hint } from "../parts/form.js";
 import { explained, finding, panel, reviewSheet, workplace } from "../parts/review.js";
 import { alarmNotice, holdList, witnessList } from "../parts/standing.js";
@@ -29,6 +30,7 @@ const checkedNow = () => ["Checked on ", utcMoment(new Date(now()).toISOString()
  */
 async function verify(run, { key, since, witnesses }) {
   const result = await run("verify", { key, since: since && `${since}\n`, witnesses: witnesses?.split(/[\s,]+/) });
+  lookForDamage();
   if (!result.ok) {
     const where = result.record !== undefined && ` Look first at record ${result.record}.`;
     return finding("bad", "The log failed verification.", explained(result.message), where);
