@@ -5,6 +5,7 @@
 #include <array>
 #include <csignal>
 
+#include "app/adapters/mcp/keeper.h"
 #include "app/adapters/mcp/server.h"
 #include "base/process.h"
 
@@ -24,8 +25,10 @@ Result<PipeEnds> make_pipe() {
 
 class ChildServer final : public Server {
  public:
-  ChildServer(net::Loop& loop, Child child, Fd input, Fd output, Events events)
-      : child_(std::move(child)),
+  ChildServer(net::Loop& loop, Child child, Strings pipes, Keeper keeper, Fd input, Fd output, Events events)
+      : keeper_(std::move(keeper)),
+        child_(std::move(child)),
+        processes_{child_.pid(), std::move(pipes)},
         events_(std::move(events)),
         input_(loop, std::move(input), [] {}),
         output_(loop, std::move(output), Side::server, events_.message, [this] { end_soon(); }),
@@ -34,6 +37,8 @@ class ChildServer final : public Server {
     loop.post([this] { look(); });
   }
 
+  ~ChildServer() override { kill(); }
+
   void send(const Message& /*message*/, std::string_view bytes) override { input_.write_line(bytes); }
   size_t queued() const override { return input_.queued(); }
   void set_reading(bool reading) override { output_.set_reading(reading); }
@@ -41,8 +46,8 @@ class ChildServer final : public Server {
 
   void terminate() override {
     if (std::exchange(terminating_, true)) return;
-    signal_group(SIGTERM);
-    deadline_.set(kExitGrace, [this] { signal_group(SIGKILL); });
+    if (child_.pid() > 0) processes_.signal(SIGTERM);
+    deadline_.set(kExitGrace, [this] { kill(); });
   }
 
  private:
@@ -51,23 +56,25 @@ class ChildServer final : public Server {
     if (!terminating_) deadline_.set(kExitGrace, [this] { terminate(); });
   }
 
-  // npx and its kin leave the work to a child of their own.
-  void signal_group(int number) const {
-    if (child_.pid() > 0) ::kill(-child_.pid(), number);
+  void kill() const {
+    if (child_.pid() > 0) processes_.kill();
   }
 
   void look() {
     siginfo_t info{};
-    // It is reaped only afterwards, so that the group's id cannot have become another's.
+    // It is reaped only afterwards, so that the session's id cannot have become another's.
     if (child_.pid() == 0 || ::waitid(P_PID, child_.pid(), &info, WEXITED | WNOHANG | WNOWAIT) != 0) return;
     if (info.si_pid == 0) return;
-    signal_group(SIGKILL);
+    kill();
+    keeper_.reset();
     const int code = child_.wait();
     output_.drain();
     events_.ended(code, fmt::format("the server exited with code {}", code));
   }
 
+  std::optional<Keeper> keeper_;
   Child child_;
+  ServerProcesses processes_;
   Events events_;
   PipeWriter input_;
   PipeReader output_;
@@ -83,9 +90,12 @@ Result<std::unique_ptr<Server>> start_child(net::Loop& loop, const Options& opti
   if (argv[0].empty()) return unavailable("\"{}\" is not on PATH; give the server's full path", options.argv[0]);
   TRY_SET(PipeEnds input, make_pipe());
   TRY_SET(PipeEnds output, make_pipe());
+  Strings pipes = {ServerProcesses::name_of_pipe(input.read), ServerProcesses::name_of_pipe(output.read)};
+  TRY_SET(Keeper keeper, Keeper::start(pipes));
   TRY_SET(Child child, Child::start({argv, own_environment(), {input.read.get(), output.write.get(), STDERR_FILENO}}));
-  return std::make_unique<ChildServer>(loop, std::move(child), std::move(input.write), std::move(output.read),
-                                       std::move(events));
+  TRY(keeper.tell_session(child.pid()));
+  return std::make_unique<ChildServer>(loop, std::move(child), std::move(pipes), std::move(keeper),
+                                       std::move(input.write), std::move(output.read), std::move(events));
 }
 
 }  // namespace interlock::mcp

@@ -1,6 +1,7 @@
 #include "app/adapters/mcp/gate.h"
 
 #include "app/adapters/mcp/readable.h"
+#include "base/crypto.h"
 
 namespace interlock::mcp {
 
@@ -19,6 +20,21 @@ constexpr Millis kUsualPatience = 45 * kSecond;
 constexpr Millis kHastyPatience = 3 * kSecond;
 constexpr std::string_view kPythonClientName = "mcp";
 constexpr size_t kMaxHeld = 200;
+constexpr std::string_view kStandInKey = "interlock/sha256";
+
+// What to pin in place of `tools`, which are too much for the daemon: their halves, or a digest of the one definition.
+std::vector<Json> smaller_than(const Json& tools) {
+  const auto& members = tools.members();
+  if (members.size() == 1) {
+    const auto& [name, definition] = members.front();
+    if (definition.members().size() == 1 && definition.find(kStandInKey) != nullptr) return {};
+    return std::vector<Json>(1, Json().set(name, Json().set(kStandInKey, to_hex(sha256({definition.dump()})))));
+  }
+  std::vector<Json> halves(2, Json::object());
+  for (size_t at = 0; at < members.size(); ++at)
+    halves[2 * at / members.size()].set(members[at].key, members[at].value);
+  return halves;
+}
 
 Ruling refusal(const Json& decision, std::string_view state, std::string text) {
   Json detail = Json::object({{"state", state}});
@@ -156,7 +172,9 @@ void Gate::pin(const Json& tools) {
         tell_user(fmt::format("the definition of {} has changed, so a call of it needs approval", name));
       }
     } else if (answer.error().kind == Error::Kind::invalid) {
-      tell_user("the server's tools could not be pinned: " + answer.error().message);
+      const std::vector<Json> parts = smaller_than(tools);
+      if (parts.empty()) tell_user("a tool of the server could not be pinned: " + answer.error().message);
+      for (const Json& part : parts) pin(part);
     } else {
       for (const auto& [name, definition] : tools.members()) {
         if (unpinned_.find(name) == nullptr) unpinned_.set(name, definition);

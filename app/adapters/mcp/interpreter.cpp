@@ -111,7 +111,10 @@ Questions Interpreter::about_reply(const std::string& method, const Json& result
       break;
     }
   }
-  if (result.is_null() || includes(kServerHousekeeping, method) || tells_nothing(result)) return {};
+  // Which request it answers is not proof enough, since a flood of others may have freed that one's id for a ping.
+  const Json rest = without_plumbing(result);
+  const bool is_plain = includes(kServerHousekeeping, method) && (rest.members().empty() || tells_nothing(rest));
+  if (result.is_null() || is_plain || tells_nothing(result)) return {};
   return {about_method("reply", Json::object({{"result", result}}))};
 }
 

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "app/adapters/mcp/fronts.h"
+#include "app/adapters/mcp/keeper.h"
 #include "app/adapters/mcp/names.h"
 #include "app/agent_token.h"
 #include "app/cli/command.h"
@@ -49,6 +50,7 @@ Result<Options> read_options(std::string_view text, Strings argv) {
 
 Result<int> run_proxy(int argc, char** argv) {
   if (argc < 2) return invalid("run this as `interlock mcp`");
+  if (argv[1] == Keeper::kOption) return Keeper::serve(Strings(argv + 2, argv + argc)), 0;
   TRY_SET(const Options options, read_options(argv[1], Strings(argv + 2, argv + argc)));
   std::signal(SIGPIPE, SIG_IGN);
   tell_user(
