@@ -33,6 +33,8 @@ class Child {
   // Its exit code, or 128 plus the signal that ended it.
   int wait();
   bool has_ended();
+  // Leaves it to itself, so that dropping this neither kills it nor waits.
+  void release() { pid_ = 0; }
 
  private:
   explicit Child(pid_t pid) : pid_(pid) {}

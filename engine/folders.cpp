@@ -9,11 +9,8 @@
 namespace interlock::engine {
 namespace {
 
-// Looking a user up reads files, which is too slow for every call.
-const std::string& home_of(uid_t user) {
-  thread_local std::map<uid_t, std::string> homes;
-  const auto known = homes.find(user);
-  return known != homes.end() ? known->second : homes[user] = User::of(user).home;
+Result<User> account_of(const Caller& caller, uid_t user) {
+  return User::find(user, caller.is_named() && user == caller.user);
 }
 
 // Why a folder cannot be a workspace, or nothing.
@@ -33,7 +30,8 @@ std::string_view unfit(const std::string& folder, const Setting& setting, const 
 }
 
 Result<void> pin(const Setting& setting, const Call& call, Session& session) {
-  const ActingAs caller(call.caller.connected_user());
+  TRY_SET(const User user, account_of(call.caller, call.caller.connected_user()));
+  const ActingAs caller(user);
   if (!session.workspace.empty()) {
     if (setting.granted && session.workspace != kOwnStorage && !is_among(session.workspace, *setting.granted))
       return invalid("{} is no longer granted to this agent; use another session", session.workspace);
@@ -48,7 +46,7 @@ Result<void> pin(const Setting& setting, const Call& call, Session& session) {
     return {};
   }
   const std::string folder = resolve_path(named);
-  const std::string_view why = unfit(folder, setting, home_of(call.caller.connected_user()));
+  const std::string_view why = unfit(folder, setting, user.home);
   // A call that is only checked goes on without a workspace, so that everything it touches is outside one.
   if (!why.empty() && call.execution) return invalid("{} cannot be a workspace: {}", folder, why);
   if (call.execution && !is_folder(folder)) return invalid("{} is no folder that this user can reach", folder);
@@ -67,31 +65,32 @@ std::optional<std::string> Folders::relative(const std::string& path) const {
   return path.substr(places.workspace.size() + (places.workspace == "/" ? 0 : 1));
 }
 
+Folders folders_of(const Setting& setting, const Session& session, const User& user, const Unlocked& storage) {
+  const std::string workspace = session.workspace == kOwnStorage ? std::string(kOwnWorkspace) : session.workspace;
+  return {{workspace, workspace, user.home, setting.home, resolve_path(setting.policy_file), programs_folder()},
+          storage ? storage->name : session.workspace,
+          user.uid,
+          storage};
+}
+
 Result<Folders> locate(const Setting& setting, const Call& call, Session& session, StorageAccess& access) {
   TRY(pin(setting, call, session));
   // Only a command in the agent's own storage has the agent's own user. All else is the caller's doing.
   const uid_t user =
       call.execution && session.workspace == kOwnStorage ? call.caller.host_user() : call.caller.connected_user();
-  Folders folders{
-      {session.workspace, "", home_of(user), setting.home, resolve_path(setting.policy_file), programs_folder()},
-      session.workspace,
-      user};
-  rules::Places& places = folders.places;
-  if (session.workspace == kOwnStorage || (session.workspace.empty() && call.cwd.empty() && call.workspace.empty())) {
-    places.workspace = kOwnWorkspace;
-  }
+  TRY_SET(const User account, account_of(call.caller, user));
   // Until a command has run there, a call that is only checked can have nothing to do with the storage.
-  if (session.workspace == kOwnStorage && !call.tool.is_connection()) {
-    if (!access.storage) {
-      access.owner = call.caller;
-      access.is_wanted = true;
-      return unavailable("the agent's storage is locked");
-    }
-    folders.storage = access.storage;
-    folders.on_host = access.storage->name;
+  const bool needs_storage = session.workspace == kOwnStorage && !call.tool.is_connection();
+  if (needs_storage && !access.storage) {
+    access.owner = call.caller;
+    access.is_wanted = true;
+    return unavailable("the agent's storage is locked");
   }
+  Folders folders = folders_of(setting, session, account, needs_storage ? access.storage : nullptr);
+  rules::Places& places = folders.places;
+  if (session.workspace.empty() && call.cwd.empty() && call.workspace.empty()) places.workspace = kOwnWorkspace;
   const Graft storage = folders.graft();
-  const ActingAs caller(user);
+  const ActingAs caller(account);
   const std::string& cwd = call.cwd.empty() ? call.workspace : call.cwd;
   places.cwd = cwd.empty() ? places.workspace : resolve_path(cwd);
   if (call.execution && !is_within(places.cwd, places.workspace)) {

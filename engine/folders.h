@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/graft.h"
+#include "base/user.h"
 #include "engine/call.h"
 #include "engine/sessions.h"
 #include "rules/facts.h"
@@ -43,6 +44,9 @@ struct Folders {
   // `path` from the workspace; nothing if it is not beneath that.
   std::optional<std::string> relative(const std::string& path) const;
 };
+
+// For work in the session's workspace itself. `storage` is given if that is the agent's own.
+Folders folders_of(const Setting& setting, const Session& session, const User& user, const Unlocked& storage);
 
 // Pins the session's workspace if this is the first call to have one; the caller saves that.
 Result<Folders> locate(const Setting& setting, const Call& call, Session& session, StorageAccess& access);

@@ -45,7 +45,11 @@ Json hold_of(const Wanted& wanted, Verdict verdict, const std::string& reason) {
 class Oversight final : public sandbox::Overseer, public std::enable_shared_from_this<Oversight> {
  public:
   Oversight(Engine& engine, const Session& session, const Folders& folders)
-      : engine_(engine), id_(session.id), caller_(session.caller), root_(folders.on_host) {}
+      : engine_(engine),
+        id_(session.id),
+        caller_(session.caller),
+        root_(folders.on_host),
+        workspace_(folders.places.workspace) {}
 
   void judge(const Wanted& wanted, std::function<bool()> cancelled, Reply<Ruling> reply) override {
     const auto hold = std::chrono::seconds(engine_.setting().policy->network.hold_seconds);
@@ -97,13 +101,17 @@ class Oversight final : public sandbox::Overseer, public std::enable_shared_from
   void opened(const std::string& path, Marks marks, Reply<void> done) override {
     for (Running* running : engine_.running_in(id_)) running->data = std::max(running->data, marks.data);
     engine_.journal().owe<bool>(
-        [id = id_, path, marks, policy = engine_.policy_for(caller_)](Log& log) -> Result<bool> {
+        [id = id_, path = to_utf8(path), workspace = workspace_, marks,
+         policy = engine_.policy_for(caller_)](Log& log) -> Result<bool> {
           Sessions sessions(log);
           TRY_SET(Session session, sessions.get(id));
-          if (!marks.exceeds({session.labels.data.level, session.labels.untrusted.level})) return false;
+          const bool rises = marks.exceeds({session.labels.data.level, session.labels.untrusted.level});
+          if (!rises && marks.data == 0) return false;
           const Json fields =
               Json::object({{"data", marks.data}, {"untrusted", marks.untrusted}, {"assumed", path.empty()}});
-          TRY_SET(const int64_t record, sessions.record(session, "read", fields, Json().set("path", path)));
+          TRY_SET(const int64_t record,
+                  sessions.record(session, "read", fields, Json::object({{"path", path}, {"workspace", workspace}})));
+          if (!rises) return false;
           const std::string cause =
               path.empty() ? "using files that could not all be watched" : "reading " + printable(path);
           TRY(sessions.raise(session, {{marks.data, cause}, {marks.untrusted, cause}}, record));
@@ -234,6 +242,7 @@ class Oversight final : public sandbox::Overseer, public std::enable_shared_from
   int64_t id_;
   Caller caller_;
   std::string root_;
+  std::string workspace_;  // as commands see it
 };
 
 }  // namespace

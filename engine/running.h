@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -20,6 +21,19 @@ struct Follower {
   std::function<void(const Json& connection)> held;
 };
 
+// Of output that a caller is given and the log does not keep, the passages that have secrets.
+class Excerpts {
+ public:
+  // `before` is what came ahead of the first bytes.
+  void add(std::string_view before, std::string_view bytes);
+  std::string text() const { return found_ + unread_; }
+
+ private:
+  std::string found_;
+  std::string unread_;
+  bool has_credential_ = false;
+};
+
 // A command between its decision and the record of its outcome. For the loop's thread.
 struct Running {
   std::string agent;
@@ -28,17 +42,14 @@ struct Running {
   std::vector<Reply<Json>> replies;  // a retry waits for the same result
   Output output;
   size_t keep_bytes = 0;
-  int data = 0;  // the most private that it is known to have read
+  std::array<Excerpts, 2> unkept;  // of its output and its errors
+  int data = 0;                    // the most private that it is known to have read
   int64_t decision = 0;
   std::vector<Endpoint> approved;  // the destinations that it named, if a person approved or granted it
   std::optional<int> granted_data;
 
-  void take_output(bool is_error, std::string_view bytes) {
-    Output::Stream& stream = is_error ? output.errors : output.out;
-    stream.bytes += bytes.size();
-    stream.kept += bytes.substr(0, keep_bytes - stream.kept.size());
-    if (follower.output) follower.output(is_error, bytes);
-  }
+  void take_output(bool is_error, std::string_view bytes);
+  std::string unkept_secrets() const { return unkept[0].text() + "\n" + unkept[1].text(); }
 };
 
 }  // namespace interlock::engine

@@ -1,5 +1,7 @@
 #include "sandbox/box.h"
 
+#include <climits>
+
 #include "base/user.h"
 #include "net/unix_socket.h"
 #include "sandbox/egress/connection.h"
@@ -13,9 +15,9 @@ using Kind = Outcome::Kind;
 constexpr Millis kBootTimeout = 30 * kSecond;
 // An idle gVisor keeps waking up, which costs some percent of a core.
 constexpr Millis kFreezeDelay = 500;
+constexpr size_t kMaxConnections = 128;
+constexpr Millis kAdmissionRetry = 250;
 // init keeps within these by itself, so they matter only if it is no longer ours.
-constexpr size_t kMaxConnections = 256;
-constexpr int kMaxUnanswered = 256;
 constexpr int kMaxUnreadAnswers = 16384;
 constexpr size_t kMaxUnread = 64 << 20;
 
@@ -29,7 +31,8 @@ Box::Box(net::Loop& loop, BootSpec spec, Fd channel, net::Task changed)
       changed_(std::move(changed)),
       channel_(net::Stream::adopt(loop, std::move(channel))),
       deadline_(loop),
-      freezer_(loop) {}
+      freezer_(loop),
+      admitter_(loop) {}
 
 Result<std::shared_ptr<Box>> Box::boot(net::Loop& loop, const Runner& runner, BootSpec spec, net::Task changed) {
   TRY_SET(auto channel, net::socket_pair());
@@ -39,7 +42,10 @@ Result<std::shared_ptr<Box>> Box::boot(net::Loop& loop, const Runner& runner, Bo
                                 [self](const Ending& ending) { self->machine_ended(ending); }));
   const auto died = [self] { self->fail(""); };
   box->channel_->start({.data = [self](std::string_view bytes) { self->receive(bytes); }, .end = died, .broken = died});
-  box->deadline_.set(kBootTimeout, [self] { self->fail("runsc did not start it in time"); });
+  box->deadline_.set(kBootTimeout, [self] {
+    self->fail(
+        fmt::format("runsc did not start it within {} s; `interlock doctor` tests that", kBootTimeout / kSecond));
+  });
   return box;
 }
 
@@ -72,12 +78,15 @@ bool Box::handle(const Frame& frame) {
     deadline_.cancel();
     tenant_ ? move_in() : rest();
   } else if (frame.type == Message::opened && moved_in_ && ++unanswered_ <= kMaxUnanswered) {
-    tracker_->opened(shorten(fields[0], 1024), {level_in(fields[1]), level_in(fields[2])}, [self = shared_from_this()] {
+    last_opened_ = {level_in(fields[1]), level_in(fields[2])};
+    tracker_->opened(shorten(fields[0], PATH_MAX), last_opened_, [self = shared_from_this()] {
       --self->unanswered_;
       self->answer(Message::noted);
     });
   } else if (frame.type == Message::connect && moved_in_ && acceptor_) {
-    accept_connection();
+    if (unadmitted_ >= kMaxUnanswered) answer(Message::refuse);
+    unadmitted_ = std::min(unadmitted_ + 1, kMaxUnanswered);
+    admit_connections();
   } else if (frame.type == Message::settled && moved_in_) {
     // This can overtake the command's exit, which comes by another socket.
     if (lingering_.contains(frame.id)) {
@@ -91,8 +100,23 @@ bool Box::handle(const Frame& frame) {
   return true;
 }
 
+void Box::forget(const std::shared_ptr<Passage>& passage) {
+  connections_.erase(passage);
+  if (unadmitted_ > 0) admitter_.set(0, [this] { admit_connections(); });
+}
+
+void Box::admit_connections() {
+  for (; unadmitted_ > 0 && !is_ending(); --unadmitted_) {
+    if (connections_.size() >= kMaxConnections) {
+      const auto abandoned = std::ranges::find_if(connections_, &Passage::seems_abandoned);
+      if (abandoned == connections_.end()) return admitter_.set(kAdmissionRetry, [this] { admit_connections(); });
+      std::shared_ptr(*abandoned)->cut("its server was silent, and another connection needed its place");
+    }
+    accept_connection();
+  }
+}
+
 void Box::accept_connection() {
-  if (connections_.size() >= kMaxConnections) return answer(Message::refuse);
   Result<std::pair<Fd, Fd>> ends = net::socket_pair();
   if (!ends) return answer(Message::refuse);
   Gate& gate = *this;
@@ -119,7 +143,7 @@ void Box::take_secrets(Result<AgentSecrets> secrets) {
   for (const std::shared_ptr<Passage>& connection : std::set(connections_)) connection->secrets_changed();
   if (!moved_in_) return;
   // Commands that are running keep their variables, and a placeholder outlasts a change of its value.
-  for (const Frame& frame : outfit(User::of(spec_.user), spec_.settings, secrets_)) send(frame);
+  for (const Frame& frame : outfit(User::last_found(spec_.user), spec_.settings, secrets_)) send(frame);
   if (are_first) start_waiting();
 }
 
@@ -127,11 +151,11 @@ void Box::move_in() {
   Strings folders = spec_.settings.folders;
   folders.insert(folders.begin(), tenant_->workspace->spec().folder);
   const std::shared_ptr<const Storage>& storage = tenant_->workspace->spec().storage;
-  machine_->attach(folders, storage, [self = shared_from_this(), this, folders](const Result<void>& attached) {
+  machine_->attach(folders, storage, [self = shared_from_this(), this, folders](const Result<std::string>& attached) {
     if (!attached || is_ending()) return;  // the machine has ended, and has said why
     // Before the mounts, so that none of these files can land in a folder of the host's.
-    const User user = User::of(spec_.user);
-    for (const Frame& frame : furnishings(user)) send(frame);
+    const User user = User::last_found(spec_.user);
+    for (const Frame& frame : furnishings(user, *attached)) send(frame);
     for (const Frame& frame : outfit(user, spec_.settings, secrets_)) send(frame);
     for (uint32_t slot = 1; slot < folders.size(); ++slot) send(Frame::of(Message::mount, slot, {folders[slot]}));
     send(Frame::of(Message::mount, 0, {tenant_->mount_point}));
@@ -139,12 +163,14 @@ void Box::move_in() {
     tracker_->connect(
         {[this](const Frame& frame) { send(frame); },
          [this](const std::vector<Cover>& covers, Reply<void> done) { machine_->cover(covers, std::move(done)); },
+         [this](Reply<Strings> done) { machine_->list_mappable(std::move(done)); },
          [this](const std::string& why) { fail(why); }});
     start_waiting();
   });
 }
 
 void Box::run(std::shared_ptr<Run> run) {
+  run->note_placed();
   waiting_.push_back(std::move(run));
   wake();
   if (moved_in_) start_waiting();
@@ -152,7 +178,7 @@ void Box::run(std::shared_ptr<Run> run) {
 
 void Box::start_waiting() {
   if (!acceptor_) return;
-  tracker_->when_current([self = shared_from_this(), this] {
+  tracker_->when_all_labelled([self = shared_from_this(), this] {
     if (is_ending()) return;
     for (const std::shared_ptr<Run>& run : std::exchange(waiting_, {})) {
       if (!run->is_done()) start(run);
@@ -223,6 +249,8 @@ void Box::end(Outcome outcome) {
   channel_->close();
   for (const std::shared_ptr<Passage>& connection : std::set(connections_)) connection->cut("the sandbox ended");
   following_secrets_.reset();
+  // init may have had more to tell.
+  if (unanswered_ >= kMaxUnanswered) tracker_->opened("", last_opened_, nullptr);
   if (tracker_) tracker_->disconnect();
   if (machine_) machine_->stop();
 }

@@ -54,12 +54,13 @@ class Box final : private Gate, public std::enable_shared_from_this<Box> {
   const AgentSecrets& secrets() const override { return secrets_; }
   net::TlsAcceptor& acceptor() override { return *acceptor_; }
   void keep(std::shared_ptr<Passage> passage) override { connections_.insert(std::move(passage)); }
-  void forget(const std::shared_ptr<Passage>& passage) override { connections_.erase(passage); }
+  void forget(const std::shared_ptr<Passage>& passage) override;
 
   void send(const Frame& frame, Fd descriptor = {});
   void answer(Message type, Fd descriptor = {});
   void receive(std::string_view bytes);
   bool handle(const Frame& frame);
+  void admit_connections();
   void accept_connection();
   void move_in();
   void take_secrets(Result<AgentSecrets> secrets);
@@ -80,6 +81,7 @@ class Box final : private Gate, public std::enable_shared_from_this<Box> {
   FrameReader frames_{kMaxFrameFromInit};
   net::Timer deadline_;  // for booting, then for idling
   net::Timer freezer_;
+  net::Timer admitter_;
 
   std::optional<Tenant> tenant_;
   std::shared_ptr<Tracker> tracker_;
@@ -100,7 +102,9 @@ class Box final : private Gate, public std::enable_shared_from_this<Box> {
   AgentSecrets secrets_;
   std::shared_ptr<net::TlsAcceptor> acceptor_;  // null until the secrets are known
   uint64_t epoch_ = 0;
-  int unanswered_ = 0;  // of init's reports
+  size_t unadmitted_ = 0;  // connections that wait for a place
+  size_t unanswered_ = 0;  // of init's reports
+  Marks last_opened_;
   int unread_answers_ = 0;
 };
 

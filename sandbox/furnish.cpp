@@ -1,7 +1,5 @@
 #include "sandbox/furnish.h"
 
-#include <fcntl.h>
-
 #include <map>
 
 #include "base/files.h"
@@ -13,24 +11,6 @@ using Variables = std::map<std::string, std::string>;
 
 constexpr const char* kAuthorityFile = "/etc/interlock-ca/authority.pem";
 constexpr const char* kBundleFile = "/etc/interlock-ca/bundle.pem";
-
-// The [user] section of the user's git configuration, without a signing key.
-std::string git_identity(const User& user) {
-  const ActingAs caller(user.uid);
-  std::string identity;
-  for (const char* name : {"/.config/git/config", "/.gitconfig"}) {
-    const Fd file(::open((user.home + name).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-    const std::string text = read_all(file.get(), 1 << 20, name).value_or("");
-    bool in_section = false;
-    for (std::string_view line : split(text, '\n')) {
-      line = trim(line);
-      if (line.starts_with('[')) in_section = lower(line) == "[user]";
-      const std::string key = lower(trim(line.substr(0, line.find('='))));
-      if (in_section && (key == "name" || key == "email") && !contains(line, '\0')) (identity += line) += '\n';
-    }
-  }
-  return "[user]\n" + identity;
-}
 
 Variables usual_variables(const User& user) {
   const std::string proxy = fmt::format("http://127.0.0.1:{}", kProxyPort);
@@ -126,8 +106,8 @@ bool is_reserved_variable(const std::string& name) {
          name.starts_with("LD_") || name == "TERM" || name == "PWD";
 }
 
-std::vector<Frame> furnishings(const User& user) {
-  return {file_frame(user.home + "/.gitconfig", git_identity(user)),
+std::vector<Frame> furnishings(const User& user, const std::string& git_identity) {
+  return {file_frame(user.home + "/.gitconfig", "[user]\n" + git_identity + "\n"),
           file_frame("/etc/passwd",
                      fmt::format("root:x:0:0::{}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n", user.home)),
           file_frame("/etc/group", "root:x:0:\nnogroup:x:65534:\n"),

@@ -12,7 +12,7 @@ namespace interlock::sandbox {
 
 // The few files that programs expect. Of the user's own settings, only the name and address that git commits under go
 // in.
-std::vector<Frame> furnishings(const User& user);
+std::vector<Frame> furnishings(const User& user, const std::string& git_identity);
 
 // A clean environment that names the proxy and holds the secrets' placeholders, and the files that make programs trust
 // the agent's authority. No value or key is in these. They can be sent again when the secrets change.

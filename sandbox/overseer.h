@@ -70,7 +70,8 @@ class Overseer {
   // `take` gets the agent's secrets, and gets them again whenever they change, for as long as the result is kept.
   [[nodiscard]] virtual std::shared_ptr<void> follow_secrets(Reply<AgentSecrets> take) = 0;
 
-  // Replies once the session's labels are durably at least `marks`. `path` is empty if the marks are only assumed.
+  // Replies once the session's labels are durably at least `marks`, and a private file's opening is recorded. `path` is
+  // empty for files that cannot be named, whose marks may be only assumed.
   virtual void opened(const std::string& path, Marks marks, Reply<void> done) = 0;
 
   virtual void load_stains(Reply<Stains> reply) = 0;

@@ -17,6 +17,8 @@ namespace interlock::sandbox {
 constexpr const char* kImagePath = "/image";
 constexpr const char* kSlotsPath = "/slots";  // attached folders, by number; 0 is the workspace
 constexpr int kProxyPort = 39128;             // on the sandbox's own loopback
+// Of init's `opened` and `connect`, each. It sends no more until some are answered.
+constexpr size_t kMaxUnanswered = 128;
 
 // As a program's name, this is bash or, on an image without that, sh.
 constexpr const char* kShell = "";
@@ -39,19 +41,21 @@ struct Marks {
 // Each is followed by its fields. "id" is in the frame itself.
 enum class Message : uint8_t {
   // To init, on the channel.
-  mount,        // id: slot; path
-  file,         // path, content: written unless the image has it
-  environment,  // NAME=VALUE...
-  start,        // id; cwd, processes, CPU seconds, rows (0 for no terminal), columns, TERM, argv...; with a socket
-  signal,       // id; number
-  resize,       // id; rows, columns
-  kill,         // id: every process that the command started
-  watch,        // path in the workspace, data, untrusted
-  unwatch,      // path in the workspace
-  taint,        // data, untrusted: the running commands have taken these in some other way
-  noted,        // answers `opened`
-  relay,        // answers `connect`, with a socket
-  refuse,       // answers `connect`, without
+  mount,         // id: slot; path
+  file,          // path, content: written unless the image has it
+  environment,   // NAME=VALUE...
+  start,         // id; cwd, processes, CPU seconds, rows (0 for no terminal), columns, TERM, argv...; with a socket
+  signal,        // id; number
+  resize,        // id; rows, columns
+  kill,          // id: every process that the command started
+  watch,         // path in the workspace, data, untrusted
+  watch_name,    // the same for a file, by way of its folder; then whether that folder is new to it
+  unwatch,       // path in the workspace
+  unwatch_name,  // the same, for only the name
+  taint,         // data, untrusted: the running commands have taken these in some other way
+  noted,         // answers `opened`
+  relay,         // answers `connect`, with a socket
+  refuse,        // answers `connect`, without
 
   // From init, on the channel.
   ready,

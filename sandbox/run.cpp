@@ -61,7 +61,9 @@ Run::Run(net::Loop& loop, Command command, Events events, std::pair<Fd, Fd> sock
   stream_->start({.data = [this](std::string_view bytes) { receive(bytes); }, .drained = [this] { release_input(); }});
   // The wait for a sandbox has the same limit as the command.
   timer_.set(std::max(command_.time_limit, kMinute), [this] {
-    stop(Outcome::of(Kind::failed, "no sandbox became free in time; raise `max` under [sandbox], or `end` sessions"));
+    stop(Outcome::of(Kind::failed,
+                     is_placed_ ? "its sandbox was not ready in time, so nothing ran; `interlock doctor` tests gVisor"
+                                : "no sandbox became free in time; raise `max` under [sandbox], or `end` sessions"));
   });
 }
 

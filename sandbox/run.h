@@ -79,6 +79,7 @@ class Run {
   };
   const Command& command() const { return command_; }
   bool is_done() const { return !events_.done; }
+  void note_placed() { is_placed_ = true; }
   // Returns the socket for init.
   Fd start(Control control);
   // If it was stopped, that is its outcome, whatever this one says.
@@ -97,6 +98,7 @@ class Run {
   std::optional<Control> control_;
   std::optional<Outcome> stopped_;
   std::vector<net::Task> waiting_for_room_;
+  bool is_placed_ = false;  // it has a sandbox, which may not be ready
   bool exited_ = false;
 };
 

@@ -55,15 +55,20 @@ struct Confinement {
   Strings unenforced;  // limits that cannot be enforced here
 };
 
-// One booted guest, whose PID 1 is interlock-init. Dropping it ends all that runs in it, and waits for that.
+// One booted guest, whose PID 1 is interlock-init. Dropping it ends all that runs in it. One that is slow to answer
+// is ended too.
 class Machine {
  public:
   virtual ~Machine() = default;
 
   // Makes host folders appear as the slots 0, 1 and so on. Only the first, the workspace, can be written. They are
   // opened with the user's own rights, and through no link. If there is a `storage`, it takes the place of the first.
-  virtual void attach(Strings folders, const std::shared_ptr<const Storage>& storage, Reply<void> done) = 0;
+  // Gives the name and address from the user's git configuration, as lines of it.
+  virtual void attach(Strings folders, const std::shared_ptr<const Storage>& storage, Reply<std::string> done) = 0;
   virtual void cover(const std::vector<Cover>& covers, Reply<void> done) = 0;
+  // The workspace's files that the guest may have written through a memory map, of which the host says nothing until it
+  // lets go of them.
+  virtual void list_mappable(Reply<Strings> done) = 0;
   // While frozen it uses no CPU.
   virtual void set_frozen(bool frozen) = 0;
   // `ended` follows.

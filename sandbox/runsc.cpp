@@ -2,11 +2,13 @@
 
 #include <unistd.h>
 
+#include <csignal>
 #include <deque>
 
 #include "base/crypto.h"
 #include "base/json.h"
 #include "base/process.h"
+#include "base/user.h"
 #include "net/stream.h"
 #include "net/unix_socket.h"
 #include "sandbox/cgroup.h"
@@ -16,6 +18,10 @@ namespace interlock::sandbox {
 namespace {
 
 constexpr size_t kMaxWardenLine = 64 << 10;
+constexpr Millis kAnswerTimeout = 30 * kSecond;
+// It needs a moment to remove its cgroup, and after a kill for the kernel to end what it ran.
+constexpr Millis kEndTimeout = 5 * kSecond;
+constexpr Millis kReapInterval = 1;
 
 std::string cgroup_prefix(const std::string& home) { return "interlock-" + to_hex(sha256({home})).substr(0, 12) + "-"; }
 
@@ -26,21 +32,23 @@ class Warden final : public Machine {
       : child_(std::move(child)),
         control_(net::Stream::adopt(loop, std::move(control))),
         confinement_(std::move(confinement)),
-        ended_(std::move(ended)) {
+        ended_(std::move(ended)),
+        deadline_(loop),
+        reaper_(loop) {
     control_->start({.data = [this](std::string_view bytes) { receive(bytes); },
-                     .end = [this] { finish(); },
-                     .broken = [this] { finish(); }});
+                     .end = [this] { reap(); },
+                     .broken = [this] { reap(); }});
   }
 
   ~Warden() override {
     control_->close();
-    child_.wait();  // it ends by itself now, and has cleaning up to do that a kill would prevent
+    child_.release();  // it ends by itself now, and has cleaning up to do that a kill would prevent
   }
 
-  void attach(Strings folders, const std::shared_ptr<const Storage>& storage, Reply<void> done) override {
+  void attach(Strings folders, const std::shared_ptr<const Storage>& storage, Reply<std::string> done) override {
     if (storage) folders[0] = storage->path;
-    if (!storage || !storage->mount) return ask("attach", folders, std::move(done));
-    waiting_.push_back(std::move(done));
+    expect([done](const Result<Strings>& lines) { lines ? done(join(*lines, "\n")) : done(Failure(lines.error())); });
+    if (!storage || !storage->mount) return tell("attach", folders);
     storage->mount([this, alive = std::weak_ptr(alive_), folders, storage](const Result<std::shared_ptr<Fd>>& mounted) {
       if (alive.expired()) return;
       if (mounted) return control_->write_with(Json().set("attach", folders).dump() + "\n", std::move(**mounted));
@@ -54,19 +62,44 @@ class Warden final : public Machine {
     const auto entry = [](const Cover& one) {
       return Json::object({{"path", to_hex(one.path)}, {"hidden", one.hidden}});
     };
-    ask("cover", json_array(covers, entry), std::move(done));
+    expect([done](const Result<Strings>& covered) { covered ? done({}) : done(Failure(covered.error())); });
+    tell("cover", json_array(covers, entry));
+  }
+
+  void list_mappable(Reply<Strings> done) override {
+    expect(std::move(done));
+    tell("mappable", true);
   }
 
   void set_frozen(bool frozen) override { tell("frozen", frozen); }
-  void stop() override { control_->finish_writing(); }
+
+  void stop() override {
+    if (std::exchange(is_stopping_, true)) return;
+    control_->finish_writing();
+    deadline_.set(kEndTimeout, [this] {
+      child_.signal(SIGKILL);
+      deadline_.set(kEndTimeout, [this] { finish(); });
+    });
+  }
+
   const Confinement& confinement() const override { return confinement_; }
 
  private:
   void tell(std::string_view what, Json value) { control_->write(Json().set(what, std::move(value)).dump() + "\n"); }
 
-  void ask(std::string_view what, Json value, Reply<void> done) {
+  void expect(Reply<Strings> done) {
     waiting_.push_back(std::move(done));
-    tell(what, std::move(value));
+    if (waiting_.size() == 1) await_answer();
+  }
+
+  void await_answer() {
+    if (is_stopping_) return;
+    if (waiting_.empty()) return deadline_.cancel();
+    deadline_.set(kAnswerTimeout, [this] {
+      ending_.error = fmt::format("runsc, or the file system of one of its folders, did not answer within {} s",
+                                  kAnswerTimeout / kSecond);
+      stop();
+    });
   }
 
   void receive(std::string_view bytes) {
@@ -77,23 +110,31 @@ class Warden final : public Machine {
       if (const Json* names = message.find("unenforced")) confinement_.unenforced = names->strings();
       if (const Json* error = message.find("error")) ending_.error = error->string();
       if (message["out_of_memory"].boolean()) ending_.out_of_memory = true;
+      if (const Json* found = message.find("found")) found_.push_back(from_hex(found->string()).value_or(""));
       if (message["done"].boolean() && !waiting_.empty()) {
-        const Reply<void> done = std::move(waiting_.front());
+        const Reply<Strings> done = std::move(waiting_.front());
         waiting_.pop_front();
-        done({});
+        await_answer();
+        done(std::exchange(found_, {}));
       }
     }
     if (input_.size() > kMaxWardenLine) input_.clear();
   }
 
+  void reap() {
+    control_->close();
+    stop();
+    child_.has_ended() ? finish() : reaper_.set(kReapInterval, [this] { reap(); });
+  }
+
   // Any of these callbacks may drop this object, so they are taken out of it first.
   void finish() {
     control_->close();
-    child_.wait();
+    child_.release();
     const Ending ending = ending_;
-    const std::deque<Reply<void>> waiting = std::move(waiting_);
+    const std::deque<Reply<Strings>> waiting = std::move(waiting_);
     std::exchange(ended_, nullptr)(ending);
-    for (const Reply<void>& done : waiting) done(unavailable("{}", ending.error));
+    for (const Reply<Strings>& done : waiting) done(unavailable("{}", ending.error));
   }
 
   Child child_;
@@ -101,8 +142,12 @@ class Warden final : public Machine {
   Confinement confinement_;
   std::function<void(Ending)> ended_;
   std::string input_;
-  std::deque<Reply<void>> waiting_;
+  std::deque<Reply<Strings>> waiting_;
+  Strings found_;  // for the first of those
   Ending ending_;
+  net::Timer deadline_;  // for an answer, then for its end
+  net::Timer reaper_;
+  bool is_stopping_ = false;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 
@@ -112,6 +157,7 @@ Result<Json> warden_spec(const BootSpec& spec) {
     return unavailable("{} was not found; install gVisor with scripts/setup, or set `runsc` under [sandbox]",
                        spec.settings.runsc);
   }
+  const User user = User::last_found(spec.user);
   std::string image;
   if (!spec.settings.image.empty()) {
     TRY_SET(image, find_image(spec.home, spec.settings.image));
@@ -122,6 +168,9 @@ Result<Json> warden_spec(const BootSpec& spec) {
                        {"image", image},
                        {"home", spec.home},
                        {"user", spec.user},
+                       {"group", user.gid},
+                       {"groups", json_array(user.groups, [](gid_t group) { return Json(group); })},
+                       {"user_home", to_hex(user.home)},
                        {"cgroup", cgroup_prefix(spec.home) + random_id(8)},
                        {"memory_mb", spec.limits.memory_mb},
                        {"cpu_percent", spec.limits.cpu_percent},

@@ -1,8 +1,11 @@
 #include "sandbox/sandboxes.h"
 
+#include <unistd.h>
+
 #include <set>
 
 #include "base/path.h"
+#include "base/user.h"
 
 namespace interlock::sandbox {
 namespace {
@@ -25,7 +28,9 @@ bool serves(const Workspace& workspace, const WorkspaceSpec& wanted) {
 
 }  // namespace
 
-Sandboxes::Sandboxes(net::Loop& loop, Runner runner) : loop_(loop), runner_(std::move(runner)), filler_(loop) {}
+Sandboxes::Sandboxes(net::Loop& loop, Runner runner) : loop_(loop), runner_(std::move(runner)), filler_(loop) {
+  std::ignore = User::find(::geteuid());  // for the pool, before the loop runs
+}
 
 void Sandboxes::configure(BootSpec usual) {
   if (usual != usual_) expected_.clear();

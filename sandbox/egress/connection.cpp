@@ -47,6 +47,7 @@ void Connection::client_sent(std::string_view bytes) {
 
 void Connection::client_ended() {
   client_ended_ = true;
+  note_movement();
   if (phase_ == Phase::head) return peer_gone();
   if (phase_ == Phase::relaying) send_outgoing();
 }
@@ -72,6 +73,11 @@ bool Connection::leads_to_secrets() const {
 // Nothing that comes through this tunnel would be masked.
 void Connection::secrets_changed() {
   if (leads_to_secrets()) cut("a secret was set for this destination");
+}
+
+bool Connection::seems_abandoned() const {
+  const bool is_stuck = server_ && server_->queued() > 0;
+  return is_stuck ? silence() > kSilenceWhileStuck : client_ended_ && silence() > kSilenceAfterEnd;
 }
 
 void Connection::intercept() {
@@ -198,6 +204,7 @@ void Connection::server_gone() {
 }
 
 void Connection::adjust_reading() {
+  note_movement();
   client_->set_reading(outgoing_.size() + (server_ ? server_->queued() : 0) < kMaxBuffered);
   if (server_) server_->set_reading(client_->queued() < kMaxBuffered);
   end_if_done();

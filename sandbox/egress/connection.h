@@ -18,6 +18,7 @@ class Connection final : public Passage, public std::enable_shared_from_this<Con
   void start();
   void cut(std::string why) override { finish(Traffic::End::cut, std::move(why)); }
   void secrets_changed() override;
+  bool seems_abandoned() const override;
 
  private:
   enum class Phase { head, connecting, relaying, ended };

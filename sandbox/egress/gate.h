@@ -1,6 +1,7 @@
 // A sandbox and its connections, as each sees the other.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -21,6 +22,21 @@ class Passage {
   virtual void cut(std::string why) = 0;
   // Cuts it if the secrets for its destination are no longer those that it began with.
   virtual void secrets_changed() = 0;
+  // Whether its client seems to have given up on a server that does nothing. TCP does not say for sure, so such a one
+  // is cut only when another needs its place.
+  virtual bool seems_abandoned() const = 0;
+
+ protected:
+  // A client that has closed its connection looks like one that has only finished sending. One that has gone in the
+  // middle of sending shows nothing at all, since its end waits behind the bytes that the server does not take.
+  static constexpr auto kSilenceAfterEnd = std::chrono::seconds(1);
+  static constexpr auto kSilenceWhileStuck = std::chrono::seconds(15);
+
+  void note_movement() { moved_ = std::chrono::steady_clock::now(); }
+  std::chrono::steady_clock::duration silence() const { return std::chrono::steady_clock::now() - moved_; }
+
+ private:
+  std::chrono::steady_clock::time_point moved_ = std::chrono::steady_clock::now();
 };
 
 class Gate {

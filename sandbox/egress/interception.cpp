@@ -50,6 +50,11 @@ void Interception::secrets_changed() {
   if (gate_.secrets().bound_to(to_) != credentials_) cut("the secrets for this destination changed");
 }
 
+// The end of a client's input ends this at once.
+bool Interception::seems_abandoned() const {
+  return server_ && server_->queued() > 0 && silence() > kSilenceWhileStuck;
+}
+
 void Interception::await_request() {
   request_reader_ = net::MessageReader::of(Reading::request);
   timer_.set(kIdleTunnelTimeout, bound(&Interception::close));
@@ -227,6 +232,7 @@ void Interception::drop_server() {
 
 void Interception::adjust_reading() {
   if (phase_ == Phase::ended) return;
+  note_movement();
   if (is_draining_ && client_->queued() == 0) {
     is_draining_ = false;
     timer_.set(kClosingTimeout, bound(&Interception::client_gone, Phase::ended));

@@ -23,6 +23,7 @@ class Interception final : public Passage, public std::enable_shared_from_this<I
 
   void cut(std::string why) override { finish(Traffic::End::cut, std::move(why)); }
   void secrets_changed() override;
+  bool seems_abandoned() const override;
 
  private:
   // While closing, the client gets what is left for it, and what it sends is dropped.

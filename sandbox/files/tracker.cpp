@@ -5,18 +5,28 @@ namespace {
 
 // How long a written file may go unstained and uninspected, and how long a burst of writes is gathered into one record.
 constexpr Millis kFlushDelay = 100;
+// The same for one that is written through a memory map, which has to be looked for.
+constexpr Millis kMapDelay = 500;
+// In one record, and in a command's result.
 constexpr size_t kMaxPlanted = 50;
 
-Frame marks_frame(Message type, Strings fields, Marks marks) {
+Frame marks_frame(Message type, Strings fields, Marks marks, const Strings& more = {}) {
   fields.push_back(std::to_string(marks.data));
   fields.push_back(std::to_string(marks.untrusted));
+  fields.insert(fields.end(), more.begin(), more.end());
   return Frame::of(type, 0, fields);
+}
+
+template <typename Paths>
+void erase_within(Paths& paths, const std::string& path) {
+  paths.erase(path);
+  paths.erase(paths.lower_bound(path + '/'), paths.lower_bound(path + char{'/' + 1}));
 }
 
 }  // namespace
 
 Tracker::Tracker(net::Loop& loop, std::shared_ptr<Workspace> workspace, std::shared_ptr<Overseer> overseer)
-    : loop_(loop), workspace_(std::move(workspace)), overseer_(std::move(overseer)), flusher_(loop) {
+    : loop_(loop), workspace_(std::move(workspace)), overseer_(std::move(overseer)), flusher_(loop), map_seeker_(loop) {
   workspace_->add(*this);
 }
 
@@ -41,6 +51,36 @@ void Tracker::disconnect() { links_.reset(); }
 void Tracker::when_current(net::Task task) {
   waiting_.push_back(std::move(task));
   release();
+}
+
+void Tracker::when_all_labelled(net::Task task) {
+  workspace_->label_writes([this] { return [done = pending(nullptr)] { done({}); }; });
+  when_current(std::move(task));
+}
+
+void Tracker::label_writes(net::Task done) {
+  const auto label = [self = shared_from_this(), done = std::move(done)] {
+    // A file that gVisor let go of before the list was made has had its event by now.
+    std::ignore = self->workspace_->catch_up();
+    self->flush();
+    done();
+  };
+  if (!links_) return loop_.post(label);
+  // If that fails the sandbox has ended, and has let go of all its files.
+  links_->list_mappable([workspace = workspace_, label](const Result<Strings>& paths) {
+    for (const std::string& path : paths.value_or(Strings())) workspace->released(path);
+    label();
+  });
+}
+
+void Tracker::look_for_maps_soon() {
+  if (!links_ || !has_marks() || std::exchange(seeks_maps_, true)) return;
+  map_seeker_.set(kMapDelay, [this] {
+    label_writes([self = shared_from_this()] {
+      self->seeks_maps_ = false;
+      self->look_for_maps_soon();
+    });
+  });
 }
 
 void Tracker::release() {
@@ -69,22 +109,35 @@ Reply<void> Tracker::pending(const net::Task& then) {
 
 void Tracker::marked(const std::string& path, Marks marks) {
   if (!links_) return;
-  std::map<std::string, Marks>& watched = watched_[marks.data > 0 ? 1 : 0];
   if (!marks.any()) {
-    if (watched_[0].erase(path) + watched_[1].erase(path) > 0) links_->send(Frame::of(Message::unwatch, 0, {path}));
-  } else if (watched.size() < kMaxWatches || watched.contains(path)) {
-    if (std::exchange(watched[path], marks) != marks) links_->send(marks_frame(Message::watch, {path}, marks));
+    size_t erased = 0;
+    for (Watches& watches : watched_) erased += watches.own.erase(path) + watches.by_name.erase(path);
+    if (erased > 0) links_->send(Frame::of(Message::unwatch, 0, {path}));
+    return;
+  }
+  auto& [own, by_name, folders] = watched_[marks.data > 0 ? 1 : 0];
+  const std::string folder = path.substr(0, contains(path, '/') ? path.rfind('/') : 0);
+  const bool has_room = own.size() + folders.size() < 2 * kMaxWatches;
+  const bool goes_by_name =
+      workspace_->is_marked_file(path) && !own.contains(path) && (own.size() >= kMaxWatches || by_name.contains(path));
+  if (goes_by_name && (has_room || folders.contains(folder))) {
+    if (std::exchange(by_name[path], marks) == marks) return;
+    links_->send(marks_frame(Message::watch_name, {path}, marks, {folders.insert(folder).second ? "1" : "0"}));
+  } else if (has_room || own.contains(path)) {
+    if (std::exchange(own[path], marks) != marks) links_->send(marks_frame(Message::watch, {path}, marks));
   } else if (marks.exceeds(unwatched_)) {
     unwatched_.add(marks);
     exposed("", unwatched_);
   }
 }
 
-// init's own watch stays, since it follows a file that is moved.
+// init's own watch stays, since it follows a file or folder that is moved. A name is free for another file.
 void Tracker::gone(const std::string& path) {
-  for (std::map<std::string, Marks>& watched : watched_) {
-    watched.erase(path);
-    watched.erase(watched.lower_bound(path + '/'), watched.lower_bound(path + char{'/' + 1}));
+  for (auto& [own, by_name, folders] : watched_) {
+    if (links_ && by_name.contains(path)) links_->send(Frame::of(Message::unwatch_name, 0, {path}));
+    erase_within(own, path);
+    erase_within(by_name, path);
+    erase_within(folders, path);
   }
 }
 
@@ -107,22 +160,27 @@ void Tracker::written(const std::string& path, bool is_new_folder) {
   flush_soon();
 }
 
+void Tracker::changed_at(const std::string& path, int64_t time) {
+  if (!footprints_.write_at(path, time)) return;
+  uninspected_.insert(path);
+  flush_soon();
+}
+
 void Tracker::exposed(const std::string& path, Marks marks) {
   if (!is_busy()) return;
   if (path.empty() && marks == workspace_->spec().worst) footprints_.write_anywhere();
-  if (!marks.exceeds(exposed_)) return;
-  exposed_.add(marks);
+  const std::optional<std::string> told = exposed_.note(path, marks);
+  if (!told) return;
   // A file that is only assumed to be untrusted would otherwise pass that on to all that is ever written here.
   take_in(path.empty() ? Marks{marks.data, 0} : marks);
-  report(path, marks, nullptr);
+  report(*told, marks, nullptr);
 }
 
 void Tracker::glimpsed(const std::string& path, Marks marks) {
   // With only background jobs running, the reader is more likely an editor, whose saves must not be stained for it.
   if (!in_front_.empty()) return exposed(path, marks);
-  if (!is_busy() || !marks.exceeds(exposed_)) return;
-  exposed_.add(marks);
-  report(path, marks, nullptr);
+  if (!is_busy()) return;
+  if (const std::optional<std::string> told = exposed_.note(path, marks)) report(*told, marks, nullptr);
 }
 
 void Tracker::opened(const std::string& path, Marks marks, const net::Task& noted) {
@@ -148,7 +206,7 @@ void Tracker::begin(uint32_t id, const Command& command, const net::Task& start)
   if (!is_busy() && !command.overwrites.empty()) workspace_->empty(command.overwrites);
   std::ranges::copy(workspace_->changed_unseen(), std::inserter(uninspected_, uninspected_.end()));
   if (unwatched_.any()) watch_all();  // there may be room by now
-  footprints_.begin(id);
+  footprints_.begin(id, file_clock());
   in_front_[id] = command;
   exposed_ = {};
   start();
@@ -159,14 +217,21 @@ void Tracker::begin(uint32_t id, const Command& command, const net::Task& start)
 
 void Tracker::finish(uint32_t id, bool leaves_processes, const std::function<void(std::vector<Planted>)>& done) {
   when_current([this, id, leaves_processes, done] {
-    flush();
-    in_front_.erase(id);
-    if (!leaves_processes) footprints_.end(id);
-    const bool has_changed = leaves_processes ? behind_.insert(id).second : behind_.erase(id) > 0;
-    if (has_changed) overseer_->has_background_jobs(!behind_.empty());
-    if (!is_busy() && workspace_->is_blind()) workspace_->recover();
-    done(std::exchange(planted_, {}));
+    if (!has_marks() || !links_) return close_footprint(id, leaves_processes, done);
+    label_writes([labelled = pending(nullptr)] { labelled({}); });
+    when_current([this, id, leaves_processes, done] { close_footprint(id, leaves_processes, done); });
   });
+}
+
+void Tracker::close_footprint(uint32_t id, bool leaves_processes,
+                              const std::function<void(std::vector<Planted>)>& done) {
+  flush();
+  in_front_.erase(id);
+  if (!leaves_processes) footprints_.end(id);
+  const bool has_changed = leaves_processes ? behind_.insert(id).second : behind_.erase(id) > 0;
+  if (has_changed) overseer_->has_background_jobs(!behind_.empty());
+  if (!is_busy() && workspace_->is_blind()) workspace_->recover();
+  done(std::exchange(planted_, {}));
 }
 
 void Tracker::flush_soon() {
@@ -175,6 +240,7 @@ void Tracker::flush_soon() {
 
 void Tracker::flush() {
   flush_due_ = false;
+  look_for_maps_soon();
   std::ranges::copy(workspace_->changed_unseen(), std::inserter(uninspected_, uninspected_.end()));
   std::vector<Planted> found;
   for (const std::string& path : std::exchange(uninspected_, {})) {
@@ -183,10 +249,12 @@ void Tracker::flush() {
       return includes(command.announced, path) || (command.sets_up_git && contains("/" + path, "/.git/"));
     };
     std::optional<Planted> planted = workspace_->inspect(path, std::ranges::any_of(in_front_, announces));
-    if (planted && found.size() < kMaxPlanted && !includes(planted_, *planted)) found.push_back(std::move(*planted));
+    if (!planted || includes(planted_, *planted)) continue;
+    if (planted_.size() < kMaxPlanted) planted_.push_back(*planted);
+    found.push_back(std::move(*planted));
+    if (found.size() == kMaxPlanted) overseer_->planted(std::exchange(found, {}));
   }
   if (!found.empty()) overseer_->planted(found);
-  if (planted_.size() < kMaxPlanted) planted_.insert(planted_.end(), found.begin(), found.end());
   workspace_->answer_to(overseer_);
   workspace_->stain(footprints_.take_stains());
 }

@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <cstdint>
+#include <ctime>
 #include <memory>
 #include <string>
 
@@ -10,6 +12,15 @@
 #include "sandbox/runner.h"
 
 namespace interlock::sandbox {
+
+constexpr int64_t kNanosPerSecond = 1'000'000'000;
+
+// In nanoseconds. No file that changes from now on is stamped with an earlier time.
+inline int64_t file_clock() {
+  timespec now{};
+  ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  return now.tv_sec * kNanosPerSecond + now.tv_nsec;
+}
 
 // The files of a workspace as commands see them, whether it is a folder of the host's or an agent's own storage.
 // A path is within it, or absolute.

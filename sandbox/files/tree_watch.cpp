@@ -17,9 +17,8 @@
 namespace interlock::sandbox {
 namespace {
 
-// Not IN_CLOSE_WRITE: gVisor keeps files open long after a command has closed them.
-constexpr uint32_t kFolderEvents =
-    IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO | IN_MODIFY | IN_ATTRIB | IN_MOVE_SELF | IN_ONLYDIR;
+constexpr uint32_t kFolderEvents = IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO | IN_MODIFY | IN_CLOSE_WRITE |
+                                   IN_ATTRIB | IN_MOVE_SELF | IN_ONLYDIR;
 constexpr auto kSlice = std::chrono::milliseconds(3);
 // More than the kernel's queue holds, so a drain that stops here has seen all that was there when it began.
 constexpr int kMaxReads = 200;
@@ -103,6 +102,7 @@ void TreeWatch::handle(int id, uint32_t mask, const std::string& name) {
   // A folder that was closed to us may have been opened.
   if ((mask & IN_ATTRIB) != 0 && is_folder && !folder_ids_.contains(path)) rescan(path, true);
   if ((mask & IN_MODIFY) != 0 && !is_folder) listener_.modified(path);
+  if ((mask & IN_CLOSE_WRITE) != 0) listener_.released(path);
   if ((mask & IN_ACCESS) != 0 && !is_folder) listener_.was_read(path);
 }
 
@@ -119,7 +119,7 @@ void TreeWatch::appeared(const std::string& path) {
       if (!there || inode == 0 || inode == status.st_ino) listener_.linked(file);
     }
   }
-  if (!there) return;
+  if (!there) return listener_.vanished();
   listener_.found({path, static_cast<unsigned char>(IFTODT(status.st_mode)), status.st_ino, true});
   if (S_ISDIR(status.st_mode)) rescan(path, true);
 }
@@ -163,7 +163,7 @@ void TreeWatch::scan(const Folder& folder) {
   Fd opened;
   int error = 0;
   {
-    const ActingAs caller(user_);
+    const ActingAs caller(User::last_found(user_));
     opened = tree_.open(folder.path, O_RDONLY | O_DIRECTORY);
     error = errno;
   }

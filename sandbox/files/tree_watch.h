@@ -33,10 +33,14 @@ class TreeWatch {
     // An entry is there, and may be new. Its folder has been given before it.
     virtual void found(const Entry& entry) = 0;
     virtual void modified(const std::string& path) = 0;
+    // It was open for writing. gVisor keeps files so until long after a command has closed them.
+    virtual void released(const std::string& path) = 0;
     // With all beneath it. If it was `moved`, it may be found again under another name.
     virtual void removed(const std::string& path, bool moved) = 0;
     // The file that `watch_links` was given may have been given another name, for however short a time.
     virtual void linked(const std::string& path) = 0;
+    // A name was made, and was gone again before it could be looked at.
+    virtual void vanished() = 0;
     // Whether reads of the files in a folder should be told, and the telling.
     virtual bool wants_reads(const std::string& folder) = 0;
     virtual void was_read(const std::string& path) = 0;

@@ -2,7 +2,9 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include "base/path.h"
@@ -11,7 +13,8 @@
 namespace interlock::sandbox {
 namespace {
 
-// Each takes one of the host's inotify watches. Past this, a link out of a stained folder is seen only if it stays.
+// Each takes one of the host's inotify watches. Past this, any name that is gone before it can be looked at may have
+// been a link out of a stained folder.
 constexpr size_t kMaxLinkWatches = 20000;
 
 std::string folder_of(const std::string& path) { return path.substr(0, contains(path, '/') ? path.rfind('/') : 0); }
@@ -53,6 +56,8 @@ Result<std::shared_ptr<Workspace>> Workspace::open(net::Loop& loop, WorkspaceSpe
   std::shared_ptr<Workspace> workspace(new Workspace(std::move(spec), std::move(overseer)));
   workspace->folder_ = workspace->tree_.open("", O_PATH | O_DIRECTORY);
   if (!workspace->folder_) return system_failure("open", workspace->spec_.folder);
+  struct statfs system{};
+  workspace->stamps_maps_ = ::fstatfs(workspace->folder_.get(), &system) == 0 && system.f_type != TMPFS_MAGIC;
   TRY_SET(workspace->watch_, TreeWatch::open(loop, workspace->tree_, workspace->spec_.user, *workspace));
   workspace->overseer_->load_stains([workspace](Result<Stains> stains) {
     if (!stains) {
@@ -160,7 +165,9 @@ void Workspace::mark(const std::string& path, Marks own) {
   const std::string folder = folder_of(path);
   const bool by_folder = marks.data > 0 && marks == stains_over(folder);
   file = {*identity, marks, by_folder ? folder : path};
-  if (marks.data > 0 && (!by_folder || files_.size() <= kMaxLinkWatches)) watch_->watch_links(path);
+  file.hides_links = by_folder && files_.size() > kMaxLinkWatches;
+  if (file.hides_links) may_hide_links_ = true;
+  if (marks.data > 0 && !file.hides_links) watch_->watch_links(path);
   for (Observer* observer : observers_) {
     if (is_new_name) observer->gone(path);  // another file may have had the name
     observer->marked(file.watched_at, marks);
@@ -189,6 +196,32 @@ void Workspace::cover(const std::string& path, const Treatment& treatment) {
 }
 
 void Workspace::modified(const std::string& path) { note_write(path, false); }
+
+// A write through a map gives no event, but stamps the file with a time that no command can set back.
+void Workspace::released(const std::string& path) {
+  struct stat status{};
+  if (std::ranges::none_of(observers_, &Observer::is_busy) || !tree_.look(path, status)) return;
+  // Some file systems keep whole seconds, or pairs of them.
+  const int64_t fraction = status.st_ctim.tv_nsec != 0 ? status.st_ctim.tv_nsec : 2 * kNanosPerSecond;
+  const int64_t changed = stamps_maps_ ? status.st_ctim.tv_sec * kNanosPerSecond + fraction : INT64_MAX;
+  for (Observer* observer : observers_) observer->changed_at(path, changed);
+}
+
+void Workspace::label_writes(const std::function<net::Task()>& make_waiter) {
+  for (Observer* observer : std::set(observers_)) {
+    if (observers_.contains(observer) && observer->has_marks()) observer->label_writes(make_waiter());
+  }
+}
+
+void Workspace::vanished() {
+  if (!may_hide_links_ || std::ranges::none_of(observers_, &Observer::is_busy)) return;
+  if (!hidden_links_) {
+    hidden_links_.emplace();
+    for (const auto& [path, file] : files_) hidden_links_->add(file.hides_links ? file.marks : Marks());
+    may_hide_links_ = hidden_links_->any();
+  }
+  for (Observer* observer : observers_) observer->exposed("", *hidden_links_);
+}
 
 void Workspace::note_write(const std::string& path, bool is_new_folder) {
   if (std::ranges::none_of(observers_, &Observer::is_busy)) guard_.accept(path);
@@ -240,6 +273,7 @@ void Workspace::blinded() {
 }
 
 void Workspace::caught_up() {
+  hidden_links_.reset();
   if (std::exchange(seek_other_names_, false)) return watch_->rescan("", false);
   if (!unstored_.empty()) overseer_->store_stains(std::exchange(unstored_, {}));
   for (Observer* observer : std::set(observers_)) {
@@ -286,7 +320,7 @@ void Workspace::empty(const std::string& path) {
   if (!stains_.contains(path) || stains_over(folder_of(path)).any() || covers_.contains(path) ||
       spec_.treat(path).read_only)
     return;
-  const ActingAs caller(spec_.user);
+  const ActingAs caller(User::last_found(spec_.user));
   const Fd file = tree_.open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY);
   if (!file || ::ftruncate(file.get(), 0) != 0) return;
   unstain(path);
@@ -304,7 +338,7 @@ std::optional<Planted> Workspace::inspect(const std::string& path, bool announce
   Treatment treatment = spec_.treat(path);
   // No command can have written what is covered, so its owner did.
   each_above(covers_, path, [&](const std::string&, bool) { treatment.read_only = false; });
-  const ActingAs caller(spec_.user);
+  const ActingAs caller(User::last_found(spec_.user));
   return guard_.inspect(path, treatment, announced);
 }
 

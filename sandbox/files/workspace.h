@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -37,6 +38,11 @@ class Workspace final : private TreeWatch::Listener {
     virtual void gone(const std::string& path) = 0;  // with all beneath it
     virtual void covered(const Cover& cover) = 0;
     virtual void written(const std::string& path, bool is_new_folder) = 0;
+    // It may have been written through a memory map, no later than `time`, which is as `file_clock` gives it.
+    virtual void changed_at(const std::string& path, int64_t time) = 0;
+    // Whether its running commands have taken any in, and the labelling of all that they have written so far.
+    virtual bool has_marks() const = 0;
+    virtual void label_writes(net::Task done) = 0;
     // The host saw what may have been a command taking in these marks. Without a path, they are only assumed.
     virtual void exposed(const std::string& path, Marks marks) = 0;
     // Someone, perhaps on the host, read a file in an untrusted folder.
@@ -67,6 +73,10 @@ class Workspace final : private TreeWatch::Listener {
   void answer_to(std::shared_ptr<Overseer> overseer) { overseer_ = std::move(overseer); }
   // Adds marks for good. A folder's go for all that is or will be in it.
   void stain(const Stains& more);
+  // Has each observer label what it has written. `make_waiter` gives what one that needs time calls when it is done.
+  void label_writes(const std::function<net::Task()>& make_waiter);
+  // A sandbox has had this file open for writing.
+  void released(const std::string& path) override;
   // Takes in changes that have been stored already.
   void adopt(const Stains& changes);
   // Empties a stained file that a command is about to overwrite, so that opening it reveals nothing.
@@ -76,6 +86,7 @@ class Workspace final : private TreeWatch::Listener {
   std::optional<Planted> inspect(const std::string& path, bool announced);
 
   const WorkspaceSpec& spec() const { return spec_; }
+  bool is_marked_file(const std::string& path) const { return files_.contains(path); }
   // All that `marked` would say.
   std::map<std::string, Marks> marked_paths() const;
   std::vector<Cover> covers() const;
@@ -90,7 +101,8 @@ class Workspace final : private TreeWatch::Listener {
   struct File {
     Identity identity;
     Marks marks;
-    std::string watched_at;  // its own path, or its folder's if it has only the marks of a folder stained whole
+    std::string watched_at;    // its own path, or its folder's if it has only the marks of a folder stained whole
+    bool hides_links = false;  // no watch tells of a new name for it
   };
 
   Workspace(WorkspaceSpec spec, std::shared_ptr<Overseer> overseer);
@@ -99,6 +111,7 @@ class Workspace final : private TreeWatch::Listener {
   void modified(const std::string& path) override;
   void removed(const std::string& path, bool moved) override;
   void linked(const std::string& path) override;
+  void vanished() override;
   bool wants_reads(const std::string& folder) override;
   void was_read(const std::string& path) override;
   void blinded() override;
@@ -130,6 +143,9 @@ class Workspace final : private TreeWatch::Listener {
   std::map<Identity, Marks> identities_;     // of those, and of any that were moved or removed since
   std::map<std::string, bool> covers_;       // whether each is hidden
   bool seek_other_names_ = false;
+  bool may_hide_links_ = false;
+  std::optional<Marks> hidden_links_;  // of the files that do, worked out once for a burst of events
+  bool stamps_maps_ = true;            // tmpfs does not, if the page was read first
 };
 
 }  // namespace interlock::sandbox

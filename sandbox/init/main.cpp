@@ -84,7 +84,7 @@ class Init {
   }
 
   void handle(const Frame& frame) {
-    const std::vector<std::string> fields = frame.fields(3);
+    const std::vector<std::string> fields = frame.fields(4);
     const auto found = jobs_.find(frame.id);
     const Job* job = found != jobs_.end() ? &found->second : nullptr;
     switch (frame.type) {
@@ -96,7 +96,10 @@ class Init {
       case Message::resize: return job != nullptr ? job->resize(number_in(fields[0]), number_in(fields[1])) : void();
       case Message::kill: return job != nullptr ? job->kill_all() : void();
       case Message::watch: return watcher_.watch(fields[0], {number_in(fields[1]), number_in(fields[2])});
+      case Message::watch_name:
+        return watcher_.watch_name(fields[0], {number_in(fields[1]), number_in(fields[2])}, fields[3] == "1");
       case Message::unwatch: return watcher_.unwatch(fields[0]);
+      case Message::unwatch_name: return watcher_.unwatch_name(fields[0]);
       case Message::taint: return taint({number_in(fields[0]), number_in(fields[1])});
       case Message::noted: return watcher_.noted();
       case Message::relay: return relays_.answer(Descriptor(inbox_.take_descriptor()));

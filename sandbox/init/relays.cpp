@@ -8,8 +8,8 @@
 namespace interlock::sandbox::init {
 namespace {
 
-// Further connections wait in the listener's backlog.
-constexpr size_t kMaxRelays = 128;
+// The daemon keeps far fewer open. The rest have been closed by it, and not yet by their commands.
+constexpr size_t kMaxRelays = 1024;
 
 }  // namespace
 
@@ -22,7 +22,8 @@ Relays::Relays() : listener_(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK
 }
 
 void Relays::want(Poll& poll, bool may_send) const {
-  if (waiting_.size() + relays_.size() < kMaxRelays) poll.want(listener_.get(), POLLIN);
+  // Further connections wait in the listener's backlog.
+  if (waiting_.size() < kMaxUnanswered) poll.want(listener_.get(), POLLIN);
   for (const Relay& relay : relays_) {
     relay.outward.want(poll, relay.command.get(), relay.daemon.get(), may_send);
     relay.inward.want(poll, relay.daemon.get(), relay.command.get(), true);
@@ -55,6 +56,10 @@ void Relays::write(bool may_send) {
 
 void Relays::answer(Descriptor daemon) {
   if (waiting_.empty()) return;
+  if (relays_.size() >= kMaxRelays) {
+    const auto oldest = std::ranges::find(relays_, true, [](const Relay& relay) { return relay.inward.ended; });
+    if (oldest != relays_.end()) relays_.erase(oldest);
+  }
   if (daemon) relays_.push_back({std::move(waiting_.front()), std::move(daemon)});
   waiting_.pop_front();
 }

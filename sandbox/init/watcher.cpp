@@ -14,10 +14,15 @@ namespace interlock::sandbox::init {
 namespace {
 
 constexpr int kScratchBudget = 20000;
-constexpr size_t kMaxNameBytes = 1024;
-constexpr uint32_t kEvents = IN_OPEN | IN_DONT_FOLLOW;
+constexpr uint32_t kEvents = IN_OPEN | IN_MOVED_FROM | IN_DONT_FOLLOW;
 
 std::string in_workspace(const std::string& path) { return kSlotsPath + ("/0/" + path); }
+
+// Its folder, which is empty for the workspace itself, and its own name.
+std::pair<std::string, std::string> parts_of(const std::string& path) {
+  const size_t slash = path.rfind('/');
+  return {path.substr(0, slash == path.npos ? 0 : slash), path.substr(slash + 1)};
+}
 
 }  // namespace
 
@@ -25,21 +30,41 @@ Watcher::Watcher() : inotify_(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {
   if (!inotify_) fail("watch files");
 }
 
-void Watcher::add(const std::string& path, const std::string& name, Marks marks) {
+int Watcher::add(const std::string& path, const std::string& name, Marks marks) {
   const int id = ::inotify_add_watch(inotify_.get(), path.c_str(), kEvents);
   // A file that has just been moved is sent again under its new name.
   if (id < 0 && errno != ENOENT && errno != ENOTDIR) unwatched_.add(marks);
-  if (id < 0) return;
-  watched_[id] = {name.substr(0, kMaxNameBytes), marks.add(watched_[id].marks)};
+  if (id < 0) return -1;
+  watched_[id].name = name;
+  watched_[id].marks.add(marks);
   highest_.add(marks);
+  return id;
 }
 
 void Watcher::watch(const std::string& path, Marks marks) { add(in_workspace(path), path, marks); }
 
-void Watcher::unwatch(const std::string& path) {
+void Watcher::watch_name(const std::string& path, Marks marks, bool is_new_folder) {
+  const auto [folder, name] = parts_of(path);
+  if (is_new_folder) folders_[folder] = add(in_workspace(folder), folder, {});
+  const auto watched = folders_.contains(folder) ? watched_.find(folders_[folder]) : watched_.end();
+  if (watched == watched_.end()) return watch(path, marks);
+  watched->second.files[name] = marks;
+  highest_.add(marks);
+}
+
+void Watcher::unwatch_name(const std::string& path) {
   check();  // opens up to now still count
+  const auto [folder, name] = parts_of(path);
+  const auto above = folders_.contains(folder) ? watched_.find(folders_[folder]) : watched_.end();
+  if (above != watched_.end()) above->second.files.erase(name);
+}
+
+void Watcher::unwatch(const std::string& path) {
+  unwatch_name(path);
   const int id = ::inotify_add_watch(inotify_.get(), in_workspace(path).c_str(), kEvents);
-  if (id >= 0 && ::inotify_rm_watch(inotify_.get(), id) == 0) watched_.erase(id);
+  if (id < 0) return;
+  watched_[id].marks = {};
+  if (watched_[id].files.empty() && ::inotify_rm_watch(inotify_.get(), id) == 0) watched_.erase(id);
 }
 
 // Returns false if the budget ran out.
@@ -77,14 +102,24 @@ void Watcher::watch_scratch(const timespec& start, Marks marks) {
 
 void Watcher::begin_command() {
   check();
-  reported_ = {};
+  opens_ = {};
 }
 
 void Watcher::report(const std::string& name, Marks marks) {
-  if (!marks.exceeds(reported_)) return;
-  reported_.add(marks);
-  ++unanswered_;
-  send(Frame::of(Message::opened, 0, {name, std::to_string(marks.data), std::to_string(marks.untrusted)}));
+  const bool rises = marks.exceeds(opens_.highest());
+  const std::optional<std::string> told = opens_.note(name, marks);
+  if (!told) return;
+  // What changes the labels goes first, in case the sandbox does not live to tell the rest.
+  untold_.insert(rises ? untold_.begin() : untold_.end(),
+                 Frame::of(Message::opened, 0, {*told, std::to_string(marks.data), std::to_string(marks.untrusted)}));
+}
+
+// A watch on a folder names the file in it.
+void Watcher::handle(const Watched& watched, uint32_t mask, const std::string& inside) {
+  if ((mask & IN_ISDIR) != 0 || (mask & (IN_OPEN | IN_MOVED_FROM)) == 0) return;
+  Marks marks = (mask & IN_OPEN) != 0 ? watched.marks : Marks();
+  if (const auto named = watched.files.find(inside); named != watched.files.end()) marks.add(named->second);
+  if (marks.any()) report(watched.name + (watched.name.empty() || inside.empty() ? "" : "/") + inside, marks);
 }
 
 Marks Watcher::check() {
@@ -97,14 +132,16 @@ Marks Watcher::check() {
       const auto file = watched_.find(event.wd);
       if ((event.mask & IN_Q_OVERFLOW) != 0) report("", highest_);
       if (file == watched_.end()) continue;
-      // A watch on a folder names the file in it.
-      const std::string inside = event.len > 0 ? std::string("/") + &events[at + sizeof(event)] : "";
-      if ((event.mask & (IN_OPEN | IN_ISDIR)) == IN_OPEN) report(file->second.name + inside, file->second.marks);
+      handle(file->second, event.mask, event.len > 0 ? &events[at + sizeof(event)] : "");
       if ((event.mask & IN_IGNORED) != 0) watched_.erase(file);
     }
   }
   if (ended) fail("read the file watches");
-  return reported_;
+  for (; !untold_.empty() && unanswered_ < kMaxUnanswered; ++unanswered_) {
+    send(untold_.front());
+    untold_.pop_front();
+  }
+  return opens_.highest();
 }
 
 }  // namespace interlock::sandbox::init

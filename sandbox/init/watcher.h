@@ -1,11 +1,12 @@
 #pragma once
 
 #include <ctime>
+#include <deque>
 #include <map>
 #include <string>
 
 #include "sandbox/init/flow.h"
-#include "sandbox/protocol.h"
+#include "sandbox/opens.h"
 
 namespace interlock::sandbox::init {
 
@@ -18,7 +19,10 @@ class Watcher {
 
   // `path` is within the workspace: a file, or a folder for the files directly in it.
   void watch(const std::string& path, Marks marks);
+  // One watch serves all the files of a folder, but cannot follow one that moves. So moving it counts as opening it.
+  void watch_name(const std::string& path, Marks marks, bool is_new_folder);
   void unwatch(const std::string& path);
+  void unwatch_name(const std::string& path);
   // Marks the scratch files that have changed since `start`, so that a copy made through /tmp stays what it was.
   void watch_scratch(const timespec& start, Marks marks);
 
@@ -27,24 +31,29 @@ class Watcher {
   // Reports the opens so far. Returns the marks that the running commands have taken.
   Marks check();
   void noted() { --unanswered_; }
-  bool is_waiting() const { return unanswered_ > 0; }
+  bool is_waiting() const { return unanswered_ > 0 || !untold_.empty(); }
 
  private:
   struct Watched {
     std::string name;
     Marks marks;
+    std::map<std::string, Marks> files;  // of a folder, those that are watched by name
   };
 
-  void add(const std::string& path, const std::string& name, Marks marks);
+  // Returns the watch's id, or -1.
+  int add(const std::string& path, const std::string& name, Marks marks);
   bool watch_changed(const std::string& folder, const timespec& start, Marks marks, int& budget);
+  void handle(const Watched& watched, uint32_t mask, const std::string& inside);
   void report(const std::string& name, Marks marks);
 
   Descriptor inotify_;
   std::map<int, Watched> watched_;
-  Marks highest_;    // of all that are watched
-  Marks unwatched_;  // of files that could not be, and so count as opened by every command
-  Marks reported_;
-  int unanswered_ = 0;
+  std::map<std::string, int> folders_;  // the watches of those with files that are watched by name
+  Marks highest_;                       // of all that are watched
+  Marks unwatched_;                     // of files that could not be, and so count as opened by every command
+  Opens opens_;
+  std::deque<Frame> untold_;
+  size_t unanswered_ = 0;
 };
 
 }  // namespace interlock::sandbox::init

@@ -4,7 +4,6 @@
 
 #include "base/process.h"
 #include "sandbox/protocol.h"
-#include "sandbox/warden/mounts.h"
 
 namespace interlock::sandbox::warden {
 namespace {
@@ -64,6 +63,7 @@ Result<void> boot_bundle(const Json& spec, int channel, bool as_host_root) {
                         as_host_root ? "--directfs=false" : "--directfs=true",
                         "run",
                         "--detach",
+                        "--pid-file=" + kPidFile,
                         "--bundle=" + kBundle,
                         "sandbox"};
   TRY_SET(Child runsc, Child::start({argv, own_environment(), {channel, -1, log.get()}}));

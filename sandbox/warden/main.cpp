@@ -1,15 +1,18 @@
 // interlock-warden: keeps one gVisor sandbox on the host's side. usage: interlock-warden SPEC_JSON
 //
 // It is two processes. The inner one is PID 1 of new process and mount namespaces, has the caller's rights and no more,
-// and runs runsc. When the daemon's socket on descriptor 0 closes, for whatever reason, it exits, and the kernel takes
-// every process and mount with it. The outer one then removes the cgroup. So a crash of the daemon leaves nothing.
+// and runs runsc. When the daemon's socket on descriptor 0 closes, for whatever reason, the outer one kills it,
+// whatever it is waiting for, and the kernel takes every process and mount with it. The outer one then removes the
+// cgroup. So a crash of the daemon leaves nothing.
 //
-// The socket carries JSON lines. In: {"attach":[..]} and {"cover":[..]}, each answered by {"done":true}, and
-// {"frozen":BOOL}. Out, unasked: {"unenforced":[..]}, {"error":TEXT}, {"out_of_memory":true}.
+// The socket carries JSON lines. In: {"attach":[..]}, {"cover":[..]} and {"mappable":true}, each answered by any number
+// of {"found":HEX} and then {"done":true}; and {"frozen":BOOL}.
+// Out, unasked: {"unenforced":[..]}, {"error":TEXT}, {"out_of_memory":true}.
 // A descriptor that comes with "attach" is a mount of the agent's own storage.
 
 #include <fcntl.h>
 #include <grp.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -23,10 +26,11 @@
 #include <cstring>
 
 #include "base/crypto.h"
-#include "base/user.h"
 #include "sandbox/cgroup.h"
 #include "sandbox/warden/bundle.h"
+#include "sandbox/warden/findings.h"
 #include "sandbox/warden/mounts.h"
+#include "sandbox/warden/privileged_files.h"
 
 namespace interlock::sandbox::warden {
 namespace {
@@ -45,12 +49,20 @@ Result<void> obey(const Json& order, const Json& spec, Fd& storage) {
     ::kill(-1, frozen->boolean() ? SIGSTOP : SIGCONT);
     return {};
   }
-  if (const Json* folders = order.find("attach"))
+  Strings found;
+  if (const Json* folders = order.find("attach")) {
     TRY(attach(folders->strings(), spec["home"].string(), std::exchange(storage, {})));
+    found = git_identity(from_hex(spec["user_home"].string()).value_or(""));
+  }
+  if (order["mappable"].boolean()) {
+    TRY_SET(found, mappable_files());
+  }
   for (const Json& entry : order["cover"].items()) {
     TRY(cover(from_hex(entry["path"].string()).value_or(""), entry["hidden"].boolean()));
   }
-  tell("done", true);
+  std::string lines;
+  for (const std::string& text : found) lines += Json().set("found", to_hex(text)).dump() + "\n";
+  std::ignore = write_all(kControl, lines + Json().set("done", true).dump() + "\n");
   return {};
 }
 
@@ -98,6 +110,7 @@ Result<void> keep_sandbox(const Json& spec, bool as_host_root) {
   }
   TRY(build_bundle_root(sources, spec["home"].string()));
   sources = {};
+  TRY(forbid_privileged_files());
   TRY(boot_bundle(spec, kChannel, as_host_root));
   ::close(kChannel);
   std::signal(SIGCHLD, SIG_IGN);  // runsc's processes are now ours to reap
@@ -111,16 +124,19 @@ Result<void> map_user(pid_t inner, uid_t uid, gid_t gid) {
 }
 
 Result<void> supervise(const Json& spec, Cgroup& cgroup) {
-  const User user = User::of(static_cast<uid_t>(spec["user"].integer()));
-  const bool as_host_root = user.uid == 0;
-  const bool for_another = user.uid != ::geteuid();
-  const std::vector<gid_t> groups = user.groups();
-  if (for_another && ::setgroups(groups.size(), groups.data()) != 0) return system_failure("act as", user.name);
+  const auto user = static_cast<uid_t>(spec["user"].integer());
+  const bool as_host_root = user == 0;
+  const bool for_another = user != ::geteuid();
+  std::vector<gid_t> groups;
+  for (const Json& group : spec["groups"].items()) groups.push_back(static_cast<gid_t>(group.integer()));
+  if (for_another && ::setgroups(groups.size(), groups.data()) != 0) return system_failure("act as", "the caller");
 
   std::array<int, 2> go{};
   if (::pipe2(go.data(), O_CLOEXEC) != 0) return system_failure("make", "a pipe");
+  int inner_descriptor = -1;
   const int namespaces = CLONE_NEWNS | CLONE_NEWPID | (as_host_root ? 0 : CLONE_NEWUSER);
-  const auto inner = static_cast<pid_t>(::syscall(SYS_clone, namespaces | SIGCHLD, nullptr, nullptr, nullptr, nullptr));
+  const auto inner = static_cast<pid_t>(
+      ::syscall(SYS_clone, namespaces | CLONE_PIDFD | SIGCHLD, nullptr, &inner_descriptor, nullptr, nullptr));
   if (inner < 0) {
     return unavailable("{}; allow this user to make user namespaces, or a container to make mount namespaces",
                        system_failure("make", "namespaces").value().message);
@@ -136,9 +152,13 @@ Result<void> supervise(const Json& spec, Cgroup& cgroup) {
   cgroup.add(inner);
   tell("unenforced", cgroup.unenforced());
   Result<void> started =
-      as_host_root ? Result<void>() : map_user(inner, user.uid, for_another ? user.gid : ::getegid());
+      as_host_root ? Result<void>()
+                   : map_user(inner, user, for_another ? static_cast<gid_t>(spec["group"].integer()) : ::getegid());
   if (started) started = write_all(go[1], "g");
   ::close(go[1]);
+  std::array<pollfd, 2> ends{{{inner_descriptor, POLLIN, 0}, {kControl, POLLRDHUP, 0}}};
+  while (::poll(ends.data(), ends.size(), -1) < 0 && errno == EINTR) continue;
+  ::kill(inner, SIGKILL);
   ::waitpid(inner, nullptr, 0);
   return started;
 }

@@ -5,6 +5,7 @@ import socket
 import ssl
 import subprocess
 import threading
+import types
 
 import pytest
 from harness import eventually
@@ -142,6 +143,33 @@ link.recv(9)
     daemon = serve(network({"db.example:7000": server}, 'trusted = "db.example:7000"'), {**FILES, "send.py": script})
     assert daemon.exec("python3 send.py")["exit_code"] == 0
     assert server.received == FILES[".env"].encode() and daemon.labels() == (90, 0)
+
+
+def test_connections_that_were_abandoned_at_a_silent_server_give_way_and_live_ones_do_not(serve, site):
+    echo = Echo()
+    with socket.create_server(("127.0.0.1", 0), backlog=512) as listener:
+        silent = types.SimpleNamespace(address=f"127.0.0.1:{listener.getsockname()[1]}")
+        daemon = serve(network({"silent.example:1": silent, "echo.example:1": echo, "news.example:80": site()}), FILES)
+        text = """import os; from tunnel import tunnel
+live = tunnel("echo.example:1")
+live.recv(5)
+for _ in range(140): tunnel("silent.example:1").close()
+os.system("curl -s news.example")
+live.sendall(b"still here")
+print(live.recv(2))"""
+        assert daemon.exec("python3 -", stdin=text)["stdout"] == "a page that a stranger wrote\nb'ok'\n"
+        assert [record["end"] for record in daemon.records("connection")].count("cut") == 14
+
+
+def test_connections_that_a_server_has_closed_take_no_place(serve, site):
+    daemon = serve(network({"news.example:80": site()}), FILES)
+    text = """import os, socket
+kept = []
+for _ in range(140):
+    kept.append(socket.create_connection(("127.0.0.1", int(os.environ["http_proxy"].rpartition(":")[2]))))
+    kept[-1].sendall(b"GET http://news.example/ HTTP/1.1\\r\\n\\r\\n")
+    assert b"stranger" in kept[-1].makefile("rb").read()"""
+    assert daemon.exec("python3 -", stdin=text)["exit_code"] == 0
 
 
 def test_a_tls_name_must_be_the_tunnels_target(serve, site, scratch):

@@ -3,11 +3,13 @@
 import os
 import shutil
 import signal
+import stat
 import subprocess
 from pathlib import Path
 
 import pytest
 from harness import eventually
+from test_machines import with_groups_from
 
 SECRET = {".env": "A=1\n"}
 GIT = "git -c user.name=A -c user.email=a@x.example"
@@ -119,10 +121,103 @@ def test_a_checked_call_stains_the_files_that_it_names(serve):
     assert stained(daemon) == {"copy": (90, 0), "holds": (90, 0)}
 
 
-def test_with_more_private_files_than_can_be_watched_the_worst_is_assumed(serve):
-    daemon = serve(files={f"keys/{number}.key": "x" for number in range(1001)})
-    assert labels_after(daemon, "true", "s1")[0] == 90
-    assert daemon.records("read")[0]["assumed"]
+def opened(daemon, session):
+    """The paths in a session's `read` records, with None for one that says that there were others."""
+    records = daemon.data("audit", "query", "--kind", "read", "--session", session, "--payloads", "--limit", 100000)
+    return [None if record["assumed"] else record["content"]["path"] for record in records]
+
+
+def test_each_private_file_is_recorded_once_for_each_command_that_opens_it(serve):
+    keys = [f"keys/{number}.key" for number in range(1300)]
+    daemon = serve(files={name: "x" for name in (*keys, ".env", "README", "z.key")})
+    assert labels_after(daemon, "ls -R; cat README", "lister") == (0, 0)
+    script(daemon, "cat .env README z.key .env")
+    script(daemon, "cat .env; ln keys/0.key link; cat link; rm link")
+    assert opened(daemon, "s1").count(".env") == 2
+    assert set(opened(daemon, "s1")) - {"link"} == {".env", "z.key", "keys/0.key"}
+    script(daemon, "cat keys/* keys/1.key", session="all")
+    assert sorted(opened(daemon, "all")) == sorted(keys)
+    # These are past the files that get a watch of their own.
+    ways = ["mv keys/999.key out; cat out", "ln keys/998.key link; cat link; rm link", "mv keys new; cat new/997.key"]
+    assert [labels_after(daemon, way, way)[0] for way in ways] == [90] * 3
+
+
+def test_with_more_private_files_than_can_be_watched_the_worst_is_assumed_and_the_log_says_so(serve):
+    daemon = serve(files={f"{number}/a.key": "x" for number in range(2001)})
+    daemon.shell("cat 0/a.key")
+    script(daemon, "true")
+    assert labels_after(daemon, "true", "s2")[0] == 90
+    assert None in opened(daemon, "s1") and None in opened(daemon, "s2")
+
+
+MAPPER = """import mmap, sys, time
+for name in sys.argv[2:]:
+    with open(name, "r+b") as file:
+        mapped = mmap.mmap(file.fileno(), 0)
+    if mapped[:3] == b"---":
+        mapped[:3] = open(".env", "rb").read(3)
+time.sleep(int(sys.argv[1]))
+"""
+
+
+def test_a_write_through_a_memory_map_labels_the_file(serve):
+    names = ("closed", "let-go", "behind", "killed")
+    filler = {f"filler/{number}": "" for number in range(1100)}
+    daemon = serve(files={**SECRET, **filler, **dict.fromkeys(names, "---"), "only-read": "abc", "map.py": MAPPER})
+    script(daemon, "python3 map.py 0 closed only-read")
+    assert stained(daemon) == {"closed": (90, 0)} and (daemon.workspace / "closed").read_text() == "A=1"
+    # gVisor keeps only so many files open.
+    script(daemon, "python3 map.py 0 let-go; cat filler/*")
+    script(daemon, "(until [ -e go ]; do sleep 0.05; done; python3 map.py 300 behind) > /dev/null 2>&1 &")
+    daemon.write("go", "")
+    eventually(lambda: "behind" in stained(daemon))
+    daemon.client.call("end", session="s1")
+    script(daemon, "python3 map.py 300 killed & until grep -q A killed; do sleep 0.05; done", session="s2")
+    daemon.client.call("end", session="s2")
+    assert set(stained(daemon)) - {"go"} == set(names)
+
+
+def test_so_does_one_on_a_file_system_that_keeps_no_time_of_it(serve):
+    daemon = serve(preexec_fn=with_groups_from(Path("/etc/group")))  # for its own mount namespace
+    enter = ["nsenter", "-m", "-t", str(daemon.process.pid)]
+    subprocess.run([*enter, "mount", "-t", "tmpfs", "tmpfs", daemon.workspace], check=True)
+    for name, content in {**SECRET, "mapped": "---", "map.py": MAPPER}.items():
+        Path(f"/proc/{daemon.process.pid}/root{daemon.workspace}/{name}").write_text(content)
+    script(daemon, "python3 map.py 0 mapped")
+    assert stained(daemon) == {"mapped": (90, 0)}
+
+
+PRIVILEGES = """cp /bin/true user; chmod 4755 user; cp /bin/true group; chmod g+s group; cp -p owners copy
+install -m 6755 /bin/true installed; mkdir shared; chmod 2775 shared; mknod device c 1 3
+python3 -c 'import os; os.open("made", os.O_CREAT, 0o6755); os.mknod("node", 0o106755)'
+python3 -c 'import os; os.setxattr("user", "security.capability", bytes([1, 0, 0, 2, 128]) + bytes(15))'
+cp /bin/true /usr/bin/inside; chmod 4755 /usr/bin/inside; stat -c %a /usr/bin/inside user group copy installed shared
+find . ! -type d ! -name 'owners*' '(' -perm /6000 -o ! -type f ')'
+"""
+
+
+def test_a_command_cannot_leave_a_privileged_file_or_change_the_owners(serve):
+    daemon = serve(files={"owners": "the owner's", "owners-capable": "the owner's"})
+    owners, capable = daemon.workspace / "owners", daemon.workspace / "owners-capable"
+    owners.chmod(0o4750)
+    os.setxattr(capable, "security.capability", bytes([1, 0, 0, 2, 128]) + bytes(15))
+    modes = "4755\n755\n755\n750\n755\n2775\n"
+    assert script(daemon, PRIVILEGES)["stdout"] == modes
+    in_storage = daemon.client.call(
+        "exec", session="own", command="bash -s", stdin="install -m 750 /bin/true owners\n" + PRIVILEGES
+    )
+    assert in_storage["stdout"] == modes
+    changes = "chmod u+w owners; chmod o+x owners; for name in owners*; do python3 -c 'import mmap, os, sys; "
+    changes += 'mmap.mmap(os.open(sys.argv[1], os.O_RDWR), 0)[:3] = b"not"\' $name; done'
+    assert script(daemon, changes)["stderr"].count("Operation not permitted") == 2
+    assert stat.S_IMODE(owners.stat().st_mode) == 0o4750 and owners.read_text() == capable.read_text() == "the owner's"
+    assert [path.name for path in daemon.workspace.iterdir() if os.listxattr(path)] == ["owners-capable"]
+
+
+def test_every_planted_file_is_recorded_however_many_there_are(serve):
+    daemon = serve(files={".git/hooks/a.sample": ""})
+    script(daemon, "mkdir hooks; for n in {1..120}; do echo x > hooks/$n; done; rm -r .git/hooks; mv hooks .git")
+    assert sum(record["disarmed"] for record in daemon.records("planted")) == 120
 
 
 def test_a_policy_can_hide_paths_and_keep_them_read_only(serve):

@@ -21,7 +21,7 @@ class Refuser final : public Overseer {
   }
   void connection_ended(const Wanted& /*wanted*/, const Ruling& /*ruling*/, const Traffic& /*traffic*/) override {}
   void opened(const std::string& path, Marks marks, Reply<void> done) override {
-    require(path.size() < 1100, "a reported path is short");
+    require(path.size() < 4200, "a reported path is short");
     require(std::min(marks.data, marks.untrusted) >= 0 && std::max(marks.data, marks.untrusted) <= 100,
             "reported labels are from 0 to 100");
     done({});
@@ -35,10 +35,12 @@ class NoMachine final : public Machine {
  public:
   NoMachine(net::Loop& loop, std::function<void(Ending)> ended) : loop_(loop), ended_(std::move(ended)) {}
 
-  void attach(Strings /*folders*/, const std::shared_ptr<const Storage>& /*storage*/, Reply<void> done) override {
+  void attach(Strings /*folders*/, const std::shared_ptr<const Storage>& /*storage*/,
+              Reply<std::string> done) override {
     done({});
   }
   void cover(const std::vector<Cover>& /*covers*/, Reply<void> done) override { done({}); }
+  void list_mappable(Reply<Strings> done) override { done({}); }
   void set_frozen(bool /*frozen*/) override {}
   void stop() override {
     loop_.post([ended = ended_] { ended({}); });

@@ -9,6 +9,7 @@
 #include "sandbox/egress/tls_name.h"
 #include "sandbox/files/footprints.h"
 #include "sandbox/files/git_config.h"
+#include "sandbox/opens.h"
 #include "tests/support/catch.h"
 #include "tests/support/scratch.h"
 
@@ -148,6 +149,32 @@ TEST_CASE("a write is stained by the commands that are running, and by no other"
   footprints.end(1);
   footprints.write("later", false);
   CHECK(footprints.take_stains().empty());
+}
+
+TEST_CASE("a file's time of change counts for the commands that had begun by then") {
+  Footprints footprints;
+  footprints.begin(1, 100);
+  footprints.take_in({90, 0});
+  CHECK_FALSE(footprints.write_at("old", 99));
+  CHECK(footprints.write_at("mapped", 100));
+  CHECK_FALSE(footprints.write_at("mapped", 101));
+  CHECK(footprints.take_stains() == Stains{{"mapped", {90, 0}}});
+}
+
+TEST_CASE("each private file is told once, and past the limit it is told that there were more") {
+  Opens opens;
+  CHECK(opens.note("page", {0, 80}) == "page");
+  CHECK_FALSE(opens.note("other page", {0, 80}).has_value());
+  size_t told = 0;
+  for (size_t number = 0; number < 2 * Opens::kMaxNames; ++number) {
+    const std::string name = std::to_string(number / 2);
+    if (opens.note(name, {70, 0}) == name) ++told;
+  }
+  CHECK(told == Opens::kMaxNames);
+  CHECK(opens.note("one more", {70, 0}) == "");
+  CHECK_FALSE(opens.note("another", {70, 0}).has_value());
+  CHECK(opens.note("more private", {90, 0}).has_value());
+  CHECK(opens.highest() == Marks{90, 80});
 }
 
 TEST_CASE("frames survive any splitting, and one that is too large ends the reading") {

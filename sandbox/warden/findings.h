@@ -1,0 +1,18 @@
+// What the warden looks up for the daemon, whose loop must not wait for a disk.
+#pragma once
+
+#include <string>
+
+#include "base/result.h"
+#include "base/text.h"
+
+namespace interlock::sandbox::warden {
+
+// The lines of the user's git configuration that give a name and an address.
+Strings git_identity(const std::string& user_home);
+
+// The workspace's files that gVisor holds open for reading and writing both, as a map that is written through needs.
+// It keeps them so until long after a command has closed them.
+Result<Strings> mappable_files();
+
+}  // namespace interlock::sandbox::warden

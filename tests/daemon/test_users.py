@@ -1,0 +1,39 @@
+"""A name service that fails or hangs. The daemon alone sees it do so. These need root."""
+
+import grp
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import eventually
+from test_machines import AS_NOBODY, NOBODY, reachable, with_groups_from  # noqa: F401
+
+ROOT = "root:x:0:0::/root:/bin/sh\n"
+
+
+@pytest.mark.usefixtures("reachable")
+def test_no_call_is_judged_without_its_users_home(serve, scratch):
+    shared = ["--agent-group", grp.getgrgid(NOBODY.pw_gid).gr_name, "--default-agent", "on"]
+    daemon = serve(args=shared, preexec_fn=with_groups_from(Path("/etc/group")))
+
+    def put_over(path, content=None):
+        file = scratch / f"{len(os.listdir(scratch))}"
+        os.mkfifo(file) if content is None else file.write_text(content)
+        subprocess.run(["nsenter", "-m", "-t", str(daemon.process.pid), "mount", "--bind", file, path], check=True)
+        return file
+
+    def read_credentials():
+        return daemon.cli("run", "--session", "s1", "--", "cat", scratch / "own/.aws/config", **AS_NOBODY)
+
+    put_over("/etc/nsswitch.conf", "passwd: files\ngroup: files\n")
+    silent = put_over("/etc/passwd")
+    assert "gives no answer" in read_credentials().err
+    assert daemon.exec("echo alive")["stdout"] == "alive\n"
+    put_over("/etc/passwd", ROOT)
+    silent.write_text("")
+    assert "cannot be looked up" in eventually(lambda: "no answer" not in (said := read_credentials().err) and said)
+    put_over("/etc/passwd", f"{ROOT}nobody:x:{NOBODY.pw_uid}:{NOBODY.pw_gid}::{scratch}/own:/bin/sh\n")
+    read_credentials()
+    (decision,) = (one for one in daemon.records("decision") if one["user"] == NOBODY.pw_uid)
+    assert decision["risk"]["data"] == 90
