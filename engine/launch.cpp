@@ -1,5 +1,6 @@
 #include "engine/launch.h"
 
+#include "base/path.h"
 #include "rules/content.h"
 #include "rules/file_rules.h"
 #include "rules/shell/overwrite.h"
@@ -54,12 +55,24 @@ sandbox::WorkspaceSpec workspace_spec(const Setting& setting, const Caller& call
     const rules::FileRules::Answer answer = rules.about(path);
     return sandbox::Treatment{{answer.data, answer.untrusted}, answer.hidden, answer.read_only, answer.runs_later};
   };
-  return {folders.on_host,
-          folders.user,
-          caller.agent + " " + setting.policy->file_rules_hash,
-          treat,
-          {rules.highest_data(), kWorstUntrusted},
-          folders.storage};
+  sandbox::WorkspaceSpec spec{folders.on_host,
+                              folders.user,
+                              caller.agent + " " + setting.policy->file_rules_hash,
+                              treat,
+                              {rules.highest_data(), kWorstUntrusted},
+                              folders.storage};
+  const std::string& workspace = folders.places.workspace;
+  for (const std::string& folder : setting.policy->sandbox.folders) {
+    if (is_within(folder, workspace)) continue;
+    // The workspace is mounted on top, and Interlock's home is hidden whatever the rules say.
+    const auto treat_beside = [treat, folder, workspace, home = setting.home](const std::string& path) {
+      const std::string full = join_path(folder, path);
+      return is_within(full, workspace) || is_within(full, home) ? sandbox::Treatment() : treat(full);
+    };
+    spec.beside.push_back(
+        {folder, spec.user, fmt::format("{} beside {}", spec.rules, workspace), treat_beside, spec.worst});
+  }
+  return spec;
 }
 
 sandbox::Command command_of(const Setting& setting, const Call& call, const Judgement& judgement) {

@@ -125,6 +125,12 @@ class Oversight final : public sandbox::Overseer, public std::enable_shared_from
         });
   }
 
+  std::shared_ptr<Overseer> for_folder(const std::string& folder) override {
+    const auto other = std::make_shared<Oversight>(*this);
+    other->root_ = folder;
+    return other;
+  }
+
   void load_stains(Reply<sandbox::Stains> reply) override {
     engine_.journal().commit<sandbox::Stains>(
         [root = root_](Log& log) -> Result<sandbox::Stains> {

@@ -128,7 +128,7 @@ void Box::accept_connection() {
 
 void Box::assign(Tenant tenant) {
   tenant_ = std::move(tenant);
-  tracker_ = std::make_shared<Tracker>(loop_, tenant_->workspace, tenant_->overseer);
+  tracker_ = std::make_shared<Tracker>(loop_, tenant_->workspace, tenant_->beside, tenant_->overseer);
   following_secrets_ =
       tenant_->overseer->follow_secrets([this](Result<AgentSecrets> secrets) { take_secrets(std::move(secrets)); });
   wake();

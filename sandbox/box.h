@@ -23,6 +23,7 @@ class Box final : private Gate, public std::enable_shared_from_this<Box> {
     std::shared_ptr<Overseer> overseer;
     std::shared_ptr<Workspace> workspace;
     std::string mount_point;  // where commands see the workspace
+    std::vector<std::shared_ptr<Workspace>> beside;
   };
 
   // `changed` is called, never from inside a method here, when it has no command left or is gone.

@@ -74,6 +74,8 @@ class Overseer {
   // empty for files that cannot be named, whose marks may be only assumed.
   virtual void opened(const std::string& path, Marks marks, Reply<void> done) = 0;
 
+  // The same, with the stains of another folder of the host's in place of the workspace's.
+  virtual std::shared_ptr<Overseer> for_folder(const std::string& folder) = 0;
   virtual void load_stains(Reply<Stains> reply) = 0;
   // No marks means that the path is clean again.
   virtual void store_stains(Stains changes) = 0;

@@ -48,7 +48,7 @@ enum class Message : uint8_t {
   signal,        // id; number
   resize,        // id; rows, columns
   kill,          // id: every process that the command started
-  watch,         // path in the workspace, data, untrusted
+  watch,         // path in the workspace or absolute, data, untrusted
   watch_name,    // the same for a file, by way of its folder; then whether that folder is new to it
   unwatch,       // path in the workspace
   unwatch_name,  // the same, for only the name

@@ -25,9 +25,9 @@ struct BootSpec {
   bool operator==(const BootSpec&) const = default;
 };
 
-// Something in the workspace that commands may not see, or may not change.
+// Something that commands may not see, or may not change.
 struct Cover {
-  std::string path;  // within the workspace
+  std::string path;  // within the workspace, or absolute if it is in one of the other folders
   bool hidden = false;
 };
 

@@ -75,17 +75,18 @@ std::vector<std::shared_ptr<Workspace>> Sandboxes::open_workspaces() {
   return all;
 }
 
-Result<std::shared_ptr<Workspace>> Sandboxes::workspace_for(const Order& order) {
+Result<std::shared_ptr<Workspace>> Sandboxes::workspace_for(const WorkspaceSpec& spec,
+                                                            std::shared_ptr<Overseer> overseer) {
   for (const std::shared_ptr<Workspace>& known : open_workspaces()) {
-    if (!serves(*known, order.workspace)) continue;
+    if (!serves(*known, spec)) continue;
     if (!known->catch_up() || known->is_blind()) break;
     if (workspaces_.remove(known) > 0) workspaces_.push_front(known);
     return known;
   }
   size_t spare = 0;
   workspaces_.remove_if([&](const auto& one) { return one.use_count() == 1 && ++spare > kSpareWorkspaces; });
-  TRY_SET(std::shared_ptr<Workspace> opened, Workspace::open(loop_, order.workspace, order.overseer));
-  order.workspace.storage ? in_storage_.push_front(opened) : workspaces_.push_front(opened);
+  TRY_SET(std::shared_ptr<Workspace> opened, Workspace::open(loop_, spec, std::move(overseer)));
+  spec.storage ? in_storage_.push_front(opened) : workspaces_.push_front(opened);
   return opened;
 }
 
@@ -94,7 +95,8 @@ Result<bool> Sandboxes::place(const Waiting& waiting) {
   if (const auto own = sessions_.find(order.session); own != sessions_.end() && !own->second->is_ending()) {
     Box& box = *own->second;
     // A sandbox keeps the limits and watches that it started with, so it may have to make way for a new one.
-    if (box.spec() == order.boot && serves(*box.tenant()->workspace, order.workspace)) {
+    if (box.spec() == order.boot && serves(*box.tenant()->workspace, order.workspace) &&
+        std::ranges::all_of(box.tenant()->beside, &Workspace::is_in_place)) {
       box.run(waiting.run);
       return true;
     }
@@ -105,9 +107,14 @@ Result<bool> Sandboxes::place(const Waiting& waiting) {
   const auto pooled =
       std::ranges::find_if(boxes_, [&](const auto& box) { return is_pooled(*box) && box->spec() == order.boot; });
   if (pooled == boxes_.end() && !make_room()) return false;
-  TRY_SET(std::shared_ptr<Workspace> workspace, workspace_for(order));
+  TRY_SET(std::shared_ptr<Workspace> workspace, workspace_for(order.workspace, order.overseer));
+  std::vector<std::shared_ptr<Workspace>> beside;
+  for (const WorkspaceSpec& spec : order.workspace.beside) {
+    TRY_SET(std::shared_ptr<Workspace> folder, workspace_for(spec, order.overseer->for_folder(spec.folder)));
+    beside.push_back(std::move(folder));
+  }
   TRY_SET(const std::shared_ptr<Box> box, pooled != boxes_.end() ? *pooled : boot(order.boot));
-  box->assign({order.overseer, std::move(workspace), order.mount_point});
+  box->assign({order.overseer, std::move(workspace), order.mount_point, std::move(beside)});
   box->run(waiting.run);
   sessions_[order.session] = box;
   agents_[order.session] = order.agent;

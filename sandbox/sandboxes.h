@@ -62,7 +62,7 @@ class Sandboxes {
   };
 
   Result<std::shared_ptr<Box>> boot(const BootSpec& spec);
-  Result<std::shared_ptr<Workspace>> workspace_for(const Order& order);
+  Result<std::shared_ptr<Workspace>> workspace_for(const WorkspaceSpec& spec, std::shared_ptr<Overseer> overseer);
   // Returns false if there is no room for it yet.
   Result<bool> place(const Waiting& waiting);
   std::vector<std::shared_ptr<Workspace>> open_workspaces();

@@ -25,9 +25,11 @@ void erase_within(Paths& paths, const std::string& path) {
 
 }  // namespace
 
-Tracker::Tracker(net::Loop& loop, std::shared_ptr<Workspace> workspace, std::shared_ptr<Overseer> overseer)
+Tracker::Tracker(net::Loop& loop, std::shared_ptr<Workspace> workspace,
+                 const std::vector<std::shared_ptr<Workspace>>& beside, std::shared_ptr<Overseer> overseer)
     : loop_(loop), workspace_(std::move(workspace)), overseer_(std::move(overseer)), flusher_(loop), map_seeker_(loop) {
   workspace_->add(*this);
+  for (const std::shared_ptr<Workspace>& folder : beside) beside_.emplace_back(folder, *this);
 }
 
 Tracker::~Tracker() { workspace_->remove(*this); }
@@ -35,7 +37,14 @@ Tracker::~Tracker() { workspace_->remove(*this); }
 void Tracker::connect(Links links) {
   links_ = std::move(links);
   mount(workspace_->covers());
+  for (SideFolder& folder : beside_) folder.tell_covers();
   watch_all();
+}
+
+std::vector<Workspace*> Tracker::followed() const {
+  std::vector<Workspace*> all = {workspace_.get()};
+  for (const SideFolder& folder : beside_) all.push_back(&folder.followed());
+  return all;
 }
 
 void Tracker::watch_all() {
@@ -43,7 +52,8 @@ void Tracker::watch_all() {
   std::vector<std::pair<std::string, Marks>> paths;
   std::ranges::copy(workspace_->marked_paths(), std::back_inserter(paths));
   std::ranges::stable_sort(paths, std::greater(), [](const auto& path) { return path.second.data; });
-  for (const auto& [path, marks] : paths) marked(path, marks);
+  for (const auto& [path, marks] : paths) marked(path, marks, workspace_->is_marked_file(path));
+  for (SideFolder& folder : beside_) folder.tell_marks();
 }
 
 void Tracker::disconnect() { links_.reset(); }
@@ -86,9 +96,13 @@ void Tracker::look_for_maps_soon() {
 void Tracker::release() {
   const std::shared_ptr<Tracker> self = shared_from_this();
   if (waiting_.empty()) return;
-  const Result<bool> caught_up = workspace_->catch_up();
-  if (!caught_up && links_) return Links(*links_).fail(caught_up.error().message);
-  if (!caught_up.value_or(true) || pending_ > 0) return;
+  bool is_current = true;
+  for (Workspace* folder : followed()) {
+    const Result<bool> caught_up = folder->catch_up();
+    if (!caught_up && links_) return Links(*links_).fail(caught_up.error().message);
+    is_current = is_current && caught_up.value_or(true);
+  }
+  if (!is_current || pending_ > 0) return;
   for (const net::Task& task : std::exchange(waiting_, {})) task();
 }
 
@@ -107,7 +121,7 @@ Reply<void> Tracker::pending(const net::Task& then) {
   };
 }
 
-void Tracker::marked(const std::string& path, Marks marks) {
+void Tracker::marked(const std::string& path, Marks marks, bool is_file) {
   if (!links_) return;
   if (!marks.any()) {
     size_t erased = 0;
@@ -118,8 +132,7 @@ void Tracker::marked(const std::string& path, Marks marks) {
   auto& [own, by_name, folders] = watched_[marks.data > 0 ? 1 : 0];
   const std::string folder = path.substr(0, contains(path, '/') ? path.rfind('/') : 0);
   const bool has_room = own.size() + folders.size() < 2 * kMaxWatches;
-  const bool goes_by_name =
-      workspace_->is_marked_file(path) && !own.contains(path) && (own.size() >= kMaxWatches || by_name.contains(path));
+  const bool goes_by_name = is_file && !own.contains(path) && (own.size() >= kMaxWatches || by_name.contains(path));
   if (goes_by_name && (has_room || folders.contains(folder))) {
     if (std::exchange(by_name[path], marks) == marks) return;
     links_->send(marks_frame(Message::watch_name, {path}, marks, {folders.insert(folder).second ? "1" : "0"}));
@@ -213,6 +226,7 @@ void Tracker::begin(uint32_t id, const Command& command, const net::Task& start)
   take_in(command.holds);
   if (unwatched_.any()) exposed("", unwatched_);
   if (workspace_->is_blind()) exposed("", workspace_->spec().worst);
+  for (SideFolder& folder : beside_) folder.tell_if_blind();
 }
 
 void Tracker::finish(uint32_t id, bool leaves_processes, const std::function<void(std::vector<Planted>)>& done) {
@@ -230,7 +244,9 @@ void Tracker::close_footprint(uint32_t id, bool leaves_processes,
   if (!leaves_processes) footprints_.end(id);
   const bool has_changed = leaves_processes ? behind_.insert(id).second : behind_.erase(id) > 0;
   if (has_changed) overseer_->has_background_jobs(!behind_.empty());
-  if (!is_busy() && workspace_->is_blind()) workspace_->recover();
+  for (Workspace* folder : followed()) {
+    if (!is_busy() && folder->is_blind()) folder->recover();
+  }
   done(std::exchange(planted_, {}));
 }
 

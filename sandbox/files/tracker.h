@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <set>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "sandbox/files/footprints.h"
+#include "sandbox/files/side_folder.h"
 #include "sandbox/files/workspace.h"
 #include "sandbox/opens.h"
 #include "sandbox/run.h"
@@ -31,7 +33,8 @@ class Tracker final : public Workspace::Observer, public std::enable_shared_from
     std::function<void(const std::string& why)> fail;  // the sandbox must end
   };
 
-  Tracker(net::Loop& loop, std::shared_ptr<Workspace> workspace, std::shared_ptr<Overseer> overseer);
+  Tracker(net::Loop& loop, std::shared_ptr<Workspace> workspace, const std::vector<std::shared_ptr<Workspace>>& beside,
+          std::shared_ptr<Overseer> overseer);
   ~Tracker();
 
   // Call it once the workspace is mounted in the sandbox.
@@ -61,7 +64,7 @@ class Tracker final : public Workspace::Observer, public std::enable_shared_from
     std::set<std::string> folders;  // of those
   };
 
-  void marked(const std::string& path, Marks marks) override;
+  void marked(const std::string& path, Marks marks, bool is_file) override;
   void gone(const std::string& path) override;
   void covered(const Cover& cover) override;
   void written(const std::string& path, bool is_new_folder) override;
@@ -73,6 +76,7 @@ class Tracker final : public Workspace::Observer, public std::enable_shared_from
   void caught_up() override;
   bool is_busy() const override { return !footprints_.empty(); }
 
+  std::vector<Workspace*> followed() const;
   void watch_all();
   void close_footprint(uint32_t id, bool leaves_processes, const std::function<void(std::vector<Planted>)>& done);
   void look_for_maps_soon();
@@ -86,6 +90,7 @@ class Tracker final : public Workspace::Observer, public std::enable_shared_from
 
   net::Loop& loop_;
   std::shared_ptr<Workspace> workspace_;
+  std::list<SideFolder> beside_;
   std::shared_ptr<Overseer> overseer_;
   std::optional<Links> links_;
   net::Timer flusher_;

@@ -79,7 +79,7 @@ bool Workspace::is_in_place() const {
 }
 
 Result<bool> Workspace::catch_up() {
-  if (!is_in_place()) return unavailable("its workspace was moved or deleted");
+  if (!is_in_place()) return unavailable("{} was moved or deleted", tree_.root());
   TRY_SET(const bool loaded, loaded_);
   watch_->drain();
   return loaded && !watch_->is_scanning();
@@ -170,7 +170,7 @@ void Workspace::mark(const std::string& path, Marks own) {
   if (marks.data > 0 && !file.hides_links) watch_->watch_links(path);
   for (Observer* observer : observers_) {
     if (is_new_name) observer->gone(path);  // another file may have had the name
-    observer->marked(file.watched_at, marks);
+    observer->marked(file.watched_at, marks, !by_folder);
     if (is_new_name && has_other_names && before.any() && !watch_->is_scanning()) observer->exposed(path, marks);
   }
 }
@@ -282,7 +282,8 @@ void Workspace::caught_up() {
 }
 
 void Workspace::stain(const Stains& more) {
-  if (more.empty() ? unstored_.empty() : !is_in_place()) return;
+  if (more.empty() && unstored_.empty()) return;
+  if (!more.empty() && !is_in_place()) return stain_where_moved(more);
   Stains raised;
   for (const auto& [path, marks] : more) {
     if (marks.exceeds(stains_over(path)) && tree_.has(path)) raised[path] = Marks(stains_[path]).add(marks);
@@ -290,6 +291,13 @@ void Workspace::stain(const Stains& more) {
   adopt(raised);
   for (const auto& [path, marks] : raised) unstored_[path] = marks;
   if (!unstored_.empty()) overseer_->store_stains(std::exchange(unstored_, {}));
+}
+
+// Its sandboxes are being ended, and what they wrote last is under the folder's new name.
+void Workspace::stain_where_moved(Stains more) {
+  const std::string folder = resolve_path(fmt::format("/proc/self/fd/{}", folder_.get()));
+  std::erase_if(more, [&](const auto& stain) { return !exists(join_path(folder, stain.first)); });
+  if (!more.empty()) overseer_->for_folder(folder)->store_stains(std::move(more));
 }
 
 void Workspace::adopt(const Stains& changes) {
@@ -310,7 +318,8 @@ void Workspace::unstain(const std::string& path) {
     std::ranges::transform(files_, std::back_inserter(names), [](const auto& file) { return file.first; });
   for (const std::string& name : names) {
     identities_.erase(files_[name].identity);
-    for (Observer* observer : observers_) observer->marked(files_[name].watched_at, {});
+    for (Observer* observer : observers_)
+      observer->marked(files_[name].watched_at, {}, files_[name].watched_at == name);
     files_.erase(name);
   }
   for (const std::string& name : names) mark(name, treatment_of(name).marks);

@@ -24,6 +24,7 @@ struct WorkspaceSpec {
   std::function<Treatment(const std::string& path)> treat;
   Marks worst;  // what is assumed when watching fails
   std::shared_ptr<const Storage> storage;
+  std::vector<WorkspaceSpec> beside;  // the further folders that commands can read
 };
 
 // What is known of one workspace, kept current from the host's side and shared by the sandboxes that use it: which
@@ -34,7 +35,7 @@ class Workspace final : private TreeWatch::Listener {
   class Observer {
    public:
     // A file, or a folder for the files directly in it. With no marks, it is clean again.
-    virtual void marked(const std::string& path, Marks marks) = 0;
+    virtual void marked(const std::string& path, Marks marks, bool is_file) = 0;
     virtual void gone(const std::string& path) = 0;  // with all beneath it
     virtual void covered(const Cover& cover) = 0;
     virtual void written(const std::string& path, bool is_new_folder) = 0;
@@ -120,6 +121,7 @@ class Workspace final : private TreeWatch::Listener {
   void found_link(const std::string& path, const Treatment& treatment);
   void mark(const std::string& path, Marks own);
   void look_again(const std::string& path);
+  void stain_where_moved(Stains more);
   void unstain(const std::string& path);
   void note_write(const std::string& path, bool is_new_folder);
   void cover(const std::string& path, const Treatment& treatment);

@@ -88,7 +88,9 @@ class Init {
     const auto found = jobs_.find(frame.id);
     const Job* job = found != jobs_.end() ? &found->second : nullptr;
     switch (frame.type) {
-      case Message::mount: return mount_slot(static_cast<int>(frame.id), fields[0]);
+      case Message::mount:
+        watcher_.note_mount(frame.id, fields[0]);
+        return mount_slot(static_cast<int>(frame.id), fields[0]);
       case Message::file: return provide_file(fields[0], fields[1]);
       case Message::environment: environment_ = frame.fields(0); return;
       case Message::start: return start(frame);

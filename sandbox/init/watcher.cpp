@@ -16,8 +16,6 @@ namespace {
 constexpr int kScratchBudget = 20000;
 constexpr uint32_t kEvents = IN_OPEN | IN_MOVED_FROM | IN_DONT_FOLLOW;
 
-std::string in_workspace(const std::string& path) { return kSlotsPath + ("/0/" + path); }
-
 // Its folder, which is empty for the workspace itself, and its own name.
 std::pair<std::string, std::string> parts_of(const std::string& path) {
   const size_t slash = path.rfind('/');
@@ -28,6 +26,14 @@ std::pair<std::string, std::string> parts_of(const std::string& path) {
 
 Watcher::Watcher() : inotify_(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {
   if (!inotify_) fail("watch files");
+}
+
+std::string Watcher::place_of(const std::string& path) const {
+  for (const auto& [slot, folder] : mounts_) {
+    if ((path + '/').starts_with(folder == "/" ? folder : folder + '/') && slot != 0)
+      return kSlotsPath + ('/' + std::to_string(slot) + '/' + path.substr(folder.size()));
+  }
+  return kSlotsPath + ("/0/" + path);
 }
 
 int Watcher::add(const std::string& path, const std::string& name, Marks marks) {
@@ -41,11 +47,11 @@ int Watcher::add(const std::string& path, const std::string& name, Marks marks) 
   return id;
 }
 
-void Watcher::watch(const std::string& path, Marks marks) { add(in_workspace(path), path, marks); }
+void Watcher::watch(const std::string& path, Marks marks) { add(place_of(path), path, marks); }
 
 void Watcher::watch_name(const std::string& path, Marks marks, bool is_new_folder) {
   const auto [folder, name] = parts_of(path);
-  if (is_new_folder) folders_[folder] = add(in_workspace(folder), folder, {});
+  if (is_new_folder) folders_[folder] = add(place_of(folder), folder, {});
   const auto watched = folders_.contains(folder) ? watched_.find(folders_[folder]) : watched_.end();
   if (watched == watched_.end()) return watch(path, marks);
   watched->second.files[name] = marks;
@@ -61,7 +67,7 @@ void Watcher::unwatch_name(const std::string& path) {
 
 void Watcher::unwatch(const std::string& path) {
   unwatch_name(path);
-  const int id = ::inotify_add_watch(inotify_.get(), in_workspace(path).c_str(), kEvents);
+  const int id = ::inotify_add_watch(inotify_.get(), place_of(path).c_str(), kEvents);
   if (id < 0) return;
   watched_[id].marks = {};
   if (watched_[id].files.empty() && ::inotify_rm_watch(inotify_.get(), id) == 0) watched_.erase(id);

@@ -17,7 +17,9 @@ class Watcher {
   Watcher();
   int descriptor() const { return inotify_.get(); }
 
-  // `path` is within the workspace: a file, or a folder for the files directly in it.
+  void note_mount(uint32_t slot, const std::string& path) { mounts_.emplace_front(slot, path); }
+  // `path` is within the workspace, or absolute and in another mounted folder: a file, or a folder for the files
+  // directly in it.
   void watch(const std::string& path, Marks marks);
   // One watch serves all the files of a folder, but cannot follow one that moves. So moving it counts as opening it.
   void watch_name(const std::string& path, Marks marks, bool is_new_folder);
@@ -40,6 +42,8 @@ class Watcher {
     std::map<std::string, Marks> files;  // of a folder, those that are watched by name
   };
 
+  // In its slot, which no command can move.
+  std::string place_of(const std::string& path) const;
   // Returns the watch's id, or -1.
   int add(const std::string& path, const std::string& name, Marks marks);
   bool watch_changed(const std::string& folder, const timespec& start, Marks marks, int& budget);
@@ -47,6 +51,7 @@ class Watcher {
   void report(const std::string& name, Marks marks);
 
   Descriptor inotify_;
+  std::deque<std::pair<uint32_t, std::string>> mounts_;  // the topmost first
   std::map<int, Watched> watched_;
   std::map<std::string, int> folders_;  // the watches of those with files that are watched by name
   Marks highest_;                       // of all that are watched

@@ -43,7 +43,7 @@ void tell(std::string_view what, Json value) {
   std::ignore = write_all(kControl, Json().set(what, std::move(value)).dump() + "\n");
 }
 
-Result<void> obey(const Json& order, const Json& spec, Fd& storage) {
+Result<void> obey(const Json& order, const Json& spec, Strings& attached, Fd& storage) {
   // Everything else in this process namespace is the sandbox.
   if (const Json* frozen = order.find("frozen")) {
     ::kill(-1, frozen->boolean() ? SIGSTOP : SIGCONT);
@@ -51,14 +51,15 @@ Result<void> obey(const Json& order, const Json& spec, Fd& storage) {
   }
   Strings found;
   if (const Json* folders = order.find("attach")) {
-    TRY(attach(folders->strings(), spec["home"].string(), std::exchange(storage, {})));
+    attached = folders->strings();
+    TRY(attach(attached, spec["home"].string(), std::exchange(storage, {})));
     found = git_identity(from_hex(spec["user_home"].string()).value_or(""));
   }
   if (order["mappable"].boolean()) {
     TRY_SET(found, mappable_files());
   }
   for (const Json& entry : order["cover"].items()) {
-    TRY(cover(from_hex(entry["path"].string()).value_or(""), entry["hidden"].boolean()));
+    TRY(cover(attached, from_hex(entry["path"].string()).value_or(""), entry["hidden"].boolean()));
   }
   std::string lines;
   for (const std::string& text : found) lines += Json().set("found", to_hex(text)).dump() + "\n";
@@ -82,12 +83,13 @@ ssize_t receive(iovec buffer, Fd& descriptor) {
 Result<void> serve(const Json& spec) {
   std::string input;
   std::array<char, 16384> buffer;
+  Strings attached;
   Fd storage;
   for (ssize_t size = 0; (size = receive({buffer.data(), buffer.size()}, storage)) > 0;) {
     input.append(buffer.data(), size);
     for (size_t end = 0; (end = input.find('\n')) != input.npos; input.erase(0, end + 1)) {
       TRY_SET(const Json order, Json::parse(std::string_view(input).substr(0, end)));
-      TRY(obey(order, spec, storage));
+      TRY(obey(order, spec, attached, storage));
     }
   }
   return {};

@@ -28,6 +28,10 @@ const Strings kSharedSettings = {"alternatives", "debian_version", "fonts",     
 
 std::string name_of(const Fd& file) { return fmt::format("/proc/self/fd/{}", file.get()); }
 
+std::string beneath(const std::string& folder, const std::string& path) {
+  return path.substr(std::min(folder.size() + (folder == "/" ? 0 : 1), path.size()));
+}
+
 Result<void> make_folder(const std::string& path) {
   if (::mkdir(path.c_str(), 0755) != 0 && errno != EEXIST) return system_failure("create", path);
   return {};
@@ -137,12 +141,18 @@ Result<void> attach(const Strings& folders, const std::string& home, const Fd& s
     if (!folder) return system_failure("open the folder", path);
     const std::string place = fmt::format("{}/{}", kSlots, slot);
     TRY(mount_copy(name_of(folder), place, slot == 0));
-    if (is_within(home, path))
-      TRY(cover_in(place, home.substr(std::min(path.size() + (path == "/" ? 0 : 1), home.size())), true));
+    if (is_within(home, path)) TRY(cover_in(place, beneath(path, home), true));
   }
   return {};
 }
 
-Result<void> cover(const std::string& path, bool hidden) { return cover_in(kSlots + "/0", path, hidden); }
+Result<void> cover(const Strings& folders, const std::string& path, bool hidden) {
+  if (!path.starts_with('/')) return cover_in(kSlots + "/0", path, hidden);
+  for (size_t slot = 1; slot < folders.size(); ++slot) {
+    if (is_within(path, folders[slot]))
+      TRY(cover_in(fmt::format("{}/{}", kSlots, slot), beneath(folders[slot], path), hidden));
+  }
+  return {};
+}
 
 }  // namespace interlock::sandbox::warden

@@ -26,7 +26,8 @@ Result<void> build_bundle_root(const Sources& sources, const std::string& home);
 // Returns once the folders are in their slots. `home` is hidden wherever it lies within one. If there is a `storage`,
 // which is a mount that is attached nowhere, the first folder is a path within that.
 Result<void> attach(const Strings& folders, const std::string& home, const Fd& storage);
-// `path` is within the workspace. If nothing is there any more, there is nothing to do.
-Result<void> cover(const std::string& path, bool hidden);
+// `path` is within the workspace, or absolute and in another of the `folders` that were attached. If nothing is there
+// any more, there is nothing to do.
+Result<void> cover(const Strings& folders, const std::string& path, bool hidden);
 
 }  // namespace interlock::sandbox::warden

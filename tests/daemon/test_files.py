@@ -1,9 +1,11 @@
 """What the sandbox sees a command open, how labels follow files, and what a command may not plant."""
 
+import ctypes
 import os
 import shutil
 import signal
 import stat
+import struct
 import subprocess
 from pathlib import Path
 
@@ -214,6 +216,17 @@ def test_a_command_cannot_leave_a_privileged_file_or_change_the_owners(serve):
     assert [path.name for path in daemon.workspace.iterdir() if os.listxattr(path)] == ["owners-capable"]
 
 
+def test_nor_can_it_where_another_program_has_taken_the_seccomp_listener(serve):
+    def take_listener():
+        seccomp, set_filter, new_listener = {"x86_64": 317, "aarch64": 277}[os.uname().machine], 1, 8
+        allow_all = ctypes.create_string_buffer(struct.pack("HBBI", 6, 0, 0, 0x7FFF0000))
+        program = struct.pack("HP", 1, ctypes.addressof(allow_all))
+        os.set_inheritable(ctypes.CDLL(None).syscall(seccomp, set_filter, new_listener, program), True)
+
+    daemon = serve(preexec_fn=take_listener, close_fds=False)
+    assert script(daemon, "cp /bin/true a; chmod 4711 a; chmod 2711 a; stat -c %a a")["stdout"] == "755\n"
+
+
 def test_every_planted_file_is_recorded_however_many_there_are(serve):
     daemon = serve(files={".git/hooks/a.sample": ""})
     script(daemon, "mkdir hooks; for n in {1..120}; do echo x > hooks/$n; done; rm -r .git/hooks; mv hooks .git")
@@ -235,6 +248,24 @@ def test_a_policy_can_hide_paths_and_keep_them_read_only(serve):
     assert result["stdout"] == "kept"
     assert {name: (daemon.workspace / name).read_text() for name in files} == files
     assert (daemon.workspace / "docs/free").exists() and not (daemon.workspace / "vendor/new").exists()
+
+
+def test_private_and_hidden_files_in_further_folders_are_so_too(serve, scratch):
+    tools = scratch / "tools"
+    for name in ("plain", "deep/.env", "deep/a.secret"):
+        (tools / name).parent.mkdir(parents=True, exist_ok=True)
+        (tools / name).write_text("text")
+    daemon = serve(f'[sandbox]\nfolders = ["{tools}"]\nhidden = ["*.secret"]')
+    result = script(daemon, f"cd {tools}; ls -R > /dev/null; cat plain deep/a.secret; touch deep/new || echo !")
+    assert result["stdout"] == "text!\n" and daemon.labels() == (0, 0)
+    (tools / "later.key").write_text("text")
+    script(daemon, f"cat {tools}/deep/.env {tools}/later.key > copy")
+    assert opened(daemon, "s1")[:2] == [f"{tools}/deep/.env", f"{tools}/later.key"]
+    assert stained(daemon) == {"copy": (90, 0)}
+    shutil.rmtree(tools)
+    tools.mkdir()
+    (tools / "new.key").write_text("new")
+    assert script(daemon, f"cat {tools}/*")["stdout"] == "new" and f"{tools}/new.key" in opened(daemon, "s1")
 
 
 def test_ordinary_git_work_is_left_alone(serve):
@@ -318,6 +349,22 @@ def test_a_workspace_that_is_made_anew_is_followed_anew(serve, remove):
     daemon.write("plain", "")
     assert labels_after(daemon, "cat plain", "busy") == (0, 0)
     assert [labels_after(daemon, "cat .env", session)[0] for session in ("idle", "new")] == [90, 90]
+
+
+def test_what_is_written_just_as_the_workspace_is_moved_is_labelled_there(serve):
+    daemon = serve(files=SECRET)
+    script(
+        daemon, "(text=$(cat .env); until [ -e go ]; do sleep 0.05; done; echo $text > late; sleep 300) &> /dev/null &"
+    )
+    eventually(lambda: daemon.labels()[0] == 90)
+    daemon.process.send_signal(signal.SIGSTOP)
+    try:
+        daemon.write("go", "")
+        eventually(lambda: (daemon.workspace / "late").exists() and (daemon.workspace / "late").read_text())
+        moved = daemon.workspace.rename(daemon.root / "moved")
+    finally:
+        daemon.process.send_signal(signal.SIGCONT)
+    eventually(lambda: str(moved / "late") in daemon.cli("files", "list", "--json", cwd=moved).out)
 
 
 def test_a_large_private_folder_labels_only_those_who_open_it(serve):

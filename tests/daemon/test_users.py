@@ -1,12 +1,14 @@
-"""A name service that fails or hangs. The daemon alone sees it do so. These need root."""
+"""Users other than root, and a name service that fails or hangs for the daemon alone. These need root."""
 
 import grp
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 from harness import eventually
+from test_files import MAPPER, stained
 from test_machines import AS_NOBODY, NOBODY, reachable, with_groups_from  # noqa: F401
 
 ROOT = "root:x:0:0::/root:/bin/sh\n"
@@ -37,3 +39,14 @@ def test_no_call_is_judged_without_its_users_home(serve, scratch):
     read_credentials()
     (decision,) = (one for one in daemon.records("decision") if one["user"] == NOBODY.pw_uid)
     assert decision["risk"]["data"] == 90
+
+
+@pytest.mark.usefixtures("reachable")
+def test_another_users_sandbox_labels_mapped_writes_and_leaves_no_setuid_file(serve):
+    shared = ["--agent-group", grp.getgrgid(NOBODY.pw_gid).gr_name, "--default-agent", "on"]
+    daemon = serve(files={".env": "A=1", "mapped": "---", "map.py": MAPPER}, args=shared)
+    for path in (daemon.workspace, daemon.workspace / "mapped"):
+        shutil.chown(path, "nobody", NOBODY.pw_gid)
+    text = b"install -m 6755 /bin/true program; python3 map.py 0 mapped"
+    assert daemon.cli("run", "--", "bash", "-s", stdin=text, **AS_NOBODY).returncode == 0
+    assert stained(daemon)["mapped"] == (90, 0) and (daemon.workspace / "program").stat().st_mode == 0o100755

@@ -26,6 +26,7 @@ class Refuser final : public Overseer {
             "reported labels are from 0 to 100");
     done({});
   }
+  std::shared_ptr<Overseer> for_folder(const std::string& /*folder*/) override { return std::make_shared<Refuser>(); }
   void load_stains(Reply<Stains> reply) override { reply(Stains{}); }
   void store_stains(Stains /*changes*/) override {}
   void planted(const std::vector<Planted>& /*found*/) override {}
