@@ -63,6 +63,7 @@ class Init {
       const Poll poll = wait();
       relays_.read(poll);
       for (auto& [id, job] : jobs_) job.read(poll);
+      if (poll.readable(scratch_.descriptor())) scratch_.drain();
       if (poll.readable(children_.get())) reap();
       if (poll.readable(kChannel)) inbox_.receive();
       while (const std::optional<Frame> frame = inbox_.next()) handle(*frame);
@@ -76,7 +77,8 @@ class Init {
  private:
   Poll wait() const {
     Poll poll;
-    for (const int fd : {kChannel, children_.get(), watcher_.descriptor()}) poll.want(fd, POLLIN);
+    for (const int fd : {kChannel, children_.get(), watcher_.descriptor(), scratch_.descriptor()})
+      poll.want(fd, POLLIN);
     relays_.want(poll, !watcher_.is_waiting());
     for (const auto& [id, job] : jobs_) job.want(poll, !watcher_.is_waiting());
     poll.wait();
@@ -114,6 +116,7 @@ class Init {
     taint(watcher_.check());
     // A background job may have written scratch files since its command ended.
     for (const uint32_t id : alive_) follow_scratch(jobs_.at(id));
+    scratch_.watch_new_folders();
     watcher_.begin_command();
     jobs_.try_emplace(frame.id, frame, environment_, Descriptor(inbox_.take_descriptor()));
     alive_.insert(frame.id);
@@ -125,7 +128,9 @@ class Init {
   }
 
   void follow_scratch(const Job& job) {
-    if (job.taint.any()) watcher_.watch_scratch(job.started(), job.taint);
+    if (!job.taint.any()) return;
+    // An installation writes thousands of files that are merely untrusted, as its session already is.
+    watcher_.watch_scratch(scratch_.changed_since(job.started(), job.taint.data > 0 ? "" : "/tmp"), job.taint);
   }
 
   void reap() {
@@ -157,6 +162,7 @@ class Init {
   Descriptor children_ = take_signals();
   Inbox inbox_;
   Watcher watcher_;
+  Scratch scratch_;
   Relays relays_;
   std::vector<std::string> environment_;
   std::map<uint32_t, Job> jobs_;

@@ -1,11 +1,8 @@
 #include "sandbox/init/watcher.h"
 
-#include <dirent.h>
 #include <sys/inotify.h>
-#include <sys/stat.h>
 
 #include <cerrno>
-#include <tuple>
 
 #include "sandbox/init/channel.h"
 #include "sandbox/init/root.h"
@@ -13,7 +10,6 @@
 namespace interlock::sandbox::init {
 namespace {
 
-constexpr int kScratchBudget = 20000;
 constexpr uint32_t kEvents = IN_OPEN | IN_MOVED_FROM | IN_DONT_FOLLOW;
 
 // Its folder, which is empty for the workspace itself, and its own name.
@@ -73,37 +69,9 @@ void Watcher::unwatch(const std::string& path) {
   if (watched_[id].files.empty() && ::inotify_rm_watch(inotify_.get(), id) == 0) watched_.erase(id);
 }
 
-// Returns false if the budget ran out.
-bool Watcher::watch_changed(const std::string& folder, const timespec& start, Marks marks, int& budget) {
-  // Only the writable layer is walked. /dev is a folder of the scratch space itself.
-  const std::string real = (folder.starts_with("/dev") ? kScratch : kUpperLayer) + folder;
-  DIR* listing = ::opendir(real.c_str());
-  if (listing == nullptr) return errno == ENOENT;
-  bool whole = true;
-  for (const dirent* entry = nullptr; whole && (entry = ::readdir(listing)) != nullptr;) {
-    const std::string name = std::string("/") + entry->d_name;
-    struct stat status{};
-    if (name == "/." || name == "/..") continue;
-    if (--budget < 0) {
-      whole = false;
-    } else if (entry->d_type == DT_DIR) {
-      whole = watch_changed(folder + name, start, marks, budget);
-    } else if (::lstat((real + name).c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
-               std::tie(status.st_ctim.tv_sec, status.st_ctim.tv_nsec) >= std::tie(start.tv_sec, start.tv_nsec)) {
-      const std::string path = folder + name;
-      add(kRoot + path, path, marks);
-    }
-  }
-  ::closedir(listing);
-  return whole;
-}
-
-void Watcher::watch_scratch(const timespec& start, Marks marks) {
-  int budget = kScratchBudget;
-  // An installation writes thousands of files that are merely untrusted, as its session already is.
-  const bool whole =
-      watch_changed(marks.data > 0 ? "" : "/tmp", start, marks, budget) && watch_changed("/dev", start, marks, budget);
-  if (!whole) unwatched_.add(marks);
+void Watcher::watch_scratch(const Scratch::Changes& changes, Marks marks) {
+  for (const std::string& path : changes.files) add(kRoot + path, path, marks);
+  if (!changes.is_whole) unwatched_.add(marks);
 }
 
 void Watcher::begin_command() {

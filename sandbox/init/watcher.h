@@ -1,11 +1,11 @@
 #pragma once
 
-#include <ctime>
 #include <deque>
 #include <map>
 #include <string>
 
 #include "sandbox/init/flow.h"
+#include "sandbox/init/scratch.h"
 #include "sandbox/opens.h"
 
 namespace interlock::sandbox::init {
@@ -25,8 +25,8 @@ class Watcher {
   void watch_name(const std::string& path, Marks marks, bool is_new_folder);
   void unwatch(const std::string& path);
   void unwatch_name(const std::string& path);
-  // Marks the scratch files that have changed since `start`, so that a copy made through /tmp stays what it was.
-  void watch_scratch(const timespec& start, Marks marks);
+  // Marks the scratch files that a command has changed, so that a copy made through /tmp stays what it was.
+  void watch_scratch(const Scratch::Changes& changes, Marks marks);
 
   // Opens that were reported for earlier commands count for a new one too, if it makes them again.
   void begin_command();
@@ -46,7 +46,6 @@ class Watcher {
   std::string place_of(const std::string& path) const;
   // Returns the watch's id, or -1.
   int add(const std::string& path, const std::string& name, Marks marks);
-  bool watch_changed(const std::string& folder, const timespec& start, Marks marks, int& budget);
   void handle(const Watched& watched, uint32_t mask, const std::string& inside);
   void report(const std::string& name, Marks marks);
 

@@ -179,6 +179,17 @@ def test_a_write_through_a_memory_map_labels_the_file(serve):
     assert set(stained(daemon)) - {"go"} == set(names)
 
 
+def test_so_does_one_to_a_scratch_file(serve):
+    daemon = serve(files={**SECRET, "map.py": MAPPER})
+    places = {"deep": "/tmp/a/b/deep", "shared": "/dev/shm/shared", "behind": "/tmp/behind", "other": "/tmp/other"}
+    script(daemon, f"mkdir -p /tmp/a/b; echo --- | tee {' '.join(places.values())}")
+    script(daemon, f"python3 map.py 0 {places['deep']} {places['shared']}")
+    script(daemon, "python3 map.py 300 /tmp/behind & until grep -q A /tmp/behind; do sleep 0.05; done")
+    before = len(opened(daemon, "s1"))
+    script(daemon, f"cat {' '.join(places.values())}")
+    assert opened(daemon, "s1")[before:] == list(places.values())[:3]
+
+
 def test_so_does_one_on_a_file_system_that_keeps_no_time_of_it(serve):
     daemon = serve(preexec_fn=with_groups_from(Path("/etc/group")))  # for its own mount namespace
     enter = ["nsenter", "-m", "-t", str(daemon.process.pid)]
