@@ -1,6 +1,7 @@
 #include "net/http_server.h"
 
 #include <boost/beast/http/status.hpp>
+#include <fcntl.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -57,6 +58,27 @@ Result<ListeningSocket> listen_tcp(const Endpoint& endpoint) {
   }
   TRY_SET(Endpoint bound, endpoint_of(socket));
   return ListeningSocket{std::move(socket), std::move(bound)};
+}
+
+Result<std::optional<ListeningSocket>> inherited_socket() {
+  constexpr int kFirstPassed = 3;
+  const auto number_in = [](const char* variable) {
+    const char* value = std::getenv(variable);
+    return parse_count(value != nullptr ? value : "").value_or(0);
+  };
+  if (std::cmp_not_equal(number_in("LISTEN_PID"), ::getpid())) return std::optional<ListeningSocket>();
+  int listens = 0;
+  socklen_t size = sizeof(listens);
+  if (number_in("LISTEN_FDS") != 1 || ::getsockopt(kFirstPassed, SOL_SOCKET, SO_ACCEPTCONN, &listens, &size) != 0 ||
+      listens == 0)
+    return invalid("systemd must pass one listening socket; give interlock.socket a single ListenStream=");
+  Fd socket(kFirstPassed);
+  if (::fcntl(socket.get(), F_SETFD, FD_CLOEXEC) != 0 || ::fcntl(socket.get(), F_SETFL, O_NONBLOCK) != 0 ||
+      !turn_on(socket, IPPROTO_TCP, TCP_NODELAY)) {
+    return system_failure("use as a TCP socket", "what systemd passed");
+  }
+  TRY_SET(Endpoint bound, endpoint_of(socket));
+  return std::optional(ListeningSocket{std::move(socket), std::move(bound)});
 }
 
 std::string HttpRequest::header(std::string_view name) const {

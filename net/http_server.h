@@ -5,6 +5,7 @@
 #include <functional>
 #include <list>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,6 +42,8 @@ struct ListeningSocket {
 };
 
 Result<ListeningSocket> listen_tcp(const Endpoint& endpoint);
+// The one that systemd has passed to this process, as sd_listen_fds(3) describes. Call it before any child is started.
+Result<std::optional<ListeningSocket>> inherited_socket();
 
 class HttpConnection;
 

@@ -14,7 +14,7 @@ std::string origin_of(std::string_view scheme, const Endpoint& endpoint) {
   return fmt::format("{}://{}", scheme, endpoint.port == usual_port(scheme) ? endpoint.host.text() : endpoint.text());
 }
 
-// A browser's key belongs to its origin, so a home must come back on the same port.
+// A browser's key belongs to its origin, so a home must come back on the same port. packaging/ has the same sum.
 Result<net::ListeningSocket> listen_for_home(const std::string& home, Strings& remarks) {
   const Digest digest = sha256({"interlock console port\n", home});
   const int usual = kFirstPort + (digest[0] << 8 | digest[1]) % kPorts;
@@ -41,9 +41,18 @@ Result<Site> Site::claim(const Json& options, const std::string& home) {
   const std::string& listen = options["listen"].string();
   const std::string& public_url = options["public_url"].string();
   Site site;
+  TRY_SET(std::optional<net::ListeningSocket> held, net::inherited_socket());
   if (!options["console"].boolean()) return site;
-  Result<net::ListeningSocket> listening =
-      listen.empty() ? listen_for_home(home, site.remarks) : listen_as_told(listen);
+  if (held && !listen.empty() && Endpoint::parse(listen).value_or(held->endpoint) != held->endpoint) {
+    site.remarks.push_back(
+        fmt::format("systemd holds {} and not {}, which is free for others whenever the daemon is down; "
+                    "put that address in interlock.socket",
+                    held->endpoint.text(), listen));
+    held.reset();
+  }
+  Result<net::ListeningSocket> listening = held             ? std::move(*held)
+                                           : listen.empty() ? listen_for_home(home, site.remarks)
+                                                            : listen_as_told(listen);
   // Agents are served without a console that nobody asked for.
   if (!listening && listen.empty()) return Site{.remarks = {"there is no console: " + listening.error().message}};
   if (!listening) return Failure(listening.error());

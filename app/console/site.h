@@ -17,7 +17,8 @@ struct Site {
   Strings remarks;     // for whoever started the daemon
   std::string cookie;  // its name. Browsers share cookies between the ports of a host, so it has the port in it
 
-  // `options` are those of `serve`. Without --listen, the port follows from `home`. With no console, the site is empty.
+  // `options` are those of `serve`. Without --listen, the socket is the one that systemd holds, or else its port
+  // follows from `home`. With no console, the site is empty.
   static Result<Site> claim(const Json& options, const std::string& home);
 
   bool has_host(std::string_view header) const;

@@ -1,12 +1,16 @@
 """The existing build, installed and packaged. packaging/check-clone does the same from a fresh clone."""
 
+import hashlib
 import json
 import os
 import re
 import shlex
+import socket
 import subprocess
+from pathlib import Path
 
 import pytest
+from browser import fetch
 from harness import BINARY, PATIENCE, ROOT, eventually
 
 BUILD = BINARY.parents[1]
@@ -59,11 +63,50 @@ def test_the_package_names_what_it_needs_and_holds_only_roots_files_under_usr(pa
         assert 'ExecStart="/usr/libexec/interlock/interlock-service"' in unit
 
 
-@pytest.mark.parametrize("name", ["interlock.service", "interlock-fleet.service"])
+@pytest.mark.parametrize("name", ["interlock.service", "interlock-fleet.service", "interlock.socket"])
 @pytest.mark.parametrize(("kind", "folder"), [("--user", "share/systemd/user"), ("--system", "lib/systemd/system")])
 def test_systemd_finds_nothing_wrong_with_a_unit(prefix, scratch, kind, folder, name):
     env = environment(prefix, scratch) | {"XDG_RUNTIME_DIR": str(scratch)}
     assert output_of("systemd-analyze", kind, "--man=no", "verify", prefix / folder / name, env=env) == ""
+
+
+def test_the_socket_units_hold_the_port_that_the_daemon_would_choose(package, scratch):
+    def port_in(unit):
+        (port,) = re.findall(r"^ListenStream=127.0.0.1:(\d+)$", unit.read_text(), re.MULTILINE)
+        return int(port)
+
+    def usual_port(home):
+        return 20000 + int.from_bytes(hashlib.sha256(f"interlock console port\n{home}".encode()).digest()[:2]) % 10000
+
+    units = package[1] / "usr/lib/systemd"
+    assert port_in(units / "system/interlock.socket") == usual_port("/var/lib/interlock")
+    output_of(units / "user-generators/interlock-port", scratch, env=environment(package[1], scratch))
+    port = port_in(scratch / "interlock.socket.d/00-port.conf")
+    assert port == usual_port(scratch / ".interlock")
+    argv = [BINARY, "serve"]
+    with subprocess.Popen(argv, env=environment(package[1], scratch), stderr=subprocess.PIPE, text=True) as daemon:
+        try:
+            # It names that port also if it finds it taken.
+            assert f"127.0.0.1:{port}" in next(line for line in daemon.stderr if "127.0.0.1" in line)
+        finally:
+            daemon.terminate()
+
+
+def test_the_daemon_serves_on_a_socket_that_it_is_passed_which_stays_held_while_it_is_down(scratch):
+    with socket.create_server(("127.0.0.1", 0)) as held:
+        address = held.getsockname()
+        passing = f'exec 3<&{held.fileno()}; LISTEN_FDS=1 LISTEN_PID=$$ exec "$0" --home "$1" serve'
+        for _ in range(2):
+            argv = ["bash", "-c", passing, BINARY, scratch]
+            with subprocess.Popen(argv, pass_fds=[held.fileno()], stderr=subprocess.DEVNULL) as daemon:
+                try:
+                    assert fetch(f"http://127.0.0.1:{address[1]}").getheader("Interlock-Challenge")
+                    flags = re.search(r"flags:\s*(\d+)", Path(f"/proc/{daemon.pid}/fdinfo/3").read_text())[1]
+                    assert int(flags, 8) & os.O_CLOEXEC
+                finally:
+                    daemon.terminate()
+            with pytest.raises(OSError, match="in use"):
+                socket.create_server(address)
 
 
 def test_the_user_units_command_serves_what_init_sets_up(prefix, scratch):

@@ -34,12 +34,22 @@ def survives_a_kill(machine, systemctl, prefix="", user=None):
     return machine.run(f"{systemctl} show --value -p NRestarts interlock", user) == "1"
 
 
+def keeps_its_port_when_stopped(machine, systemctl, prefix="", user=None):
+    address = json.loads(machine.run(prefix + "interlock status --json", user))["console"]["address"]
+    host, port = address.split(":")
+    machine.run(f"{systemctl} stop interlock", user)
+    machine.run(f"""python3 -c 'import socket; socket.create_connection(("{host}", {port}))'""")
+    said = machine.attempt(f"""python3 -c 'import socket; socket.create_server(("{host}", {port}))' 2>&1""", "bob")
+    machine.wait_for(f"{systemctl} is-active interlock-port", user)
+    return "in use" in said and machine.attempt(f"{systemctl} is-active interlock", user) == "inactive"
+
+
 @pytest.fixture
 def system(machine):
     machine.run("systemctl enable --now interlock")
     machine.wait_for(ROOTS + "interlock health")
     yield machine
-    machine.run("systemctl disable --now interlock-fleet interlock")
+    machine.run("systemctl disable --now interlock-fleet interlock interlock.socket")
     assert machine.run(GROUPS) == ""
 
 
@@ -59,7 +69,8 @@ def test_the_systems_unit_limits_and_encrypts_for_a_user_of_its_group(system):
 
     assert survives_a_kill(system, "systemctl", ROOTS)
     assert system.run(BOBS + "interlock run --storage -- cat note", "bob") == "kept-42"
-    system.run(f"rm {HOME}/policy.toml; systemctl stop interlock")
+    system.run(f"rm {HOME}/policy.toml")
+    assert keeps_its_port_when_stopped(system, "systemctl", ROOTS)
     assert system.attempt(f"grep -rl kept-42 {HOME}") == ""
 
 
@@ -74,8 +85,9 @@ def test_a_users_unit_limits_memory_without_root(machine):
         machine.run("systemctl --user reload interlock", "ann")
         assert survives_a_kill(machine, "systemctl --user", user="ann")
         assert checks(machine, user="ann")["limits"] == "ok"
+        assert keeps_its_port_when_stopped(machine, "systemctl --user", user="ann")
     finally:
-        machine.run("systemctl --user disable --now interlock", "ann")
+        machine.run("systemctl --user disable --now interlock interlock.socket", "ann")
     assert machine.run(GROUPS) == ""
 
 
