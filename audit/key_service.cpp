@@ -158,6 +158,8 @@ Result<void> KeyService::trust(std::string_view id) {
   return write_file_durably(fmt::format("{}/{}", trusted_services_path(), id), id);
 }
 
+void KeyService::distrust() const { ::unlink(fmt::format("{}/{}", trusted_services_path(), id()).c_str()); }
+
 // Under sudo, $HOME may be another user's, and that user must not choose what root runs.
 bool KeyService::is_trusted() const {
   const std::string path = fmt::format("{}/{}", trusted_services_path(), id());

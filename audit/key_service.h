@@ -29,6 +29,7 @@ struct KeyService {
   // A home or a backup may come from anyone, so the list of the commands that may run is kept apart from both, in this
   // user's own folder.
   static Result<void> trust(std::string_view id);
+  void distrust() const;
   bool is_trusted() const;
 
   // Gives `input` to one of the commands and returns its output. Refuses unless they are trusted. It blocks until the

@@ -21,7 +21,9 @@ void KeyKeeper::step(std::function<Result<T>(Log&)> work, std::function<void(T)>
   engine_.journal().commit<T>(std::move(work), [this, next = std::move(next)](Result<T> result) {
     if (result) return next(std::move(*result));
     retry_.set(kRewrapRetry, [this] { resume(); });
-    end(Failure(result.error()));
+    if (!is_taken_) return end(Failure(result.error()));
+    end(unavailable("the new master key is in use, and the daemon will finish the change when it can: {}",
+                    result.error().message));
   });
 }
 
@@ -45,6 +47,7 @@ void KeyKeeper::change(const std::optional<audit::KeyService>& service, const st
               : Result<void>();
   if (!may_go) return reply(Failure(may_go.error()));
   fields_ = Json::object({{"by", by}});
+  is_taken_ = false;
   reply_ = std::move(reply);
   workers_.run<audit::MasterKey>(
       [this, service] { return audit::MasterKey::make(service, &cancelled_); },
@@ -63,6 +66,7 @@ void KeyKeeper::take(const audit::MasterKey& next) {
 }
 
 void KeyKeeper::rewrap(audit::Rewrapping progress) {
+  is_taken_ = true;
   step<audit::Rewrapping>(
       [progress](Log& log) mutable -> Result<audit::Rewrapping> {
         TRY(log.keyring().rewrap_some(progress));

@@ -32,8 +32,9 @@ class KeyKeeper {
   void step(std::function<Result<T>(audit::Log&)> work, std::function<void(T)> next);
 
   Engine& engine_;
-  Reply<Json> reply_;  // while a change is under way
-  Json fields_;        // of its records
+  Reply<Json> reply_;      // while a change is under way
+  bool is_taken_ = false;  // the new key is, so that the change can only go forward
+  Json fields_;            // of its records
   net::Timer retry_;
   std::atomic<bool> cancelled_ = false;
   Workers workers_;  // last, so that they end first

@@ -70,16 +70,25 @@ Result<int> rotate_master(const Invocation& given) {
   return print_master_change(given, change_master_alone(given.home, file.service));
 }
 
+// As it does from the moment that a change to it can no longer be taken back.
+bool keeps_master(const Home& home, const KeyService& service) {
+  const Result<audit::MasterFile> file = audit::MasterFile::read(home.path);
+  return file && file->service && file->service->id() == service.id();
+}
+
 Result<int> use_key_service(const Invocation& given) {
   if (given.has("FILE") == given.has("--local")) return invalid("name a key service's file, or give --local");
   std::optional<KeyService> service;
   if (given.has("FILE")) {
     TRY_SET(service, read_key_service(given.text("FILE")));
-    TRY(KeyService::trust(service->id()));
   }
+  const bool is_new = service && !service->is_trusted();
+  if (is_new) TRY(KeyService::trust(service->id()));
   const Json params = service ? Json().set("service", service->json()) : Json().set("local", true);
-  return print_master_change(given, has_daemon(given.home) ? ask_daemon(given.home, "keys.rotate", params)
-                                                           : change_master_alone(given.home, service));
+  const Result<Json> changed =
+      has_daemon(given.home) ? ask_daemon(given.home, "keys.rotate", params) : change_master_alone(given.home, service);
+  if (!changed && is_new && !keeps_master(given.home, *service)) service->distrust();
+  return print_master_change(given, changed);
 }
 
 Result<int> trust_key_service(const Invocation& given) {

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <csignal>
+
 #include "app/cli/audit.h"
 #include "app/cli/print.h"
 #include "app/no_daemon.h"
@@ -23,6 +25,16 @@ Result<Json> storage_params(const Invocation& given) {
 
 // As with cp, this stands for what is in the folder.
 bool names_contents(const std::string& typed) { return typed == "." || typed.ends_with("/."); }
+
+volatile std::sig_atomic_t copy_is_interrupted = 0;
+
+// The first such signal lets a copy be undone. A second ends the program at once.
+void catch_interruptions() {
+  struct sigaction action{};
+  action.sa_handler = [](int) { copy_is_interrupted = 1; };
+  action.sa_flags = static_cast<int>(SA_RESETHAND);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) ::sigaction(number, &action, nullptr);
+}
 
 // One copy, from the operator's side.
 class Transfer {
@@ -51,6 +63,17 @@ class Transfer {
       if (piece.kind == Piece::Kind::left_out)
         left_out_.push(Json::object({{"path", piece.path}, {"why", piece.bytes}}));
     }
+  }
+
+  Result<void> receive(sandbox::TreeWriter& writer) {
+    while (copy_is_interrupted == 0) {
+      TRY_SET(const Json step, ask("storage.next", Json::object()));
+      TRY_SET(sandbox::Pieces pieces, of_log(sandbox::pieces_from(step["pieces"])));
+      if (pieces.empty()) return of_log(writer.finish());
+      TRY(of_log(writer.write(pieces)));
+      count(pieces);
+    }
+    return unavailable("interrupted, so nothing was copied");
   }
 
   int report(const Invocation& given, const std::string& to) const {
@@ -101,14 +124,15 @@ Result<int> copy_out_of_storage(const Invocation& given) {
                                 given.text("TO").ends_with('/'), given.has("--replace"))));
   const mode_t mask = ::umask(0);
   ::umask(mask);
-  sandbox::TreeWriter writer(to, {.replace = given.has("--replace"), .confine_links = true, .mask = mask});
-  while (true) {
-    TRY_SET(const Json step, transfer.ask("storage.next", Json::object()));
-    TRY_SET(sandbox::Pieces pieces, of_log(sandbox::pieces_from(step["pieces"])));
-    TRY(of_log(pieces.empty() ? writer.finish() : writer.write(pieces)));
-    if (pieces.empty()) return transfer.report(given, to.name());
-    transfer.count(pieces);
+  sandbox::TreeWriter writer(
+      to, {.replace = given.has("--replace"), .confine_links = true, .mask = mask, .undoable = true});
+  catch_interruptions();
+  if (const Result<void> copied = transfer.receive(writer); !copied) {
+    writer.undo();
+    return Failure(copied.error());
   }
+  writer.keep();
+  return transfer.report(given, to.name());
 }
 
 Result<int> list_storage(const Invocation& given) {

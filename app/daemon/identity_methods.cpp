@@ -101,20 +101,23 @@ class AgentErrand {
     engine_.storages().prepare(agent, [reply = reply_, created] { reply(created); });
   }
 
-  // The answer comes only once the change is in force.
+  // The answer comes only once the change is in force. Nothing can fail after its commit, or a token would be lost.
   void change(std::string_view role, const std::string& name, Desk::Work work) {
-    desk_.as(role, std::move(work), [self = *this, name](const Result<Json>& changed) {
+    const auto agent = std::make_shared<engine::Agent>();
+    const auto change_and_read = [name, agent, work = std::move(work)](Log& log, const Approver& by) -> Result<Json> {
+      TRY_SET(Json changed, work(log, by));
+      TRY_SET(*agent, engine::Agents(log).named(name));
+      return changed;
+    };
+    desk_.as(role, change_and_read, [self = *this, name, agent](const Result<Json>& changed) {
       if (!changed) return give_up(self.keeper_, name, changed, self.reply_);
-      self.keeper_.catch_up(name, [self, changed](const Result<Json>& in_force) {
-        if (!in_force) return self.reply_(in_force);
-        sandbox::Sandboxes& sandboxes = self.engine_.sandboxes();
-        const std::string& agent = (*changed)["agent"].string();
-        sandboxes.reconsider_agent(agent);
-        // Only a new agent's answer has both.
-        if (changed->find("token") != nullptr && changed->find("user") != nullptr) return self.prepare_for(*changed);
-        if (!(*changed)["withdrawn"].boolean()) return self.reply_(changed);
-        sandboxes.end_agent(agent, "a folder was taken from the agent", [self, changed] { self.reply_(changed); });
-      });
+      self.engine_.agents().put(*agent);
+      sandbox::Sandboxes& sandboxes = self.engine_.sandboxes();
+      sandboxes.reconsider_agent(agent->name);
+      // Only a new agent's answer has both.
+      if (changed->find("token") != nullptr && changed->find("user") != nullptr) return self.prepare_for(*changed);
+      if (!(*changed)["withdrawn"].boolean()) return self.reply_(changed);
+      sandboxes.end_agent(agent->name, "a folder was taken from the agent", [self, changed] { self.reply_(changed); });
     });
   }
 

@@ -36,6 +36,7 @@ struct Copy {
   std::shared_ptr<net::Task> when_gone;
   std::shared_ptr<net::Task> when_recalled;
   bool is_busy = false;
+  bool is_dropped = false;
 
   Result<Json> step(const Json& list) {
     const ActingAs owner(user);
@@ -43,10 +44,23 @@ struct Copy {
       TRY_SET(const sandbox::Pieces pieces, reader->next());
       return Json::object({{"pieces", to_json(pieces)}, {"done", pieces.empty()}});
     }
+    const Result<bool> is_done = write(list);
+    if (!is_done) return writer->undo(), Failure(is_done.error());
+    if (*is_done) writer->keep();
+    return Json::object({{"done", *is_done}});
+  }
+
+  Result<bool> write(const Json& list) {
     TRY_SET(sandbox::Pieces pieces, sandbox::pieces_from(list));
     TRY(pieces.empty() ? writer->finish() : writer->write(pieces));
     if (pieces.empty() && ::syncfs(storage->folder.get()) != 0) return system_failure("write", sandbox::kStoragePath);
-    return Json::object({{"done", pieces.empty()}});
+    return pieces.empty();
+  }
+
+  Result<void> give_up() {
+    const ActingAs owner(user);
+    if (writer) writer->undo();
+    return {};
   }
 };
 
@@ -62,7 +76,7 @@ struct CopyOrder {
     if (is_inward) {
       const ActingAs owner(copy.user);
       TRY_SET(place, destination_of(place, name, into_folder, replace));
-      copy.writer.emplace(place, sandbox::TreeWriter::Manner{.replace = replace});
+      copy.writer.emplace(place, sandbox::TreeWriter::Manner{.replace = replace, .undoable = true});
     } else {
       copy.reader.emplace(place);
     }
@@ -126,13 +140,28 @@ class StorageDesk : public std::enable_shared_from_this<StorageDesk> {
     engine_.storages().workers().run<Json>([copy, pieces] { return copy->step(pieces); },
                                            [self = shared_from_this(), copy, peer, reply](const Result<Json>& done) {
                                              copy->is_busy = false;
-                                             if (!done || (*done)["done"].boolean()) self->copies_.erase(peer.get());
+                                             if (copy->is_dropped)
+                                               self->give_up(copy);
+                                             else if (!done || (*done)["done"].boolean())
+                                               self->copies_.erase(peer.get());
                                              reply(done);
                                            });
     return {};
   }
 
  private:
+  // For a copy that will not be finished. A step that is under way ends first.
+  void drop(const net::Peer* peer) {
+    const auto entry = copies_.extract(peer);
+    if (!entry) return;
+    entry.mapped()->is_dropped = true;
+    if (!entry.mapped()->is_busy) give_up(entry.mapped());
+  }
+
+  void give_up(const std::shared_ptr<Copy>& copy) {
+    engine_.storages().workers().run<void>([copy] { return copy->give_up(); }, [copy](const Result<void>&) {});
+  }
+
   Result<void> begin(CopyOrder order, Fields& fields, const Client& peer, const Reply<Json>& reply) {
     const Whose whose = Whose::read(fields);
     const std::string typed = fields.text("path", optional);
@@ -159,19 +188,20 @@ class StorageDesk : public std::enable_shared_from_this<StorageDesk> {
              const Reply<Json>& reply) {
     if (peer->is_gone()) return reply(unavailable("the caller went away"));
     const auto copy = std::make_shared<Copy>();
-    const net::Task drop = [weak = weak_from_this(), key = peer.get()] {
-      if (const auto self = weak.lock()) self->copies_.erase(key);
+    const net::Task abandon = [weak = weak_from_this(), key = peer.get()] {
+      if (const auto self = weak.lock()) self->drop(key);
     };
     copy->storage = std::move(storage);
     copy->user = agent.host_user();
-    copy->when_gone = peer->when_gone(drop);
-    copy->when_recalled = engine_.storages().when_recalled(agent, drop);
+    copy->when_gone = peer->when_gone(abandon);
+    copy->when_recalled = engine_.storages().when_recalled(agent, abandon);
     copy->is_busy = true;
+    drop(peer.get());
     copies_[peer.get()] = copy;
     engine_.storages().workers().run<Json>([copy, order] { return order.begin(*copy); },
-                                           [copy, drop, reply](const Result<Json>& begun) {
+                                           [copy, abandon, reply](const Result<Json>& begun) {
                                              copy->is_busy = false;
-                                             if (!begun) drop();
+                                             if (!begun) abandon();
                                              reply(begun);
                                            });
   }

@@ -87,6 +87,17 @@ Result<void> Pins::replace(const Pin& pin) {
       {pin.key.name, pin.key.text(), pin.newest.text(), pin.name, pin.size, Blob{bytes_of(pin.root)}, pin.retired});
 }
 
+Result<void> Pins::replace_all(const std::vector<Pin>& pins) {
+  const auto write = [&]() -> Result<void> {
+    for (const Pin& pin : pins) TRY(replace(pin));
+    return database_.run("COMMIT");
+  };
+  TRY(database_.run("BEGIN IMMEDIATE"));
+  Result<void> written = write();
+  if (!written) std::ignore = database_.run("ROLLBACK");
+  return written;
+}
+
 Result<void> Pins::advance(const std::optional<Pin>& before, const Pin& seen) {
   if (before && before->newest == seen.newest && !before->name.empty() && before->size >= seen.size) return {};
   const auto merge = [&]() -> Result<void> {

@@ -43,6 +43,8 @@ class Pins {
   Result<std::vector<Pin>> all();
   // By a person's word.
   Result<void> replace(const Pin& pin);
+  // All of them or none.
+  Result<void> replace_all(const std::vector<Pin>& pins);
   // By what was seen. It fails if another key has been pinned meanwhile, and never moves a pin back.
   Result<void> advance(const std::optional<Pin>& before, const Pin& seen);
 

@@ -153,9 +153,9 @@ Result<int> pin(const Invocation& given) {
   if (!given.has("KEY") && !given.given.empty()) return invalid("{} goes with a key", given.given.begin()->first);
   TRY_SET(Pins pins, Pins::open(given.home));
   TRY_SET(const std::vector<Pin> listed, given.has("KEY") ? changed_pins(given, pins) : pins.all());
+  if (given.has("KEY")) TRY(pins.replace_all(listed));
   std::vector<Strings> table = {{"host", "verified", "key"}};
   for (const Pin& one : listed) {
-    if (given.has("KEY")) TRY(pins.replace(one));
     table.push_back({one.name + (one.retired ? " (retired)" : ""), std::to_string(one.size), one.key.text()});
     if (!given.json) continue;
     print_json(Json::object({{"host", one.name},

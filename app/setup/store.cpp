@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <cstdio>
+#include <span>
 
 #include "app/adapters/hooks/names.h"
 #include "app/setup/plan.h"
@@ -71,6 +72,19 @@ Strings missing_folders(const std::string& path) {
   return folders;
 }
 
+// After a failure. Returns whether every file is as it was.
+bool put_files_back(std::span<const Change> tried, const Strings& new_folders) {
+  bool is_whole = true;
+  for (const Change& change : tried) {
+    const Result<std::optional<std::string>> now = read_settings(change.path);
+    if (now && *now == change.before) continue;
+    const Result<void> done = change.before ? rewrite(change.path, *change.before) : remove_file(change.path, Json());
+    is_whole = is_whole && done;
+  }
+  for (const std::string& folder : new_folders) ::rmdir(folder.c_str());
+  return is_whole;
+}
+
 Json receipt_after(const Change& change, const Json& earlier, Json receipt, const std::string& backup) {
   if (!change.before) {
     receipt.set("created", true).set("folders", missing_folders(change.path)).erase("backup");
@@ -114,12 +128,25 @@ Result<std::string> carry_out(const app::Home& home, Plan plan) {
     plan.receipts.set(change.path, receipt_after(change, earlier[change.path], plan.receipts[change.path], backup));
     meanwhile.set(change.path, plan.receipts[change.path]);
   }
-  // Wherever a failure stops us, all that is in the files can still be undone.
+  // Wherever a crash stops us, all that is in the files can still be undone.
   TRY(write_receipts(home, meanwhile));
-  for (const Change& change : plan.changes) {
-    TRY(change.after ? rewrite(change.path, *change.after) : remove_file(change.path, earlier[change.path]));
+  size_t tried = 0;
+  Strings new_folders;
+  const auto write = [&]() -> Result<void> {
+    for (const Change& change : plan.changes) {
+      const Strings missing = missing_folders(change.path);
+      new_folders.insert(new_folders.begin(), missing.begin(), missing.end());
+      ++tried;
+      TRY(change.after ? rewrite(change.path, *change.after) : remove_file(change.path, earlier[change.path]));
+    }
+    return write_receipts(home, plan.receipts);
+  };
+  if (const Result<void> written = write(); !written) {
+    if (put_files_back(std::span(plan.changes).first(tried), new_folders) && write_receipts(home, earlier))
+      return unavailable("{}; nothing was changed", written.error().message);
+    return unavailable("{}; not all could be put back, and the old files are under {}", written.error().message,
+                       backups);
   }
-  TRY(write_receipts(home, plan.receipts));
   return exists(backups) ? backups : "";
 }
 

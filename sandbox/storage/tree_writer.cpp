@@ -56,6 +56,43 @@ Result<void> TreeWriter::finish() const {
   return {};
 }
 
+void TreeWriter::note(Made made) {
+  if (manner_.undoable) made_.push_back(std::move(made));
+}
+
+void TreeWriter::keep() {
+  for (const Made& made : std::exchange(made_, {})) {
+    if (!made.aside.empty())
+      ::unlinkat(open_beneath(to_.root, made.folder, O_PATH | O_DIRECTORY).get(), made.aside.c_str(), 0);
+  }
+}
+
+// A folder in which somebody else has put something meanwhile stays.
+void TreeWriter::undo() {
+  file_ = Fd();
+  drop_draft();
+  for (; !made_.empty(); made_.pop_back()) {
+    const Made& made = made_.back();
+    const Fd folder = open_beneath(to_.root, made.folder, O_PATH | O_DIRECTORY);
+    ::unlinkat(folder.get(), made.name.c_str(), made.is_folder ? AT_REMOVEDIR : 0);
+    if (!made.aside.empty()) ::renameat(folder.get(), made.aside.c_str(), folder.get(), made.name.c_str());
+  }
+}
+
+bool TreeWriter::rename_draft() {
+  const int folder = parent_.get();
+  struct stat old{};
+  const bool is_there = ::fstatat(folder, name_.c_str(), &old, AT_SYMLINK_NOFOLLOW) == 0;
+  if (manner_.undoable && is_there && !S_ISDIR(old.st_mode)) {
+    const std::string aside = draft_name();
+    if (::renameat(folder, name_.c_str(), folder, aside.c_str()) != 0) return false;
+    note({above_, name_, false, aside});
+  }
+  if (::renameat(folder, draft_.c_str(), folder, name_.c_str()) != 0) return false;
+  if (!is_there) note({above_, name_});
+  return true;
+}
+
 Result<void> TreeWriter::write_one(const Piece& piece) {
   using Kind = Piece::Kind;
   if (piece.kind == Kind::data || piece.kind == Kind::end) {
@@ -74,15 +111,19 @@ Result<void> TreeWriter::write_one(const Piece& piece) {
 
 Result<void> TreeWriter::enter_parent(const std::string& path) {
   const std::string whole = path_beneath(to_.path, path);
-  const std::string above = parent_path(whole);
+  above_ = parent_path(whole);
   path_ = path;
   name_ = whole.empty() ? "." : file_name(whole);
-  parent_ = open_beneath(to_.root, above, O_PATH | O_DIRECTORY);
+  parent_ = open_beneath(to_.root, above_, O_PATH | O_DIRECTORY);
   if (!parent_ && errno == ENOENT && path.empty()) {
     parent_ = open_beneath(to_.root, "", O_PATH | O_DIRECTORY);
-    for (const std::string_view part : split(above, '/')) {
+    std::string reached;
+    for (const std::string_view part : split(above_, '/')) {
       const std::string name(part);
-      if (::mkdirat(parent_.get(), name.c_str(), 0755) != 0 && errno != EEXIST) return to_.failure("write", path);
+      const bool is_new = ::mkdirat(parent_.get(), name.c_str(), 0755) == 0;
+      if (!is_new && errno != EEXIST) return to_.failure("write", path);
+      if (is_new) note({reached, name, true});
+      reached = path_beneath(reached, name);
       parent_ = open_beneath(parent_.get(), name, O_PATH | O_DIRECTORY);
       if (!parent_) break;
     }
@@ -93,6 +134,7 @@ Result<void> TreeWriter::enter_parent(const std::string& path) {
 Result<void> TreeWriter::make_folder(const Piece& piece) {
   const bool is_new = ::mkdirat(parent_.get(), name_.c_str(), 0700) == 0;
   if (!is_new && errno != EEXIST) return to_.failure("create", path_);
+  if (is_new) note({above_, name_, true});
   const Fd folder = open_beneath(parent_.get(), name_, (is_new ? O_RDONLY : O_PATH) | O_DIRECTORY);
   if (!folder) return to_.failure("create", path_);
   // Some file systems have no modes.
@@ -131,8 +173,7 @@ Result<void> TreeWriter::end_file(const Piece& piece) {
   const std::array<timespec, 2> times = {{{0, UTIME_OMIT}, {modified_ / 1'000'000'000, modified_ % 1'000'000'000}}};
   if (modified_ != 0) ::futimens(file.get(), times.data());
   if (!draft_.empty()) {
-    if (::renameat(parent_.get(), draft_.c_str(), parent_.get(), name_.c_str()) != 0)
-      return to_.failure("write", path_);
+    if (!rename_draft()) return to_.failure("write", path_);
     draft_.clear();
     return {};
   }
@@ -150,12 +191,14 @@ Result<void> TreeWriter::add_name(const Piece& piece) {
 }
 
 Result<void> TreeWriter::put_in_place(const std::function<int(const char*)>& make) {
-  if (make(name_.c_str()) == 0) return {};
+  if (make(name_.c_str()) == 0) {
+    note({above_, name_});
+    return {};
+  }
   if (errno != EEXIST) return to_.failure("write", path_);
   if (!manner_.replace) return is_taken(to_, path_);
   draft_ = draft_name();
-  const bool placed =
-      make(draft_.c_str()) == 0 && ::renameat(parent_.get(), draft_.c_str(), parent_.get(), name_.c_str()) == 0;
+  const bool placed = make(draft_.c_str()) == 0 && rename_draft();
   const Result<void> result = placed ? Result<void>() : to_.failure("write", path_);
   drop_draft();  // a rename leaves it if both names are of one file
   return result;

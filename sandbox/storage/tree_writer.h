@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "sandbox/storage/tree_reader.h"
 
@@ -19,6 +20,7 @@ class TreeWriter {
     bool replace = false;        // files that are there already
     bool confine_links = false;  // leave out those that lead out of the copy
     mode_t mask = 0;             // as umask
+    bool undoable = false;       // what is replaced is kept aside until `keep` or `undo`
   };
 
   TreeWriter(Place to, Manner manner) : to_(std::move(to)), manner_(manner) {}
@@ -30,8 +32,21 @@ class TreeWriter {
   Result<void> write(Pieces& pieces);
   // Fails in the middle of a file.
   Result<void> finish() const;
+  // For an undoable copy, one of these comes last.
+  void keep();
+  void undo();
 
  private:
+  struct Made {
+    std::string folder;  // beneath the place's root
+    std::string name;
+    bool is_folder = false;
+    std::string aside;  // the name, in that folder, of what it replaced
+  };
+
+  void note(Made made);
+  // Gives the draft its real name.
+  bool rename_draft();
   Result<void> write_one(const Piece& piece);
   Result<void> enter_parent(const std::string& path);
   Result<void> make_folder(const Piece& piece);
@@ -45,9 +60,11 @@ class TreeWriter {
 
   Place to_;
   Manner manner_;
+  std::vector<Made> made_;  // oldest first
 
   // The entry that is being made.
   std::string path_;
+  std::string above_;
   Fd parent_;
   std::string name_;
   Fd file_;

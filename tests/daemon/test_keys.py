@@ -123,6 +123,7 @@ def test_a_service_that_does_not_work_changes_nothing(serve, vault, commands, wo
     done = vault.use(daemon)
     assert done.returncode in (2, 3) and words in done.err, done.err
     assert (daemon.home / "keys/master.key").read_text() == before and daemon.records("master_key") == []
+    assert [path for path in vault.file.parent.glob(".*/**/*") if path.is_file()] == []
 
 
 NOTIFY = '[[notify]]\nname = "team"\nformat = "ntfy"\nurl_env = "TEAM_URL"\n'
