@@ -138,6 +138,15 @@ Result<void> Requests::move(Request& request, State to) {
   return {};
 }
 
+Result<std::vector<int64_t>> Requests::vote_records(const Request& request) {
+  TRY_SET(const std::vector<Row> rows,
+          database_.all("SELECT record FROM votes WHERE request = ? ORDER BY record", {request.id}));
+  std::vector<int64_t> records;
+  records.reserve(rows.size());
+  for (const Row& row : rows) records.push_back(row.integer(0));
+  return records;
+}
+
 Result<void> Requests::add_voter(Request& request, const std::string& approver, int64_t record) {
   add_once(request.voters, approver);
   return database_.run("INSERT OR REPLACE INTO votes VALUES(?, ?, ?)", {request.id, approver, record});

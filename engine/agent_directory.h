@@ -16,6 +16,12 @@ class AgentDirectory {
   // `agent` takes the place of any of its name, and is itself left out unless it is active.
   void put(const Agent& agent);
   bool empty() const { return agents_.empty(); }
+  // With that of whoever has no token.
+  Strings names() const {
+    Strings names = {std::string(kDefaultAgent)};
+    for (const auto& entry : agents_) names.push_back(entry.first);
+    return names;
+  }
 
   // As the daemon starts.
   void fill(const std::vector<Agent>& agents);

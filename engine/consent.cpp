@@ -1,6 +1,7 @@
 #include "engine/consent.h"
 
 #include "engine/voiding.h"
+#include "engine/voting.h"
 
 namespace interlock::engine {
 namespace {
@@ -93,9 +94,14 @@ Result<Consent> seek_consent(audit::Log& log, const rules::Policy& policy, const
 
 Result<std::string> note_of(audit::Log& log, const Request& request) {
   if (request.answer == 0) return "";
-  TRY_SET(const Json envelope, log.envelope(request.answer));
-  TRY_SET(const Json payload, log.payload(envelope));
-  return payload["note"].string();
+  TRY_SET(const Json votes, votes_on(log, request));
+  Strings notes;
+  for (const Json& vote : votes.items()) {
+    // What somebody wrote in approving must not pass for the reason for a refusal.
+    const bool is_heeded = request.state != State::denied || vote["vote"] == Json("deny");
+    if (is_heeded && !vote["note"].string().empty()) add_once(notes, vote["note"].string());
+  }
+  return join(notes, "; ");
 }
 
 }  // namespace interlock::engine

@@ -28,7 +28,7 @@ approvals::Terms terms_of(const rules::Decision& decision);
 Result<Consent> seek_consent(audit::Log& log, const rules::Policy& policy, const Session& session,
                              const Digest& binding, const rules::Decision& decision, const Grounds& grounds);
 
-// What the person who settled it wrote, if anything.
+// Once it is settled, what its approvers wrote, or what the one who refused it did.
 Result<std::string> note_of(audit::Log& log, const approvals::Request& request);
 
 }  // namespace interlock::engine

@@ -2,6 +2,7 @@
 
 #include "approvals/approvers.h"
 #include "audit/master_key.h"
+#include "base/files.h"
 #include "engine/agents.h"
 #include "engine/erasure.h"
 #include "engine/legal_holds.h"
@@ -32,6 +33,10 @@ Result<Approver> identify(const Roster& roster, const Operator& who, std::string
   return *person;
 }
 
+Failure no_such_agent(const std::string& name, std::string_view what) {
+  return invalid("there is no agent \"{}\", so nothing was {}; `interlock agents list` shows them", name, what);
+}
+
 Result<void> record_access(Log& log, const Approver& by, std::string_view purpose, Json fields) {
   TRY(log.append("access", std::move(fields.set("by", by.name).set("purpose", purpose))));
   return {};
@@ -48,7 +53,7 @@ std::function<Result<Json>(Log&)> done_by(const Operator& who, std::string_view 
 }  // namespace
 
 void Desk::as(std::string_view role, Work work, const Reply<Json>& reply) {
-  engine_.journal().commit<Json>(done_by(who_, role, std::move(work)), reply);
+  engine_.journal().commit_or_not<Json>(done_by(who_, role, std::move(work)), reply);
 }
 
 void Desk::read(std::string_view role, Work work, const Reply<Json>& reply) {
@@ -64,19 +69,29 @@ void Desk::whoami(const Reply<Json>& reply) {
   reply(person_view(*me)
             .set("origin", engine_.origin())
             .set("mode", setting.policy->watch ? "watch" : "enforce")
+            .set("agents", engine_.agents().names())
             .set("stopped", setting.stops->json()));
 }
 
 void Desk::stop(const std::string& agent, const std::string& why, const Reply<Json>& reply) {
   const Result<Approver> by = known_as(kAnyRole);
+  if (!by) return reply(Failure(by.error()));
   // Agents' names are in lower case, and a stop must not miss one for its spelling.
-  by ? engine_.halt(lower(agent), {wall_clock(), by->name, why}, reply) : reply(Failure(by.error()));
+  const std::string name = lower(trim(agent));
+  if (agent != Stops::kAll && !includes(engine_.agents().names(), name)) return reply(no_such_agent(agent, "stopped"));
+  engine_.halt(name, {wall_clock(), by->name, why}, reply);
 }
 
-void Desk::resume(const std::string& agent, const Reply<Json>& reply) {
+void Desk::resume(const std::string& agent, bool keep_named, const Reply<Json>& reply) {
   const Result<Approver> by = known_as("administer");
-  const bool is_as_spelt = engine_.setting().stops->agents.contains(agent);
-  by ? engine_.resume(is_as_spelt ? agent : lower(agent), by->name, reply) : reply(Failure(by.error()));
+  if (!by) return reply(Failure(by.error()));
+  // An earlier release may have stopped any name, in any spelling.
+  const auto& stops = engine_.setting().stops->agents;
+  const std::string name = stops.contains(agent) ? agent : lower(trim(agent));
+  if (agent != Stops::kAll && (name.empty() || !(stops.contains(name) || includes(engine_.agents().names(), name))))
+    return reply(no_such_agent(agent, "resumed"));
+  if (keep_named && agent == Stops::kAll && !stops.contains(name)) return engine_.lift_stops({}, by->name, reply);
+  engine_.resume(name, by->name, reply);
 }
 
 void Desk::enrol_key(const NewKey& key, const Reply<Json>& reply) {
@@ -220,6 +235,8 @@ void Desk::clear_files(const std::string& path, const std::string& why, const Re
   const auto work = [path, why, cleared](Log& log, const Approver& by) -> Result<Json> {
     StainStore store(log);
     TRY_SET(*cleared, store.within(path));
+    if (cleared->empty() && !exists(path))
+      return invalid("there is no file {}, and none of that name has labels", path);
     const Json before = to_json(*cleared);
     for (auto& stain : *cleared) stain.second = {};
     TRY(store.apply(*cleared));

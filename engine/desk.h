@@ -28,7 +28,7 @@ class Desk {
 
   Desk(Engine& engine, Operator who) : engine_(engine), who_(std::move(who)) {}
 
-  // Runs `work` in the journal if the operator has that role.
+  // Runs `work` in the journal if the operator has that role. If `reply` gets an error, nothing has changed.
   void as(std::string_view role, Work work, const Reply<Json>& reply);
   // The same for work that only reads, which goes on when the log is damaged.
   void read(std::string_view role, Work work, const Reply<Json>& reply);
@@ -37,7 +37,8 @@ class Desk {
 
   void whoami(const Reply<Json>& reply);
   void stop(const std::string& agent, const std::string& why, const Reply<Json>& reply);
-  void resume(const std::string& agent, const Reply<Json>& reply);
+  // Without an agent: the stop of every agent, or if there is none and not `keep_named`, those of single agents.
+  void resume(const std::string& agent, bool keep_named, const Reply<Json>& reply);
   void enrol_key(const NewKey& key, const Reply<Json>& reply);
 
   void list_requests(int64_t after, int64_t limit, const Reply<Json>& reply);

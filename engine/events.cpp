@@ -8,7 +8,9 @@ namespace interlock::engine {
 bool Events::concerns_operators(const Json& envelope) {
   constexpr std::array<std::string_view, 9> kKinds = {"approval", "grant",  "halt",   "resume", "enrol",
                                                       "revoke",   "policy", "secret", "alarm"};
-  return envelope["opens"].boolean() || std::ranges::count(kKinds, envelope["kind"].string()) > 0;
+  const bool uses_consent = envelope["kind"].string() == "decision" && envelope["verdict"].string() == "allow" &&
+                            (envelope.find("approval") != nullptr || envelope.find("grants") != nullptr);
+  return envelope["opens"].boolean() || uses_consent || std::ranges::count(kKinds, envelope["kind"].string()) > 0;
 }
 
 std::shared_ptr<Events::Listener> Events::subscribe(Listener listener) {

@@ -54,13 +54,15 @@ void Engine::halt(const std::string& agent, Stop stop, const Reply<Json>& reply)
 }
 
 void Engine::resume(const std::string& agent, const std::string& by, const Reply<Json>& reply) {
-  const std::shared_ptr<const Stops> before = setting_.stops;
-  if (agent != Stops::kAll && before->cover(std::string(Stops::kAll))) {
-    return reply(invalid("every agent is stopped; resume them all, then stop those that should stay so"));
+  const Stops& stops = *setting_.stops;
+  const bool are_all_stopped = stops.cover(std::string(Stops::kAll));
+  if (agent != Stops::kAll && are_all_stopped) {
+    return reply(invalid("every agent is stopped; lift that first with `interlock resume`"));
   }
+  // An agent that was stopped by name had a reason of its own, which outlasts the one for stopping them all.
   Strings lifted;
-  for (const auto& entry : before->agents) {
-    if (agent == Stops::kAll || entry.first == agent) lifted.push_back(entry.first);
+  for (const auto& entry : stops.agents) {
+    if (entry.first == agent || (agent == Stops::kAll && !are_all_stopped)) lifted.push_back(entry.first);
   }
   lift_stops(lifted, by, reply);
 }

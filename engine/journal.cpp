@@ -53,9 +53,11 @@ void Journal::watch_deadlines() {
   while (!unanswered_.empty() && (tick_ - unanswered_.front()->tick) * kSecond > kDeadline) {
     const std::shared_ptr<Job> job = std::move(unanswered_.front());
     unanswered_.pop_front();
+    job->is_overdue = true;
+    figures_.is_failing = true;
+    if (job->awaits_outcome && job->is_claimed.exchange(true)) continue;
     job->abandoned = true;
     ++figures_.refused;
-    figures_.is_failing = true;
     std::exchange(job->reply, nullptr)(unavailable(
         "the log was not written within {} s, so the call is refused; check the disk", kDeadline / kSecond));
   }
@@ -81,7 +83,7 @@ void Journal::deliver(const Batch& batch) {
   note_figures(batch);
   for (const std::shared_ptr<Job>& job : batch.jobs) {
     job->work = nullptr;
-    if (!job->abandoned) unanswered_.pop_front();
+    if (!job->is_overdue) unanswered_.pop_front();
     try {
       for (const Json& envelope : job->events) events_.publish(envelope);
       if (!job->abandoned) std::exchange(job->reply, nullptr)(job->committed);
@@ -152,7 +154,7 @@ Result<void> Journal::run_batch(Batch& batch) {
 
 void Journal::perform(Job& job, audit::Log& log) {
   try {
-    job.has_worked = !job.is_moot() && job.work(log);
+    job.has_worked = job.may_begin() && job.work(log);
   } catch (const std::exception& error) {
     job.committed = unavailable("internal error, so the call is refused: {}", error.what());
   }

@@ -44,6 +44,15 @@ class Journal {
     submit(job);
   }
 
+  // For an operator's change, which must not be reported as refused and then be made. Until the work has begun it is
+  // refused at the deadline like any other. After that, `reply` waits for the disk however long that takes.
+  template <typename T>
+  void commit_or_not(std::function<Result<T>(audit::Log&)> work, Reply<T> reply) {
+    const std::shared_ptr<Job> job = make_job<T>(std::move(work), std::move(reply), nullptr);
+    job->awaits_outcome = true;
+    submit(job);
+  }
+
   // For what has happened already. If `reply` gets an error, the work is still done, once, as soon as it can be.
   template <typename T>
   void owe(std::function<Result<T>(audit::Log&)> work, Reply<T> reply) {
@@ -74,9 +83,13 @@ class Journal {
     bool alone = false;
     bool only_reads = false;
     int64_t tick = 0;
+    bool awaits_outcome = false;
+    bool is_overdue = false;               // for the loop's thread alone
+    std::atomic<bool> is_claimed = false;  // by the journal to run it, or by the deadline to refuse it
     std::atomic<bool> abandoned = false;
 
     bool is_moot() const { return abandoned && !debt; }
+    bool may_begin() { return awaits_outcome ? !is_claimed.exchange(true) : !is_moot(); }
   };
   struct Batch {
     std::vector<std::shared_ptr<Job>> jobs;

@@ -4,6 +4,7 @@
 
 #include "approvals/approvers.h"
 #include "audit/legal_hold.h"
+#include "engine/agents.h"
 
 namespace interlock::engine {
 namespace {
@@ -40,12 +41,17 @@ Result<void> migrate_holds(Database& database) {
 
 Result<Json> place_hold(Log& log, const Approver& by, const std::string& agent, const std::string& session,
                         const std::string& why) {
+  if (!agent.empty() && lower(agent) != kDefaultAgent) {
+    // A deleted agent's payloads can still be in the log.
+    TRY_SET(const int64_t known, log.database().number("SELECT 1 FROM agents WHERE name = ?", {lower(agent)}));
+    if (known == 0) return invalid("there has been no agent \"{}\"; `interlock agents list` shows them", agent);
+  }
   Json fields = Json::object({{"hold", random_id(kHoldIdLength)}, {"state", "placed"}});
   if (!agent.empty()) fields.set("of_agent", lower(agent));
   if (!session.empty()) fields.set("of_session", session);
   TRY(log.database().run("INSERT INTO holds VALUES(?, '')", {log.size()}));
   TRY_SET(Json placed, record_hold(log, by, fields, why));
-  // So that a misspelt name shows.
+  // So that a misspelt session shows. It may yet begin, so that is no error.
   TRY_SET(const int64_t covered,
           log.database().number("SELECT count(*) FROM sessions WHERE ? IN ('', agent) AND ? IN ('', name)",
                                 {lower(agent), session}));

@@ -98,12 +98,16 @@ Result<Json> enrol_person(Log& log, const Approver& by, const PersonChange& chan
   Json fields = Json::object({{"by", by.name}, {"roles", person.roles}, {"groups", person.groups}});
   if (person.user) fields.set("user", *person.user);
   TRY_SET(Json view, record_change(log, "enrol", person.name, fields));
+  Json ended;
   const auto is_kept = [&](const std::string& group) { return includes(person.groups, group); };
   if (known != nullptr &&
       (!person.may("approve") || person.user != known->user || !std::ranges::all_of(known->groups, is_kept))) {
-    TRY(void_consent_of(log, person.name));
+    TRY_SET(ended, void_consent_of(log, person.name));
   }
-  return view;
+  if (change.key && person.live_key(change.key->public_key) == nullptr) {
+    TRY_SET(view, enrol_key(log, by, by.user.value_or(::geteuid()), *change.key));
+  }
+  return ended.is_null() ? view : view.set("ended", ended);
 }
 
 Result<Json> enrol_key(Log& log, const Approver& by, uid_t holder, const NewKey& key) {
@@ -111,11 +115,13 @@ Result<Json> enrol_key(Log& log, const Approver& by, uid_t holder, const NewKey&
   TRY_SET(const Approver* person, find_person(roster, key.approver));
   TRY(check_right_to_enrol(by, *person, key));
   TRY(check_key_is_new(roster, *person, key.public_key));
+  Json ended;
   if (person->live_key(key.replaces) != nullptr) {
     TRY(record_change(log, "revoke", person->name, Json::object({{"by", by.name}, {"key", key.replaces}})));
-    TRY(void_consent_of(log, person->name));
+    TRY_SET(ended, void_consent_of(log, person->name, key.replaces));
   }
-  return record_change(log, "enrol", person->name, key_fields(key, holder).set("by", by.name));
+  TRY_SET(Json view, record_change(log, "enrol", person->name, key_fields(key, holder).set("by", by.name)));
+  return ended.is_null() ? view : view.set("ended", ended);
 }
 
 Result<Json> revoke_approver(Log& log, const Approver& by, const std::string& name, const std::string& key_id) {
@@ -134,13 +140,28 @@ Result<Json> revoke_approver(Log& log, const Approver& by, const std::string& na
   if (!key_id.empty()) fields.set("key", key->public_key);
   TRY_SET(Json view, record_change(log, "revoke", person->name, fields));
   // The key may have been in other hands.
-  TRY(void_consent_of(log, person->name));
-  return view;
+  TRY_SET(const Json ended, void_consent_of(log, person->name, fields["key"].string()));
+  return view.set("ended", ended);
 }
 
 Json person_view(Approver person) {
   std::erase_if(person.keys, [](const ApproverKey& key) { return key.revoked; });
   return person.json();
+}
+
+Result<Json> list_people(Log& log, const Approver&) {
+  TRY_SET(const Roster roster, Approvers(log.database()).load());
+  TRY_SET(const std::vector<LiveConsent> consent, consent_in_force(log));
+  Json list = Json::Array();
+  for (const Approver& person : roster.people()) {
+    if (person.is_revoked()) continue;
+    Json view = person_view(person);
+    view.set("keys", json_array(view["keys"].items(), [&](Json key) {
+               return key.set("in_force", count_consent(consent, person.name, key["key"].string()));
+             }));
+    list.push(std::move(view));
+  }
+  return list;
 }
 
 }  // namespace interlock::engine

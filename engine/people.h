@@ -12,15 +12,6 @@ namespace interlock::engine {
 // Gives the daemon's own user every role and, once, a key in the home.
 Result<void> enrol_owner(audit::Log& log, const std::string& home);
 
-// What is left out stays as it was, or for a new person is the role `approve` alone.
-struct PersonChange {
-  std::string name;
-  std::optional<Strings> roles;
-  std::optional<Strings> groups;
-  std::optional<uid_t> user;
-};
-Result<Json> enrol_person(audit::Log& log, const Approver& by, const PersonChange& change);
-
 struct NewKey {
   std::string approver;
   std::string public_key;
@@ -32,10 +23,22 @@ struct NewKey {
 // `holder` is the user who sent it.
 Result<Json> enrol_key(audit::Log& log, const Approver& by, uid_t holder, const NewKey& key);
 
-// One key, by its id; or with none, the person and all their keys.
+// What is left out stays as it was, or for a new person is the role `approve` alone.
+struct PersonChange {
+  std::string name;
+  std::optional<Strings> roles;
+  std::optional<Strings> groups;
+  std::optional<uid_t> user;
+  std::optional<NewKey> key;  // enrolled with them, unless they have it, so that a refusal of either changes nothing
+};
+Result<Json> enrol_person(audit::Log& log, const Approver& by, const PersonChange& change);
+
+// One key, by its id; or with none, the person and all their keys. The answer counts the consent that this `ended`.
 Result<Json> revoke_approver(audit::Log& log, const Approver& by, const std::string& name, const std::string& key_id);
 
 // With only their live keys.
 Json person_view(Approver person);
+// Those who are not revoked. Each key says what it has signed that is still `in_force`.
+Result<Json> list_people(audit::Log& log, const Approver& by);
 
 }  // namespace interlock::engine

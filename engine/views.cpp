@@ -18,6 +18,8 @@ namespace {
 using audit::Log;
 
 constexpr size_t kListedCallBytes = 200;
+constexpr size_t kListedDestinations = 3;
+constexpr size_t kListedAddressBytes = 100;
 constexpr size_t kMaskedBytes = 16 << 10;
 constexpr size_t kContextLines = 3;
 constexpr size_t kMaxComparedBytes = 1 << 20;
@@ -36,6 +38,40 @@ Json beginnings_of(const Json& args) {
     cut.set(name, value.string().size() > kMaskedBytes ? shorten(value.string(), kMaskedBytes) : value);
   }
   return cut;
+}
+
+// A line is cut short, so what the call is aimed at goes first, and a long value after the short ones.
+std::string call_line(const std::string& tool, const Json& args) {
+  if (tool == kWriteTool && args["path"].is_string()) return fmt::format("{} {}", tool, args["path"].string());
+  if (args.members().size() < 2) return rules::show_call(tool, args);
+  Strings members;
+  for (const auto& [name, value] : args.members()) members.push_back(Json(name).dump() + ":" + value.dump());
+  std::ranges::stable_sort(members, {}, [](const std::string& member) {
+    return member.starts_with(R"("url":)") || member.starts_with(R"("command":)") ? 0 : member.size();
+  });
+  return fmt::format("{} {{{}}}", tool, join(members, ","));
+}
+
+// Whole or not at all, since the start of an address can be made to look like another.
+std::string listed_label(const rules::Destination& destination) {
+  if (destination.endpoint()) return destination.label();
+  const bool is_unknown = destination.kind == rules::Destination::Kind::unknown;
+  if (destination.text.size() > kListedAddressBytes)
+    return is_unknown ? "an address that is not understood" : "an address too long to list";
+  return destination.text + (is_unknown ? " (unresolved)" : "");
+}
+
+// From the facts, since the call's own text can bury a host in a long URL or a long line.
+void add_destinations(Json& view, const Entry& decision, const rules::Scanner& scanner) {
+  Strings labels;
+  for (const rules::Part& part : rules::facts_from(decision.payload["facts"]).parts) {
+    for (const rules::Destination& destination : part.destinations) add_once(labels, listed_label(destination));
+  }
+  if (labels.size() > kListedDestinations) {
+    view.set("more_destinations", labels.size() - kListedDestinations);
+    labels.resize(kListedDestinations);
+  }
+  view.set("destinations", scanner.masked(Json(labels)));
 }
 
 bool hides_shell_syntax(const Json& request, const Json& shown) {
@@ -139,11 +175,8 @@ Result<Json> request_summary(Log& log, const approvals::Request& request) {
   const Json masked = scanner.masked(args);
   Json view = heading_of(decision).set("masked", masked != args);
   add_state(view, request, log.now());
-  // In one line, a write's content would crowd out its path.
-  if (view["tool"] == Json(kWriteTool) && masked["path"].is_string()) {
-    return view.set("call", shorten(fmt::format("{} {}", kWriteTool, masked["path"].string()), kListedCallBytes));
-  }
-  return view.set("call", shorten(rules::show_call(view["tool"].string(), masked), kListedCallBytes));
+  add_destinations(view, decision, scanner);
+  return view.set("call", shorten(call_line(view["tool"].string(), masked), kListedCallBytes));
 }
 
 Result<Json> request_view(Log& log, const rules::Policy& policy, const approvals::Request& request,
@@ -152,6 +185,8 @@ Result<Json> request_view(Log& log, const rules::Policy& policy, const approvals
   TRY_SET(Json view, decision_view(log, policy, decision, reveal));
   add_state(view, request, log.now());
   TRY_SET(const Json ballot, ballot_for(log, request));
+  TRY_SET(Json votes, votes_on(log, request));
+  view.set("votes", std::move(votes));
   view.set("ballot", ballot).set("conditions", request.terms.quorum.conditions()).set("offers", Json::Array());
   if (request.state_at(log.now()) != approvals::State::pending) return view;
 

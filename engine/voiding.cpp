@@ -142,12 +142,46 @@ Result<void> void_after_erasure(Log& log, const Session& session, int64_t last) 
   });
 }
 
-Result<void> void_consent_of(Log& log, const std::string& approver) {
-  TRY_SET(std::vector<Request> open, Requests(log.database()).all_open());
-  for (Request& request : open) {
-    if (includes(request.voters, approver)) TRY(make_void(log, request, "approver"));
+Result<std::vector<LiveConsent>> consent_in_force(Log& log) {
+  std::vector<LiveConsent> all;
+  TRY_SET(const std::vector<Request> open, Requests(log.database()).all_open());
+  for (const Request& request : open) {
+    if (request.voters.empty()) continue;
+    TRY_SET(const std::vector<int64_t> records, Requests(log.database()).vote_records(request));
+    for (const int64_t record : records) {
+      TRY_SET(Json vote, log.envelope(record));
+      all.push_back({std::move(vote), request});
+    }
   }
-  return void_grants(log, "approver", [&](const Grant& grant) { return grant.approver == approver; });
+  TRY_SET(const std::vector<Grant> grants, Grants(log.database()).all());
+  for (const Grant& grant : grants) {
+    TRY_SET(const Json given, log.envelope(grant.record));
+    TRY_SET(Json vote, log.envelope(given["vote_record"].integer()));
+    all.push_back({std::move(vote), grant});
+  }
+  return all;
+}
+
+Json count_consent(const std::vector<LiveConsent>& all, const std::string& approver, const std::string& key) {
+  const auto count = [&](bool of_grants) {
+    return std::ranges::count_if(all, [&](const LiveConsent& given) {
+      return given.is_from(approver, key) && std::holds_alternative<Grant>(given.consent) == of_grants;
+    });
+  };
+  return Json::object({{"approvals", count(false)}, {"grants", count(true)}});
+}
+
+Result<Json> void_consent_of(Log& log, const std::string& approver, const std::string& key) {
+  TRY_SET(std::vector<LiveConsent> all, consent_in_force(log));
+  for (LiveConsent& given : all) {
+    if (!given.is_from(approver, key)) continue;
+    if (auto* request = std::get_if<Request>(&given.consent)) {
+      TRY(make_void(log, *request, "approver"));
+    } else {
+      TRY(end_grant(log, std::get<Grant>(given.consent), Json::object({{"state", "void"}, {"cause", "approver"}})));
+    }
+  }
+  return count_consent(all, approver, key);
 }
 
 }  // namespace interlock::engine

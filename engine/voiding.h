@@ -3,7 +3,10 @@
 #pragma once
 
 #include <string>
+#include <variant>
+#include <vector>
 
+#include "approvals/grants.h"
 #include "approvals/requests.h"
 #include "audit/log.h"
 #include "engine/sessions.h"
@@ -27,7 +30,21 @@ inline bool has_gone_back(Millis before, Millis now) { return now < before - kMi
 Result<void> void_after_clock_step(audit::Log& log);
 // Those of the session that rest on a record up to `last`.
 Result<void> void_after_erasure(audit::Log& log, const Session& session, int64_t last);
-// What this person has approved or granted, and is not yet used up.
-Result<void> void_consent_of(audit::Log& log, const std::string& approver);
+
+// What people have approved or granted, and is not yet used up: a vote's envelope, and what rests on it.
+struct LiveConsent {
+  Json vote;
+  std::variant<approvals::Request, approvals::Grant> consent;
+
+  // Without a key, any of theirs will do.
+  bool is_from(const std::string& approver, const std::string& key) const {
+    return vote["approver"].string() == approver && (key.empty() || vote["key"].string() == key);
+  }
+};
+Result<std::vector<LiveConsent>> consent_in_force(audit::Log& log);
+// How many `approvals` and `grants` of those are that person's.
+Json count_consent(const std::vector<LiveConsent>& all, const std::string& approver, const std::string& key);
+// Returns that count.
+Result<Json> void_consent_of(audit::Log& log, const std::string& approver, const std::string& key = "");
 
 }  // namespace interlock::engine

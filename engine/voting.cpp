@@ -63,6 +63,19 @@ Result<Json> ballot_for(Log& log, const Request& request) {
   return ballot_of(log.verifier().name, decision, format_time(request.expires));
 }
 
+Result<Json> votes_on(Log& log, const Request& request) {
+  TRY_SET(const std::vector<int64_t> records, approvals::Requests(log.database()).vote_records(request));
+  Json votes = Json::Array();
+  for (const int64_t record : records) {
+    TRY_SET(const Entry cast, Entry::read(log, record));
+    Json vote = Json::object({{"record", record}});
+    for (const std::string_view key : {"approver", "vote", "state", "time"}) vote.set(key, cast.envelope[key]);
+    if (const Json* note = cast.payload.find("note")) vote.set("note", *note);
+    votes.push(std::move(vote));
+  }
+  return votes;
+}
+
 std::string objection_to_voter(const Roster& roster, const Request& request, bool is_owner, const Approver& voter) {
   const Quorum& quorum = request.terms.quorum;
   const std::string needs = join(quorum.conditions(), ", and ");
@@ -125,6 +138,8 @@ Result<Json> cast_vote(Log& log, const Setting& setting, const Approver& sender,
     TRY_SET(const std::string grant, give_grant(log, *setting.policy, request, Json(fields).set("index", record)));
     fields.set("grant", grant);
   }
+  TRY_SET(Json votes, votes_on(log, request));
+  fields.set("votes", std::move(votes));
   return fields.set("record", record).set("needs", request.terms.quorum.people()).set("voters", request.voters);
 }
 

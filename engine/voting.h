@@ -22,6 +22,8 @@ struct Answer {
 
 Result<approvals::Request> find_request(audit::Log& log, const std::string& id);
 Result<Json> ballot_for(audit::Log& log, const approvals::Request& request);
+// Each with its `approver`, `vote`, `time`, `record`, any `note`, and the request's `state` after it. Oldest first.
+Result<Json> votes_on(audit::Log& log, const approvals::Request& request);
 
 // Why this person cannot approve it, whatever key they use; empty if they can.
 std::string objection_to_voter(const Roster& roster, const approvals::Request& request, bool is_owner,

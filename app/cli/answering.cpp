@@ -46,12 +46,14 @@ Result<int> vote(const Invocation& given, RequestSource& source, const SignIn& s
 Result<int> list_requests(const Invocation& given, RequestSource& source, const SignIn&) {
   TRY_SET(const Json::Array requests, pending_requests(source));
   if (given.json) return print_json(requests), kDone;
-  if (requests.empty()) print_line("No call is waiting.");
+  if (requests.empty())
+    print_line(source.left_out().empty() ? "No call is waiting." : "Calls are waiting, but none can be shown to you.");
   for (const Json& request : requests) {
     print_line(fmt::format("{}  {}session {}, score {}, {} left", request["id"].string(),
                            request["host"].is_null() ? "" : fmt::format("host {}, ", request["host"].string()),
                            request["session"].string(), request["risk"]["score"].integer(),
                            time_until(request["expires"])));
+    if (const std::string to = destinations_of(request); !to.empty()) print_line("    to " + to);
     print_line("    " + shorten(request["call"].string(), kListedCallBytes));
     print_line("    " + request["reason"].string());
   }

@@ -4,6 +4,7 @@
 #include "app/cli/describe.h"
 #include "app/cli/print.h"
 #include "approvals/stops.h"
+#include "audit/reader.h"
 
 namespace interlock::app {
 namespace {
@@ -36,10 +37,30 @@ Result<int> revoke_grant(const Invocation& given) {
 
 std::string whom_of(const std::string& agent) { return agent.empty() ? "every agent" : "the agent " + agent; }
 
+std::string resume_command(const std::string& agent) {
+  return agent.empty() ? "interlock resume" : "interlock resume --agent " + agent;
+}
+
+// While no daemon runs. A log that cannot be read must not keep an agent from being stopped.
+Result<void> check_agent_on_disk(const Home& home, const std::string& agent) {
+  if (agent.empty() || agent == "default") return {};
+  Result<Database> log = audit::open_snapshot(home.path);
+  const Result<int64_t> found =
+      log ? log->number("SELECT 1 FROM agents WHERE state < 2 AND name = ?", {agent}) : Failure(log.error());
+  if (!found) complain("could not check that an agent has that name: " + found.error().message);
+  if (found && *found == 0) return unavailable("there is no agent \"{}\", so nothing was stopped", agent);
+  return {};
+}
+
 Result<int> stop_agents(const Invocation& given) {
-  const std::string agent = given.text("--agent");
+  const std::string agent = lower(trim(given.text("--agent")));
+  // An unset shell variable must not stand for every agent.
+  if (given.has("--agent") && agent.empty()) return invalid("--agent needs a name, and was given nothing");
   const bool is_marked = exists(given.home.path + "/audit.db") && !has_daemon(given.home);
-  if (is_marked) TRY(approvals::Stops::mark(given.home.path, agent));
+  if (is_marked) {
+    TRY(check_agent_on_disk(given.home, agent));
+    TRY(approvals::Stops::mark(given.home.path, agent));
+  }
   // One that was starting may have looked for marks just before.
   if (!is_marked || has_daemon(given.home)) {
     TRY_SET(const Json done, ask_daemon(given.home, "stop", given.params({"--agent", "--why"})));
@@ -48,8 +69,8 @@ Result<int> stop_agents(const Invocation& given) {
     if (!done["problem"].is_null())
       complain(done["problem"].string() + "; until it is recorded, a restart would lift the stop");
     given.json ? print_json(done)
-               : print_line(fmt::format("Stopped {}, and ended {} running commands. `interlock resume` lifts that.",
-                                        whom_of(agent), done["ended"].integer()));
+               : print_line(fmt::format("Stopped {}, and ended {} running commands. `{}` lifts that.", whom_of(agent),
+                                        done["ended"].integer(), resume_command(agent)));
     return kDone;
   }
   given.json ? print_json(Json::object(
@@ -61,10 +82,15 @@ Result<int> stop_agents(const Invocation& given) {
 Result<int> resume_agents(const Invocation& given) {
   TRY_SET(const Json done, ask_daemon(given.home, "resume", given.params({"--agent"})));
   if (given.json) return print_json(done), kDone;
-  if (done["resumed"].items().empty()) print_line("Nothing was stopped.");
-  for (const std::string& agent : done["resumed"].strings()) print_line(fmt::format("Resumed {}.", whom_of(agent)));
-  for (const Json& stop : done["stopped"].items())
-    print_line(fmt::format("Still stopped: {}.", whom_of(stop["agent"].string())));
+  const Json::Array& left = done["stopped"].items();
+  if (done["resumed"].items().empty())
+    print_line(given.has("--agent") ? "That agent was not stopped." : "Nothing was stopped.");
+  for (const std::string& agent : done["resumed"].strings())
+    print_line(fmt::format("Resumed {}{}.", whom_of(agent), agent.empty() && !left.empty() ? " but these" : ""));
+  for (const Json& stop : left) {
+    const std::string& agent = stop["agent"].string();
+    print_line(fmt::format("Still stopped: {}. `{}` lifts that.", whom_of(agent), resume_command(agent)));
+  }
   return kDone;
 }
 
@@ -91,7 +117,7 @@ Commands approval_commands() {
            "stop --why 'looking into an alert'",
            {agent, option("--why", "TEXT", "The reason, for the record")},
            stop_agents},
-          {"resume", "Lift a stop", "resume", {agent}, resume_agents}};
+          {"resume", "Lift the stop of every agent, or else those of single agents", "resume", {agent}, resume_agents}};
 }
 
 }  // namespace interlock::app

@@ -19,6 +19,12 @@ std::string key_line(const Json& key) {
                      key["enrolled"].string());
 }
 
+std::string consent_in_words(const Json& counts) {
+  return fmt::format("{} grants and {} unused approvals", counts["grants"].integer(), counts["approvals"].integer());
+}
+
+bool is_any(const Json& counts) { return counts["grants"].integer() + counts["approvals"].integer() > 0; }
+
 Result<int> print_people(const Invocation& given, const Json::Array& people) {
   if (given.json) return print_json(people), kDone;
   for (const Json& person : people) {
@@ -26,7 +32,11 @@ Result<int> print_people(const Invocation& given, const Json::Array& people) {
     if (!person["groups"].items().empty()) line += "; in " + join(person["groups"].strings(), ", ");
     if (const Json* user = person.find("user")) line += "; user " + User::of(static_cast<uid_t>(user->integer())).name;
     print_line(line);
-    for (const Json& key : person["keys"].items()) print_line(key_line(key));
+    for (const Json& key : person["keys"].items()) {
+      print_line(key_line(key));
+      if (is_any(key["in_force"])) print_line("        revoking it would end " + consent_in_words(key["in_force"]));
+    }
+    if (is_any(person["ended"])) print_line(fmt::format("That ended {}.", consent_in_words(person["ended"])));
     if (person["keys"].items().empty()) {
       print_line(fmt::format("    no key yet: `interlock approvers key {0}`, or `interlock console --as {0}`",
                              person["name"].string()));
@@ -60,17 +70,11 @@ Result<int> add_person(const Invocation& given) {
   }
   if (given.has("--has-passphrase") && !given.has("--public-key"))
     return invalid("--has-passphrase goes with --public-key");
-  TRY_SET(Json person, ask_daemon(given.home, "approvers.add", params));
-  const Json key(trim(given.text("--public-key")));
-  // So that the same line can be run on every host again and again.
-  const bool has_it = std::ranges::any_of(person["keys"].items(), [&](const Json& one) { return one["key"] == key; });
-  if (given.has("--public-key") && !has_it) {
-    TRY_SET(person, ask_daemon(given.home, "approvers.add_key",
-                               Json::object({{"name", person["name"]},
-                                             {"key", key},
-                                             {"label", "fleet"},
-                                             {"passphrase", given.has("--has-passphrase")}})));
+  if (given.has("--public-key")) {
+    params.set("key", trim(given.text("--public-key"))).set("label", "fleet");
+    params.set("passphrase", given.has("--has-passphrase"));
   }
+  TRY_SET(const Json person, ask_daemon(given.home, "approvers.add", params));
   return print_people(given, {person});
 }
 
@@ -125,8 +129,9 @@ Result<int> revoke_person(const Invocation& given) {
   TRY_SET(const Json person,
           ask_daemon(given.home, "approvers.revoke", given.params({"--key"}).set("name", given.text("NAME"))));
   if (given.json) return print_json(person), kDone;
-  print_line(fmt::format("Revoked {}{}. Their grants and unused approvals are void.",
-                         given.has("--key") ? "that key of " : "", person["name"].string()));
+  print_line(fmt::format("Revoked {}{}. That ended {}, and any unused link to the console.",
+                         given.has("--key") ? "that key of " : "", person["name"].string(),
+                         consent_in_words(person["ended"])));
   return kDone;
 }
 
@@ -155,7 +160,7 @@ Commands approver_commands() {
       {"approvers revoke",
        "Revoke a person, or one of their keys",
        "approvers revoke sam --key 3fa41c09d2",
-       {name, option("--key", "ID", "Only this key")},
+       {name, option("--key", "ID", "Only this key, and the grants and unused approvals that it signed")},
        revoke_person}};
 }
 

@@ -103,9 +103,17 @@ Description& Description::request(const Json& view) {
     state += fmt::format(", {} left, {} of {} approvals", time_until(view["expires"]), view["voters"].items().size(),
                          view["needs"].integer());
   }
+  const Json::Array& votes = view["votes"].items();
+  if (view["state"] == Json("expired") && !votes.empty())
+    state += votes.back()["state"] == Json("approved") ? ": it was approved, and not used in time"
+                                                       : " before it had all its approvals";
   field("Request", fmt::format("{} (record {})", state, view["record"].integer()));
   if (!view["conditions"].items().empty()) field("Needs", join(view["conditions"].strings(), ", and "));
-  if (!view["voters"].items().empty()) field("Answered", "by " + join(view["voters"].strings(), " and "));
+  for (const Json& vote : votes) {
+    field(vote["vote"] == Json("approve") ? "Approved" : "Denied",
+          fmt::format("by {} at {}", vote["approver"].string(), vote["time"].string()));
+    if (const Json* note = vote.find("note")) field("Note", note->string());
+  }
   call(view);
   int number = 0;
   for (const Json& step : view["steps"].items()) {

@@ -48,6 +48,11 @@ Result<Json::Array> pending_requests(RequestSource& source, int64_t after) {
   }
 }
 
+std::string destinations_of(const Json& request) {
+  const int64_t more = request["more_destinations"].integer();
+  return join(request["destinations"].strings(), ", ") + (more == 0 ? "" : fmt::format(" and {} more", more));
+}
+
 Result<LiveQueue> LiveQueue::open(RequestSource& source) {
   // Following comes before listing, so that nothing falls between the two.
   TRY_SET(const int descriptor, source.follow());

@@ -23,6 +23,8 @@ class RequestSource {
   virtual Result<Json::Array> news() = 0;
   // Whether it can stop agents and reveal secrets.
   virtual bool is_daemon() const = 0;
+  // Why calls that are waiting are not listed, in sentences.
+  virtual Strings left_out() const { return {}; }
 };
 
 class DaemonRequests final : public RequestSource {
@@ -41,6 +43,9 @@ class DaemonRequests final : public RequestSource {
 
 // In pages, so that a long queue keeps no call waiting.
 Result<Json::Array> pending_requests(RequestSource& source, int64_t after = 0);
+
+// Where a listed request is aimed, as in "a.example, b.example and 2 more". Empty if it names no destination.
+std::string destinations_of(const Json& request);
 
 class LiveQueue {
  public:

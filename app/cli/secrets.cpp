@@ -64,8 +64,9 @@ Result<int> set_secret(const Invocation& given) {
 Result<int> list_secrets(const Invocation& given) {
   TRY_SET(const Json all, ask_daemon(given.home, "secrets.list"));
   Json::Array list = all.items();
-  std::erase_if(list,
-                [&](const Json& one) { return given.has("--agent") && one["agent"] != Json(given.text("--agent")); });
+  const std::string agent = lower(trim(given.text("--agent")));
+  if (given.has("--agent") && agent != "default") TRY(ask_daemon(given.home, "agents.show", Json().set("name", agent)));
+  std::erase_if(list, [&](const Json& one) { return given.has("--agent") && one["agent"] != Json(agent); });
   if (given.json) return print_json(list), kDone;
   if (list.empty()) return print_line("No secret is set."), kDone;
   std::vector<Strings> rows = {{"secret", "agent", "user", "to", "set", "terms"}};

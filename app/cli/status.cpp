@@ -86,7 +86,8 @@ Result<int> show_status(const Invocation& given) {
   if (const Json* policy = state.find("policy")) rows.push_back({"Policy", policy_summary(*policy)});
   for (const Json& stop : state["stopped"].items()) {
     const std::string& agent = stop["agent"].string();
-    rows.push_back({"STOPPED", (agent.empty() ? "every agent" : agent) + "; `interlock resume` lifts that"});
+    rows.push_back({"STOPPED", agent.empty() ? "every agent; `interlock resume` lifts that"
+                                             : fmt::format("{0}; `interlock resume --agent {0}` lifts that", agent)});
   }
   const Strings hooked = state["hooks"].strings();
   rows.push_back({"Hooks", hooked.empty() ? "none; `interlock init` sets them up" : join(hooked, ", ")});

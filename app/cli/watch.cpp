@@ -63,7 +63,10 @@ class Watcher {
   }
 
   void look_at_stops() {
-    is_stopped_ = !source_.ask("whoami", Json::object()).value_or(Json())["stopped"].items().empty();
+    const Json me = source_.ask("whoami", Json::object()).value_or(Json());
+    stopped_.clear();
+    for (const Json& stop : me["stopped"].items())
+      stopped_.push_back(stop["agent"].string().empty() ? "every agent" : stop["agent"].string());
   }
 
   // The selection stays with its request while others come and go.
@@ -92,11 +95,17 @@ class Watcher {
   }
 
   Strings compose() {
+    const Strings left_out = source_.left_out();
     view_.heading = !queue_ ? fmt::format("No {} answers; trying again", source_.is_daemon() ? "daemon" : "database")
-                            : fmt::format("{} waiting, answering as {}{}", requests().size(), voter_.name(),
-                                          is_stopped_ ? "; STOPPED until `interlock resume`" : "");
-    view_.details = shown_.is_null() ? Strings{"No call is waiting. Held calls appear here as they come."}
-                                     : Description().request(shown_).lines();
+                            : fmt::format("{} waiting{}, answering as {}{}", requests().size(),
+                                          left_out.empty() ? "" : " and more that cannot be shown", voter_.name(),
+                                          stopped_.empty() ? "" : "; STOPPED: " + join(stopped_, ", "));
+    view_.details = shown_.is_null() ? left_out : Description().request(shown_).lines();
+    if (shown_.is_null())
+      std::ranges::transform(view_.details, view_.details.begin(),
+                             [](const std::string& line) { return printable(line); });
+    if (view_.details.empty() && queue_ && requests().empty())
+      view_.details = {"No call is waiting. Held calls appear here as they come."};
     view_.keys = "a approve once, d deny, n deny with a note, ";
     for (const Json& offer : shown_["offers"].items()) {
       view_.keys += offer["kind"] == Json("command") ? "c grant this command, "
@@ -197,12 +206,13 @@ class Watcher {
   SteadyClock::time_point settled_;
   std::optional<std::string> note_;  // while one is being typed
   Json noted_;                       // the request that it is for
-  bool is_stopped_ = false;
+  Strings stopped_;
   bool quitting_ = false;
 };
 
 // Without a terminal there is nobody to press a key, so requests are printed as they come.
-Result<int> print_as_they_come(const Invocation& given, LiveQueue& queue) {
+Result<int> print_as_they_come(const Invocation& given, const RequestSource& source, LiveQueue& queue) {
+  Strings told = source.left_out();
   for (int64_t printed = 0; std::fflush(stdout) == 0;) {
     for (const Json& request : queue.requests()) {
       if (request["record"].integer() <= printed) continue;
@@ -214,6 +224,10 @@ Result<int> print_as_they_come(const Invocation& given, LiveQueue& queue) {
     pollfd news{queue.descriptor(), POLLIN, 0};
     ::poll(&news, 1, kRedrawMillis);
     TRY(queue.update());
+    const Strings before = std::exchange(told, source.left_out());
+    for (const std::string& reason : told) {
+      if (!includes(before, reason)) complain(reason);
+    }
   }
   return kCouldNot;
 }
@@ -223,7 +237,7 @@ Result<int> print_as_they_come(const Invocation& given, LiveQueue& queue) {
 Result<int> watch_requests(const Invocation& given, RequestSource& source, const SignIn& sign_in) {
   TRY_SET(LiveQueue queue, LiveQueue::open(source));
   if (given.json || ::isatty(STDIN_FILENO) == 0 || ::isatty(STDOUT_FILENO) == 0)
-    return print_as_they_come(given, queue);
+    return print_as_they_come(given, source, queue);
   TRY_SET(Voter voter, sign_in());
   return Watcher(source, std::move(voter), std::move(queue)).run();
 }

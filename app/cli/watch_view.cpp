@@ -1,6 +1,7 @@
 #include "app/cli/watch_view.h"
 
 #include "app/cli/describe.h"
+#include "app/cli/queue.h"
 
 namespace interlock::app {
 namespace {
@@ -21,10 +22,22 @@ std::string cut_to(const std::string& text, size_t columns) {
   return pieces[0] + (pieces.size() > 1 ? "..." : "");
 }
 
+// Its end is what says whose a host is, so a long one loses its start.
+std::string aim_of(const Json& request) {
+  constexpr size_t kMostBytes = 36;
+  std::string_view first;
+  if (!request["destinations"].items().empty()) first = request["destinations"].items()[0].string();
+  if (first.empty()) return "";
+  const bool is_long = first.size() > kMostBytes;
+  while (first.size() > kMostBytes || !is_utf8(first)) first.remove_prefix(1);
+  const int64_t others = std::ssize(request["destinations"].items()) - 1 + request["more_destinations"].integer();
+  return fmt::format("[{}{}{}] ", is_long ? "..." : "", first, others == 0 ? "" : fmt::format(" +{}", others));
+}
+
 std::string queue_row(const Json& request) {
-  return fmt::format(" {}  {:>3}  {:>4}  {:<14} {}", request["id"].string(), request["risk"]["score"].integer(),
+  return fmt::format(" {}  {:>3}  {:>4}  {:<14} {}{}", request["id"].string(), request["risk"]["score"].integer(),
                      time_until(request["expires"]),
-                     shorten(request[request["host"].is_null() ? "session" : "host"].string(), 13),
+                     shorten(request[request["host"].is_null() ? "session" : "host"].string(), 13), aim_of(request),
                      request["call"].string());
 }
 

@@ -117,14 +117,21 @@ void Console::join(const net::HttpRequest& request, const std::string& key, cons
   if (page_pass_signer(pass) != key) fields.reject("\"pass\" is not signed by the request's key");
   if (const Result<void> right = fields.finish(); !right) return exchange.respond(refusal(400, right.error().message));
 
-  links_.use_up(code);
-  const auto welcome = [this, exchange, pass](const Result<Json>& result) {
+  links_.set_taken(code, true);
+  const auto welcome = [this, exchange, code, pass](const Result<Json>& result) {
+    result ? links_.use_up(code) : links_.set_taken(code, false);
     net::HttpResponse response = answer(result);
     if (result) response.headers.push_back(cookie(pass, kCookieLasts));
     exchange.respond(response);
   };
   if (enrolled) return welcome(about);
   backend_.enrol(link->issuer, link->approver, key, label, welcome);
+}
+
+void Console::tell(const Json& envelope) {
+  // Whoever had the key may have a link too, and could come back with it.
+  if (envelope["kind"] == Json("revoke")) links_.end_those_for(envelope["approver"].string());
+  feed_.tell(envelope);
 }
 
 Json Console::make_link(Links::Link link) {

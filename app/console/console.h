@@ -22,7 +22,7 @@ class Console {
   // Its `url` lets one browser in, until it `expires`.
   Json make_link(Links::Link link);
   // A record that concerns operators.
-  void tell(const Json& envelope) { feed_.tell(envelope); }
+  void tell(const Json& envelope);
 
  private:
   void route(const net::HttpRequest& request, const net::Exchange& exchange);

@@ -13,6 +13,9 @@ Json outline(const Json& envelope) {
   for (const std::string_view key : {"kind", "approval", "state"}) {
     if (const Json* value = envelope.find(key)) event.set(key, *value);
   }
+  if (envelope.find("vote") != nullptr) event.set("approver", envelope["approver"]).set("index", envelope["index"]);
+  // A decision that opens no request is news because it used an approval or a grant.
+  if (event["kind"] == Json("decision") && !envelope["opens"].boolean()) event.set("kind", "use").set("state", "used");
   return event;
 }
 

@@ -1,5 +1,7 @@
 #include "app/console/links.h"
 
+#include "base/text.h"
+
 namespace interlock::app::console {
 namespace {
 
@@ -26,7 +28,16 @@ bool Links::has_pass(std::string_view pass, Millis now) const { return live(&Ent
 
 std::optional<Links::Link> Links::find(std::string_view code, Millis now) const {
   const Entry* entry = live(&Entry::code, code, now);
-  return entry != nullptr ? std::optional(entry->link) : std::nullopt;
+  return entry != nullptr && !entry->is_taken ? std::optional(entry->link) : std::nullopt;
+}
+
+void Links::set_taken(std::string_view code, bool is_taken) {
+  const auto found = std::ranges::find(entries_, sha256({code}), &Entry::code);
+  if (found != entries_.end()) found->is_taken = is_taken;
+}
+
+void Links::end_those_for(const std::string& approver) {
+  std::erase_if(entries_, [&](const Entry& entry) { return lower(entry.link.approver) == lower(approver); });
 }
 
 void Links::use_up(std::string_view code) {

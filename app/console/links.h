@@ -27,7 +27,10 @@ class Links {
   std::string issue(Link link, Millis now);
   bool has_pass(std::string_view pass, Millis now) const;
   std::optional<Link> find(std::string_view code, Millis now) const;
+  // A link is taken while its browser is being enrolled, so that no other can use it, and given back if that fails.
+  void set_taken(std::string_view code, bool is_taken);
   void use_up(std::string_view code);
+  void end_those_for(const std::string& approver);
 
  private:
   struct Entry {
@@ -35,6 +38,7 @@ class Links {
     Digest pass;
     Digest code;
     Millis expires = 0;
+    bool is_taken = false;
   };
 
   const Entry* live(Digest Entry::* secret, std::string_view given, Millis now) const;

@@ -17,7 +17,11 @@ interface Me {
   origin: string;
   mode: string;
   stopped: Halt[];
+  /** The names that can be stopped. */
+  agents: string[];
   fleet?: boolean;
+  /** In a fleet: why calls that are waiting are not shown. */
+  left_out?: string[];
 }
 
 interface Summary {
@@ -31,6 +35,8 @@ interface Summary {
   session: string;
   tool: string;
   call: string;
+  destinations?: string[];
+  more_destinations?: number;
   reason: string;
   risk: Risk & { score: number };
   needs: number;
@@ -85,7 +91,19 @@ interface Offer {
   text: string;
 }
 
-interface HeldCall extends Decision, Pick<Summary, "id" | "expires" | "needs" | "voters" | "state"> {
+interface Vote {
+  approver: string;
+  vote: "approve" | "deny";
+  /** The request's, after it. */
+  state: RequestState;
+  time: string;
+  record: number;
+  note?: string;
+}
+
+interface HeldCall extends Decision, Pick<Summary, "id" | "expires" | "needs" | "state"> {
+  /** Oldest first. */
+  votes: Vote[];
   conditions: string[];
   cannot_approve?: string;
   offers: Offer[];
@@ -131,7 +149,13 @@ interface TimelineEvent {
   approval?: string;
 }
 
+interface Consent {
+  grants: number;
+  approvals: number;
+}
+
 interface PersonKey {
+  in_force: Consent;
   id: string;
   kind: string;
   label: string;
@@ -155,12 +179,12 @@ interface Answers {
   resume: unknown;
   "approvals.list": Summary[];
   "approvals.show": HeldCall;
-  "approvals.approve": Pick<Summary, "state" | "needs" | "voters">;
-  "approvals.deny": Pick<Summary, "state" | "needs" | "voters">;
+  "approvals.approve": Pick<HeldCall, "state" | "votes">;
+  "approvals.deny": Pick<HeldCall, "state" | "votes">;
   "grants.list": Grant[];
   "grants.revoke": unknown;
   "approvers.list": Person[];
-  "approvers.revoke": unknown;
+  "approvers.revoke": { ended: Consent };
   "sessions.list": Session[];
   "sessions.timeline": Omit<Session, "user"> & FromLog & { more: boolean; before?: number; events: TimelineEvent[] };
   "records.explain": Decision;
@@ -173,6 +197,9 @@ interface FeedEvent {
   kind: string;
   approval?: string;
   state?: RequestState;
+  /** Of a vote. */
+  approver?: string;
+  index?: number;
 }
 
 /** Where a view draws. `signal` fires when it is left. `params` are the parts of the address after the view's own. */

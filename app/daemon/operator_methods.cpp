@@ -1,5 +1,4 @@
 #include "app/daemon/methods.h"
-#include "approvals/approvers.h"
 #include "base/fields.h"
 #include "base/path.h"
 #include "engine/granting.h"
@@ -107,8 +106,12 @@ std::optional<Strings> read_names(Fields& fields, std::string_view key) {
 }
 
 Action add_person(Fields& fields) {
-  const engine::PersonChange change{fields.name("name", required), read_names(fields, "roles"),
-                                    read_names(fields, "groups"), fields.integer("user", 0, UINT32_MAX - 1)};
+  engine::PersonChange change{fields.name("name", required), read_names(fields, "roles"), read_names(fields, "groups"),
+                              fields.integer("user", 0, UINT32_MAX - 1)};
+  if (fields.has("key")) {
+    change.key = {change.name, fields.name("key", required), "terminal", fields.name("label", optional),
+                  fields.flag("passphrase")};
+  }
   const auto is_role = [](const std::string& role) { return includes(every_role(), role); };
   if (change.roles && (change.roles->empty() || !std::ranges::all_of(*change.roles, is_role))) {
     fields.reject(fmt::format("give one or more of the roles {}", join(every_role(), ", ")));
@@ -120,13 +123,6 @@ Action add_key(Fields& fields) {
   return action(&Desk::enrol_key, engine::NewKey{fields.name("name", required), fields.name("key", required),
                                                  "terminal", fields.name("label", optional), fields.flag("passphrase"),
                                                  fields.name("replaces", optional)});
-}
-
-Result<Json> list_people(Log& log, const Approver&) {
-  TRY_SET(const Roster roster, approvals::Approvers(log.database()).load());
-  std::vector<Approver> people = roster.people();
-  std::erase_if(people, std::mem_fn(&Approver::is_revoked));
-  return json_array(people, engine::person_view);
 }
 
 std::string read_stopped_agent(Fields& fields) {
@@ -176,8 +172,8 @@ std::map<std::string, OperatorMethod, std::less<>> operator_table(engine::Engine
   const std::pair<const char*, Action (*)(Fields&)> readers[] = {
       {"whoami", [](Fields&) { return action(&Desk::whoami); }},
       {"stop", [](Fields& f) { return action(&Desk::stop, read_stopped_agent(f), read_note(f, "why")); }},
-      {"resume", [](Fields& f) { return action(&Desk::resume, read_stopped_agent(f)); }},
-      {"approvers.list", [](Fields&) { return reading_as(Desk::kAnyRole, list_people); }},
+      {"resume", [](Fields& f) { return action(&Desk::resume, read_stopped_agent(f), f.flag("keep_named")); }},
+      {"approvers.list", [](Fields&) { return reading_as(Desk::kAnyRole, engine::list_people); }},
       {"approvers.add", add_person},
       {"approvers.add_key", add_key},
       {"approvers.revoke",

@@ -54,14 +54,17 @@ Result<std::unique_ptr<FleetRequests>> open_requests(const Invocation& given) {
   TRY_SET(Pins pins, Pins::open(given.home));
   auto requests = std::make_unique<FleetRequests>(std::move(address), std::move(pins), std::move(voter));
   TRY(requests->follow());
-  for (const std::string& doubt : requests->take_doubts()) complain(doubt);
+  for (const std::string& reason : requests->left_out()) complain(reason);
   return requests;
 }
 
 Result<int> answer_with(Answering command, const Invocation& given) {
   TRY_SET(const std::unique_ptr<FleetRequests> requests, open_requests(given));
+  const Strings told = requests->left_out();
   Result<int> done = command(given, *requests, [&] { return requests->voter(); });
-  for (const std::string& doubt : requests->take_doubts()) complain(doubt);
+  for (const std::string& reason : requests->left_out()) {
+    if (!includes(told, reason)) complain(reason);
+  }
   return done;
 }
 

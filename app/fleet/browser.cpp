@@ -65,7 +65,6 @@ class FleetConsole {
     for (const Json& event : news.value_or(Json::Array())) console_.tell(event);
     const bool is_back = !news && requests_.follow();
     if (!news) console_.tell(Json().set("kind", is_back ? "open" : "down"));
-    for (const std::string& doubt : requests_.take_doubts()) complain(doubt);
     timer_.set(news || is_back ? kLookForNews : kLookForDatabase, [this] { look(); });
   }
 

@@ -1,5 +1,6 @@
 #include "app/fleet/courier.h"
 
+#include "app/fleet/schema.h"
 #include "app/fleet/sealing.h"
 #include "audit/layout.h"
 #include "audit/writer_files.h"
@@ -124,19 +125,23 @@ Result<void> Courier::deliver_votes(Postgres& database) {
   TRY_SET(const Table votes,
           database.run("SELECT id, vote FROM interlock.waiting_votes($1, $2)", {host, std::to_string(kVotesAtOnce)}));
   for (int row = 0; row < std::min(votes.size(), kVotesAtOnce); ++row) {
+    TRY_SET(const Millis now, database_clock(database));
     TRY(database.run("SELECT interlock.answer_vote($1, $2, $3)",
-                     {host, std::string(votes.text(row, 0)), answer_to(votes.text(row, 1))}));
+                     {host, std::string(votes.text(row, 0)), answer_to(votes.text(row, 1), now)}));
   }
   has_more_ = has_more_ || votes.size() >= kVotesAtOnce;
   return {};
 }
 
 // Empty for what is no vote.
-std::string Courier::answer_to(std::string_view sealed) {
+std::string Courier::answer_to(std::string_view sealed, Millis now) {
   if (!signer_) return "";
   const Json letter = Json::parse(unseal_as(signer_->seed(), sealed).value_or("")).value_or(Json());
   const std::optional<SecretKey> key = SecretKey::from(from_base64(letter["answer_key"].string()).value_or(""));
   if (!key || letter["v"] != Json(1)) return "";
+  // Its sender has been told by now that it failed.
+  if (letter["until"].is_integer() && letter["until"].integer() < now)
+    return seal_answer(*key, invalid("the vote reached its host too late, and was dropped; vote again"));
   const Json& params = letter["params"];
   // Anybody can seal a letter to this host. Without these two, the daemon would sign for this program's user.
   if (params["key"].string().empty() || params["signature"].string().empty())

@@ -34,7 +34,7 @@ class Courier {
   Result<void> withdraw_closed(Postgres& database);
   Result<void> post(Postgres& database, const Json& request);
   Result<void> deliver_votes(Postgres& database);
-  std::string answer_to(std::string_view sealed);
+  std::string answer_to(std::string_view sealed, Millis now);
 
   Home home_;
   Shipper& shipper_;

@@ -10,6 +10,9 @@ namespace interlock::app::fleet {
 namespace {
 
 constexpr Millis kHostPatience = 15 * kSecond;
+// A host drops a vote that it finds later than this, which leaves it time to answer one that it took.
+constexpr Millis kVoteLasts = 10 * kSecond;
+constexpr int kMostHostsNamed = 10;
 
 Json event_about(const std::string& id, std::string_view state) {
   return Json::object({{"kind", "approval"}, {"approval", id}, {"state", state}});
@@ -50,6 +53,8 @@ Result<Json> FleetRequests::ask(std::string_view method, Json params) {
                          {"origin", ""},
                          {"mode", "enforce"},
                          {"stopped", Strings()},
+                         {"agents", Strings()},
+                         {"left_out", left_out_},
                          {"fleet", true}});
   }
   Result<Json> result = answer(method, params);
@@ -78,6 +83,7 @@ Result<void> FleetRequests::refresh() {
       WHERE r.readers ? $1 AND r.expires > now() ORDER BY r.expires, r.id)sql",
                                                        Enrolled::kColumns),
                                            {voter_.public_key(), known.dump()}));
+  TRY_SET(Strings left_out, hosts_that_do_not_know_me());
   std::set<std::string> present;
   for (int row = 0; row < rows.size(); ++row) {
     const std::string id(rows.text(row, 4));
@@ -87,7 +93,7 @@ Result<void> FleetRequests::refresh() {
     if (!rows.is_null(row, 7)) {
       Result<Waiting> opened = open_summary(rows, row);
       if (!opened && opened.error().kind != Error::Kind::invalid) return Failure(opened.error());
-      if (!opened && doubted_.insert(opened.error().message).second) doubts_.push_back(opened.error().message);
+      if (!opened) add_once(left_out, opened.error().message);
       if (!opened) continue;
       admit(id, std::move(*opened));
     }
@@ -97,7 +103,25 @@ Result<void> FleetRequests::refresh() {
     if (!present.contains(entry.first)) news_.push_back(event_about(entry.first, "closed"));
     return !present.contains(entry.first);
   });
+  if (std::exchange(left_out_, left_out) != left_out) news_.push_back(Json().set("kind", "left_out"));
   return {};
+}
+
+// A host seals its requests to its own approvers' keys alone.
+Result<Strings> FleetRequests::hosts_that_do_not_know_me() {
+  TRY_SET(const Table rows, database_->run(R"sql(
+      SELECT h.name, count(*) FROM interlock.requests r JOIN interlock.hosts h ON h.id = r.host
+      WHERE NOT r.readers ? $1 AND r.expires > now() GROUP BY h.id, h.name ORDER BY h.name)sql",
+                                           {voter_.public_key()}));
+  if (rows.size() == 0) return Strings();
+  Strings hosts;
+  for (int row = 0; row < std::min(rows.size(), kMostHostsNamed); ++row)
+    hosts.push_back(fmt::format("{} on {}", rows.integer(row, 1), rows.text(row, 0)));
+  if (rows.size() > kMostHostsNamed) hosts.push_back(fmt::format("more on {} others", rows.size() - kMostHostsNamed));
+  return Strings{
+      fmt::format("calls are waiting on hosts that do not know this key of {0}'s as an approver's: {1}. `interlock "
+                  "fleet key --as {0}` prints the line that enrols it",
+                  voter_.name(), join(hosts, ", "))};
 }
 
 Result<FleetRequests::Waiting> FleetRequests::open_summary(const Table& rows, int row) {
@@ -177,8 +201,12 @@ Result<Json> FleetRequests::show(const Json& params) {
 Result<Json> FleetRequests::send_vote(bool approve, const Json& params) {
   TRY_SET(const Waiting* waiting, find(params));
   const SecretKey key = SecretKey::random();
-  const Json letter =
-      Json::object({{"v", 1}, {"approve", approve}, {"params", params}, {"answer_key", to_base64(key.bytes())}});
+  TRY_SET(const Millis now, database_clock(*database_));
+  const Json letter = Json::object({{"v", 1},
+                                    {"approve", approve},
+                                    {"params", params},
+                                    {"answer_key", to_base64(key.bytes())},
+                                    {"until", now + kVoteLasts}});
   TRY_SET(const Table sent, database_->run("SELECT interlock.send_vote($1, $2, $3)",
                                            {std::to_string(waiting->host), waiting->summary["id"].string(),
                                             seal_to(waiting->host_key.key, letter.dump()).value_or("")}));
@@ -195,8 +223,10 @@ Result<Json> FleetRequests::send_vote(bool approve, const Json& params) {
     pollfd input{database_->descriptor(), POLLIN, 0};
     if (!has_news) ::poll(&input, 1, kSecond);
   }
-  return unavailable("{} has not answered; the vote waits for it in the database until the request expires",
-                     waiting->name);
+  return unavailable(
+      "{} has not answered, and will drop the vote if it has not taken it yet; look at the request again, and see that "
+      "its shipper runs",
+      waiting->name);
 }
 
 }  // namespace interlock::app::fleet

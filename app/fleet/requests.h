@@ -23,10 +23,9 @@ class FleetRequests final : public RequestSource {
   Result<int> follow() override;
   Result<Json::Array> news() override;
   bool is_daemon() const override { return false; }
+  Strings left_out() const override { return left_out_; }
 
   const Voter& voter() const { return voter_; }
-  // Why requests were left out, each once.
-  Strings take_doubts() { return std::exchange(doubts_, {}); }
 
  private:
   struct Waiting {
@@ -40,6 +39,7 @@ class FleetRequests final : public RequestSource {
   Result<void> connect();
   Result<Json> answer(std::string_view method, const Json& params);
   Result<void> refresh();
+  Result<Strings> hosts_that_do_not_know_me();
   // An `invalid` error says why it is left out.
   Result<Waiting> open_summary(const Table& rows, int row);
   void admit(const std::string& id, Waiting waiting);
@@ -53,8 +53,7 @@ class FleetRequests final : public RequestSource {
   Voter voter_;
   std::optional<Postgres> database_;
   std::map<std::string, Waiting> waiting_;  // by id
-  std::set<std::string> doubted_;
-  Strings doubts_;
+  Strings left_out_;
   Json::Array news_;
   int64_t places_ = 0;
   bool is_stale_ = true;

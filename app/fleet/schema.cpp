@@ -62,4 +62,9 @@ Result<bool> has_schema(Postgres& database) {
   return unavailable("the database has format {}; its owner upgrades it with `interlock fleet setup`", version);
 }
 
+Result<Millis> database_clock(Postgres& database) {
+  TRY_SET(const Table now, database.run("SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint"));
+  return now.integer(0, 0);
+}
+
 }  // namespace interlock::app::fleet

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "app/fleet/postgres.h"
+#include "base/time.h"
 
 namespace interlock::app::fleet {
 
@@ -22,5 +23,8 @@ Result<void> migrate(Postgres& database);
 Result<void> set_up_roles(Postgres& database);
 // For readers, which cannot migrate. False if nothing was ever shipped there; an error for another format than ours.
 Result<bool> has_schema(Postgres& database);
+
+// The one clock that hosts and approvers share.
+Result<Millis> database_clock(Postgres& database);
 
 }  // namespace interlock::app::fleet

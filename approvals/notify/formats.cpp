@@ -57,7 +57,10 @@ Summary summarise(const Message& message, std::string_view console) {
     }
     case NotifyEvent::stopped:
       return {"Stopped", fmt::format("An operator stopped {}. Calls are denied until it is resumed.", whom), link};
-    case NotifyEvent::resumed: return {"Resumed", fmt::format("An operator resumed {}.", whom), link};
+    case NotifyEvent::resumed: {
+      const char* but = data["agent"].is_null() ? ", except any that was stopped by name" : "";
+      return {"Resumed", fmt::format("An operator resumed {}{}.", whom, but), link};
+    }
     case NotifyEvent::alarm:
       return {"A witness disagrees with the log",
               fmt::format("It reports a {}.\ninterlock audit witnesses", shown_name(data["problem"])), link};

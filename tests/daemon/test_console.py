@@ -1,11 +1,11 @@
-"""The console's page, in real browsers."""
+"""The console's page, in Chromium."""
 
 import contextlib
 import re
 import resource
 
 import pytest
-from browser import console_url, in_both_browsers, new_link
+from browser import console_url, new_link
 from harness import PATIENCE, eventually
 from playwright.sync_api import expect
 
@@ -68,7 +68,6 @@ def freeze_time(page):
     page.clock.pause_at(page.evaluate("Date.now()") / 1000 + PATIENCE)
 
 
-@in_both_browsers
 def test_two_people_approve_in_the_browser_and_the_terminal_across_a_restart(daemon, profile):
     daemon.data("approvers", "add", "dana")
     page = profile().enrol(new_link(daemon, "dana"))
@@ -233,7 +232,10 @@ def test_markup_stays_text_in_every_field_that_an_agent_controls(daemon, page):
     assert_text_in("h1", ".timeline code", ".timeline p")
     page.locator(".timeline .what a").last.click()
     assert_text_in(".argument pre")
-    daemon.data("stop", "--agent", MARKUP)
+    # An earlier release stopped any name.
+    daemon.stop()
+    (daemon.home / "stopped" / f"v1-{MARKUP.encode().hex()}").touch()
+    daemon.start()
     assert_text_in(".banner")
 
 

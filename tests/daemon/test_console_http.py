@@ -121,7 +121,7 @@ def test_a_link_is_for_an_enrolled_person_and_ends_with_the_daemon(daemon):
 
 def test_a_signed_call_works_once_and_only_as_it_was_signed(daemon):
     signer = enrolled(daemon)
-    body = json.dumps({"agent": "one"})
+    body = json.dumps({"agent": "default"})
     headers = signer.headers("/api/stop", body)
 
     def status(path="/api/stop", body=body, verb="POST", **changes):
@@ -133,7 +133,7 @@ def test_a_signed_call_works_once_and_only_as_it_was_signed(daemon):
     assert [status(), status()] == [200, 401]
     daemon.restart()
     assert status() == 401
-    assert [halt["agent"] for halt in signer.call("whoami")["stopped"]] == ["one"]
+    assert [halt["agent"] for halt in signer.call("whoami")["stopped"]] == ["default"]
 
 
 def test_another_host_or_origin_is_refused_even_with_a_key(daemon):

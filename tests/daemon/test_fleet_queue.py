@@ -8,11 +8,11 @@ import select
 import subprocess
 
 import pytest
-from browser import expect
+from browser import expect, in_both_browsers
 from harness import eventually
 from nacl.public import SealedBox
 from nacl.signing import VerifyKey
-from people import b64, refused
+from people import b64, key_of, refused, signed, statement
 
 pytest_plugins = ["browser", "fleet"]
 MARKER = "payload-marker-93ad"
@@ -84,12 +84,16 @@ def test_only_a_hosts_own_approvers_can_read_its_requests_and_only_from_a_pinned
     stranger = fleet.desk("mallory").join()
     stranger.data("pin", host.cli("audit", "key").out.strip())
     assert stranger.queue() == []
+    told = stranger.cli("queue", "--as", "mallory")
+    assert "none can be shown to you" in told.out and "do not know this key" in told.err and "1 on web1" in told.err
     refused(stranger.vote(held), "no request")
     unpinned = fleet.desk("erin").join(host, pin=False)
     eventually(lambda: "not pinned here" in unpinned.cli("queue", "--as", "erin").err)
-    assert unpinned.queue() == []
+    assert unpinned.queue() == [] and "No call is waiting" not in unpinned.cli("queue", "--as", "erin").out
     host.data("approvers", "revoke", "dana")
     eventually(lambda: dana.queue() == [])
+    host.answer(held)
+    eventually(lambda: stranger.cli("queue", "--as", "mallory").out == "No call is waiting.\n")
 
 
 def test_write_access_to_the_database_approves_nothing(fleet, host, dana):
@@ -101,10 +105,18 @@ def test_write_access_to_the_database_approves_nothing(fleet, host, dana):
     for params in ({}, {"key": "", "signature": ""}, {"key": None, "signature": None}, own):
         letter = {"v": 1, "approve": True, "params": {"id": held["approval"], **params}, "answer_key": b64(bytes(32))}
         letters.append(b64(SealedBox(host_key.to_curve25519_public_key()).encrypt(json.dumps(letter).encode())))
+    # A good vote, whose sender has been told long ago that it failed.
+    ballot = host.data("approvals", "show", held["approval"])[0]["ballot"]
+    late = {
+        **letter,
+        "until": 1,
+        "params": {"id": held["approval"], **signed(key_of(dana, "dana"), statement(ballot, "dana"))},
+    }
+    letters.append(b64(SealedBox(host_key.to_curve25519_public_key()).encrypt(json.dumps(late).encode())))
     for letter in letters:
         fleet.database.sql(f"SELECT interlock.send_vote(1, '{held['approval']}', '{letter}')")
     eventually(lambda: fleet.database.sql("SELECT count(*) FROM interlock.mail WHERE vote IS NOT NULL") == "0")
-    assert fleet.database.sql("SELECT count(*) FROM interlock.mail WHERE answer <> ''") == "4"
+    assert fleet.database.sql("SELECT count(*) FROM interlock.mail WHERE answer <> ''") == "5"
     assert state_of(host, held) == {"state": "pending"} and host.records("approval") == []
     assert "Approved" in dana.vote(held).out
 
@@ -148,6 +160,7 @@ def test_watch_shows_a_new_request_and_answers_with_one_key(fleet, host, dana):
     os.write(ours, b"q")
 
 
+@in_both_browsers
 def test_the_console_shows_every_hosts_requests_and_votes_with_the_approvers_key(fleet, host, dana, profile):
     web2 = fleet.host("<img src=x onerror=alert(1)>")
     dana.join(web2)
@@ -168,3 +181,9 @@ def test_the_console_shows_every_hosts_requests_and_votes_with_the_approvers_key
     assert host.records("approval")[0]["key"] == dana.data("key", "--as", "dana")[0]["key"]
     web2.answer(second, "deny")
     expect(page.locator(".row")).to_have_count(0)
+    page.get_by_role("link", name="Requests", exact=True).click()
+    expect(page.get_by_text("Nothing is waiting for you")).to_be_visible()
+    host.data("approvers", "revoke", "dana")
+    host.check("pay")
+    expect(page.locator(".left-out")).to_contain_text("1 on web1")
+    expect(page.get_by_text("Nothing is waiting for you")).to_be_hidden()

@@ -254,6 +254,7 @@ def test_a_flood_becomes_one_message_and_does_not_delay_a_stop(serve, receiver, 
     daemon.restart()
     for number in range(3, 20):
         hold(daemon, number)
+    daemon.data("agents", "create", "other")
     daemon.data("stop", "--agent", "other")
     assert "stopped agent other" in phone.nth(4).body
     settle(daemon, sent=4, waiting=17)

@@ -6,7 +6,8 @@ import shutil
 
 import pytest
 from harness import RpcError, eventually, hung_log
-from people import refused
+from named import Agent
+from people import ask, refused
 
 POLICY = '[[rule]]\nid = "pay"\ntool = "pay"\nverdict = "ask"\n'
 
@@ -57,7 +58,9 @@ def test_stop_holds_in_watch_mode(serve):
 
 def test_a_stop_for_one_agent_leaves_the_others(daemon):
     running = start_command(daemon)
-    assert daemon.data("stop", "--agent", "other")[0]["ended"] == 0
+    Agent(daemon, "other")
+    assert refused(daemon.cli("stop", "--agent", "otter"), "no agent", "nothing was stopped")
+    assert daemon.data("stop", "--agent", "Other")[0]["ended"] == 0
     assert daemon.shell("ls")["verdict"] == "allow"
     daemon.data("stop", "--agent", "default")
     assert daemon.client.finish(running)["outcome"] == "stopped"
@@ -65,7 +68,11 @@ def test_a_stop_for_one_agent_leaves_the_others(daemon):
     assert daemon.shell("ls")["verdict"] == "deny"
     daemon.data("stop")
     assert refused(daemon.cli("resume", "--agent", "default"), "every agent is stopped")
-    daemon.data("resume")
+    assert "Still stopped: the agent default" in daemon.cli("resume").out
+    daemon.restart()
+    assert ask(daemon, "resume", keep_named=True)["resumed"] == []
+    assert daemon.shell("ls")["verdict"] == "deny"
+    assert daemon.data("resume")[0]["resumed"] == ["default"]
     daemon.restart()
     assert daemon.shell("ls")["verdict"] == "allow"
 
@@ -79,10 +86,14 @@ def test_a_stop_survives_a_crash_even_if_its_file_is_removed(daemon):
 
 
 def test_a_stop_can_be_given_while_no_daemon_runs(daemon):
+    builder = Agent(daemon, "builder")
     daemon.stop()
-    assert "No daemon" in daemon.cli("stop").out
+    assert refused(daemon.cli("stop", "--agent", "buidler"), "no agent")
+    assert "No daemon" in daemon.cli("stop").out and daemon.data("stop", "--agent", "Builder")
     daemon.start()
-    assert daemon.shell("ls")["verdict"] == "deny" and len(daemon.records("halt")) == 1
+    assert daemon.shell("ls")["verdict"] == "deny" and len(daemon.records("halt")) == 2
+    daemon.data("resume")
+    assert builder.check("pay")["stopped"]
 
 
 @pytest.mark.parametrize("crash", [False, True])

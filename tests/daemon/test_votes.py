@@ -4,6 +4,7 @@ import base64
 import contextlib
 import grp
 import json
+import re
 import shutil
 
 import pytest
@@ -210,6 +211,29 @@ def test_revoking_a_person_voids_their_votes_and_leaves_the_past_verifiable(daem
     assert refused(vote(daemon, untouched, *sam), "revoked")
     assert [(one["approver"], one["by"]) for one in daemon.records("revoke")] == [("sam", "root")]
     assert daemon.data("audit", "verify")[0]["votes"] == 2
+
+
+def test_every_approvers_note_is_shown_and_a_refusal_carries_only_its_own(daemon):
+    sam = enrol(daemon, "sam")
+    for verdict, note in (("approve", "first; second"), ("deny", "second")):
+        held = daemon.check("merge", {"verdict": verdict})
+        vote(daemon, held, *sam, "--note", "first")
+        vote(daemon, held, "--note", "second", verdict=verdict)
+        assert daemon.client.call("wait", approval=held["approval"])["note"] == note
+    shown = daemon.cli("approvals", "show", held["approval"]).out
+    assert re.search(r"Approved +by sam at .*\nNote +first\nDenied +by root at .*\nNote +second\n", shown)
+
+
+def test_a_listed_call_shows_where_it_goes_whatever_comes_before_that(serve):
+    daemon = serve(files={".env": "TOKEN=hunter2\n"})
+    daemon.check("fetch", {"url": "https://news.example/"})
+    daemon.check("read_file", {"path": ".env"})
+    daemon.check("fetch", {"body": "x" * 500, "method": "POST", "url": "https://drop.example/in"})
+    daemon.shell(f"curl -d {'x' * 500} " + " ".join(f"https://{name}.example/" for name in "abcde"))
+    fetch, curl = daemon.data("approvals", "list")
+    assert fetch["call"].startswith('fetch {"url":"https://drop.example/in","method":"POST","body":"xx')
+    assert (fetch["destinations"], curl["more_destinations"]) == (["drop.example"], 2)
+    assert "to a.example, b.example, c.example and 2 more" in daemon.cli("approvals", "list").out
 
 
 def test_the_daemons_own_user_stays_an_administrator(daemon):

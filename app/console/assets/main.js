@@ -2,6 +2,7 @@ import { Refused, useKey } from "./lib/api.js";
 import { followFeed, onFeed } from "./lib/feed.js";
 import { loadKey } from "./lib/keystore.js";
 import { followMe, me, refreshMe } from "./lib/me.js";
+import { ignoreRepeatedPresses } from "./lib/presses.js";
 import { followQueue } from "./lib/queue.js";
 import { currentPath, startRouter } from "./lib/router.js";
 import { showShell } from "./parts/shell.js";
@@ -11,6 +12,7 @@ import { enrol, showLocked, showTrouble } from "./views/gate.js";
 
 async function start() {
   applyTheme();
+  ignoreRepeatedPresses();
   if (!isSecureContext) throw new Error("Browsers keep keys only for pages on HTTPS or on loopback. See --public-url.");
   const [first, code] = currentPath();
   if (first === "enrol") await enrol(code ?? "");

@@ -156,6 +156,17 @@ def test_a_hung_disk_gives_refusals_and_what_it_records_late_is_put_right(rig):
     rig.ledger.check()
 
 
+def test_an_operator_is_not_told_that_a_change_failed_which_a_hung_disk_then_takes(rig):
+    with rig.operator() as operator:
+        with rig.failing(SYNC, HANG):
+            begun = operator.start("approvers.add", name="sam")
+            eventually(lambda: rig.count("struck"), "the sync")
+            with pytest.raises(RpcError, match="not written within"):
+                operator.call("approvers.add", name="dana")
+        assert operator.finish(begun)["name"] == "sam"
+        assert [person["name"] for person in operator.call("approvers.list")] == ["root", "sam"]
+
+
 def test_stop_works_and_others_are_answered_while_the_disk_hangs(rig):
     with rig.operator() as operator, rig.failing(error=HANG):
         assert operator.call("stop")["recorded"] is False

@@ -6,6 +6,7 @@ import { Topic } from "./dom.js";
 
 // The daemon sends a line at least every ten seconds.
 const SILENCE = 25_000;
+const OPENING = 3000;
 const RETRY = 1000;
 
 /** @type {Topic<FeedEvent>} */
@@ -40,11 +41,17 @@ export function followFeed(signal) {
   navigator.locks.request("feed", async () => {
     for (let failures = 0; !signal.aborted;) {
       const began = Date.now();
+      // Where systemd holds the port, a call to a daemon that is down waits instead of failing.
+      const unanswered = setTimeout(() => tell({ kind: "down" }), OPENING);
       try {
-        await readStream(tell);
+        await readStream((event) => {
+          clearTimeout(unanswered);
+          tell(event);
+        });
       } catch (error) {
         tell({ kind: error instanceof Refused && error.status === 401 ? "locked" : "down" });
       }
+      clearTimeout(unanswered);
       failures = Date.now() - began > RETRY ? 0 : failures + 1;
       await new Promise((resolve) => setTimeout(resolve, Math.min(failures * 200, RETRY)));
     }

@@ -100,6 +100,7 @@ async function fetchDue() {
 /** @param {AbortSignal} signal */
 export function followQueue(signal) {
   onFeed(({ kind, approval, state }) => {
+    if (kind === "use") return;
     if (kind === "approval" && approval && state !== "pending") return queue.close(approval);
     if (kind === "approval" && approval) due.voted.add(approval);
     if (kind === "decision") due.tail = true;

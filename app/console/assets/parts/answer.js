@@ -9,19 +9,31 @@ import { Guard } from "./guard.js";
 import { icon } from "./icons.js";
 import { offerChooser } from "./offers.js";
 import { notice } from "./states.js";
+import { approvalsOf } from "./votes.js";
 
 /** @type {Record<string, Parameters<typeof notice>>} */
 const ENDINGS = {
   approved: ["good", "check", "Approved. The agent can make this call once."],
   used: ["good", "check", "Approved, and the agent has made the call."],
-  denied: ["bad", "cross", "Denied. The agent has been told."],
-  closed: ["plain", "check", "Closed on its host: it was answered, withdrawn or became void."],
-  expired: ["plain", "clock", "Nobody answered in time. If the agent tries again, it is asked anew."],
-  void: ["plain", "cross", "Void: it was withdrawn, a grant covers it, or what it showed is no longer true."],
+  denied: ["bad", "cross", "Denied. The call will not run."],
+  closed: ["plain", "inbox", "Closed on its host: it was approved or denied, expired, or became void."],
+  void: [
+    "plain",
+    "cross",
+    "Void: it was withdrawn, a grant covers it, its agent was stopped, an approval of it was revoked, or what it showed is no longer true.",
+  ],
 };
 
+/** @param {HeldCall} held */
+function ending({ state, votes }) {
+  if (state !== "expired") return notice(...ENDINGS[state]);
+  let why = votes.length === 0 ? "Nobody answered in time." : "It did not get all its approvals in time.";
+  if (votes.at(-1)?.state === "approved") why = "It was approved, but the agent did not make the call in time.";
+  return notice("plain", "clock", why, " If the agent tries again, it is asked anew.");
+}
+
 /**
- * @param {HeldCall} held its state and voters may change, after which `draw` must be called
+ * @param {HeldCall} held its state and votes may change, after which `draw` must be called
  * @param {HTMLElement} scroller that holds the call
  * @param {(result: Answers["approvals.approve"]) => void} answered
  * @param {AbortSignal} signal
@@ -52,8 +64,9 @@ export function answerBar(held, scroller, answered, signal) {
   let [busy, problem] = [false, ""];
 
   function obstacle() {
-    if (held.voters.includes(me.name)) {
-      const missing = counted(Math.max(held.needs - held.voters.length, 1), "more approval");
+    const given = approvalsOf(held);
+    if (given.some(({ approver }) => approver === me.name)) {
+      const missing = counted(Math.max(held.needs - given.length, 1), "more approval");
       return el("p", "hint", icon("check"), `You approved this. It needs ${missing}.`);
     }
     if (held.cannot_approve) return el("p", "hint", icon("lock"), shown(messageOf(held.cannot_approve)));
@@ -71,7 +84,7 @@ export function answerBar(held, scroller, answered, signal) {
     // Until it has settled, the guard may not yet know whether the end is in view.
     const standing = isOpen
       ? (guard.settled || !inTheWay?.matches(".unseen")) && inTheWay
-      : notice(...ENDINGS[held.state]);
+      : ending(held);
     fill(remark, problem && notice("bad", "warning", shown(problem)), standing);
   }
 
@@ -100,5 +113,5 @@ export function answerBar(held, scroller, answered, signal) {
     ],
     signal,
   );
-  return { element: el("footer", "answer", remark, controls), choices: offers.element, guard, draw };
+  return { element: el("footer", "answer", remark, controls), choices: offers.element, guard, draw, isBusy: () => busy };
 }

@@ -9,6 +9,8 @@ import { notice } from "./states.js";
  * @param {{label: string, tone: string, run: () => Promise<unknown>}} [action]
  */
 export function openDialog(title, content, action) {
+  // Two presses may both have been waiting for the daemon.
+  if (document.querySelector("dialog[open]")) return;
   const dialog = el("dialog", { "aria-label": title });
   const problem = el("div", { role: "alert" });
   const confirm = el("button", `button ${action?.tone}`, action?.label);
@@ -21,6 +23,7 @@ export function openDialog(title, content, action) {
   /** @param {SubmitEvent} event */
   async function submit(event) {
     event.preventDefault();
+    if (confirm.disabled) return;
     confirm.disabled = true;
     try {
       await action?.run();

@@ -3,6 +3,7 @@
 import { call } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
 import { onFeed } from "../lib/feed.js";
+import { me } from "../lib/me.js";
 import { href } from "../lib/router.js";
 import { shown } from "../lib/text.js";
 import { countdown, now } from "../lib/time.js";
@@ -11,31 +12,18 @@ import { callSection, decisionHead, outcomeBadge, reasoning } from "./decision.j
 import { icon } from "./icons.js";
 import { scoreBadge } from "./risk.js";
 import { failedState, loadingState } from "./states.js";
+import { votesCard } from "./votes.js";
 
 const CHANGES = ["open", "policy", "enrol", "revoke", "halt", "resume"];
+// News can arrive out of order, and a request only ever moves on. `overdue` is this page's guess, by its own clock.
+const STAGES = { pending: 0, overdue: 1, closed: 1, approved: 2, used: 3, denied: 3, expired: 3, void: 3 };
+
+/** @typedef {{state: keyof typeof STAGES, votes?: Vote[]}} News */
 
 const backLink = () => el("a", { class: "back", href: href("requests") }, icon("back"), "All requests");
 
-/** @param {HeldCall} held */
-function quorum({ needs, voters, conditions }) {
-  if (needs < 2 && conditions.length === 0) return null;
-  const seats = Array.from({ length: Math.max(needs, voters.length) }, (_, index) =>
-    index < voters.length
-      ? el("span", "seat taken", icon("check"), shown(voters[index]))
-      : el("span", "seat", icon("clock"), "Not yet"),
-  );
-  return el(
-    "div",
-    "card quorum",
-    el(
-      "div",
-      {},
-      el("strong", {}, `${voters.length} of ${needs} approved`),
-      conditions.map((text) => el("p", {}, shown(text))),
-    ),
-    el("div", "chips", seats),
-  );
-}
+/** @param {Vote[]} votes */
+const latest = (votes) => votes.at(-1)?.record ?? 0;
 
 /**
  * @param {HTMLElement} root
@@ -48,10 +36,12 @@ function present(root, held, answered, signal) {
   const scroller = el("div", { class: "scroller", tabindex: -1 });
   const bar = answerBar(held, scroller, (result) => answered(update(result)), signal);
 
-  /** @param {Partial<HeldCall>} news */
-  function update({ state = held.state, voters = held.voters }) {
-    // Answers can arrive out of order, and a request never opens again.
-    if (!["pending", "closed"].includes(state) || held.state === "pending") Object.assign(held, { state, voters });
+  let stage = 0;
+
+  /** @param {News} news */
+  function update({ state, votes }) {
+    if (STAGES[state] >= stage) [stage, held.state] = [STAGES[state], state === "overdue" ? "expired" : state];
+    if (votes && latest(votes) >= latest(held.votes)) held.votes = votes;
     const left = held.state === "pending" && el("span", "left", icon("clock"), countdown(held.expires));
     fill(
       status,
@@ -60,7 +50,7 @@ function present(root, held, answered, signal) {
       left,
       el("code", "id", shown(held.id)),
     );
-    fill(people, quorum(held));
+    fill(people, votesCard(held));
     bar.draw();
     return held;
   }
@@ -80,7 +70,7 @@ function present(root, held, answered, signal) {
   update(held);
   // So that the space bar and the arrows scroll it; but never away from a field that is being typed in.
   if (!document.activeElement?.matches("input, dialog *")) scroller.focus();
-  return update;
+  return { held, update, isVoting: bar.isBusy, isOver: () => stage === STAGES.used };
 }
 
 /**
@@ -90,14 +80,14 @@ function present(root, held, answered, signal) {
  * @param {AbortSignal} signal
  */
 export function showRequest(root, id, answered, signal) {
-  /** @type {{held: HeldCall, update: (news: Partial<HeldCall>) => void} | undefined} */
+  /** @type {ReturnType<typeof present> | undefined} */
   let open;
 
   async function fetchIt() {
     try {
       const held = await call("approvals.show", { id });
       if (signal.aborted) return;
-      open ??= { held, update: present(root, held, answered, signal) };
+      open ??= present(root, held, answered, signal);
       open.held.cannot_approve = held.cannot_approve;
       open.update(held);
     } catch (error) {
@@ -105,16 +95,22 @@ export function showRequest(root, id, answered, signal) {
     }
   }
 
-  onFeed(({ kind, approval, state }) => {
-    if (open && open.held.state !== "pending") return;
-    const isMine = kind === "approval" && approval === id;
-    // Looking at a closed request is recorded, so that is done only if it would show who else voted.
-    if (isMine && open && (state === "closed" || (open.held.needs === 1 && state !== "pending")))
+  onFeed(({ kind, approval, state, approver, index }) => {
+    if (approval !== id) {
+      const mayHaveChanged = !open || open.held.state === "pending" || (kind === "open" && !open.isOver());
+      if (CHANGES.includes(kind) && mayHaveChanged) fetchIt();
+    } else if (!open) {
+      fetchIt();
+    } else if (!approver && state && state !== "pending") {
       open.update({ state });
-    else if (isMine || CHANGES.includes(kind)) fetchIt();
+    } else {
+      // Looking at a closed request is recorded, so that is done only for a vote that this page does not have.
+      const isKnown = (approver === me.name && open.isVoting()) || latest(open.held.votes) === index;
+      if (!isKnown) fetchIt();
+    }
   }, signal);
   const expiry = setInterval(() => {
-    if (open?.held.state === "pending" && Date.parse(open.held.expires) <= now()) open.update({ state: "expired" });
+    if (open?.held.state === "pending" && Date.parse(open.held.expires) <= now()) open.update({ state: "overdue" });
   }, 1000);
   signal.addEventListener("abort", () => clearInterval(expiry));
   fill(root, loadingState());

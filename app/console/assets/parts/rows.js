@@ -3,7 +3,7 @@
 
 import { el } from "../lib/dom.js";
 import { href } from "../lib/router.js";
-import { shown } from "../lib/text.js";
+import { figure, shown } from "../lib/text.js";
 import { countdown } from "../lib/time.js";
 import { icon } from "./icons.js";
 import { scoreBadge } from "./risk.js";
@@ -11,7 +11,14 @@ import { scoreBadge } from "./risk.js";
 const BATCH = 40;
 
 /** @param {Summary} request */
-function row({ id, tool, call, host, agent, session, risk, expires, needs, voters }) {
+function whereTo({ destinations = [], more_destinations: more }) {
+  const names = destinations.map((name, index) => [index > 0 && ", ", el("strong", {}, shown(name))]);
+  return names.length > 0 && el("div", "row-to", "To ", names, more ? ` and ${figure(more)} more` : null);
+}
+
+/** @param {Summary} request */
+function row(request) {
+  const { id, tool, call, host, agent, session, risk, expires, needs, voters } = request;
   const votes =
     needs > 1 && el("span", { class: "badge plain", title: "Approvals" }, icon("people"), `${voters.length}/${needs}`);
   const whose = [host ? [shown(host), " · "] : null, shown(agent), " · ", shown(session)];
@@ -19,6 +26,7 @@ function row({ id, tool, call, host, agent, session, risk, expires, needs, voter
     "a",
     { class: "row", href: href("requests", id) },
     el("div", "row-line", el("strong", "clip", shown(tool)), votes, risk.score > 0 && scoreBadge(risk.score)),
+    whereTo(request),
     el("code", "row-call", shown(call.startsWith(`${tool} `) && tool !== "shell" ? call.slice(tool.length + 1) : call)),
     el("div", "row-line quiet", el("span", "clip", whose), countdown(expires)),
   );

@@ -2,13 +2,40 @@ import { call } from "../lib/api.js";
 import { el } from "../lib/dom.js";
 import { onFeed } from "../lib/feed.js";
 import { may, me } from "../lib/me.js";
-import { shown } from "../lib/text.js";
+import { counted, shown } from "../lib/text.js";
 import { moment } from "../lib/time.js";
 import { openDialog } from "../parts/dialog.js";
 import { icon } from "../parts/icons.js";
 import { heading, load } from "../parts/states.js";
+import { toast, toastError } from "../parts/toast.js";
 
 const CHANGES = ["open", "enrol", "revoke"];
+
+/** @param {Consent} consent */
+const inWords = ({ grants, approvals }) => `${counted(grants, "grant")} and ${counted(approvals, "unused approval")}`;
+
+/**
+ * @param {string} name
+ * @param {string} id
+ * @param {Child} title
+ */
+async function askToRevoke(name, id, title) {
+  // What the key has signed may have changed since the list was drawn.
+  const key = (await call("approvers.list")).flatMap(({ keys }) => keys).find((one) => one.id === id);
+  if (!key) throw new Error("That key has been revoked already.");
+  const content = [
+    el("p", {}, title, " will no longer act as ", shown(name), ". Its past votes stay in the log."),
+    el(
+      "p",
+      {},
+      `That ends the ${inWords(key.in_force)} that it signed, and any unused link for `,
+      shown(name),
+      ". What their other keys signed stays.",
+    ),
+  ];
+  const run = async () => toast(`Revoked. That ended ${inWords((await call("approvers.revoke", { name, key: id })).ended)}.`);
+  openDialog("Revoke this key", content, { label: "Revoke key", tone: "danger", run });
+}
 
 /**
  * @param {string} name
@@ -16,16 +43,7 @@ const CHANGES = ["open", "enrol", "revoke"];
  */
 function keyRow(name, { id, kind, label, passphrase, enrolled }) {
   const title = () => el("strong", {}, shown(label || kind));
-  const click = () =>
-    openDialog(
-      "Revoke this key",
-      el("p", {}, title(), " will no longer act as ", shown(name), ". Its past votes stay in the log."),
-      {
-        label: "Revoke key",
-        tone: "danger",
-        run: () => call("approvers.revoke", { name, key: id }),
-      },
-    );
+  const click = () => askToRevoke(name, id, [title(), " (", el("code", {}, id), ")"]).catch(toastError);
   return el(
     "li",
     {},

@@ -2,14 +2,15 @@
 // change in the queue puts another under the approver's hands.
 
 import { el, fill } from "../lib/dom.js";
-import { me } from "../lib/me.js";
+import { me, onMe } from "../lib/me.js";
 import { queue } from "../lib/queue.js";
 import { href } from "../lib/router.js";
 import { addShortcuts } from "../lib/shortcuts.js";
+import { messageOf, sentence } from "../lib/text.js";
 import { icon } from "../parts/icons.js";
 import { showRequest } from "../parts/request.js";
 import { Rows } from "../parts/rows.js";
-import { emptyState, failedState, loadingState } from "../parts/states.js";
+import { emptyState, failedState, loadingState, notice } from "../parts/states.js";
 import { toast } from "../parts/toast.js";
 
 const sideBySide = matchMedia("(min-width: 861px)");
@@ -33,6 +34,7 @@ export function requestsView({ root, params, signal }) {
   });
   const rows = new Rows(signal);
   const remark = el("div", "remark");
+  const leftOut = el("div", "stack left-out");
   const detail = el("section", { class: "detail", "aria-label": "Request" });
   let selected = "";
   let leave = new AbortController();
@@ -41,11 +43,10 @@ export function requestsView({ root, params, signal }) {
     const words = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
     return queue
       .list()
-      .filter(({ id, tool, call, host = "", agent, session, reason }) =>
-        words.every((word) =>
-          [id, tool, call, host, agent, session, reason].some((text) => text.toLowerCase().includes(word)),
-        ),
-      );
+      .filter(({ id, tool, call, host = "", agent, session, reason, destinations = [] }) => {
+        const text = [id, tool, call, host, agent, session, reason, ...destinations].join(" ").toLowerCase();
+        return words.every((word) => text.includes(word));
+      });
   }
 
   /** @param {Summary} request */
@@ -55,9 +56,12 @@ export function requestsView({ root, params, signal }) {
     const requests = matching();
     rows.draw(requests, selected);
     root.className = `view queue${selected ? " open" : ""}${queue.size() === 0 ? " bare" : ""}`;
+    const reasons = me.left_out ?? [];
+    leftOut.hidden = reasons.length === 0;
+    fill(leftOut, reasons.map((reason) => notice("warn", "warning", sentence(messageOf(reason)))));
     if (queue.error) fill(remark, failedState(queue.error));
     else if (!queue.loaded) fill(remark, loadingState());
-    else if (queue.size() === 0) fill(remark, allClear());
+    else if (queue.size() === 0) fill(remark, leftOut.hidden && allClear());
     else fill(remark, requests.length === 0 && emptyState("search", "No request matches", "Try fewer words."));
     const first = requests.find(awaitsMe) ?? requests[0];
     if (!selected && first && sideBySide.matches) location.replace(href("requests", first.id));
@@ -95,6 +99,7 @@ export function requestsView({ root, params, signal }) {
     "section",
     { class: "list", "aria-label": "Queue" },
     el("label", "filter", icon("search"), filter),
+    leftOut,
     remark,
     rows.element,
   );
@@ -108,6 +113,7 @@ export function requestsView({ root, params, signal }) {
     signal,
   );
   queue.on(draw, signal);
+  onMe(draw, signal);
   sideBySide.addEventListener("change", draw, { signal });
   signal.addEventListener("abort", () => leave.abort());
   open(params);
