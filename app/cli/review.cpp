@@ -84,14 +84,15 @@ Result<Json> access_by_this_user(Database& log, std::string_view purpose, const 
 Result<void> record_without_daemon(const Home& home, std::string_view purpose, const Json& params) {
   if (!exists(audit::database_path(home.path)))
     return unavailable("{} holds no log; name another folder with --home", home.path);
-  // A damaged log is evidence, and is left as it is.
-  TRY_SET(const std::string damage, audit::known_damage(home.path));
-  if (!damage.empty() && exists(audit::signing_key_path(home.path)) && !exists(audit::manifest_path(home.path))) {
+  Result<std::unique_ptr<audit::Log>> opened = audit::Log::open(home.path);
+  // A backup, or a copy without the signing key, could not have recorded it while it was sound either.
+  const bool is_home = exists(audit::signing_key_path(home.path)) && !exists(audit::manifest_path(home.path));
+  if (!opened && is_home && !audit::known_damage(home.path).value_or("").empty()) {
     TRY_SET(Database snapshot, audit::open_snapshot(home.path));
     TRY_SET(const Json access, access_by_this_user(snapshot, purpose, params));
     return audit::record_access_apart(home.path, access);
   }
-  TRY_SET(const std::unique_ptr<audit::Log> log, audit::Log::open(home.path));
+  TRY_SET(const std::unique_ptr<audit::Log> log, std::move(opened));
   TRY(log->begin());
   TRY(approvals::Approvers::migrate(log->database()));
   TRY_SET(const Json access, access_by_this_user(log->database(), purpose, params));

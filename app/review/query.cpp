@@ -179,7 +179,10 @@ class Sifter {
     std::vector<Strings> groups(1);
     for (const audit::Facet* facet : asked_.counted_by) {
       const bool is_of_vote = facet->name == "approver" || facet->name == "vote";
-      const Strings values = audit::counted_values_of(*facet, is_of_vote ? vote : envelope, payload);
+      // Beside a verdict, a rule is read as its cause.
+      const bool is_cause = facet->name == "rule" && asked_.is_about("verdict") && envelope["verdict"] != Json("allow");
+      const Strings values = audit::counted_values_of(is_cause ? *audit::find_facet("deciding_rule") : *facet,
+                                                      is_of_vote ? vote : envelope, payload);
       if (groups.size() * values.size() > kMaxCountedGroups) return too_many_groups();
       std::vector<Strings> longer;
       for (const Strings& group : groups) {

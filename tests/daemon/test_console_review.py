@@ -1,18 +1,20 @@
-"""The reviewer's part of the console: its stream of tasks, and its views in Chromium."""
+"""The reviewer's part of the console: its stream of tasks, and its views in a browser."""
 
 import base64
 import contextlib
 import csv
 import io
 import json
+import re
 import sqlite3
 from pathlib import Path
 
 import pytest
-from browser import Signer, console_url, new_link
+from browser import Signer, console_url, in_both_browsers, new_link
 from evidence import POLICY
 from harness import Daemon, eventually, interlock
 from playwright.sync_api import expect
+from reviewed import reviewed_daemon
 from signing import LiteWitness, copy_home
 from test_log import sql
 
@@ -57,6 +59,12 @@ def bulky(tmp_path_factory):
         yield daemon
     finally:
         daemon.stop()
+
+
+@pytest.fixture(scope="module")
+def varied(tmp_path_factory):
+    with reviewed_daemon(tmp_path_factory.mktemp("varied")) as daemon:
+        yield daemon
 
 
 @pytest.fixture
@@ -320,6 +328,91 @@ def test_a_sound_log_verifies_and_an_edited_one_fails_in_every_view(serve, profi
     expect(page.get_by_text("Nothing was saved")).to_be_visible()
     download(page, "Report")
     expect(page.get_by_text("reports a failed check")).to_be_visible()
+    daemon.stop(kill=True)
+
+
+@in_both_browsers
+def test_each_view_tells_what_became_of_a_call_and_no_filter_is_lost(varied, profile):
+    page = profile().enrol(new_link(varied, "rita"))
+    rows, approved = page.locator(".results li"), re.compile(r"Approved by sam on .* UTC")
+    expect(page.get_by_role("region", name="Top rules").locator(".bar-chart a")).to_have_text(["pay", "drop"])
+    page.locator(".notice", has_text="1 call ran without being judged").get_by_role("link").click()
+    expect(rows.locator(".badge")).to_have_text(["Ran without being judged"])
+    visit(page, varied, "search/verdict/watched")
+    expect(rows.locator(".badge")).to_have_text(["Watch mode: would be denied"])
+    visit(page, varied, "search/count_by/session/kind/decision/session/bills")
+    expect(page.locator("td[data-label=Agent]")).to_have_text(["default", "bot"])
+    visit(page, varied, "search/approver/sam/verdict/ask/vote/approve")
+    expect(rows).to_have_text([approved])
+    page.get_by_role("link", name="pay").click()
+    expect(page.locator(".answered")).to_have_text(re.compile(approved.pattern + ".*known payee"))
+    page.get_by_role("link", name="bills").click()
+    expect(page.locator(".timeline .answered")).to_have_text(
+        [approved, re.compile("Refused by kim"), "Made void before anyone answered", approved]
+    )
+    expect(page.locator(".timeline .badge")).to_contain_text(["Denied", "Ran without being judged", "Watch mode"])
+    assert all(text.endswith(" UTC") for text in page.locator(".timeline time").all_inner_texts())
+    visit(page, varied, f"records/{varied.calls['denied']}")
+    expect(page.locator(".where")).to_have_text("Would run outside the sandbox")
+
+    visit(page, varied, "search")
+    page.get_by_text("Search inside the contents").click()
+    for path, count in [("docs/a.md", 1), ("config/other.txt", 2)]:
+        page.get_by_label("File", exact=True).fill(path)
+        button(page, "Search").click()
+        expect(rows.filter(has_text="By way of the whole folder")).to_have_count(count)
+    page.go_back()
+    expect(page.get_by_label("File", exact=True)).to_have_value("docs/a.md")
+    page.reload()
+    button(page, "Check it, for use as evidence").click()
+    expect(page.get_by_text("1 record matched. The log does not see everything")).to_be_visible()
+    expect(page.get_by_role("region", name="What this cannot see")).to_contain_text("1 such command is not in")
+    page.get_by_role("link", name="Export these records").click()
+    expect(page.get_by_role("region", name="Report")).to_contain_text("not narrowed by “File”")
+    page.get_by_label("From", exact=True).fill("1h")
+    page.reload()
+    expect(page.get_by_label("From", exact=True)).to_have_value("1h")
+    button(page, "Download CSV").click()
+    expect(page.get_by_role("region", name="CSV")).to_contain_text("It has 1 record.")
+    bundle = page.get_by_role("region", name="Evidence bundle")
+    bundle.get_by_role("checkbox").check()
+    button(page, "Download Evidence bundle").click()
+    expect(bundle).to_contain_text(f"{len(varied.records('policy')) + 1} with contents")
+    # As in another tab, or for somebody who was sent the link.
+    assert "a.md" not in page.url
+    page.evaluate("sessionStorage.clear()")
+    page.reload()
+    expect(page.get_by_text("Nothing can be downloaded")).to_be_visible()
+    expect(button(page, "Download CSV")).to_be_disabled()
+    page.goto(page.url.replace("#/export", "#/search"))
+    expect(page.get_by_text("This address lacks a text, file")).to_be_visible()
+    expect(rows).to_have_count(0)
+
+
+@in_both_browsers
+def test_every_view_works_on_a_log_whose_last_record_was_edited_and_says_so(serve, profile):
+    daemon = with_reviewer(serve(POLICY))
+    page = profile().enrol(new_link(daemon, "rita"))
+    expect(page.get_by_text("No calls in this period")).to_be_visible()
+    banner = page.locator(".banner", has_text="The log failed verification")
+    expect(banner).to_have_count(0)
+    first = daemon.check("look", {"city": "Zürich"})["record"]
+    edit(daemon, daemon.check("drop")["record"], b'"deny"', b'"allow"')
+    for path, shown in {
+        "search/contents/yes": "Zürich",
+        "search/count_by/tool": "this answer proves nothing",
+        "overview": "These figures prove nothing",
+        "sessions": "s1",
+        "timeline/default/s1": "Zürich",
+        f"records/{first}": "Zürich",
+        "people": "rita",
+        "verification": "This log has no witness",
+    }.items():
+        visit(page, daemon, path)
+        expect(page.locator("main")).to_contain_text(shown)
+        expect(banner).to_be_visible()
+    button(page, "Check the decisions").click()
+    expect(page.get_by_role("region", name="Decisions")).to_contain_text("not as it was signed")
     daemon.stop(kill=True)
 
 

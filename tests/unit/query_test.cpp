@@ -6,7 +6,9 @@
 
 #include <future>
 
+#include "audit/damage.h"
 #include "audit/facets.h"
+#include "audit/folders.h"
 #include "audit/index/index.h"
 #include "audit/log.h"
 #include "audit/search.h"
@@ -168,6 +170,41 @@ TEST_CASE("a search finds the same with no index, part of one and all of it") {
   CHECK(must(check_index(before_indexing)) == std::nullopt);
   const Indexes seen_earlier = searched(std::move(before_indexing), kSessionAndFile);
   CHECK(seen_earlier == every(35, 3, 1000));
+}
+
+TEST_CASE("an index of the first version, which lacks folders, hides no call and is replaced") {
+  Indexed one;
+  one.grow_to(10);
+  must(one.log->begin());
+  const Json facts = must(Json::parse(R"({"cwd": "/w", "parts": [{"files": [{"path": "/f", "reach": "tree"}]}]})"));
+  must(one.log->append("decision", Json::object(), one.key, Json().set("facts", facts)));
+  must(one.log->commit());
+  one.index_all();
+  const Query inside{.equal = {{"file", "/f/new"}}};
+  one.edit("index/payloads-0.db", "DELETE FROM postings");
+  one.edit("index/payloads-0.db", "UPDATE formats SET version = 1");
+  CHECK(searched(one.source(), inside) == Indexes{10});
+  one.index_all();
+  CHECK(searched(one.source(), inside, {.most_read = 1}) == Indexes{10});
+}
+
+TEST_CASE("an open that was recorded without its workspace is found by its full path") {
+  const Json old = Json().set("path", "config/.env");
+  for (const char* path : {"/w/config/.env", "/w/config", "app/config/.env"}) CHECK(may_have_opened(path, old));
+  for (const char* path : {"/w/.env", "/w/config/other"}) CHECK_FALSE(may_have_opened(path, old));
+  CHECK_FALSE(may_have_opened("/w/config/.env", Json(old).set("workspace", "/x")));
+}
+
+TEST_CASE("damage long before the log's end is noticed by a reader of that record, and by all once it is verified") {
+  Indexed one;
+  one.grow_to(4200);
+  one.edit("audit.db", "UPDATE records SET body = CAST(replace(body, 's3', 's9') AS BLOB) WHERE idx = 38");
+  Source source = must(open_checked(one.home.root(), Source::Reach::envelopes));
+  CHECK(source.damage().empty());
+  must(search(source, {.equal = {{"session", "s9"}}}, {}, [](const Json&) { return true; }));
+  CHECK(has(source.damage(), "record 38"));
+  CHECK(must(verify_and_remember(one.home.root(), {}, {.envelopes_only = true})).finding);
+  CHECK(has(must(known_damage(one.home.root())), "record 38"));
 }
 
 TEST_CASE("a search crosses from one segment of the index to the next, in both directions") {
