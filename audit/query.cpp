@@ -3,6 +3,7 @@
 #include "audit/facets.h"
 #include "audit/folders.h"
 #include "audit/reader.h"
+#include "base/path.h"
 
 namespace interlock::audit {
 namespace {
@@ -18,8 +19,7 @@ bool has_values(const Query& wanted, bool of_payload, const Json& envelope, cons
     const Facet* facet = find_facet(condition.first);
     if (facet == nullptr) return false;
     if (facet->needs_payload() != of_payload) return true;
-    if (facet->name == "file" &&
-        (folder_holding(condition.second, payload) || may_have_opened(condition.second, payload)))
+    if (facet->name == "file" && (folder_holding(wanted, payload) || may_have_opened(condition.second, payload)))
       return true;
     return std::ranges::any_of(values_of(*facet, envelope, payload),
                                [&](const std::string& value) { return is_match(*facet, condition.second, value); });
@@ -32,6 +32,15 @@ bool Query::needs_payloads() const {
   return !text.empty() || std::ranges::any_of(facets(), [&](const Facet& one) {
     return one.needs_payload() && equal.contains(one.name);
   });
+}
+
+std::optional<std::string> folder_holding(const Query& wanted, const Json& payload) {
+  if (auto folder = folder_holding(wanted.equal.at("file"), payload)) return folder;
+  for (const std::string& folder : folders_in(payload)) {
+    const auto is_inside = [&](const std::string& path) { return is_within(path, folder); };
+    if (std::ranges::any_of(wanted.full_paths, is_inside)) return folder;
+  }
+  return {};
 }
 
 bool matches_envelope(const Query& wanted, const Json& envelope) {

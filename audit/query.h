@@ -11,6 +11,7 @@
 #include "audit/source.h"
 #include "base/json.h"
 #include "base/result.h"
+#include "base/text.h"
 
 namespace interlock::audit {
 
@@ -24,7 +25,8 @@ struct Query {
   std::map<std::string, std::string, std::less<>> equal;  // by the name of a facet, as `tidy_value` gives them
   Period period;
   std::optional<Scores> score;
-  std::string text;  // somewhere in the payload, as `fold_case` gives it
+  std::string text;    // somewhere in the payload, as `fold_case` gives it
+  Strings full_paths;  // that a relative `file` is known to stand for
 
   bool needs_payloads() const;
   // Whether it has no condition, or none but its period.
@@ -36,6 +38,9 @@ enum class Match {
   yes,
   erased,  // its envelope matches, and the payload that would settle it is erased or damaged
 };
+
+// A folder that a call read or wrote whole, and that holds the wanted `file`.
+std::optional<std::string> folder_holding(const Query& wanted, const Json& payload);
 
 // The conditions that need no payload, the period among them.
 bool matches_envelope(const Query& wanted, const Json& envelope);

@@ -110,7 +110,8 @@ Result<void> record_reading(const Home& home, std::string_view name, const Json&
 Result<Json> run_here(const Home& home, std::string_view name, const Json& params, const review::Task& task,
                       Printer& printer) {
   if (task.reads_payloads) {
-    TRY(record_reading(home, name, params));
+    if (const Result<void> recorded = record_reading(home, name, params); !recorded)
+      return review::with_known_damage(home.path, recorded.error());
   } else if (task.is_notable && exists(audit::signing_key_path(home.path))) {
     if (const Result<void> recorded = record_reading(home, name, params); !recorded)
       complain(fmt::format("this {} is not recorded in the log: {}", name, recorded.error().message));

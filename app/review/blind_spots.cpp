@@ -47,7 +47,8 @@ Strings BlindSpots::sentences() const {
   }
   if (is_relative_) {
     all.push_back(
-        "A file of that name in a subfolder that a call read or wrote whole. Give the full path to find those calls." +
+        "A file of that name in a subfolder that a call read or wrote whole, if the log does not show that it is "
+        "there. A full path finds every such call." +
         how_many(folders_, "call on a whole folder is", "calls on whole folders are"));
   }
   if (facets_.contains("destination"))

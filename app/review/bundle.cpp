@@ -26,7 +26,7 @@ class BundleWriter {
       : order_(order),
         source_(source),
         output_(output),
-        sieve_(source, order.wanted, Sieve::Reading::whole),
+        sieve_(source, order.wanted, Reading::whole),
         nodes_(audit::stored_nodes(source.database())) {}
 
   Result<Json> write() {
@@ -185,8 +185,12 @@ Task bundle_task(Fields& fields) {
         "adds");
   if (const auto since = audit::Checkpoint::parse_unverified(order.since); fields.has("since") && !since)
     fields.reject(fmt::format("--since: {}; `interlock audit checkpoint` prints one", since.error().message));
-  return {.reads_payloads = order.payloads, .is_notable = true, .run = [order](audit::Source& source, Output& output) {
-            return BundleWriter(order, source, output).write();
+  return {.reads_payloads = order.payloads,
+          .is_notable = true,
+          .run = [order](audit::Source& source, Output& output) -> Result<Json> {
+            BundleOrder settled = order;
+            TRY_SET(settled.wanted, with_full_paths(source, order.wanted, Reading::whole));
+            return BundleWriter(settled, source, output).write();
           }};
 }
 

@@ -21,14 +21,21 @@ struct ExportOrder {
   bool wants_all() const { return wanted.is_only_a_period() && !wanted.period.from && !wanted.period.to; }
 };
 
-// It checks nothing, so that even a damaged log can be handed to another verifier.
+// It leaves out nothing that can be read, so that even a damaged log can be handed to another verifier.
 Result<Json> export_leaves(audit::Source& source, Output& output) {
   int64_t written = 0;
-  TRY(audit::each_record(source.database(), 0, [&](int64_t, const std::string& body) -> Result<bool> {
+  int64_t next = 0;
+  const auto write = [&](int64_t index, const std::string& body) -> Result<bool> {
+    next = index + 1;
     TRY(output.bytes(body + "\n"));
     TRY(output.progress(++written, source.size()));
     return true;
-  }));
+  };
+  for (; next < source.size(); ++next) {
+    const Result<void> read = audit::each_record(source.database(), next, write);
+    if (read) break;
+    TRY(source.note_damage(read.error()));
+  }
   return Json::object({{"matched", written}});
 }
 
@@ -65,7 +72,8 @@ std::string damage_line(const ExportOrder& order, const audit::Source& source) {
 Result<Json> export_matches(const ExportOrder& order, audit::Source& source, Output& output) {
   Discloser discloser(source, order.reveal);
   int64_t matched = 0;
-  Sieve sieve(source, order.wanted, Sieve::Reading::whole);
+  TRY_SET(const audit::Query wanted, with_full_paths(source, order.wanted, Reading::whole));
+  Sieve sieve(source, wanted, Reading::whole);
   const auto visit = [&](const Json& envelope, const std::string& body) -> Result<void> {
     TRY_SET(const bool holds, sieve.holds(envelope));
     if (!holds) return {};

@@ -8,7 +8,6 @@
 #include "app/review/task.h"
 #include "app/review/walk.h"
 #include "audit/facets.h"
-#include "audit/folders.h"
 
 namespace interlock::app::review {
 namespace {
@@ -88,7 +87,7 @@ class Sifter {
   Sifter(audit::Source& source, const Question& asked)
       : asked_(asked),
         owners_(owners_of(asked.counted_by)),
-        sieve_(source, asked.wanted, asked.is_evidence ? Sieve::Reading::whole : Sieve::Reading::indexed),
+        sieve_(source, asked.wanted, asked.is_evidence ? Reading::whole : Reading::indexed),
         discloser_(source, asked.reveals) {
     for (const audit::Facet* facet : asked.counted_by) sieve_.blind_spots().consider(facet->name);
   }
@@ -110,8 +109,7 @@ class Sifter {
     TRY_SET(const audit::Payload payload, read_payload(envelope));
     if (payload.erased || payload.damaged) return row.set(payload.erased ? "payload_erased" : "payload_damaged", true);
     if (tells_folder) {
-      if (const auto folder = audit::folder_holding(asked_.wanted.equal.at("file"), payload.content))
-        row.set("by_folder", *folder);
+      if (const auto folder = audit::folder_holding(asked_.wanted, payload.content)) row.set("by_folder", *folder);
     }
     return asked_.shows_payloads ? row.set("content", payload.content) : row;
   }
@@ -268,9 +266,12 @@ Result<Json> gather_evidence(audit::Source& source, const Question& asked, Outpu
 }  // namespace
 
 Task query_task(Fields& fields) {
-  const Question asked = read_question(fields);
-  return {.reads_payloads = asked.reads_payloads(),
-          .run = [asked](audit::Source& source, Output& output) -> Result<Json> {
+  const Question typed = read_question(fields);
+  return {.reads_payloads = typed.reads_payloads(),
+          .run = [typed](audit::Source& source, Output& output) -> Result<Json> {
+            Question asked = typed;
+            TRY_SET(asked.wanted,
+                    with_full_paths(source, typed.wanted, typed.is_evidence ? Reading::whole : Reading::indexed));
             TRY_SET(Json summary, asked.is_evidence      ? gather_evidence(source, asked, output)
                                   : asked.follow_seconds ? follow_records(source, asked, output)
                                                          : browse_records(source, asked, output));

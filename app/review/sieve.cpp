@@ -1,6 +1,32 @@
 #include "app/review/sieve.h"
 
+#include "audit/facets.h"
+#include "audit/search.h"
+
 namespace interlock::app::review {
+namespace {
+
+constexpr int64_t kMostReadForPaths = 1000;
+constexpr size_t kMaxFullPaths = 200;
+
+}  // namespace
+
+Result<audit::Query> with_full_paths(audit::Source& source, audit::Query wanted, Reading reading) {
+  if (!wanted.equal.contains("file") || wanted.equal.at("file").starts_with('/')) return wanted;
+  const audit::Facet& facet = *audit::find_facet("file");
+  const std::string name = wanted.equal.at("file");
+  const auto take = [&](const Json& envelope) -> Result<bool> {
+    TRY_SET(const audit::Payload payload, source.surviving_payload(envelope));
+    for (const std::string& path : audit::values_of(facet, envelope, payload.content)) {
+      if (path.starts_with('/') && wanted.full_paths.size() < kMaxFullPaths && audit::is_match(facet, name, path))
+        add_once(wanted.full_paths, path);
+    }
+    return wanted.full_paths.size() < kMaxFullPaths;
+  };
+  TRY(audit::search(source, {.equal = {{"file", name}}}, {.newest_first = true, .most_read = kMostReadForPaths}, take));
+  if (reading == Reading::whole) TRY(audit::search(source, {.period = wanted.period}, {.uses_index = false}, take));
+  return wanted;
+}
 
 bool asks_about_calls(const audit::Query& wanted) {
   const auto is_given = [&](const char* name) { return wanted.equal.contains(name); };

@@ -10,13 +10,16 @@ namespace interlock::app::review {
 // Whether it has a condition that only a call meets. Then `approver` and `vote` are about the votes on that call.
 bool asks_about_calls(const audit::Query& wanted);
 
+enum class Reading {
+  indexed,  // of those records that the index gives
+  whole,    // of every record of the period
+};
+
+// With the `full_paths` under which the log knows a relative `file`, so that a search for ".env" finds `rm -r config`.
+Result<audit::Query> with_full_paths(audit::Source& source, audit::Query wanted, Reading reading);
+
 class Sieve {
  public:
-  enum class Reading {
-    indexed,  // of those records that the index gives
-    whole,    // of every record of the period
-  };
-
   Sieve(audit::Source& source, const audit::Query& wanted, Reading reading);
 
   // The conditions on the record itself.

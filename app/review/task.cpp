@@ -21,14 +21,22 @@ Result<Task> plan(std::string_view name, const Json& params) {
   return invalid("there is no task \"{}\"", printable(shorten(name, 64)));
 }
 
+Failure with_known_damage(const std::string& home, const Error& error) {
+  const std::string damage = audit::known_damage(home).value_or("");
+  if (damage.empty()) return Failure(error);
+  return unavailable("{}the log FAILED verification: {}", damage == error.message ? "" : error.message + "; ", damage);
+}
+
 Result<Json> perform(const Task& task, const std::string& home, Output& output) {
   if (task.run_on_home) return task.run_on_home(home, output);
   using Reach = audit::Source::Reach;
-  TRY_SET(audit::Source source, audit::open_checked(home, task.reads_payloads ? Reach::payloads : Reach::envelopes));
+  Result<audit::Source> opened = audit::open_checked(home, task.reads_payloads ? Reach::payloads : Reach::envelopes);
+  if (!opened) return with_known_damage(home, opened.error());
+  audit::Source& source = *opened;
   Result<Json> summary = task.run(source, output);
   if (source.damage().empty()) return summary;
   if (summary) return summary->set("damage", source.damage());
-  return unavailable("{}. The log FAILED verification: {}", summary.error().message, source.damage());
+  return unavailable("{}; the log FAILED verification: {}", summary.error().message, source.damage());
 }
 
 Json access_fields(std::string_view by, std::string_view name, const Json& params) {

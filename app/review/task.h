@@ -36,6 +36,8 @@ struct Task {
 // By name: "query", "export" and so on. Parameters come from the network too, so none may name a file.
 Result<Task> plan(std::string_view name, const Json& params);
 
+// `error`, and that the log is damaged if it is.
+Failure with_known_damage(const std::string& home, const Error& error);
 // If the log was found damaged, the summary says how, as `damage`.
 Result<Json> perform(const Task& task, const std::string& home, Output& output);
 // The fields of a task's `access` record.

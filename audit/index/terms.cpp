@@ -89,6 +89,9 @@ std::vector<Lookup> payload_lookups(const Query& wanted, const SecretKey& key) {
     if (!facet.needs_payload() || value == wanted.equal.end()) continue;
     std::optional<Strings> folders = facet.name == "file" ? words_of_folders_holding(value->second) : Strings();
     if (!folders) continue;
+    for (const std::string& path : facet.name == "file" ? wanted.full_paths : Strings()) {
+      for (const std::string& word : words_of(facet, path)) add_once(*folders, word);
+    }
     for (std::string& word : *folders) word = hidden_term(key, "folder", word);
     for (const std::string& word : words_of(facet, value->second)) {
       if (contains(word, '*')) continue;

@@ -87,6 +87,23 @@ def test_reading_a_log_that_cannot_be_extended_needs_the_role_and_is_recorded_be
     daemon.stop(kill=True)
 
 
+def test_a_wrecked_page_hides_only_its_own_records_and_a_wrecked_file_is_called_so(serve):
+    daemon = serve(POLICY)
+    last = [daemon.check("look") for _ in range(60)][-1]["record"]
+    daemon.stop()
+    whole = (daemon.home / "audit.db").read_bytes()
+    page = whole.index(b'"index":30,') // 4096 * 4096
+    (daemon.home / "audit.db").write_bytes(whole[:page] + b"\xaa" * 4096 + whole[page + 4096 :])
+    for command in (["query", "--json"], ["export"], ["export", "--format", "jsonl"]):
+        done = daemon.cli("audit", *command)
+        shown = [json.loads(line).get("index") for line in done.out.splitlines()]
+        assert (1 in shown, 30 in shown, last in shown, "FAILED verification" in done.err) == (True, False, True, True)
+    (daemon.home / "audit.db").write_bytes(b"x" * 9999)
+    for command in ("query", "recompute"):
+        done = daemon.cli("audit", command)
+        assert done.returncode == 3 and "FAILED verification" in done.err
+
+
 def test_a_finding_is_told_until_the_log_is_mended_and_a_wrong_key_leaves_none(serve):
     daemon, other = serve(POLICY), serve(POLICY)
     drop = daemon.check("drop")["record"]

@@ -34,6 +34,8 @@ def test_query_and_status_span_hosts_and_no_payload_is_shipped(fleet, pair):
     for filters in (
         ["--kind", "decision"],
         ["--rule", "pay"],
+        ["--deciding-rule", "pay"],
+        ["--verdict", "allow"],
         ["--session", "web2's \\t\"é"],
         ["--from", "1h", "--score", "0"],
     ):
@@ -42,6 +44,9 @@ def test_query_and_status_span_hosts_and_no_payload_is_shipped(fleet, pair):
             one["index"] for one in web2.data("audit", "query", *filters)
         ]
     assert desk.data("query", "--tool", "x' OR true --") == [] and desk.cli("query", "--text", "a").returncode == 2
+    for filters in (["--verdict", "watched"], ["--verdict", "unjudged"], ["--would", "ask"]):
+        assert desk.data("query", *filters) == []
+    assert desk.cli("query", "--verdict", "ask", "--approver", "sam").returncode == 2
     first, _ = desk.data("status")
     assert (first["host"], first["records"], first["behind"]) == ("web1", len(web1.records()), 0)
     assert len(desk.data("query", "--policy", first["policy"][:12], "--kind", "decision")) == 6

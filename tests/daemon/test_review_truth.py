@@ -42,6 +42,7 @@ def test_a_file_is_found_in_calls_on_a_folder_that_holds_it_however_it_is_search
             f"{daemon.workspace}//docs/../config/prod/notes.txt": holding,
             "config/prod/notes.txt": holding,
             "config/*/notes.txt": holding,
+            "notes.txt": holding,
             "config/other.txt": {"searched", "removed"},
             "docs/a.md": {"elsewhere"},
             f"{daemon.workspace}/configs/a": set(),
