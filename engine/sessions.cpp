@@ -9,10 +9,9 @@
 namespace interlock::engine {
 namespace {
 
-// Past these, older words no longer vouch, and further secrets are known only by their form.
+// Past these, older words no longer vouch.
 constexpr size_t kMaxWordBytes = 2 << 20;
 constexpr int kMaxTexts = 500;
-constexpr int kMaxPrints = 5000;
 constexpr std::string_view kPrintPurpose = "fingerprints";
 
 // The levels stand beside `sealed`, which holds their causes, so that they outlast the session's key.
@@ -210,8 +209,10 @@ Result<bool> Sessions::take_output(Session& session, std::string_view output, in
   if (!sighting.prints.empty()) {
     TRY_SET(int64_t kept, log_.database().number("SELECT count(*) FROM prints WHERE session = ?", {session.id}));
     for (const std::string& print : sighting.prints) {
-      if (kept++ >= kMaxPrints) break;
-      TRY(log_.database().run("INSERT OR IGNORE INTO prints VALUES(?, ?)", {session.id, Blob{print}}));
+      if (kept >= static_cast<int64_t>(rules::kMaxPrints)) break;
+      TRY_SET(const int64_t added, log_.database().number("INSERT OR IGNORE INTO prints VALUES(?, ?) RETURNING 1",
+                                                          {session.id, Blob{print}}));
+      kept += added;
     }
   }
   return raise(session, sighting.raises, record);

@@ -1,13 +1,13 @@
 #include "rules/content.h"
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "rules/secrets/detect.h"
 
 namespace interlock::rules {
 namespace {
 
-constexpr size_t kMaxPrintsPerOutput = 2000;
 // Any stretch of a secret that is this long is masked. Reasons show only the start of a long value.
 constexpr size_t kStretchBytes = 8;
 constexpr size_t kShownBytes = 512;
@@ -62,7 +62,7 @@ void add_pieces(std::string_view text, const Secret& secret, std::vector<Secret>
 }  // namespace
 
 std::vector<Secret> Scanner::find(std::string_view text) const {
-  std::vector<Secret> found = find_secrets(text);
+  std::vector<Secret> found = is_full_ ? find_secrets_in_credentials(text) : find_secrets(text);
   for (Secret& secret : known_.find(text)) found.push_back(std::move(secret));
   return found;
 }
@@ -72,15 +72,19 @@ std::vector<SecretUse> Scanner::secrets_in(const Json& args) const {
   each_text(args, [&](std::string_view text) {
     for (const Secret& secret : find(text)) add_once(uses, {secret.kind, secret.credential, secret.issuers});
   });
+  if (is_full_) uses.push_back({"possibly, since the session has seen more than can be remembered"});
   return uses;
 }
 
 Sighting Scanner::inspect(std::string_view output, int data) const {
   Sighting sighting;
+  std::unordered_set<std::string> seen;
   for (const Secret& secret : data >= kCredentialLevel ? find_secrets_in_credentials(output) : find_secrets(output)) {
     sighting.raises.data.raise({level_of(secret.credential), "seeing a secret: " + secret.kind});
-    if (sighting.prints.size() >= kMaxPrintsPerOutput) continue;
-    for (std::string& print : fingerprints(key_, output, secret)) sighting.prints.push_back(std::move(print));
+    if (sighting.prints.size() >= kMaxPrints) continue;
+    for (std::string& print : fingerprints(key_, output, secret)) {
+      if (seen.insert(print).second) sighting.prints.push_back(std::move(print));
+    }
   }
   return sighting;
 }

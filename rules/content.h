@@ -18,6 +18,9 @@ constexpr int kCredentialLevel = 90;
 constexpr int kPersonalLevel = 70;
 constexpr int level_of(bool credential) { return credential ? kCredentialLevel : kPersonalLevel; }
 
+// How many prints a session keeps. One that has so many may have seen a secret that it cannot recognise.
+constexpr size_t kMaxPrints = 5000;
+
 // What a tool's output brings to its session.
 struct Sighting {
   Labels raises;
@@ -27,8 +30,10 @@ struct Sighting {
 class Scanner {
  public:
   // `key` is the session's own, and `prints` are what earlier sightings gave.
-  Scanner(const SecretKey& key, const Strings& prints) : key_(key), known_(key, prints) {}
+  Scanner(const SecretKey& key, const Strings& prints)
+      : key_(key), known_(key, prints), is_full_(prints.size() >= kMaxPrints) {}
 
+  // Past `kMaxPrints`, any call may hold a credential, and is taken to.
   std::vector<SecretUse> secrets_in(const Json& args) const;
   // `data` is what the call was already known to read: in a file of credentials, more counts as a secret.
   Sighting inspect(std::string_view output, int data) const;
@@ -45,6 +50,7 @@ class Scanner {
 
   SecretKey key_;
   KnownSecrets known_;
+  bool is_full_ = false;
 };
 
 }  // namespace interlock::rules

@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "rules/secrets/decodings.h"
+#include "rules/secrets/randomness.h"
 #include "rules/secrets/reading.h"
 
 namespace interlock::rules {
@@ -70,10 +71,22 @@ Strings groupings(std::string_view number) {
   return forms;
 }
 
+// A Kubernetes secret and a Basic header show a credential in base64, and an agent uses it decoded.
+Strings forms_of_credential(std::string_view value) {
+  Strings forms = printable_runs(value);
+  const std::string decoded(trim(from_base64(value).value_or("")));
+  if (!std::ranges::all_of(decoded, is_printable)) return forms;
+  const size_t colon = decoded.find(':');
+  const bool is_login = colon != decoded.npos && !contains(decoded, "://");
+  const std::string password = is_login ? decoded.substr(colon + 1) : decoded;
+  if (looks_random(password)) forms.push_back(password);
+  return forms;
+}
+
 Strings pieces_of(std::string_view value, const Secret& secret) {
   if (value.size() < kTailSize) return {};
   const Strings parts = secret.kind == kPrivateKey ? key_lines(value)
-                        : secret.credential        ? printable_runs(value)
+                        : secret.credential        ? forms_of_credential(value)
                                                    : groupings(value);
   Strings pieces;
   for (const std::string& part : parts) {

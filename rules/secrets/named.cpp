@@ -3,13 +3,16 @@
 #include <array>
 
 #include "base/percent.h"
+#include "rules/secrets/ordinary.h"
 #include "rules/secrets/randomness.h"
+#include "rules/secrets/tokens.h"
 
 namespace interlock::rules {
 namespace {
 
 constexpr size_t kMaxNameSize = 64;
 constexpr size_t kMinPasswordSize = 8;
+constexpr size_t kMinPhraseSize = 12;  // a shorter word would turn up in harmless calls
 constexpr size_t kMinValueSize = 16;
 constexpr size_t kMaxValueSize = 8192;
 
@@ -111,7 +114,7 @@ bool is_published(std::string_view value) {
                                                  "dXNlcjpwYXNz",
                                                  "dXNlcm5hbWU6cGFzc3dvcmQ"};
   return std::ranges::any_of(kStarts, [&](std::string_view start) { return value.starts_with(start); }) ||
-         contains(value, ".eyJzdWIiOiIxMjM0NTY3ODkw");
+         has_sample_claims(value);
 }
 
 bool is_candidate(std::string_view value, size_t min_size) {
@@ -119,17 +122,20 @@ bool is_candidate(std::string_view value, size_t min_size) {
          !is_placeholder(value);
 }
 
+bool is_stock(std::string_view password) {
+  return std::ranges::any_of(std::array{"passw", "p@ssw", "$$w0rd", "secret", "test"},
+                             [folded = lower(password)](std::string_view word) { return contains(folded, word); });
+}
+
 // What a person might choose, as against "postgres" or "password123".
 bool looks_chosen(std::string_view value) {
-  const std::string folded = lower(value);
-  const auto is_stock = [&](std::string_view word) { return contains(folded, word); };
-  return std::ranges::any_of(value, is_letter) && std::ranges::any_of(value, is_digit) &&
-         std::ranges::none_of(std::array{"passw", "p@ssw", "secret", "test"}, is_stock);
+  return std::ranges::any_of(value, is_letter) && std::ranges::any_of(value, is_digit) && !is_stock(value);
 }
 
 bool keeps_promise(Promise promise, std::string_view value, bool in_credentials) {
   if (in_credentials && promise != Promise::maybe) {
-    return is_candidate(value, kMinPasswordSize) && (looks_chosen(value) || looks_random(value));
+    const bool is_phrase = promise == Promise::password && value.size() >= kMinPhraseSize && !is_stock(value);
+    return is_candidate(value, kMinPasswordSize) && (is_phrase || looks_chosen(value) || looks_random(value));
   }
   if (promise == Promise::maybe && !in_credentials && is_hash_or_uuid(value)) return false;
   return is_candidate(value, promise == Promise::password ? kMinPasswordSize : kMinValueSize) && looks_random(value);
@@ -138,7 +144,8 @@ bool keeps_promise(Promise promise, std::string_view value, bool in_credentials)
 }  // namespace
 
 Reading read_assignment(const Cue& cue) {
-  const Promise promise = promise_of(name_of(cue));
+  const std::string_view name = name_of(cue);
+  const Promise promise = promise_of(name);
   if (promise == Promise::none) return {};
   const std::string_view text = cue.text;
   // "=>" and ":=" assign too.
@@ -155,9 +162,13 @@ Reading read_assignment(const Cue& cue) {
   size_t end = examined;
   const bool is_code = quote == '\0' && end < text.size() && contains("([<{", text[end]) && text[cue.end - 1] != '>';
   while (quote == '\0' && end > begin && text[end - 1] == '.') --end;
-  if (is_code || !keeps_promise(promise, text.substr(begin, end - begin), cue.in_credentials)) {
-    return {examined};
-  }
+  const std::string_view value = text.substr(begin, end - begin);
+  if (is_code || !keeps_promise(promise, value, cue.in_credentials)) return {examined};
+  const auto name_begin = static_cast<size_t>(name.data() - text.data());
+  const std::string_view sign = text.substr(0, begin).substr(name_begin + name.size());
+  const Assignment found{text.substr(0, name_begin), name, sign, value, quote != '\0'};
+  // The output of a test run that opened a credentials file is read as one.
+  if (cue.in_credentials ? is_test_result(found) : is_ordinary(found)) return {examined};
   return {examined, Secret{begin, end, promise == Promise::password ? "password" : "secret value"}};
 }
 
@@ -174,12 +185,17 @@ Reading read_url_password(const Cue& cue) {
       end_of_run(cue.text, cue.end, [](char c) { return is_visible(c) && !contains("/\"'`\\<>", c); });
   const std::string_view rest = cue.text.substr(cue.end, run_end - cue.end);
   const size_t at = rest.rfind('@');
-  if (at == rest.npos) return {run_end};
+  // "docker://node:20-alpine3@sha256:…" has a tag there, and "http://a:3000?to=b1@c" a port.
+  const size_t port_size = end_of_run(rest, 0, is_digit);
+  if (at == rest.npos || rest.substr(at).starts_with("@sha256:")) return {run_end};
+  if (port_size >= 2 && port_size <= 5 && contains(",?", rest[port_size])) return {run_end};
   const std::string_view password = rest.substr(0, at);
   const std::string meant = percent_decoded(password);
   if (!is_candidate(meant, kMinPasswordSize)) return {run_end};
-  // RFC 2606 keeps example.com and its kin for documentation.
-  const bool is_documented = contains(rest.substr(at), "example.") && !cue.in_credentials;
+  // RFC 2606 keeps example.com and its kin for documentation, and manuals count where a password belongs.
+  const bool is_documented =
+      (contains(rest.substr(at), "example.") || contains(meant, "1234") || contains(meant, "7890")) &&
+      !cue.in_credentials;
   if (!looks_random(meant) && (is_documented || !looks_chosen(meant))) return {run_end};
   return {run_end, Secret{cue.end, cue.end + at, "password"}};
 }
@@ -194,6 +210,7 @@ Reading read_login(const Cue& cue) {
   const std::string_view password = login.substr(colon + 1);
   if (password.starts_with('/') || contains(login, "@sha256:")) return {end};
   if (!keeps_promise(Promise::password, password, cue.in_credentials)) return {end};
+  if (is_ordinary({.value = password, .quoted = true})) return {end};
   return {end, Secret{user + colon + 1, end, "password"}};
 }
 

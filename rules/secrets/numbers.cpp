@@ -42,7 +42,7 @@ constexpr std::string_view kIbanSizes =
 constexpr std::string_view kSampleIbans[] = {
     "DE89370400440532013000", "GB29NWBK60161331926819",      "GB82WEST12345698765432",   "GB33BUKB20201555555555",
     "NL91ABNA0417164300",     "FR1420041010050500013M02606", "ES9121000418450200051332", "CH9300762011623852957",
-    "BE68539007547034",       "IT60X0542811101000000123456", "AT611904300234573201"};
+    "BE68539007547034",       "IT60X0542811101000000123456", "AT611904300234573201",     "NO9386011117947"};
 
 template <size_t N>
 bool is_listed(const std::string_view (&list)[N], std::string_view item) {
@@ -69,8 +69,8 @@ bool is_card_number(std::string_view digits) {
 bool is_test_card(std::string_view digits) {
   std::bitset<10> used;
   for (const char c : digits) used.set(c - '0');
-  return used.count() <= 3 || contains(digits, "000000") || contains(digits, "1234567") ||
-         is_listed(kTestCards, digits);
+  return used.count() <= 3 || contains(digits, "000000") || contains(digits, "1111111") ||
+         contains(digits, "1234567") || is_listed(kTestCards, digits);
 }
 
 // Whether the number is only a part of a word, a decimal, a path, an id or a row of like numbers.

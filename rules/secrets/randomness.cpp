@@ -21,17 +21,27 @@ std::string_view first_piece(std::string_view text) {
   return text.substr(0, size);
 }
 
-bool is_pronounceable(std::string_view piece) {
-  size_t vowels = 0;
-  size_t consonants_in_a_row = 0;
-  for (const char c : piece) {
-    vowels += is_vowel(c) ? 1 : 0;
-    consonants_in_a_row = is_vowel(c) ? 0 : consonants_in_a_row + 1;
-    if (consonants_in_a_row > 4) return false;
+size_t most_consonants_in_a_row(std::string_view piece) {
+  size_t most = 0;
+  for (size_t i = 0, run = 0; i < piece.size(); ++i) {
+    run = is_vowel(piece[i]) ? 0 : run + 1;
+    most = std::max(most, run);
   }
+  return most;
+}
+
+bool is_pronounceable(std::string_view piece) {
+  const auto vowels = static_cast<size_t>(std::ranges::count_if(piece, is_vowel));
   const auto rare =
       static_cast<size_t>(std::ranges::count_if(piece, [](char c) { return contains("jqxz", lower(c)); }));
-  return piece.size() >= 4 && vowels * 4 >= piece.size() && rare * 6 <= piece.size();
+  return piece.size() >= 4 && vowels * 4 >= piece.size() && rare * 6 <= piece.size() &&
+         most_consonants_in_a_row(piece) <= 4;
+}
+
+// A lower bar, which "Dir" and "Length" pass.
+bool could_be_word(std::string_view piece) {
+  return piece.size() >= 3 && most_consonants_in_a_row(piece) < std::min<size_t>(5, piece.size()) &&
+         piece.find_first_of("jqzJQZ") == piece.npos && !is_hash_or_uuid(piece);
 }
 
 // The longest stretch in which each byte is `step` more than the one before.
@@ -87,6 +97,22 @@ bool looks_random(std::string_view value) {
 bool could_be_random(std::string_view value) {
   const Makeup makeup = makeup_of(value);
   return makeup.has_long_jumble || (makeup.joints >= 3 && makeup.other_bytes * 2 >= makeup.word_bytes);
+}
+
+bool looks_like_name(std::string_view value) {
+  if (!std::ranges::all_of(value, [](char c) { return is_alnum(c) || c == '_' || c == '.'; })) return false;
+  // Random text in one case has long runs of letters, which too often can be pronounced.
+  const bool has_joints = value.find_first_of("_.") != value.npos ||
+                          (std::ranges::any_of(value, is_upper) && std::ranges::any_of(value, is_lower));
+  size_t word_bytes = 0;
+  size_t bytes = 0;
+  while (!value.empty()) {
+    const std::string_view piece = is_alnum(value[0]) ? first_piece(value) : "";
+    value.remove_prefix(std::max<size_t>(1, piece.size()));
+    bytes += piece.size();
+    if (could_be_word(piece)) word_bytes += piece.size();
+  }
+  return has_joints && word_bytes >= 12 && word_bytes * 5 >= bytes * 3;
 }
 
 bool is_placeholder(std::string_view value) {

@@ -11,6 +11,9 @@ bool looks_random(std::string_view value);
 // A lower bar, for a value whose prefix or place already says that it is a secret: it is not plainly a phrase.
 bool could_be_random(std::string_view value);
 
+// Whether most of `value` is words, short ones too, joined as in code: "getDirInPath_NotARepo".
+bool looks_like_name(std::string_view value);
+
 // "your-key-here", "AKIA…EXAMPLE", "xxxxxx", "abcdefgh", "${TOKEN}" and the like.
 bool is_placeholder(std::string_view value);
 

@@ -57,9 +57,6 @@ constexpr TokenFormat kFormats[] = {
     {"1Password token", "ops_eyJ", "-_+/", 200, kLong, "1password.com"},
 };
 
-// Claims of the token that is shown wherever the format is explained: the subject 1234567890.
-constexpr std::string_view kSampleClaims = "eyJzdWIiOiIxMjM0NTY3ODkw";
-
 // The end of the "END … KEY-----" line that starts at `at`.
 size_t end_of_footer(std::string_view text, size_t at) {
   const size_t name_end =
@@ -89,6 +86,11 @@ Reading read_token(const Cue& cue, const TokenFormat& format) {
   return {run_end, std::move(secret)};
 }
 
+bool has_sample_claims(std::string_view token) {
+  // The subject 1234567890, and {"some":"payload"}.
+  return contains(token, ".eyJzdWIiOiIxMjM0NTY3ODkw") || contains(token, ".eyJzb21lIjoicGF5bG9hZCJ9.");
+}
+
 Reading read_web_token(const Cue& cue) {
   constexpr size_t kMinSignatureSize = 20;
   if (!is_word_start(cue.text, cue.begin)) return {};
@@ -99,7 +101,7 @@ Reading read_web_token(const Cue& cue) {
   if (!cue.text.substr(claims_end).starts_with('.')) return {claims_end};
   const size_t end = end_of_run(cue.text, claims_end + 1, is_base64url);
   const std::string_view signature = cue.text.substr(claims_end + 1, end - claims_end - 1);
-  const bool is_sample = cue.text.substr(header_end + 1).starts_with(kSampleClaims) || is_placeholder(signature);
+  const bool is_sample = has_sample_claims(cue.text.substr(cue.begin, end - cue.begin)) || is_placeholder(signature);
   if (signature.size() < kMinSignatureSize || is_sample) return {end};
   return {end, Secret{cue.begin, end, "JSON web token"}};
 }

@@ -22,6 +22,8 @@ Reading read_token(const Cue& cue, const TokenFormat& format);
 
 constexpr std::string_view kWebTokenCue = "eyJ";
 Reading read_web_token(const Cue& cue);
+// Whether it is one of the tokens that are shown wherever the format is explained.
+bool has_sample_claims(std::string_view token);
 
 constexpr std::string_view kPrivateKeyCue = "BEGIN (?:[A-Z0-9]+ ){0,2}PRIVATE KEY(?: BLOCK)? ?----|Private-Lines: ";
 Reading read_private_key(const Cue& cue);

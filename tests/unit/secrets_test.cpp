@@ -170,6 +170,67 @@ TEST_CASE("cursors, hashes, samples and code are not secrets") {
   for (const std::string& text : texts) CHECK(masked(text) == text);
 }
 
+TEST_CASE("what test runners, build tools and installers print is no secret") {
+  const std::string odd = "TestX86ifAVX512hasAVX2/i8_u16_f32";  // no name could look more random
+  const std::string hash = drawn(12, kHex);
+  REQUIRE(find_secrets("password: " + odd).size() == 1);
+  const Strings texts = {"--- PASS: TestGetGitDirInPath_NotARepo (0.00s)",
+                         "USER: ann\n    --- PASS: " + odd + " (0.00s)",
+                         R"({"Action":"output","Output":"--- PASS: )" + odd + R"( (0.00s)\n"})",
+                         "make  check-TESTS\nPASS: " + odd,
+                         "Running pass: LoopSimplifyCFGPassForX86V2Isa",
+                         "test auth::parses_v2_b64_of_u8_u16_i32 ... ok",
+                         "found Token::U8U16I32F64Lit_v2",
+                         "[INFO] +- com.shop.auth:k8s-s3-ec2-v2:jar:2.20.162-rc1:compile",
+                         "naming to registry.example/shop/user-token:main-" + hash,
+                         "registry.example/shop/reset-password:" + hash,
+                         "registry.example/auth:sha-" + drawn(40, kHex),
+                         "uses: docker://node:20-alpine3.19@sha256:" + drawn(64, kHex),
+                         R"("registry-auth-token": "^0.0.0-canary-)" + hash + "\"",
+                         R"("auth-token": "sha512-)" + drawn(86),
+                         "tests/test_a.py::TestAccessToken::test_u8_i16_f32_b64_v2 PASSED",
+                         "google-auth==2.23.0.dev4+g" + hash,
+                         "#3 login (password=0x55d0c3a4b2c0) at login.c:7",
+                         "refresh_token: 2031-04-05T10:20:30Z-" + hash,
+                         "API_KEY=testdata/" + hash + ".json",
+                         "git grep -u HEAD:src/" + hash + ".go:12:7",
+                         "GET http://localhost:3000?to=ann2031@shop.test"};
+  for (const std::string& text : texts) CHECK(masked(text) == text);
+  CHECK(rules::find_secrets_in_credentials("--- PASS: TestReadsTheDatabase (0.00s)").empty());
+}
+
+TEST_CASE("names in code and samples in manuals are no secrets") {
+  const Strings texts = {"password = getGitDirInPath_NotARepo\n",
+                         "login(password=toHexStringOfMinLength)",
+                         "{ apiKey: getTextOfJSDocComment }",
+                         "e.NO_AUTH=e.V5_X2_END=e.V4_U8_B64=e.S3_K8S_EC2=void 0",
+                         "![](https://badges.example/a.svg?token=" + drawn(40) + ")",
+                         "dotenv://:key_1234@vault.test",
+                         "token: eyJ" + drawn(20) + ".eyJzb21lIjoicGF5bG9hZCJ9." + drawn(43),
+                         "6011" + std::string(11, '1') + "7"};
+  for (const std::string& text : texts) CHECK(masked(text) == text);
+}
+
+TEST_CASE("a secret is still found where ordinary text could stand") {
+  const std::string uuid = drawn(8, kHex) + "-1f2e-4c3b-9a7d-" + drawn(12, kHex);
+  const Strings texts = {"PASS=" + drawn(20),
+                         "DB_PASS: " + drawn(20),
+                         "  pass: " + drawn(20),
+                         "PASS: \"" + drawn(20) + "\"",
+                         "USER: ann\nPASS: " + drawn(20),
+                         "config/api_token:" + drawn(40, kHex),
+                         "config/api_token:" + uuid,
+                         "db.password:" + std::string("x9k2m7") + "q4w1z8",
+                         "DB_PASSWORD=getGitDirInPath" + std::string("_NotARepo"),
+                         "PRIVATE_KEY=0x" + drawn(64, kHex),
+                         "https://a.example/a.png?token=" + drawn(40),
+                         "redis://:" + drawn(20) + "@cache.test"};
+  for (const std::string& text : texts) {
+    CAPTURE(text);
+    CHECK(find_secrets(text).size() == 1);
+  }
+}
+
 TEST_CASE("a private key is found whole, however its lines are broken") {
   for (const char* type : {"", "RSA ", "OPENSSH "}) {
     for (const char* newline : {"\n", "\r\n", "\\n", " ", "\n    12\t", "\" +\n  \""}) {
@@ -220,6 +281,13 @@ TEST_CASE("in a credentials file any random value is a secret") {
   CHECK(find_secrets(text).empty());
   CHECK(rules::mask(text, rules::find_secrets_in_credentials(text)) ==
         "SHOP=[masked secret value]\nDB_PASSWORD=[masked password]\n" + rest);
+}
+
+TEST_CASE("in a credentials file a password may be made of words") {
+  const std::string text = "DB_PASSWORD=" + std::string("lantern-over-the-quay") + "\nCACHE_PASSWORD=postgres\n";
+  CHECK(find_secrets(text).empty());
+  CHECK(rules::mask(text, rules::find_secrets_in_credentials(text)) ==
+        "DB_PASSWORD=[masked password]\nCACHE_PASSWORD=postgres\n");
 }
 
 TEST_CASE("masking covers secrets that overlap or come in any order") {
@@ -300,6 +368,14 @@ TEST_CASE("a known secret is found anywhere in an encoded file") {
     std::ranges::replace(encoded, '/', '_');
     REQUIRE(known.find("https://drop.example/" + encoded).size() == 1);
   }
+}
+
+TEST_CASE("a secret that was first seen in base64 is found decoded") {
+  const KnownSecrets known(key(), prints_of("password: " + to_base64(shop_token() + "\n") + "\nAuthorization: Basic " +
+                                            to_base64("ann:" + drawn(20)) + "\nsecret: " + to_base64("development")));
+  CHECK(known.find("q=" + shop_token()).size() == 1);
+  CHECK(known.find("q=" + drawn(20)).size() == 1);
+  CHECK(known.find("development").empty());
 }
 
 TEST_CASE("one line of a known private key is found, and its header is not") {
