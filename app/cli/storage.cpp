@@ -65,9 +65,9 @@ class Transfer {
     }
   }
 
-  Result<void> receive(sandbox::TreeWriter& writer) {
+  Result<void> receive(sandbox::TreeWriter& writer, const std::string& to) {
     while (copy_is_interrupted == 0) {
-      TRY_SET(const Json step, ask("storage.next", Json::object()));
+      TRY_SET(const Json step, ask("storage.next", Json().set("host", to)));
       TRY_SET(sandbox::Pieces pieces, of_log(sandbox::pieces_from(step["pieces"])));
       if (pieces.empty()) return of_log(writer.finish());
       TRY(of_log(writer.write(pieces)));
@@ -108,7 +108,7 @@ Result<int> copy_into_storage(const Invocation& given) {
   TRY_SET(const Json begun, transfer.ask("storage.copy_in", params));
   while (true) {
     transfer.count(pieces);
-    TRY(transfer.ask("storage.next", Json().set("pieces", to_json(pieces))));
+    TRY(transfer.ask("storage.next", Json().set("pieces", to_json(pieces)).set("host", from.name())));
     if (pieces.empty()) return transfer.report(given, begun["path"].string());
     TRY_SET(pieces, of_log(reader.next()));
   }
@@ -127,7 +127,7 @@ Result<int> copy_out_of_storage(const Invocation& given) {
   sandbox::TreeWriter writer(
       to, {.replace = given.has("--replace"), .confine_links = true, .mask = mask, .undoable = true});
   catch_interruptions();
-  if (const Result<void> copied = transfer.receive(writer); !copied) {
+  if (const Result<void> copied = transfer.receive(writer, to.name()); !copied) {
     writer.undo();
     return Failure(copied.error());
   }

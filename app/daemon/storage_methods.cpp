@@ -6,6 +6,7 @@
 #include "engine/deletion.h"
 #include "engine/desk.h"
 #include "engine/legal_holds.h"
+#include "engine/stains.h"
 #include "engine/storage_table.h"
 #include "sandbox/storage/tree_writer.h"
 
@@ -27,10 +28,23 @@ Result<std::string> path_in_storage(const std::string& typed) {
   return path.substr(std::min(top.size() + 1, path.size()));
 }
 
+// Gives what is at `to` the labels of what is at `from`. The record of the copy says why.
+Result<sandbox::Stains> copy_labels(Log& log, const std::string& from, const std::string& to) {
+  engine::StainStore store(log);
+  TRY_SET(sandbox::Stains source, store.within(from));
+  TRY_SET(const sandbox::Marks above, store.of(from));
+  if (above.any()) source[from] = above;
+  sandbox::Stains copied;
+  for (const auto& [path, marks] : source) copied[normal_path(to + '/' + path.substr(from.size()))] = marks;
+  TRY(store.apply(copied));
+  return copied;
+}
+
 // One copy, in or out. The storage stays unlocked for as long as this lives.
 struct Copy {
   engine::Unlocked storage;
   uid_t user = 0;
+  std::string labelled_as;  // its end in the storage
   std::optional<sandbox::TreeReader> reader;
   std::optional<sandbox::TreeWriter> writer;
   std::shared_ptr<net::Task> when_gone;
@@ -80,6 +94,7 @@ struct CopyOrder {
     } else {
       copy.reader.emplace(place);
     }
+    copy.labelled_as = normal_path(copy.storage->name + place.name().substr(sandbox::kStoragePath.size()));
     return Json::object({{"path", place.name()}});
   }
 };
@@ -130,6 +145,8 @@ class StorageDesk : public std::enable_shared_from_this<StorageDesk> {
 
   Result<void> next(Fields& fields, const Client& peer, const Reply<Json>& reply) {
     const Json& pieces = fields.any("pieces", optional);
+    const std::string host = fields.text("host", optional);
+    if (!host.empty() && !host.starts_with('/')) fields.reject("\"host\" is an absolute path");
     TRY(fields.finish());
     TRY(engine::Desk(engine_, {peer->user()}).known_as("administer"));
     const auto found = copies_.find(peer.get());
@@ -137,19 +154,33 @@ class StorageDesk : public std::enable_shared_from_this<StorageDesk> {
       return invalid("this connection has no copy under way; its storage may have been deleted");
     const std::shared_ptr<Copy> copy = found->second;
     if (std::exchange(copy->is_busy, true)) return invalid("wait for the answer to one step of a copy before the next");
-    engine_.storages().workers().run<Json>([copy, pieces] { return copy->step(pieces); },
-                                           [self = shared_from_this(), copy, peer, reply](const Result<Json>& done) {
-                                             copy->is_busy = false;
-                                             if (copy->is_dropped)
-                                               self->give_up(copy);
-                                             else if (!done || (*done)["done"].boolean())
-                                               self->copies_.erase(peer.get());
-                                             reply(done);
-                                           });
+    engine_.storages().workers().run<Json>(
+        [copy, pieces] { return copy->step(pieces); },
+        [self = shared_from_this(), copy, peer, host, reply](const Result<Json>& done) {
+          copy->is_busy = false;
+          if (copy->is_dropped)
+            self->give_up(copy);
+          else if (!done || (*done)["done"].boolean())
+            self->copies_.erase(peer.get());
+          const bool is_whole = done && (*done)["done"].boolean() && !host.empty();
+          is_whole ? self->carry_labels(*copy, normal_path(host), *done, reply) : reply(done);
+        });
     return {};
   }
 
  private:
+  void carry_labels(const Copy& copy, const std::string& host, const Json& answer, const Reply<Json>& reply) {
+    const std::string from = copy.writer ? host : copy.labelled_as;
+    const std::string to = copy.writer ? copy.labelled_as : host;
+    engine_.journal().owe<sandbox::Stains>(
+        [from, to](Log& log) { return copy_labels(log, from, to); },
+        [&engine = engine_, answer, reply](const Result<sandbox::Stains>& copied) {
+          if (!copied) return reply(unavailable("the files' labels are not stored yet: {}", copied.error().message));
+          engine.sandboxes().restain(*copied);
+          reply(answer);
+        });
+  }
+
   // For a copy that will not be finished. A step that is under way ends first.
   void drop(const net::Peer* peer) {
     const auto entry = copies_.extract(peer);

@@ -113,6 +113,17 @@ def test_a_file_is_clean_again_once_overwritten_or_cleared(serve):
     assert (daemon.workspace / "overwritten").read_text() == "plain\n"
 
 
+def test_labels_go_with_a_copy_into_storage_and_out_of_it(serve):
+    daemon = serve(files={**SECRET, "shop/plain": "x"})
+    script(daemon, "cat .env > shop/notes")
+    daemon.client.call("exec", session="inside", command="true")
+    daemon.data("storage", "copy-in", "default", "shop")
+    daemon.client.call("exec", session="inside", command="bash -s", stdin="cat shop/plain shop/notes > shop/made")
+    assert opened(daemon, "inside") == ["shop/notes"]
+    daemon.data("storage", "copy-out", "default", "shop", "back")
+    assert [labels_after(daemon, f"cat back/{name}", name)[0] for name in ("plain", "made")] == [0, 90]
+
+
 def test_a_checked_call_stains_the_files_that_it_names(serve):
     daemon = serve(files={".env": "SHOP_TOKEN=made-up-7f3k9q2m8x4c6z1b5n\n", "a": ""})
     daemon.report(daemon.shell("cat .env"), (daemon.workspace / ".env").read_text())
