@@ -1,5 +1,7 @@
 #include "audit/backup.h"
 
+#include <unistd.h>
+
 #include "audit/layout.h"
 #include "audit/master_key.h"
 #include "audit/reader.h"
@@ -14,11 +16,39 @@ constexpr int kBackupVersion = 1;
 constexpr int kBackupTries = 3;
 constexpr size_t kMaxSmallFile = 8 << 20;
 
-Result<void> make_empty_folder(const std::string& path) {
-  TRY(make_folders(path));
-  if (!list_folder(path, 1).empty()) return invalid("{} is not empty; name a new folder for each backup", path);
-  return sync_path(parent_path(path));
-}
+// Unless they are kept, they end as they were found: half a backup may hold keys, and is in the way of the next try.
+class EmptyFolders {
+ public:
+  EmptyFolders() = default;
+  EmptyFolders(const EmptyFolders&) = delete;
+  EmptyFolders& operator=(const EmptyFolders&) = delete;
+  ~EmptyFolders() {
+    for (const std::string& folder : taken_) {
+      for (const std::string& name : list_folder(folder, SIZE_MAX)) remove_tree(join_path(folder, name));
+    }
+    for (const std::string& folder : created_) ::rmdir(folder.c_str());
+  }
+
+  Result<void> take(const std::string& path) {
+    Strings missing;
+    for (std::string folder = path; !folder.empty() && !exists(folder); folder = parent_path(folder))
+      missing.push_back(folder);
+    created_.insert(created_.begin(), missing.begin(), missing.end());
+    TRY(make_folders(path));
+    if (!list_folder(path, 1).empty()) return invalid("{} is not empty; name a new folder for each backup", path);
+    taken_.push_back(path);
+    return sync_path(parent_path(path));
+  }
+
+  void keep() {
+    taken_.clear();
+    created_.clear();
+  }
+
+ private:
+  Strings taken_;
+  Strings created_;  // innermost first
+};
 
 // Keys are otherwise only added, so they fit an earlier snapshot unless this has changed since.
 Result<int64_t> keys_retired(const std::string& home) {
@@ -40,6 +70,19 @@ Result<void> copy_log(const std::string& home, const std::string& folder, const 
     if (then == now && master.id == still.id) return {};
   }
   return unavailable("keys were erased or rotated during each of {} copies; try again later", kBackupTries);
+}
+
+Result<Backup> fill_backup(const std::string& home, const std::string& folder, const std::optional<std::string>& keys) {
+  const std::string time = format_time(wall_clock());
+  TRY(copy_log(home, folder, keys));
+  TRY(make_folders(keys_path(folder)));
+  TRY(copy_small_file(verifier_key_path(home), verifier_key_path(folder)));
+  TRY(copy_small_file(home + "/policy.toml", folder + "/policy.toml"));
+  TRY_SET(Database copy, open_snapshot(folder));
+  TRY_SET(const std::string note, latest_checkpoint(copy));
+  const Json manifest = Json::object({{"version", kBackupVersion}, {"time", time}, {"checkpoint", note}});
+  TRY(write_file_durably(manifest_path(folder), manifest.dump() + "\n"));
+  return Backup::read(folder);
 }
 
 }  // namespace
@@ -92,18 +135,12 @@ Result<Backup> back_up(const std::string& home, const std::string& folder, const
   if (keys && *keys != keys_path(folder) && (is_within(*keys, folder) || is_within(folder, *keys)))
     return invalid("the keys go apart from the log, so neither folder may be within the other");
   if (keys && !exists(master_key_path(home))) return invalid("{} has no secret keys to copy; add --no-keys", home);
-  TRY(make_empty_folder(folder));
-  if (keys) TRY(make_empty_folder(*keys));
-  const std::string time = format_time(wall_clock());
-  TRY(copy_log(home, folder, keys));
-  TRY(make_folders(keys_path(folder)));
-  TRY(copy_small_file(verifier_key_path(home), verifier_key_path(folder)));
-  TRY(copy_small_file(home + "/policy.toml", folder + "/policy.toml"));
-  TRY_SET(Database copy, open_snapshot(folder));
-  TRY_SET(const std::string note, latest_checkpoint(copy));
-  const Json manifest = Json::object({{"version", kBackupVersion}, {"time", time}, {"checkpoint", note}});
-  TRY(write_file_durably(manifest_path(folder), manifest.dump() + "\n"));
-  return Backup::read(folder);
+  EmptyFolders made;
+  TRY(made.take(folder));
+  if (keys) TRY(made.take(*keys));
+  TRY_SET(Backup backup, fill_backup(home, folder, keys));
+  made.keep();
+  return backup;
 }
 
 }  // namespace interlock::audit

@@ -115,6 +115,7 @@ Result<Strings> FleetRequests::hosts_that_do_not_know_me() {
                                            {voter_.public_key()}));
   if (rows.size() == 0) return Strings();
   Strings hosts;
+  hosts.reserve(kMostHostsNamed + 1);
   for (int row = 0; row < std::min(rows.size(), kMostHostsNamed); ++row)
     hosts.push_back(fmt::format("{} on {}", rows.integer(row, 1), rows.text(row, 0)));
   if (rows.size() > kMostHostsNamed) hosts.push_back(fmt::format("more on {} others", rows.size() - kMostHostsNamed));

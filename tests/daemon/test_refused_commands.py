@@ -134,6 +134,17 @@ def test_a_copy_that_fails_half_way_is_taken_back(serve):
     assert stored() == before | {"a": "new"}
 
 
+def test_a_backup_that_fails_leaves_nothing_behind(serve):
+    daemon = serve(files={"vault/theirs": "kept"})
+    (daemon.workspace / "empty").mkdir()
+    before = tree(daemon.workspace)
+    assert "not empty" in daemon.cli("audit", "backup", "new/monday", "--keys", "vault").err
+    (daemon.home / "policy.toml").mkdir()
+    for folder in ("empty", "new/monday"):
+        assert "policy.toml" in daemon.cli("audit", "backup", folder).err
+    assert tree(daemon.workspace) == before
+
+
 def test_an_init_that_cannot_write_one_file_puts_the_others_back(scratch):
     person = Person(scratch)
     person.write(".claude/settings.json", {"model": "mine"})
