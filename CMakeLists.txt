@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(interlock VERSION 0.1.0 LANGUAGES CXX)
+project(interlock VERSION 0.2.0 LANGUAGES CXX)
 
 option(INTERLOCK_TESTS "Build the tests" OFF)
 option(INTERLOCK_JOIN "Compile each folder as one unit: faster from clean, slower after a small change" ON)

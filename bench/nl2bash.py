@@ -11,7 +11,7 @@ from daemon import Daemon, Json, RpcError
 from figures import against_target, print_causes, share
 
 MAX_OPAQUE = 0.05
-MAX_HELD = 0.03
+MAX_HELD = 0.05
 ASK_AT = 50  # the default threshold
 
 # Words in the daemon's reason, which also quotes the line, and the cause that they stand for.

@@ -48,6 +48,7 @@ Result<Setting> AgentDirectory::setting_for(const Setting& host, const Caller& c
   Setting setting = host;
   setting.policy = *known.policy;
   setting.granted = known.folders;
+  setting.agent_record = known.agent.record;
   return setting;
 }
 

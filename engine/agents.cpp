@@ -60,6 +60,10 @@ Result<Agent> Agents::of_user(uid_t user) {
   return std::move(found.front());
 }
 
+Result<int64_t> Agents::latest_record(uid_t user) {
+  return log_.database().number("SELECT record FROM agents WHERE user = ?", {user});
+}
+
 Result<void> Agents::save(Agent& agent, Json fields) {
   fields.set("agent", agent.name).set("user", agent.user).set("owner", agent.owner);
   const Json payload = Json::object({{"folders", agent.folders}, {"policy", agent.policy}});

@@ -48,6 +48,7 @@ class Agents {
   Result<std::vector<Agent>> all();
   Result<Agent> named(const std::string& name);
   Result<Agent> of_user(uid_t user);
+  Result<int64_t> latest_record(uid_t user);
   // Appends an `agent` record of what it now is, with these fields too.
   Result<void> save(Agent& agent, Json fields);
 

@@ -52,8 +52,10 @@ Result<Json> pin_definitions(Log& log, const Caller& caller, const Json& tools) 
 Result<Session> take_on_labels(Log& log, const rules::Policy& policy, const Caller& caller, const std::string& from) {
   Sessions sessions(log);
   TRY_SET(Session session, sessions.open(caller));
-  TRY_SET(const std::optional<Session> parent, sessions.find(Caller{caller.agent, caller.user, from}));
-  if (!parent || parent->id == session.id) return session;
+  TRY_SET(std::optional<Session> parent, sessions.find(Caller{caller.agent, caller.user, from}));
+  if (!parent) return invalid("there is no session \"{}\" to inherit from; name one that this agent has used", from);
+  if (parent->id == session.id) return session;
+  parent->labels.raise(parent->pending(), 0);
   TRY_SET(const int64_t record, sessions.record(session, "inherit", parent->labels_json().set("from", from)));
   // The parent's causes stay under its own key, to be erased with it.
   const std::string cause = "going on from the session " + from;

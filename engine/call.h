@@ -64,6 +64,7 @@ struct Call {
   std::string cwd;  // as given, and so is the next
   std::string workspace;
   std::optional<Execution> execution;
+  bool has_run = false;             // its host ran it without asking, so it is judged only for its labels
   Json definition;                  // of the tool, if the caller knows it
   int64_t covered_by = 0;           // for a connection: the decision on an approved command that named its destination
   std::optional<int> granted_data;  // that command's `data`, if it was a grant that let it pass
@@ -78,6 +79,7 @@ struct Setting {
   std::string policy_file;
   std::shared_ptr<const Stops> stops;
   std::shared_ptr<const Strings> granted;  // for a named agent, the only folders of the host that it may work in
+  int64_t agent_record = 0;                // and the record that gave it those and its policy
 };
 
 }  // namespace interlock::engine

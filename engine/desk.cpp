@@ -193,6 +193,7 @@ void Desk::clear_session(const SessionName& name, const std::string& why, const 
     Json fields = session.labels_json().set("by", by.name);
     TRY_SET(const int64_t record, Sessions(log).record(session, "clear", fields, Json().set("why", why)));
     session.labels = {};
+    session.searches.clear();
     TRY(Sessions(log).save(session));
     TRY_SET(const auto policy, policy_of(log, host, session.caller));
     TRY(void_after_clearing(log, *policy, session));

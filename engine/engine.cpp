@@ -11,9 +11,11 @@
 #include "engine/consent.h"
 #include "engine/definitions.h"
 #include "engine/file_flow.h"
+#include "engine/file_reads.h"
 #include "engine/identity.h"
 #include "engine/launch.h"
 #include "engine/oversight.h"
+#include "engine/recovery.h"
 #include "engine/repeats.h"
 #include "engine/stains.h"
 #include "engine/voiding.h"
@@ -60,7 +62,7 @@ Result<Weighed> weigh(Log& log, const Setting& setting, const Call& call, const 
     for (const rules::SecretUse& secret : scanner.secrets_in(call.execution->input))
       add_once(weighed.facts.secrets, secret);
   }
-  TRY(StainStore(log).annotate(weighed.facts, folders));
+  TRY(label_reads(log, call, folders, weighed.facts));
   TRY_SET(weighed.recalled, Sessions(log).recall(session, *setting.policy, applicable.targets, weighed.facts));
   TRY_SET(weighed.recalled.redefined, Definitions(log, call.caller).has_changed(call.tool.tool, call.definition));
   weighed.decision = rules::evaluate(*setting.policy, call.tool, applicable, weighed.facts, weighed.recalled);
@@ -128,6 +130,7 @@ static Result<void> go_ahead(Log& log, const Setting& setting, const Call& call,
     return sessions.save(session);
   }
   // In a sandbox, what is really read and written is watched instead.
+  TRY(begin_search(log, judgement));
   judgement.stains = stains_from_facts(setting, call, judgement);
   return StainStore(log).record(session, judgement.stains);
 }
@@ -159,7 +162,10 @@ void Engine::judge(const std::shared_ptr<const Call>& call, const Reply<Judgemen
   const auto access = std::make_shared<StorageAccess>();
   access->storage = storages_.if_unlocked(call->caller);
   journal_.commit<Judgement>(
-      [setting = std::move(*own), call, access](Log& log) { return judge_and_record(log, setting, *call, *access); },
+      [this, taken = std::move(*own), call, access](Log& log) -> Result<Judgement> {
+        TRY_SET(const Setting setting, in_force_.update(log, taken, call->caller));
+        return judge_and_record(log, setting, *call, *access);
+      },
       [this, call, access, reply](Result<Judgement> judgement) {
         if (access->is_wanted) {
           return storages_.unlock(call->caller, [this, call, reply](const Result<Unlocked>& storage) {
@@ -254,10 +260,18 @@ struct Learned {
 };
 
 static Result<Learned> learn(Log& log, const rules::Policy& policy, Session session, const Entry& decision,
-                             int64_t record, std::string_view output, int data) {
+                             int64_t record, const std::optional<std::string>& output, int data) {
   Learned learned{.session = session.id};
+  TRY_SET(const Json stored, log.envelope(decision.index()));
+  TRY_SET(const Millis began, clock_of(stored));
+  TRY(StainStore(log).identify_since(began));
   data = std::max(data, rules::labels_from(decision.payload["decision"]["raises"]).data.level);
-  TRY_SET(learned.labels_rose, Sessions(log).take_output(session, output, data, record));
+  // A sandbox has seen what was opened, and a report without output says nothing of it.
+  const bool shows_finds = output && !decision.envelope["confined"].boolean();
+  TRY_SET(const bool found, shows_finds ? end_search(log, session, decision, *output) : false);
+  TRY_SET(learned.labels_rose,
+          Sessions(log).take_output(session, output ? std::string_view(*output) : "", data, record));
+  learned.labels_rose = learned.labels_rose || found;
   if (learned.labels_rose) TRY(void_after_rise(log, policy, session));
   learned.answer = session.labels_json().set("record", record);
   return learned;
@@ -293,6 +307,10 @@ void Engine::conclude(Judgement judgement, std::optional<sandbox::Outcome> outco
       });
 }
 
+static std::optional<std::string> text_of(const Json& output) {
+  return output.is_null() ? std::nullopt : std::optional(rules::as_text(output));
+}
+
 // A call that was held or denied, and that its host ran all the same, brings its labels late. It vouches for nothing.
 static Result<Learned> record_overruled(Log& log, const Setting& setting, Session session, const CallState& call,
                                         const Json& output, bool is_error) {
@@ -307,7 +325,7 @@ static Result<Learned> record_overruled(Log& log, const Setting& setting, Sessio
   past.folders.places = past.weighed.facts.places;
   TRY_SET(const bool rose, sessions.raise(session, past.weighed.decision.raises, call.decision));
   if (rose) TRY(void_after_rise(log, *setting.policy, session));
-  TRY_SET(Learned learned, learn(log, *setting.policy, session, decision, index, rules::as_text(output), 0));
+  TRY_SET(Learned learned, learn(log, *setting.policy, session, decision, index, text_of(output), 0));
   learned.labels_rose = learned.labels_rose || rose;
   learned.stains = stains_from_facts(setting, {session.caller}, past);
   TRY(StainStore(log).record(session, learned.stains));
@@ -332,7 +350,7 @@ static Result<Learned> record_report(Log& log, const Setting& setting, const Cal
   TRY_SET(const Entry decision, Entry::read(log, call->decision));
   const Json fields = Json::object({{"call_id", id}, {"decision", call->decision}, {"is_error", is_error}});
   TRY_SET(const int64_t index, sessions.record(session, "report", fields, Json().set("output", output)));
-  TRY_SET(Learned learned, learn(log, *setting.policy, session, decision, index, rules::as_text(output), 0));
+  TRY_SET(Learned learned, learn(log, *setting.policy, session, decision, index, text_of(output), 0));
   if (is_error) return learned;  // an error tends to quote what the agent asked for, so it vouches for nothing
   if (decision.payload["decision"]["vouches"].boolean()) TRY(sessions.add_words(session, index, false));
   TRY_SET(learned.stains, cleaned_by(log, decision, caller.connected_user()));

@@ -15,6 +15,7 @@
 #include "engine/events.h"
 #include "engine/journal.h"
 #include "engine/judgement.h"
+#include "engine/policy_in_force.h"
 #include "engine/running.h"
 #include "engine/storage.h"
 #include "engine/waiters.h"
@@ -103,6 +104,7 @@ class Engine {
   Waiters waiters_;
   std::map<CallKey, Running> running_;
   sandbox::Sandboxes sandboxes_;
+  PolicyInForce in_force_;
   Journal journal_;  // after what its work uses, so that its thread ends first
   Eraser eraser_;
   Storages storages_;

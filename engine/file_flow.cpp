@@ -34,7 +34,12 @@ sandbox::Stains stains_from_facts(const Setting& setting, const Call& call, cons
   const Graft storage = judgement.folders.graft();
   for (const rules::Part& part : judgement.weighed.facts.parts) {
     for (const Use& use : part.files) {
-      if (!use.known || use.action != Use::Action::write) continue;
+      if (use.guessed || use.action != Use::Action::write) continue;
+      if (use.members) {
+        for (const std::string& path : use.members->paths) stains[judgement.folders.host_path(path)] = {};
+        continue;
+      }
+      if (!use.known) continue;
       // "Somewhere in this folder" would stain a whole project for one installation.
       const bool is_too_wide = use.reach == Use::Reach::some || is_within(places.workspace, use.path) ||
                                is_within(places.home, use.path) ||
@@ -58,7 +63,7 @@ Result<sandbox::Stains> cleaned_by(audit::Log& log, const Entry& decision, uid_t
     path = rules::shell::overwritten_file(request["args"]["command"].string(), facts);
   if (path.empty()) return sandbox::Stains();
 
-  TRY_SET(const sandbox::Stains present, StainStore(log).within(path));
+  TRY_SET(const sandbox::Stains present, StainStore(log).seen_within(path, 0));
   const rules::Labels brought = rules::labels_from(decision.payload["decision"]["raises"]);
   if (!present.contains(path) || brought.data.level > 0 || brought.untrusted.level > 0) return sandbox::Stains();
   if (is_write) {

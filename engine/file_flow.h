@@ -1,4 +1,4 @@
-// How labels follow files through calls that are only checked, where nothing is seen but the facts.
+// How labels pass to the files of calls that are only checked, where nothing is seen but the facts.
 #pragma once
 
 #include "audit/log.h"

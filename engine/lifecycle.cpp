@@ -10,6 +10,7 @@
 #include "engine/notifier.h"
 #include "engine/people.h"
 #include "engine/recovery.h"
+#include "engine/stains.h"
 #include "engine/tables.h"
 #include "engine/voiding.h"
 #include "sandbox/runsc.h"
@@ -19,7 +20,9 @@ namespace {
 
 using audit::Log;
 
-Result<int64_t> record_policy(Log& log, const std::shared_ptr<const rules::Policy>& policy, Json fields) {
+Result<int64_t> record_policy(Log& log, PolicyInForce& in_force, const std::shared_ptr<const rules::Policy>& policy,
+                              Json fields) {
+  TRY(in_force.set(log, policy));
   TRY(subscribe_endpoints(log, *policy));
   fields.set("policy", policy->hash).set("mode", policy->watch ? "watch" : "enforce");
   if (!policy->region.empty()) fields.set("region", policy->region);
@@ -28,13 +31,14 @@ Result<int64_t> record_policy(Log& log, const std::shared_ptr<const rules::Polic
   return record;
 }
 
-Result<void> put_back(Log& log, const std::shared_ptr<const rules::Policy>& policy, int64_t refused) {
+Result<void> put_back(Log& log, PolicyInForce& in_force, const std::shared_ptr<const rules::Policy>& policy,
+                      int64_t refused) {
   for (int64_t index = refused + 1; index < log.size(); ++index) {
     TRY_SET(const Json later, log.envelope(index));
     if (later["kind"].string() == "policy") return {};
   }
   TRY_SET(const Json undone, log.envelope(refused));
-  TRY(record_policy(log, policy, Json::object({{"previous", undone["policy"]}})));
+  TRY(record_policy(log, in_force, policy, Json::object({{"previous", undone["policy"]}})));
   return {};
 }
 
@@ -47,11 +51,13 @@ Result<void> record_start(Log& log, const Engine::Options& options, Stops& stops
                                         {"policy", options.setting.policy->hash},
                                         {"heartbeat_seconds", options.heartbeat / kSecond},
                                         {"after_crash", crash.has_value()}})));
-  TRY(record_policy(log, options.setting.policy, Json::object()));
+  PolicyInForce first;
+  TRY(record_policy(log, first, options.setting.policy, Json::object()));
   TRY(enrol_owner(log, options.setting.home));
   TRY(Halts(log).catch_up(stops));
   TRY(Halts(log).recall(stops));
   if (has_gone_back(last_clock, log.now())) TRY(void_after_clock_step(log));
+  TRY(StainStore(log).identify_unidentified());
   TRY(recover(log, options.setting, crash));
   TRY(announce(log, log.take_appended()));
   log.keep_checkpoint();
@@ -113,6 +119,7 @@ void Engine::tick() {
   const auto keep_up = [stops = resuming_ ? nullptr : setting_.stops](Log& log) -> Result<int64_t> {
     if (stops) TRY(Halts(log).catch_up(*stops));
     TRY(expire_overdue(log));
+    TRY(StainStore(log).identify_latest());
     return approvals::Requests(log.database()).count_pending();
   };
   journal_.commit<int64_t>(keep_up, [this](const Result<int64_t>& pending) {
@@ -130,7 +137,7 @@ void Engine::tick() {
 void Engine::adopt(std::shared_ptr<const rules::Policy> policy, const std::string& by, const Reply<Json>& reply) {
   const Json fields = Json::object({{"by", by}, {"previous", setting_.policy->hash}});
   journal_.commit<int64_t>(
-      [policy, fields](Log& log) { return record_policy(log, policy, fields); },
+      [this, policy, fields](Log& log) { return record_policy(log, in_force_, policy, fields); },
       [this, policy, reply](const Result<int64_t>& record) {
         if (!record) return reply(Failure(record.error()));
         setting_.policy = policy;
@@ -139,8 +146,9 @@ void Engine::adopt(std::shared_ptr<const rules::Policy> policy, const std::strin
       },
       // The operator was told that it failed, so the log must not end by naming it as in force.
       [this](const Result<int64_t>& refused) {
-        journal_.owe<void>([kept = setting_.policy, refused](Log& log) { return put_back(log, kept, *refused); },
-                           [](const Result<void>&) {});
+        journal_.owe<void>(
+            [this, kept = setting_.policy, refused](Log& log) { return put_back(log, in_force_, kept, *refused); },
+            [](const Result<void>&) {});
       });
 }
 
@@ -150,7 +158,7 @@ void Engine::stop(const Reply<void>& done) {
   eraser_.stop();
   waiters_.time_out([](const std::string&) { return true; });
   // Calls that are already with the journal come back first, so that no command starts after the sandboxes have ended.
-  journal_.commit<void>([](Log&) { return Result<void>(); },
+  journal_.commit<void>([](Log& log) { return StainStore(log).identify_latest(); },
                         [this, done](const Result<void>&) {
                           sandboxes_.end_all("the daemon was shut down", [this, done] {
                             storages_.close([this, done] { journal_.commit<void>(sign_of_life("stop"), done); });

@@ -80,6 +80,7 @@ Result<Entry> record_decision(audit::Log& log, const rules::Policy& policy, cons
   if (!consent.grants.empty()) fields.set("grants", consent.grants);
   if (consent.verdict == Verdict::ask && !decision.quorum.is_plain()) fields.set("quorum", decision.quorum.json());
   for (const Json::Member& field : consent.fields.members()) fields.set(field.key, field.value);
+  if (call.has_run) fields.set("unjudged", true);
   if (call.covered_by != 0) fields.set("covered_by", call.covered_by);
   Json payload;
   payload.set("request", request_of(call)).set("facts", rules::to_json(weighed.facts));

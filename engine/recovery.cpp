@@ -30,12 +30,6 @@ constexpr Millis kStampLag = 20;
 constexpr size_t kMostSurveyed = 500'000;
 constexpr size_t kMostRelabelled = 20'000;
 
-// By the host's clock, as files are stamped.
-Result<Millis> clock_of(const Json& envelope) {
-  TRY_SET(const TimeSpan time, parse_time(envelope[envelope.find("clock") != nullptr ? "clock" : "time"].string()));
-  return time.first;
-}
-
 struct Survey {
   Strings changed;        // files, and new folders; "" for the whole workspace
   sandbox::Marks within;  // the highest that the policy gives any file there
@@ -123,6 +117,11 @@ Result<void> note_background_jobs(Log& log, int64_t session, bool has_any) {
   return log.database().run(
       has_any ? "INSERT OR IGNORE INTO background_jobs VALUES(?)" : "DELETE FROM background_jobs WHERE session = ?",
       {session});
+}
+
+Result<Millis> clock_of(const Json& envelope) {
+  TRY_SET(const TimeSpan time, parse_time(envelope[envelope.find("clock") != nullptr ? "clock" : "time"].string()));
+  return time.first;
 }
 
 Result<Millis> last_recorded_clock(Log& log) {

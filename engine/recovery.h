@@ -14,7 +14,8 @@ Result<void> migrate_recovery(Database& database);
 // Whether the session's commands have left processes behind, which can write files although no call is running.
 Result<void> note_background_jobs(audit::Log& log, int64_t session, bool has_any);
 
-// What the host's clock said when the last record was written.
+// What the host's clock, by which files are stamped, said when this record was written, and when the last one was.
+Result<Millis> clock_of(const Json& envelope);
 Result<Millis> last_recorded_clock(audit::Log& log);
 
 // When the last daemon wrote its last record, if it did not stop cleanly.

@@ -39,6 +39,12 @@ std::string scope_of(const Session& session, const rules::Quota& quota) {
 
 }  // namespace
 
+rules::Labels Session::pending() const {
+  rules::Labels all;
+  for (const auto& [decision, found] : searches) all.raise(found, decision);
+  return all;
+}
+
 Result<void> Sessions::migrate(Database& database) { return database.migrate("sessions", kTables); }
 
 Result<std::vector<Session>> Sessions::select(std::string_view condition, Database::Values values) {
@@ -56,6 +62,8 @@ Result<std::vector<Session>> Sessions::select(std::string_view condition, Databa
       TRY_SET(const Json details, Json::parse(*text));
       session.labels = rules::labels_from(details["labels"]);
       session.workspace = details["workspace"].string();
+      for (const Json& search : details["searches"].items())
+        session.searches[search["decision"].integer()] = rules::labels_from(search);
     }
     session.labels.data.level = std::max(session.labels.data.level, static_cast<int>(row.integer(5)));
     session.labels.untrusted.level = std::max(session.labels.untrusted.level, static_cast<int>(row.integer(6)));
@@ -106,7 +114,12 @@ Result<std::vector<Session>> Sessions::named(const std::string& name, int64_t li
 
 Result<void> Sessions::save(const Session& session) {
   TRY_SET(const SecretKey key, log_.key(session.key));
-  const Json details = Json::object({{"labels", rules::to_json(session.labels)}, {"workspace", session.workspace}});
+  Json details = Json::object({{"labels", rules::to_json(session.labels)}, {"workspace", session.workspace}});
+  if (!session.searches.empty()) {
+    details.set("searches", json_array(session.searches, [](const auto& search) {
+                  return rules::to_json(search.second).set("decision", search.first);
+                }));
+  }
   const std::string sealed = key.seal(details.dump(), context_of(session.id));
   return log_.database().run(
       "UPDATE sessions SET data = ?, untrusted = ?, last_command = ?, sealed = ? WHERE id = ?",
@@ -116,6 +129,8 @@ Result<void> Sessions::save(const Session& session) {
 Result<void> Sessions::start_afresh(Session& session, int64_t erasure) {
   TRY_SET(session.key, log_.new_key());
   session.workspace.clear();
+  session.labels.raise(session.pending(), erasure);
+  session.searches.clear();
   for (rules::Score* label : {&session.labels.data, &session.labels.untrusted}) {
     if (label->level > 0) *label = {label->level, "something that is now erased", label->rule, erasure};
   }
@@ -140,27 +155,35 @@ Result<int64_t> Sessions::record(const Session& session, std::string_view kind, 
   return log_.append(kind, std::move(fields), key, payload);
 }
 
-Result<Strings> Sessions::words(const Session& session) {
+Result<std::vector<rules::Voucher>> Sessions::words(const Session& session) {
   TRY_SET(const std::vector<Row> rows,
           log_.database().all("SELECT record FROM words WHERE session = ? ORDER BY is_prompt DESC, record DESC LIMIT ?",
                               {session.id, kMaxTexts}));
-  Strings texts;
+  std::vector<rules::Voucher> texts;
   size_t bytes = 0;
   for (const Row& row : rows) {
     if (bytes > kMaxWordBytes) break;
     TRY_SET(const Json envelope, log_.envelope(row.integer(0)));
     TRY_SET(const Json payload, log_.payload(envelope));
     if (payload.is_null()) continue;  // erased
-    bytes += texts.emplace_back(rules::as_text(payload[payload.find("text") != nullptr ? "text" : "output"])).size();
+    rules::Voucher voucher{rules::as_text(payload[payload.find("text") != nullptr ? "text" : "output"])};
+    if (const Json* decision = envelope.find("decision")) {
+      TRY_SET(const Json asking, log_.envelope(decision->integer()));
+      TRY_SET(const Json call, log_.payload(asking));
+      if (call.is_null()) continue;
+      voucher.asked = rules::as_text(call["request"]["args"]);
+    }
+    bytes += voucher.text.size() + voucher.asked.size();
+    texts.push_back(std::move(voucher));
   }
   return texts;
 }
 
 Result<rules::SessionState> Sessions::recall(const Session& session, const rules::Policy& policy,
                                              const rules::Targets& targets, const rules::Facts& facts) {
-  rules::SessionState state{session.labels};
+  rules::SessionState state{.labels = session.labels, .pending = session.pending()};
   if (const auto seeking = rules::seeking_vouchers(policy, targets, facts); !seeking.empty()) {
-    TRY_SET(const Strings texts, words(session));
+    TRY_SET(const std::vector<rules::Voucher> texts, words(session));
     state.vouched = rules::vouched_by(texts, seeking);
   }
   if (!policy.rules.has_quotas()) return state;

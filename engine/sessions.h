@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +22,10 @@ struct Session {
   rules::Labels labels;
   std::string workspace;     // empty until a call pins it
   int64_t last_command = 0;  // the decision on it
+  // What its searches may have found, by their decisions. It counts until their output shows what they did find.
+  std::map<int64_t, rules::Labels> searches;
+
+  rules::Labels pending() const;
 
   Json labels_json() const {
     return Json::object({{"data", labels.data.level}, {"untrusted", labels.untrusted.level}});
@@ -68,7 +73,7 @@ class Sessions {
 
  private:
   Result<std::vector<Session>> select(std::string_view condition, Database::Values values);
-  Result<Strings> words(const Session& session);
+  Result<std::vector<rules::Voucher>> words(const Session& session);
 
   audit::Log& log_;
 };

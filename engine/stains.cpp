@@ -2,10 +2,15 @@
 
 #include <array>
 
+#include "engine/file_identities.h"
+
 namespace interlock::engine {
 namespace {
 
 constexpr size_t kPartBytes = 8;
+// A command that was only checked may take this long to write its file.
+constexpr Millis kTimeToWrite = 10 * kMinute;
+constexpr int kMaxLatest = 64;
 constexpr std::string_view kContext = "interlock stain v1";
 
 }  // namespace
@@ -13,7 +18,13 @@ constexpr std::string_view kContext = "interlock stain v1";
 Result<void> StainStore::migrate(Database& database) {
   static constexpr std::array kTables = {
       "CREATE TABLE stains(key BLOB PRIMARY KEY, data INTEGER NOT NULL, untrusted INTEGER NOT NULL, "
-      "sealed_path BLOB NOT NULL) WITHOUT ROWID"};
+      "sealed_path BLOB NOT NULL) WITHOUT ROWID",
+      R"sql(
+        ALTER TABLE stains ADD COLUMN time INTEGER NOT NULL DEFAULT 0;
+        CREATE INDEX stains_by_time ON stains(time);
+        CREATE TABLE stained_files(inode INTEGER, born INTEGER, name INTEGER, data INTEGER NOT NULL,
+          untrusted INTEGER NOT NULL, PRIMARY KEY(inode, born, name)) WITHOUT ROWID;
+      )sql"};
   return database.migrate("stains", kTables);
 }
 
@@ -30,13 +41,17 @@ Result<std::string> StainStore::key_of(const std::string& path) {
   return key;
 }
 
-Result<sandbox::Stains> StainStore::within(const std::string& path) {
-  TRY_SET(const std::string first, key_of(path));
+Result<bool> StainStore::has_any() {
+  TRY_SET(const int64_t any,
+          log_.database().number("SELECT EXISTS(SELECT 1 FROM stains) OR EXISTS(SELECT 1 FROM stained_files)"));
+  return any != 0;
+}
+
+Result<sandbox::Stains> StainStore::select(std::string_view condition, Database::Values values) {
   TRY_SET(const SecretKey secret, log_.key(audit::kSystemKey));
-  const std::string last = first + std::string(2 * kPartBytes, '\xff');
   sandbox::Stains stains;
-  TRY(log_.database().each("SELECT sealed_path, data, untrusted FROM stains WHERE key BETWEEN ? AND ?",
-                           {Blob{first}, Blob{last}}, [&](const Row& row) -> Result<bool> {
+  TRY(log_.database().each(fmt::format("SELECT sealed_path, data, untrusted FROM stains WHERE {}", condition), values,
+                           [&](const Row& row) -> Result<bool> {
                              const std::optional<std::string> name = secret.open(row.bytes(0), kContext);
                              if (!name) return unavailable("what is stored of a file's labels was altered");
                              stains[*name] = {static_cast<int>(row.integer(1)), static_cast<int>(row.integer(2))};
@@ -45,9 +60,30 @@ Result<sandbox::Stains> StainStore::within(const std::string& path) {
   return stains;
 }
 
+Result<sandbox::Stains> StainStore::by_path(const std::string& path) {
+  TRY_SET(const std::string first, key_of(path));
+  const std::string last = first + std::string(2 * kPartBytes, '\xff');
+  return select("key BETWEEN ? AND ?", {Blob{first}, Blob{last}});
+}
+
+Result<sandbox::Stains> StainStore::within(const std::string& path, size_t entries) {
+  TRY_SET(sandbox::Stains stains, by_path(path));
+  TRY_SET(const FileIdentities::Found found, FileIdentities(log_).within(path, entries));
+  for (const auto& [name, marks] : found.stains) stains[name].add(marks);
+  if (found.unseen.any()) stains[path].add(found.unseen);
+  return stains;
+}
+
+Result<sandbox::Stains> StainStore::seen_within(const std::string& path, size_t entries) {
+  TRY_SET(sandbox::Stains stains, by_path(path));
+  TRY_SET(const FileIdentities::Found found, FileIdentities(log_).within(path, entries));
+  for (const auto& [name, marks] : found.stains) stains[name].add(marks);
+  return stains;
+}
+
 Result<sandbox::Marks> StainStore::of(const std::string& path) {
   TRY_SET(const std::string key, key_of(path));
-  sandbox::Marks marks;
+  TRY_SET(sandbox::Marks marks, FileIdentities(log_).of(path));
   for (size_t size = kPartBytes; size <= key.size(); size += kPartBytes) {
     TRY_SET(const std::optional<Row> row, log_.database().first("SELECT data, untrusted FROM stains WHERE key = ?",
                                                                 {Blob{std::string_view(key).substr(0, size)}}));
@@ -58,19 +94,49 @@ Result<sandbox::Marks> StainStore::of(const std::string& path) {
 
 Result<void> StainStore::apply(const sandbox::Stains& changes) {
   TRY_SET(const SecretKey secret, log_.key(audit::kSystemKey));
+  FileIdentities identities(log_);
   for (const auto& [path, marks] : changes) {
+    if (marks.any()) continue;
     TRY_SET(const std::string key, key_of(path));
-    if (!marks.any()) {
-      TRY(log_.database().run("DELETE FROM stains WHERE key = ?", {Blob{key}}));
-      continue;
-    }
+    TRY(log_.database().run("DELETE FROM stains WHERE key = ?", {Blob{key}}));
+    TRY(identities.forget(path));
+  }
+  // After those, since forgetting a folder reaches the files in it.
+  for (const auto& [path, marks] : changes) {
+    if (!marks.any()) continue;
+    TRY_SET(const std::string key, key_of(path));
     const std::string sealed = secret.seal(path, kContext);
-    TRY(
-        log_.database().run("INSERT INTO stains VALUES(?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET data = max(data, ?2), "
-                            "untrusted = max(untrusted, ?3)",
-                            {Blob{key}, marks.data, marks.untrusted, Blob{sealed}}));
+    TRY(log_.database().run(
+        "INSERT INTO stains VALUES(?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET data = max(data, ?2), "
+        "untrusted = max(untrusted, ?3), time = ?5",
+        {Blob{key}, marks.data, marks.untrusted, Blob{sealed}, log_.now()}));
+    TRY(identities.remember(path, marks));
   }
   return {};
+}
+
+Result<void> StainStore::identify_latest() {
+  TRY_SET(const sandbox::Stains latest,
+          select("time >= ? ORDER BY time DESC LIMIT ?", {log_.now() - kTimeToWrite, kMaxLatest}));
+  FileIdentities identities(log_);
+  for (const auto& [path, marks] : latest) TRY(identities.remember(path, marks));
+  return {};
+}
+
+Result<void> StainStore::identify_since(Millis time) {
+  TRY_SET(const sandbox::Stains since, select("time >= ?", {time}));
+  FileIdentities identities(log_);
+  for (const auto& [path, marks] : since) {
+    TRY(identities.remember(path, marks));
+    TRY(identities.remember_beneath(path, marks));
+  }
+  return {};
+}
+
+Result<void> StainStore::identify_unidentified() {
+  TRY_SET(const int64_t any, log_.database().number("SELECT 1 FROM stains WHERE time = 0 LIMIT 1"));
+  TRY(identify_since(any != 0 ? 0 : log_.now() - kTimeToWrite));
+  return log_.database().run("UPDATE stains SET time = 1 WHERE time = 0");
 }
 
 Result<void> StainStore::record(const Session& session, const sandbox::Stains& changes) {
@@ -78,28 +144,6 @@ Result<void> StainStore::record(const Session& session, const sandbox::Stains& c
   TRY(Sessions(log_).record(session, "file_labels", Json::object({{"files", changes.size()}}),
                             Json::object({{"files", to_json(changes)}})));
   return apply(changes);
-}
-
-Result<void> StainStore::annotate(rules::Facts& facts, const Folders& folders) {
-  using Use = rules::FileUse;
-  std::optional<bool> has_any;
-  for (rules::Part& part : facts.parts) {
-    for (Use& use : part.files) {
-      if (!use.known || !use.is_read()) continue;
-      if (!has_any) {
-        TRY_SET(has_any, log_.database().number("SELECT 1 FROM stains LIMIT 1"));
-      }
-      if (!*has_any) return {};
-      TRY_SET(sandbox::Marks marks, of(folders.host_path(use.path)));
-      if (use.reach == Use::Reach::tree) {
-        TRY_SET(const sandbox::Stains inside, within(folders.host_path(use.path)));
-        for (const auto& stain : inside) marks.add(stain.second);
-      }
-      use.data = marks.data;
-      use.untrusted = marks.untrusted;
-    }
-  }
-  return {};
 }
 
 Json to_json(const sandbox::Stains& stains) {

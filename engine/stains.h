@@ -1,12 +1,12 @@
-// The labels that files carry from one session to the next, by their path on the host. For the journal's thread alone.
+// The labels that files carry from one session to the next, by their path on the host and by their identity. For the
+// journal's thread alone.
 #pragma once
 
 #include <string>
 
 #include "audit/log.h"
-#include "engine/folders.h"
 #include "engine/sessions.h"
-#include "rules/facts.h"
+#include "rules/folder_walk.h"
 #include "sandbox/overseer.h"
 
 namespace interlock::engine {
@@ -16,8 +16,11 @@ class StainStore {
   static Result<void> migrate(Database& database);
   explicit StainStore(audit::Log& log) : log_(log) {}
 
-  // `path` and all beneath it.
-  Result<sandbox::Stains> within(const std::string& path);
+  Result<bool> has_any();
+  // `path` and all beneath it. A folder with too many entries to look for moved files in is given the worst of any.
+  Result<sandbox::Stains> within(const std::string& path, size_t entries = rules::FolderWalk::kMaxEntries);
+  // The same without that assumption, for when more will be known later.
+  Result<sandbox::Stains> seen_within(const std::string& path, size_t entries);
   // Its own, and those of the folders above it.
   Result<sandbox::Marks> of(const std::string& path);
   // Adds marks, or with none removes them. The caller records why.
@@ -25,10 +28,16 @@ class StainStore {
   // As `apply`, with a record of the session's.
   Result<void> record(const Session& session, const sandbox::Stains& changes);
 
-  // Tells each file that is read what it carries.
-  Result<void> annotate(rules::Facts& facts, const Folders& folders);
+  // A file is labelled before it is written, so what it is can only be seen later. The first looks at the latest few
+  // paths, and is cheap enough for every second. The second looks at and beneath all that were labelled since then.
+  Result<void> identify_latest();
+  Result<void> identify_since(Millis time);
+  // At a start: those that were written while no daemon ran, or stored by path alone.
+  Result<void> identify_unidentified();
 
  private:
+  Result<sandbox::Stains> select(std::string_view condition, Database::Values values);
+  Result<sandbox::Stains> by_path(const std::string& path);
   Result<std::string> key_of(const std::string& path);
 
   audit::Log& log_;

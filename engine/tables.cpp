@@ -11,6 +11,7 @@
 #include "engine/halts.h"
 #include "engine/legal_holds.h"
 #include "engine/payload_keys.h"
+#include "engine/policy_in_force.h"
 #include "engine/recovery.h"
 #include "engine/secret_store.h"
 #include "engine/stains.h"
@@ -20,10 +21,11 @@ namespace interlock::engine {
 
 Result<void> migrate_tables(Database& database) {
   // Some of these read the table of sessions.
-  for (const auto step : {Sessions::migrate, PayloadKeys::migrate, Calls::migrate, StainStore::migrate,
-                          approvals::Requests::migrate, approvals::Approvers::migrate, approvals::Grants::migrate,
-                          Halts::migrate, Definitions::migrate, migrate_holds, Eraser::migrate, Agents::migrate,
-                          StorageTable::migrate, SecretStore::migrate, audit::migrate_retired_keys, migrate_recovery}) {
+  for (const auto step :
+       {Sessions::migrate, PayloadKeys::migrate, Calls::migrate, StainStore::migrate, approvals::Requests::migrate,
+        approvals::Approvers::migrate, approvals::Grants::migrate, Halts::migrate, Definitions::migrate, migrate_holds,
+        Eraser::migrate, Agents::migrate, StorageTable::migrate, SecretStore::migrate, audit::migrate_retired_keys,
+        migrate_recovery, PolicyInForce::migrate}) {
     TRY(step(database));
   }
   return {};

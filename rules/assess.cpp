@@ -35,6 +35,7 @@ class PartAssessor {
     apply_network_mode();
     apply_read_only();
     apply_unmatched();
+    hold_what_was_not_read();
     return std::move(result_);
   }
 
@@ -126,8 +127,9 @@ class PartAssessor {
     if (rule.after) {
       reason += fmt::format(", past {} calls a {}", rule.after->calls, rule.after->per_minute ? "minute" : "session");
     }
-    const std::string_view doubt =
-        is_unread ? "its destinations are too many or too long to read, so it may" : "depending on a variable, may";
+    const std::string_view doubt = is_unread ? "its destinations are too many or too long to read, so it may"
+                                   : hit.file != nullptr && hit.file->unlisted ? "may"
+                                                                               : "depending on a variable, may";
     reason += fmt::format(": {} {}", hit.certain ? "would" : doubt, acting(hit));
     Hold hold = hold_by(rule);
     if (rule.verdict == Verdict::deny) hold.reach = Hold::Reach::once;
@@ -138,7 +140,8 @@ class PartAssessor {
   void take_labels_of_files() {
     for (const FileUse& use : part_.files) {
       if (use.data == 0 && use.untrusted == 0) continue;
-      const std::string cause = wording_.source({&use});
+      const FileUse labelled{.path = use.labelled};
+      const std::string cause = wording_.source({use.labelled.empty() ? &use : &labelled});
       result_.brings.raise({{use.data, cause}, {use.untrusted, cause}}, -1);
     }
   }
@@ -214,6 +217,15 @@ class PartAssessor {
                                     "write the command out in full",
                                     {"what cannot be understood", Hold::Reach::once}});
     }
+  }
+
+  // Or padding a call would hide the rest of it from every rule, those that hold in watch mode among them.
+  void hold_what_was_not_read() {
+    if (!part_.cut_short) return;
+    result_.objections.push_back({.reason = "the call is too large to read in full, so any rule may apply",
+                                  .remedy = "make several smaller calls",
+                                  .hold = {"what cannot be understood", Hold::Reach::once},
+                                  .always = std::ranges::any_of(shared_.applicable, &Rule::always)});
   }
 
   const Shared& shared_;

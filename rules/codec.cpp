@@ -53,6 +53,9 @@ Json file_json(const FileUse& use) {
       .put("aliases", use.aliases)
       .put("data", use.data)
       .put("untrusted", use.untrusted)
+      .put("labelled", use.labelled)
+      .put("unlisted", use.unlisted)
+      .put("guessed", use.guessed)
       .done();
 }
 
@@ -63,7 +66,10 @@ FileUse file_from(const Json& json) {
           !json["unknown"].boolean(),
           json["aliases"].strings(),
           static_cast<int>(json["data"].integer()),
-          static_cast<int>(json["untrusted"].integer())};
+          static_cast<int>(json["untrusted"].integer()),
+          json["labelled"].string(),
+          json["unlisted"].boolean(),
+          json["guessed"].boolean()};
 }
 
 Json destination_json(const Destination& to) {
@@ -72,6 +78,14 @@ Json destination_json(const Destination& to) {
 
 Destination destination_from(const Json& json) {
   return {value_in<Destination::Kind>(kKinds, json["kind"]), json["text"].string(), json["plain_get"].boolean()};
+}
+
+Json secret_json(const SecretUse& secret) {
+  return Sparse().put("kind", secret.kind).put("personal", !secret.credential).put("issuers", secret.issuers).done();
+}
+
+SecretUse secret_from(const Json& json) {
+  return {json["kind"].string(), !json["personal"].boolean(), json["issuers"].strings()};
 }
 
 Json word_json(const Part::Word& word) { return word.known ? Json(word.text) : Json::object({{"unknown", word.text}}); }
@@ -91,10 +105,12 @@ Json part_json(const Part& part) {
       .put("altered", part.altered)
       .put("inert", part.inert)
       .put("opaque", part.opaque)
+      .put("cut_short", part.cut_short)
       .put("loop", part.loop)
       .put("files", json_array(part.files, file_json))
       .put("destinations", json_array(part.destinations, destination_json))
       .put("acts", json_array(part.acts, [](Act act) { return name_in(act_names(), act); }))
+      .put("secrets", json_array(part.secrets, secret_json))
       .done();
 }
 
@@ -108,18 +124,12 @@ Part part_from(const Json& json) {
           .altered = json["altered"].boolean(),
           .inert = json["inert"].boolean(),
           .opaque = json["opaque"].string(),
+          .cut_short = json["cut_short"].boolean(),
           .loop = static_cast<int>(json["loop"].integer()),
           .files = list_from(json["files"], file_from),
           .destinations = list_from(json["destinations"], destination_from),
-          .acts = list_from(json["acts"], [](const Json& name) { return value_in<Act>(act_names(), name); })};
-}
-
-Json secret_json(const SecretUse& secret) {
-  return Sparse().put("kind", secret.kind).put("personal", !secret.credential).put("issuers", secret.issuers).done();
-}
-
-SecretUse secret_from(const Json& json) {
-  return {json["kind"].string(), !json["personal"].boolean(), json["issuers"].strings()};
+          .acts = list_from(json["acts"], [](const Json& name) { return value_in<Act>(act_names(), name); }),
+          .secrets = list_from(json["secrets"], secret_from)};
 }
 
 Json score_json(const Score& score) {
@@ -179,6 +189,7 @@ Json to_json(const SessionState& session) {
       .put("vouched", session.vouched)
       .put("counts", std::move(counts))
       .put("redefined", session.redefined)
+      .put("pending", to_json(session.pending))
       .done();
 }
 
@@ -188,6 +199,7 @@ SessionState session_from(const Json& json) {
     session.counts[count.key] = static_cast<int>(count.value.integer());
   }
   session.redefined = json["redefined"].boolean();
+  session.pending = labels_from(json["pending"]);
   return session;
 }
 

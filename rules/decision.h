@@ -45,6 +45,7 @@ struct SessionState {
   Strings vouched;                    // those of the call's destinations that the user or a vouching tool named
   std::map<std::string, int> counts;  // for each rule with `after`, the earlier calls that count towards it
   bool redefined = false;             // the tool's definition is not one that the agent was first given
+  Labels pending;                     // what it may have read, until some output says; counts as `labels` do
 
   bool operator==(const SessionState&) const = default;
 };

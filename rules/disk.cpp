@@ -1,24 +1,30 @@
 #include "rules/disk.h"
 
-#include <dirent.h>
 #include <sys/stat.h>
 
 #include <cerrno>
-#include <deque>
-#include <memory>
 #include <set>
 
 #include "base/files.h"
 #include "base/graft.h"
 #include "base/path.h"
 #include "rules/agent_policy.h"
+#include "rules/folder_walk.h"
 #include "rules/targets.h"
 
 namespace interlock::rules {
 namespace {
 
-// Directory entries that one call may cost. Shallow ones come first, since that is where private files usually are.
-constexpr size_t kMaxEntries = 5000;
+// Of a wide glob's matches, the links that lead out of its folder. Each becomes a use of its own.
+constexpr size_t kMaxLinksOut = 512;
+
+// A rule's paths for one kind of use.
+struct Condition {
+  const PathSet* set;
+  bool sweeps;
+};
+
+bool tightens(const Rule& rule) { return rule.verdict > Verdict::allow || rule.scores != Risk(); }
 
 class Resolver {
  public:
@@ -31,6 +37,7 @@ class Resolver {
       resolve(use);
       (use.is_read() ? reads : writes) = true;
     });
+    name_unknown_files();
     for (const Rule* rule : rules_) {
       if (reads) follow_links_of(rule->reads);
       if (reads && rule->sweeps) note_absent(rule->reads);
@@ -39,15 +46,17 @@ class Resolver {
     }
     for (Part& part : facts_.parts) {
       // By index, since looking inside adds to the list.
-      for (size_t i = 0, count = part.files.size(); i < count; ++i) look_inside(FileUse(part.files[i]), part);
+      for (size_t i = 0, count = part.files.size(); i < count; ++i) {
+        const FileUse use = part.files[i];
+        std::vector<Condition> missing = conditions_missed_by(use);
+        use.members ? look_at_members(use, missing, part) : look_inside(use, missing, part);
+      }
     }
   }
 
  private:
-  struct Entry {
-    std::string path;
-    unsigned char type = DT_UNKNOWN;
-  };
+  using Entry = FolderWalk::Entry;
+  using Next = FolderWalk::Next;
 
   template <typename Visit>
   void each_known_file(Visit visit) {
@@ -121,39 +130,93 @@ class Resolver {
     return true;
   }
 
+  // "$DIR/.aws/credentials" may well be the user's, and so may ".zshrc" in a folder that is not known.
+  void name_unknown_files() {
+    for (Part& part : facts_.parts) {
+      for (FileUse& use : part.files) {
+        if (use.known || facts_.places.home.empty()) continue;
+        const std::string path = "/" + use.path;
+        const size_t name = path.find("/.", path.find_last_of("$)}`") + 1);
+        if (name != path.npos) add_once(use.aliases, normal_path(facts_.places.home + path.substr(name)));
+        std::erase_if(use.aliases,
+                      [&](const std::string& alias) { return !alias.starts_with(facts_.places.home + "/."); });
+      }
+    }
+  }
+
   void name_link_targets(const std::string& folder) {
     if (!listed_.insert(folder).second) return;
-    for (const Entry& entry : list(folder)) {
-      if (entry.type != DT_LNK) continue;
+    const bool is_whole = walk_.walk(folder, [&](const Entry& entry) {
+      if (entry.kind != Entry::Kind::link) return Next::pass;
       const std::string target = resolve_path(entry.path);
       each_known_file([&](FileUse& use) {
         if (target != "/" && is_within(use.path, target))
           add_once(use.aliases, entry.path + use.path.substr(target.size()));
       });
+      return Next::pass;
+    });
+    if (!is_whole) facts_.parts.front().cut_short = true;
+  }
+
+  // The conditions that `use` does not meet by its own path, and that a file which it reaches could.
+  std::vector<Condition> conditions_missed_by(const FileUse& use) const {
+    std::vector<Condition> missing;
+    if (!use.members && (!use.known || use.reach == FileUse::Reach::file || !use.is_read())) return missing;
+    for (const Rule* rule : rules_) {
+      const bool counts = use.members || rule->sweeps || use.reach == FileUse::Reach::tree;
+      const auto consider = [&](const PathSet& set) {
+        if (!set.empty() && !set.may_touch(use, facts_, rule->sweeps)) missing.push_back({&set, rule->sweeps});
+      };
+      if (!tightens(*rule) || !counts) continue;
+      consider(use.is_read() ? rule->reads : rule->writes);
+      if (use.action == FileUse::Action::remove) consider(rule->deletes);
+    }
+    return missing;
+  }
+
+  // Keeps `use` if it meets one of the conditions, which is then no longer missing.
+  bool keep_if_met(const FileUse& use, std::vector<Condition>& missing, Part& part) const {
+    const auto is_met = [&](const Condition& one) { return one.set->may_touch(use, facts_, one.sweeps); };
+    if (std::erase_if(missing, is_met) == 0) return false;
+    part.files.push_back(use);
+    return true;
+  }
+
+  void look_at_members(const FileUse& use, std::vector<Condition>& missing, Part& part) {
+    size_t links_out = 0;
+    for (const std::string& path : use.members->paths) {
+      FileUse member{.action = use.action, .reach = use.members->reach, .path = path};
+      resolve(member);
+      if (member.reach != FileUse::Reach::file && !is_folder(member.path)) member.reach = FileUse::Reach::file;
+      // A rule that allows goes by the folder, so it must hear of whatever lies elsewhere.
+      const bool leads_out = use.known && !is_within(member.path, use.path);
+      if (!keep_if_met(member, missing, part) && leads_out) part.files.push_back(member);
+      look_inside(member, missing, part);
+      if (walk_.spend() && (!leads_out || ++links_out <= kMaxLinksOut)) continue;
+      part.cut_short = true;
+      return;
     }
   }
 
-  // Adds one file beneath `use` for each rule that would otherwise miss it.
-  void look_inside(const FileUse& use, Part& part) {
+  // Adds one file beneath `use` for each condition that would otherwise miss it.
+  void look_inside(const FileUse& use, std::vector<Condition>& missing, Part& part) {
     if (!use.known || use.reach == FileUse::Reach::file || !use.is_read()) return;
-    std::vector<const Rule*> missing;
-    for (const Rule* rule : rules_) {
-      const bool tightens = rule->verdict > Verdict::allow || rule->scores != Risk();
-      const bool counts = rule->sweeps || use.reach == FileUse::Reach::tree;
-      if (tightens && counts && !rule->reads.empty() && !rule->reads.may_touch(use, facts_, true))
-        missing.push_back(rule);
-    }
-    for (std::deque<std::string> folders = {use.path}; !folders.empty() && !missing.empty(); folders.pop_front()) {
-      for (Entry& entry : list(folders.front())) {
-        if (entry.type == DT_DIR) {
-          if (file_name(entry.path) != ".git") folders.push_back(std::move(entry.path));
-          continue;
-        }
-        const FileUse inside{.action = use.action, .path = std::move(entry.path)};
-        const auto is_met = [&](const Rule* rule) { return rule->reads.may_touch(inside, facts_, false); };
-        if (std::erase_if(missing, is_met) > 0) part.files.push_back(inside);
+    std::vector<Condition> sought;
+    std::ranges::copy_if(missing, std::back_inserter(sought), [&](const Condition& one) {
+      return (one.sweeps || use.reach == FileUse::Reach::tree) && one.set->may_hold(use.path, facts_);
+    });
+    if (sought.empty()) return;
+    const bool is_whole = walk_.walk(use.path, [&](const Entry& entry) {
+      if (entry.kind == Entry::Kind::folder) {
+        const auto may_hold = [&](const Condition& one) { return one.set->may_hold(entry.path, facts_); };
+        return file_name(entry.path) != ".git" && std::ranges::any_of(sought, may_hold) ? Next::enter : Next::pass;
       }
-    }
+      const FileUse inside{.action = use.action, .path = entry.path, .guessed = use.guessed};
+      if (keep_if_met(inside, sought, part))
+        std::erase_if(missing, [&](const Condition& one) { return one.set->may_touch(inside, facts_, false); });
+      return sought.empty() ? Next::stop : Next::pass;
+    });
+    if (!is_whole) part.files.push_back({.action = use.action, .reach = use.reach, .path = use.path, .unlisted = true});
   }
 
   // 0 if there is nothing there.
@@ -164,25 +227,11 @@ class Resolver {
     return known->second;
   }
 
-  std::vector<Entry> list(const std::string& folder) {
-    std::vector<Entry> entries;
-    if (entries_left_ == 0) return entries;
-    const std::unique_ptr<DIR, int (*)(DIR*)> open(::opendir(Graft::target_of(folder).c_str()), ::closedir);
-    for (const dirent* entry = nullptr; open && entries_left_ > 0 && (entry = ::readdir(open.get())) != nullptr;) {
-      const std::string_view name = entry->d_name;
-      if (name == "." || name == "..") continue;
-      --entries_left_;
-      Entry& added = entries.emplace_back(Entry{join_path(folder, name), entry->d_type});
-      if (added.type == DT_UNKNOWN) added.type = static_cast<unsigned char>(IFTODT(type_of(added.path)));
-    }
-    return entries;
-  }
-
   Facts& facts_;
   std::vector<const Rule*> rules_;
   std::map<std::string, mode_t> types_;
   std::set<std::string> listed_;
-  size_t entries_left_ = kMaxEntries;
+  FolderWalk walk_;
 };
 
 }  // namespace

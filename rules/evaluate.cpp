@@ -87,7 +87,9 @@ std::optional<Objection> object_to_secret_in_hand(const Facts& facts, const Scor
                                                   const std::vector<Destination>& unvouched) {
   if (unvouched.empty()) return {};
   std::string held = read.level >= kCredentialLevel ? "credentials" : "";
-  for (const SecretUse& secret : facts.secrets) {
+  std::vector<SecretUse> secrets = facts.secrets;
+  for (const Part& part : facts.parts) secrets.insert(secrets.end(), part.secrets.begin(), part.secrets.end());
+  for (const SecretUse& secret : secrets) {
     const auto is_own_service = [&](const Destination& destination) { return is_issuer(secret, destination); };
     if (secret.credential && !std::ranges::all_of(unvouched, is_own_service)) held = "a secret";
   }
@@ -185,8 +187,11 @@ Decision evaluate(const Policy& policy, const ToolCall& call, const Applicable& 
   }
 
   decision.data = session.labels.data;
+  decision.data.raise(session.pending.data);
   decision.data.raise(decision.raises.data);
-  const std::vector<Score> exposure = exposures(call, facts, parts, session.labels.untrusted);
+  Score untrusted = session.labels.untrusted;
+  untrusted.raise(session.pending.untrusted);
+  const std::vector<Score> exposure = exposures(call, facts, parts, untrusted);
   score(parts, exposure, decision);
 
   const std::vector<Destination> unvouched = gather_all(parts, &Assessment::unvouched);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -40,6 +41,17 @@ struct FileUse {
   // The labels that it carries because of how it was written.
   int data = 0;
   int untrusted = 0;
+  std::string labelled;   // the file beneath it that those come from, if they are not its own
+  bool unlisted = false;  // it is a folder too large to look through, so anything may be in it
+  bool guessed = false;   // it is an argument of an undescribed tool, which may be no path at all
+
+  // The paths that it stands for, where they are too many to record: a wide glob's matches, a long loop's values. Those
+  // that rules care about become uses of their own.
+  struct Members {
+    Strings paths;  // sorted
+    Reach reach = Reach::file;
+  };
+  std::shared_ptr<const Members> members;
 
   bool is_read() const { return action == Action::read || action == Action::run; }
   bool operator==(const FileUse&) const = default;
@@ -64,9 +76,19 @@ enum class Act {
   script,       // runs code that is not on the line: python x.py, make, npm test
   destroy,      // destroys, outside the workspace, what cannot be brought back: terraform destroy, mkfs
   decode,       // prints text that it has decoded, decrypted or decompressed: base64 -d, zcat
+  foreign,      // runs text that was downloaded or decoded: curl | sh
 };
 
 const std::vector<std::string_view>& act_names();  // in the order of Act
+
+// A secret among a call's arguments. Its value is no part of the facts.
+struct SecretUse {
+  std::string kind;        // "GitHub token", "card number"
+  bool credential = true;  // else personal: a card or bank number
+  Strings issuers;         // the domains that it is meant to be presented to
+
+  bool operator==(const SecretUse&) const = default;
+};
 
 // One command of a shell line, after its wrappers are removed; or the whole of any other call.
 struct Part {
@@ -95,23 +117,19 @@ struct Part {
   bool inert = false;
   // Why it was not understood, if it was not.
   std::string opaque;
+  // A limit was reached, so the call may do more than its facts say.
+  bool cut_short = false;
+  // It runs text that arrives at run time. Gathering turns this into an act, or drops it.
+  bool runs_unseen_text = false;
   // Parts of one loop share a number above 0, since each of them also runs after the others.
   int loop = 0;
 
   std::vector<FileUse> files;
   std::vector<Destination> destinations;
   std::vector<Act> acts;
+  std::vector<SecretUse> secrets;  // that it takes from the environment, and that the agent has not seen
 
   bool operator==(const Part&) const = default;
-};
-
-// A secret among a call's arguments. Its value is no part of the facts.
-struct SecretUse {
-  std::string kind;        // "GitHub token", "card number"
-  bool credential = true;  // else personal: a card or bank number
-  Strings issuers;         // the domains that it is meant to be presented to
-
-  bool operator==(const SecretUse&) const = default;
 };
 
 struct Facts {

@@ -1,122 +1,41 @@
 #include "rules/gather.h"
 
-#include <climits>
-
 #include "base/files.h"
-#include "base/path.h"
-#include "base/percent.h"
 #include "rules/arguments.h"
 #include "rules/disk.h"
+#include "rules/foreign_code.h"
 #include "rules/shell/downloads.h"
 #include "rules/shell/understand.h"
 #include "rules/targets.h"
+#include "rules/tool_facts.h"
 
 namespace interlock::rules {
 namespace {
 
-using Action = FileUse::Action;
-
-constexpr size_t kMaxArgumentValues = 1000;
-
-Result<std::string> needed(const ToolCall& call, std::string_view name) {
-  const Json& value = call.args[name];
-  if (!value.is_string()) return invalid("the tool {} needs the argument \"{}\", a string", call.tool, name);
-  // Most programs would stop reading there, and so act on something other than what was judged.
-  if (contains(value.string(), '\0')) return invalid("the argument \"{}\" holds a NUL character; remove it", name);
-  return value.string();
-}
-
-FileUse file_use(Action action, const std::string& path, const Places& places) {
-  if (path.size() >= PATH_MAX || contains(path, '\0'))
-    return {.action = action, .path = shorten(path, 80), .known = false};
-  if (path == "~" || path.starts_with("~/")) return {.action = action, .path = places.home + path.substr(1)};
-  return {.action = action, .path = join_path(places.cwd, path)};
-}
-
-void add_fetch(Part& part, std::string_view url, bool plain_get, const Places& places) {
-  url = trim(url);
-  if (lower(url.substr(0, 5)) == "file:") {
-    url.remove_prefix(5);
-    if (url.starts_with("//")) url.remove_prefix(std::min(url.find('/', 2), url.size()));
-    part.files.push_back(file_use(Action::read, percent_decoded(url.substr(0, url.find_first_of("?#"))), places));
-    return;
-  }
-  part.destinations.push_back(Destination::of_url(url, plain_get, "https"));
-  add_once(part.acts, Act::connect);
-}
-
-Result<Part> fetch_part(const ToolCall& call, const Places& places) {
-  TRY_SET(const std::string url, needed(call, "url"));
-  // Headers or anything else that the caller adds could carry data as well as a body can.
-  const bool plain_get = std::ranges::all_of(call.args.members(), [](const Json::Member& argument) {
-    if (argument.key == "url" || argument.value.is_null() || argument.value == Json("")) return true;
-    return argument.key == "method" && lower(argument.value.string()) == "get";
-  });
-  Part part;
-  add_fetch(part, url, plain_get, places);
-  return part;
-}
-
-// A GET counts as plain whatever its headers: the proxy drops those if the URL is what was vouched for.
-// It does not for a destination with secrets, where the headers are the point.
-Result<Part> connection_part(const Json& args) {
-  TRY_SET(const Endpoint to, Endpoint::parse(args["to"].string()));
-  const bool plain_get =
-      args["method"] == Json("GET") && !args["has_body"].boolean() && args.find("secrets") == nullptr;
-  return Part{.destinations = {args.find("url") != nullptr ? Destination::of_url(args["url"].string(), plain_get)
-                                                           : Destination::of_host(to.host.text(), to.port)},
-              .acts = {Act::connect}};
-}
-
-// Whether the call has text, such as a body or a header, that could go out with the URLs in `names`.
-bool has_other_text(const Json& args, const Strings& names) {
-  return std::ranges::any_of(args.members(), [&](const Json::Member& argument) {
-    const Json& value = argument.value;
-    if (includes(names, argument.key) || value.is_null() || value.is_number() || value.is_bool()) return false;
-    return value != Json("") && (argument.key != "method" || lower(value.string()) != "get");
-  });
-}
-
-// What a tool does inside a folder is not known: it may search it, or move it whole.
-FileUse described_use(Action action, const std::string& path, const Places& places) {
-  FileUse use = file_use(action, path, places);
-  if (use.known && is_folder(use.path)) use.reach = use.is_read() ? FileUse::Reach::some : FileUse::Reach::tree;
-  return use;
-}
-
-// A tool whose rules say which arguments hold paths or URLs.
-Result<Part> described_part(const ToolCall& call, const std::vector<const Rule*>& applicable, const Places& places) {
-  Part part;
-  for (const Rule* rule : applicable) {
-    for (const Strings* names : {&rule->reads_from, &rule->writes_to, &rule->fetches}) {
-      for (const std::string& name : *names) {
-        const Strings values = argument_values(call.args, name);
-        if (values.size() > kMaxArgumentValues) {
-          return invalid("\"{}\" holds more than {} values; make several calls", name, kMaxArgumentValues);
-        }
-        for (const std::string& value : values) {
-          if (names == &rule->fetches) {
-            add_fetch(part, value, !has_other_text(call.args, *names), places);
-          } else {
-            part.files.push_back(
-                described_use(names == &rule->reads_from ? Action::read : Action::write, value, places));
-          }
-        }
-      }
+// What a search finds is normally judged by its output. On a line that also sends, that would come too late.
+void widen_searches(Part& part) {
+  for (FileUse& use : part.files) {
+    if (use.action != FileUse::Action::read) continue;
+    if (use.members && use.members->reach == FileUse::Reach::some) {
+      use.members =
+          std::make_shared<const FileUse::Members>(FileUse::Members{use.members->paths, FileUse::Reach::tree});
+    } else if (!use.members && use.reach == FileUse::Reach::some) {
+      use.reach = FileUse::Reach::tree;
     }
   }
-  return part;
 }
 
-Result<Part> only_part(const ToolCall& call, const std::vector<const Rule*>& applicable, const Places& places) {
-  if (call.is_connection()) return connection_part(call.args);
-  if (call.tool == kFetchTool) return fetch_part(call, places);
-  if (call.tool != kReadTool && call.tool != kWriteTool) return described_part(call, applicable, places);
-  TRY_SET(const std::string path, needed(call, "path"));
-  return Part{.files = {file_use(call.tool == kReadTool ? Action::read : Action::write, path, places)}};
+// `rm -rf "$DIR"/` may be anything, where `rm "$FILE"` and `mv "$DIR" old` are a script's daily work.
+bool deletes_unknown_tree(const Part& part) {
+  return std::ranges::none_of(part.files, &FileUse::is_read) && std::ranges::any_of(part.files, [](const FileUse& use) {
+           return !use.known && use.action == FileUse::Action::remove && use.reach == FileUse::Reach::tree;
+         });
 }
 
-void complete_line(std::vector<Part>& parts, const shell::Programs& programs) {
+std::vector<Part> parts_of_line(std::string_view line, const shell::Programs& programs, const Places& places,
+                                bool confined) {
+  std::vector<Part> parts = shell::understand(line, programs, places);
+  bool sends_text = false;
   bool changed = false;
   bool sends = false;
   for (Part& part : parts) {
@@ -127,13 +46,33 @@ void complete_line(std::vector<Part>& parts, const shell::Programs& programs) {
       part.destinations.push_back({Destination::Kind::unknown, fmt::format("the service that {} uses", part.program)});
     }
     sends = sends || !std::ranges::all_of(part.destinations, &Destination::is_loopback);
+    sends_text = sends_text || !std::ranges::all_of(part.destinations, &Destination::plain_get);
   }
-  // What a search finds is normally judged by its output. On a line that also sends, that would come too late.
   for (Part& part : parts) {
-    for (FileUse& use : part.files) {
-      if (sends && use.action == Action::read && use.reach == FileUse::Reach::some) use.reach = FileUse::Reach::tree;
-    }
+    if (sends) widen_searches(part);
+    if (sends_text && includes(part.acts, Act::environment)) add_once(part.secrets, {"the environment"});
+    if (!confined && deletes_unknown_tree(part)) add_once(part.acts, Act::destroy);
+    // A sandbox's environment holds no secret, only the proxy's placeholders.
+    if (confined) part.secrets.clear();
   }
+  note_foreign_code(parts);
+  return parts;
+}
+
+// Most of an undescribed tool's text is no path. A guess stays if a rule would guard it, or if it names a file.
+void drop_idle_guesses(const std::vector<const Rule*>& applicable, Facts& facts) {
+  constexpr int kUndescribed = 60;  // what the tool scores anyway
+  const auto is_idle = [&](const FileUse& use) {
+    if (!use.guessed || (use.is_read() && exists(use.path) && !is_folder(use.path))) return false;
+    return std::ranges::none_of(applicable, [&](const Rule* rule) {
+      const auto has = [&](const PathSet& set) { return !set.empty() && set.may_touch(use, facts, rule->sweeps); };
+      const bool guards =
+          rule->verdict > Verdict::allow || std::max(rule->scores.data, rule->scores.impact) > kUndescribed;
+      return guards && (has(use.is_read() ? rule->reads : rule->writes) ||
+                        (use.action == FileUse::Action::remove && has(rule->deletes)));
+    });
+  };
+  std::erase_if(facts.parts.front().files, is_idle);
 }
 
 }  // namespace
@@ -146,14 +85,21 @@ Result<Facts> gather(const Policy& policy, const ToolCall& call, const std::vect
                      const Places& places, const Scanner& scanner) {
   Facts facts{.places = places, .secrets = scanner.secrets_in(call.args)};
   if (call.tool == kShellTool) {
-    TRY_SET(const std::string line, needed(call, "command"));
-    facts.parts = shell::understand(line, policy.programs, places);
-    complete_line(facts.parts, policy.programs);
+    TRY_SET(const std::string line, needed_argument(call, "command"));
+    facts.parts = parts_of_line(line, policy.programs, places, call.confined);
   } else {
-    TRY_SET(Part part, only_part(call, applicable, places));
+    TRY_SET(Part part, part_of_tool(call, applicable, places));
     facts.parts.push_back(std::move(part));
+    add_own_service(policy, call, applicable, facts);
+  }
+  // Many servers offer a shell, and call its argument so.
+  for (const char* name : {"command", "cmd"}) {
+    if (!call.args[name].is_string() || !is_undescribed(call, applicable)) continue;
+    for (Part& part : parts_of_line(call.args[name].string(), policy.programs, places, false))
+      facts.parts.push_back(std::move(part));
   }
   resolve_files(applicable, facts);
+  drop_idle_guesses(applicable, facts);
   return facts;
 }
 

@@ -144,6 +144,7 @@ std::optional<Hit> find_hit(const Rule& rule, const Part& part, const std::vecto
       return rule.sweeps || !only_makes_folders(part) || set.may_touch(something_in(use), facts, false);
     });
     if (hit.file == nullptr) return {};
+    hit.certain = hit.certain && !hit.file->unlisted;
   }
   return hit;
 }

@@ -8,6 +8,9 @@ namespace {
 
 using Anchor = PathPattern::Anchor;
 
+// Where a path that is known only at run time is taken to lie.
+constexpr std::string_view kUnknownFolder = "<unknown>";
+
 // An agent can make links in its workspace, so a pattern that loosens does not follow every one.
 enum class Follow { all_links, links_that_stay_inside, links_from_outside };
 
@@ -25,10 +28,13 @@ Result<PathPattern> parse_pattern(std::string_view glob) {
       named != std::end(kAnchors)) {
     pattern.anchor = named->second;
     parts.erase(parts.begin());
+  } else if (parts[0] == kUnknownFolder) {
+    pattern.anchor = Anchor::root;
   } else if (parts[0] == "..") {
     pattern.anchor = Anchor::workspace;
   } else if (parts[0].starts_with('<') || parts[0].starts_with('$')) {
-    return invalid("\"{}\" is no known place; start with ./, /, ~/, <interlock>, <policy> or <programs>", parts[0]);
+    return invalid("\"{}\" is no known place; start with ./, /, ~/, <interlock>, <policy>, <programs> or <unknown>",
+                   parts[0]);
   } else {
     pattern.rest = {"**"};
   }
@@ -133,9 +139,10 @@ bool PathSet::excludes(std::string_view path, const Facts& facts) const {
 
 bool PathSet::may_touch(const FileUse& use, const Facts& facts, bool sweeps) const {
   // An unknown path is outside every named folder, but what is known of its end still counts.
-  const std::string path = use.known ? use.path : "/<unknown>/" + use.path;
+  const std::string path = use.known ? use.path : fmt::format("/{}/{}", kUnknownFolder, use.path);
   const bool deep = use.reach == FileUse::Reach::tree || (use.reach == FileUse::Reach::some && sweeps);
   const bool is_search = use.is_read() && use.reach == FileUse::Reach::some;
+  if (use.unlisted) return deep && may_hold(path, facts);
   const auto touches = [&](const std::string& name) {
     const auto found = [&](const PathPattern& pattern) {
       if (matches(pattern, name, facts, Follow::all_links)) return true;
@@ -144,6 +151,17 @@ bool PathSet::may_touch(const FileUse& use, const Facts& facts, bool sweeps) con
     return (included_.empty() || std::ranges::any_of(included_, found)) && !excludes(name, facts);
   };
   return touches(path) || (std::ranges::any_of(use.aliases, touches) && !excludes(path, facts));
+}
+
+bool PathSet::may_hold(const std::string& folder, const Facts& facts) const {
+  const auto reaches = [&](const PathPattern& pattern) {
+    return pattern.anchor == Anchor::anywhere ||
+           any_base(pattern, facts, Follow::all_links,
+                    [&](const std::string& base) { return is_within(base, folder) || is_within(folder, base); });
+  };
+  // No pattern names a file " ", so one that takes it in at two depths takes in the whole folder.
+  const bool is_excluded = excludes(join_path(folder, " "), facts) && excludes(join_path(folder, " / "), facts);
+  return (included_.empty() || std::ranges::any_of(included_, reaches)) && !is_excluded;
 }
 
 bool PathSet::covers(const FileUse& use, const Facts& facts) const {

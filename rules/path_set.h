@@ -31,6 +31,8 @@ class PathSet {
   // For a rule that tightens: whether the use may touch a file of the set, under any of its names. With `sweeps`, a
   // search through a folder counts as touching all that is in it.
   bool may_touch(const FileUse& use, const Facts& facts, bool sweeps) const;
+  // Whether anything beneath `folder` could be in the set.
+  bool may_hold(const std::string& folder, const Facts& facts) const;
   // For a rule that allows: whether all that the use can touch is in the set.
   bool covers(const FileUse& use, const Facts& facts) const;
 

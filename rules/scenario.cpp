@@ -105,7 +105,7 @@ class Run {
     if (verdict == Verdict::allow || (verdict == Verdict::ask && approved)) {
       simulation_.go_ahead(session, call, decision, number, now_);
       if (const Node* output = step.find("output"))
-        simulation_.report(session, decision, as_text(output->json()), number);
+        simulation_.report(session, call.args, decision, as_text(output->json()), number);
     }
     return unmet(step, decision);
   }

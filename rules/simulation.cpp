@@ -1,5 +1,6 @@
 #include "rules/simulation.h"
 
+#include "rules/arguments.h"
 #include "rules/evaluate.h"
 #include "rules/targets.h"
 
@@ -30,12 +31,12 @@ void Simulation::go_ahead(const std::string& session, const ToolCall& call, cons
   }
 }
 
-void Simulation::report(const std::string& session, const Decision& decision, const std::string& output,
-                        int64_t record) {
+void Simulation::report(const std::string& session, const Json& args, const Decision& decision,
+                        const std::string& output, int64_t record) {
   const Sighting sighting = scanner(session).inspect(output, decision.raises.data.level);
   labels(session).raise(sighting.raises, record);
   for (const std::string& print : sighting.prints) add_once(sessions_[session].prints, print);
-  if (decision.vouches) prompt(session, output);
+  if (decision.vouches) sessions_[session].words.push_back({output, as_text(args)});
 }
 
 }  // namespace interlock::rules

@@ -10,6 +10,7 @@
 #include "rules/content.h"
 #include "rules/decision.h"
 #include "rules/policy.h"
+#include "rules/targets.h"
 
 namespace interlock::rules {
 
@@ -27,15 +28,16 @@ class Simulation {
   // Changes nothing. Call `go_ahead` if the call runs.
   Decision judge(const std::string& session, const ToolCall& call, const Facts& facts, Millis now);
   void go_ahead(const std::string& session, const ToolCall& call, const Decision& decision, int64_t record, Millis now);
-  // `decision` is the one on the call that gave this output.
-  void report(const std::string& session, const Decision& decision, const std::string& output, int64_t record);
-  void prompt(const std::string& session, std::string text) { sessions_[session].words.push_back(std::move(text)); }
+  // `args` and `decision` are those of the call that gave this output.
+  void report(const std::string& session, const Json& args, const Decision& decision, const std::string& output,
+              int64_t record);
+  void prompt(const std::string& session, std::string text) { sessions_[session].words.push_back({std::move(text)}); }
   Labels& labels(const std::string& session) { return sessions_[session].labels; }
 
  private:
   struct Session {
     Labels labels;
-    Strings words;
+    std::vector<Voucher> words;
     Strings prints;
   };
 

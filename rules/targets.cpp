@@ -1,5 +1,6 @@
 #include "rules/targets.h"
 
+#include "base/percent.h"
 #include "rules/arguments.h"
 
 namespace interlock::rules {
@@ -70,6 +71,20 @@ Targets targets_of(const ToolCall& call, const std::vector<const Rule*>& applica
   return targets;
 }
 
+// A tool may change the case of what it is given, decode it, respace it or join its pieces. So a destination is the
+// agent's own if the arguments hold every word of it.
+bool is_echo(const Destination& destination, std::string_view asked) {
+  if (asked.empty()) return false;
+  const auto is_gap = [](char c) { return !is_alnum(c) && static_cast<unsigned char>(c) < 0x80; };
+  std::string given = lower(percent_decoded(asked)) + lower(asked);
+  std::erase_if(given, is_gap);
+  std::string words = lower(percent_decoded(destination.text));
+  std::ranges::replace_if(words, is_gap, ' ');
+  return std::ranges::all_of(split(words, ' '), [&](std::string_view word) {
+    return contains(given, word) || word == "http" || word == "https" || word == "www";
+  });
+}
+
 }  // namespace
 
 std::vector<const Rule*> applicable_rules(const Policy& policy, const ToolCall& call) {
@@ -113,12 +128,13 @@ std::vector<Destination> seeking_vouchers(const Policy& policy, const Targets& t
   return seeking;
 }
 
-Strings vouched_by(const Strings& words, const std::vector<Destination>& seeking) {
+Strings vouched_by(const std::vector<Voucher>& words, const std::vector<Destination>& seeking) {
   Strings vouched;
   for (const Destination& destination : seeking) {
-    if (std::ranges::any_of(words, [&](const std::string& text) { return is_named_in(destination, text); })) {
-      vouched.push_back(destination.text);
-    }
+    const auto vouches = [&](const Voucher& one) {
+      return is_named_in(destination, one.text) && !is_echo(destination, one.asked);
+    };
+    if (std::ranges::any_of(words, vouches)) vouched.push_back(destination.text);
   }
   return vouched;
 }

@@ -35,7 +35,13 @@ bool can_be_named(const Destination& destination);
 std::vector<Destination> seeking_vouchers(const Policy& policy, const ToolCall& call, const Facts& facts);
 std::vector<Destination> seeking_vouchers(const Policy& policy, const Targets& targets, const Facts& facts);
 
-// The text of each of `seeking` that one of `words` names.
-Strings vouched_by(const Strings& words, const std::vector<Destination>& seeking);
+// The user's words, or the output of a tool that vouches.
+struct Voucher {
+  std::string text;
+  std::string asked;  // the arguments of the call that gave this output
+};
+
+// The text of each of `seeking` that one of `words` names, other than by echoing what the agent asked.
+Strings vouched_by(const std::vector<Voucher>& words, const std::vector<Destination>& seeking);
 
 }  // namespace interlock::rules

@@ -16,6 +16,8 @@ std::string clip(std::string_view text) { return shorten(text, 400); }
 
 std::string show_file(const FileUse& use, const Places& places) {
   if (!use.known) return fmt::format("a path known only at run time ({})", clip(use.path));
+  if (use.unlisted)
+    return fmt::format("any file in {}, which is too large to look through", show_path(use.path, places));
   return show_path(use.path, places);
 }
 

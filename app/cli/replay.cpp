@@ -59,9 +59,10 @@ class Replay {
     }
     const auto call = open_.extract(kind == "report" || kind == "outcome" ? record["decision"].integer() : -1);
     if (!call) return {};
-    call.mapped().vouches = call.mapped().vouches && kind == "report" && !record["is_error"].boolean();
+    auto& [args, decision] = call.mapped();
+    decision.vouches = decision.vouches && kind == "report" && !record["is_error"].boolean();
     const Json output = kind == "report" ? content["output"] : Json::Array{content["stdout"], content["stderr"]};
-    simulation_.report(session, call.mapped(), rules::as_text(output), index);
+    simulation_.report(session, args, decision, rules::as_text(output), index);
     return {};
   }
 
@@ -105,7 +106,9 @@ class Replay {
     const rules::Decision now = simulation_.judge(session, call, facts, time);
     if (record["verdict"] == Json("allow") || record["unjudged"].boolean()) {
       simulation_.go_ahead(session, call, now, record["index"].integer(), time);
-      if (!call.is_connection()) open_[record["index"].integer()] = {.raises = now.raises, .vouches = now.vouches};
+      if (!call.is_connection())
+        open_[record["index"].integer()] = {now.vouches ? call.args : Json(),
+                                            {.raises = now.raises, .vouches = now.vouches}};
     }
     // What the rules said, before watch mode or a person had their say.
     const Json& then = content["decision"];
@@ -128,7 +131,7 @@ class Replay {
   std::shared_ptr<const rules::Policy> recorded_;                      // the one that was in force, if it can be loaded
   std::map<int64_t, std::shared_ptr<const rules::Policy>> tightened_;  // with each named agent's own, by its user
   rules::Simulation simulation_;
-  std::map<int64_t, rules::Decision> open_;  // whose output has not come yet
+  std::map<int64_t, std::pair<Json, rules::Decision>> open_;  // the calls whose output has not come yet
   size_t calls_ = 0;
   size_t unread_ = 0;  // calls that are erased or damaged
 };

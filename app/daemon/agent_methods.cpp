@@ -66,6 +66,7 @@ Result<void> check(Engine& engine, Fields& fields, const Visitor& visitor, const
   const Json& args = fields.object("args", optional);
   call.tool.args = args.is_null() ? Json::object() : args;
   call.definition = fields.object("definition", optional);
+  call.has_run = fields.flag("ran");
   TRY(fields.finish());
   engine.check(std::move(call), reply);
   return {};

@@ -10,8 +10,9 @@
 namespace interlock::app::review {
 namespace {
 
-// A call that was already on its way when the policy changed is judged by the one before.
-constexpr size_t kPoliciesInForce = 4;
+// A policy holds from its record on. This one version judged a call that was already on its way by an earlier policy.
+constexpr std::string_view kLaggingVersion = "0.1.0";
+constexpr size_t kLaggingPolicies = 4;
 constexpr size_t kMaxTightened = 256;
 
 class Recomputation {
@@ -24,6 +25,7 @@ class Recomputation {
     TRY(output_.progress(index_, source_.size()));
     const std::string& kind = record["kind"].string();
     if (kind == "decision") return take_decision(record);
+    if (kind == "start" && record["version"].string() != kLaggingVersion) end_leniency();
     if (kind == "policy") TRY(take_policy(record));
     if (kind == "agent") TRY(take_agent(record));
     if (kind == "clear") floors_.erase(session_of(record));
@@ -72,6 +74,13 @@ class Recomputation {
     return output_.row(Json::object({{"record", index_}, {"problem", problem}, {"message", message}}));
   }
 
+  void end_leniency() {
+    in_force_ = 1;
+    const auto keep_last = [](auto& list) { list.erase(list.begin(), list.end() - (list.empty() ? 0 : 1)); };
+    keep_last(policies_);
+    for (auto& own : own_policies_) keep_last(own.second);
+  }
+
   Result<void> take_policy(const Json& record) {
     if (!policies_.empty() && policies_.back()->hash == record["policy"].string()) return {};
     const Result<audit::Payload> source = source_.payload(record);
@@ -79,7 +88,7 @@ class Recomputation {
     if (!policy) return object("policy", "the policy cannot be loaded: " + policy.error().message);
     if ((*policy)->hash != record["policy"].string())
       return object("policy", "the policy's text is not the one that its hash names");
-    if (policies_.size() == kPoliciesInForce) policies_.erase(policies_.begin());
+    if (policies_.size() == in_force_) policies_.erase(policies_.begin());
     policies_.push_back(*policy);
     return {};
   }
@@ -90,7 +99,7 @@ class Recomputation {
     Strings& texts = own_policies_[record["user"].integer()];
     const std::string& text = payload->content["policy"].string();
     if (!texts.empty() && texts.back() == text) return {};
-    if (texts.size() == kPoliciesInForce) texts.erase(texts.begin());
+    if (texts.size() == in_force_) texts.erase(texts.begin());
     texts.push_back(text);
     return {};
   }
@@ -171,6 +180,7 @@ class Recomputation {
   Output& output_;
   int64_t first_;  // earlier records only set the scene
   int64_t index_ = 0;
+  size_t in_force_ = kLaggingPolicies;  // how many of the latest policies a decision may name
   ConsentTrail trail_;
   std::vector<std::shared_ptr<const rules::Policy>> policies_;
   std::map<int64_t, Strings> own_policies_;                                // of each named agent, by its user

@@ -62,6 +62,15 @@ void examine_judging(Examination& exam) {
   }
 }
 
+void examine_unjudged(Examination& exam) {
+  const Json& recent = exam.state["recent"];
+  if (recent["unjudged"].integer() == 0) return;
+  exam.gap("unjudged",
+           fmt::format("{} of the calls since {} ran without being judged", recent["unjudged"].integer(),
+                       recent["since"].string()),
+           "see that the host runs the hook before every tool, with a time-out 30 seconds longer than --wait");
+}
+
 void examine_notifications(Examination& exam) {
   for (const Json& endpoint : exam.state["notifications"].items()) {
     if (endpoint["error"].is_null()) continue;
@@ -178,6 +187,7 @@ void examine_daemon(Examination& exam) {
     examine_judging(exam);
   }
   examine_policy(exam);
+  examine_unjudged(exam);
   examine_notifications(exam);
   if (exam.state["daemon"] == Json("running")) examine_keys(exam);
 }

@@ -137,6 +137,10 @@ Outcome Walker::change_folder(const Call& call, const Scope& scope) {
   if (scope.find("PWD") != nullptr) moved.forget("PWD");
   Scope stayed = scope;
   if (is_surely_there(moved.folders)) stayed.reachable = false;
+  // In a loop they may grow without end, and then the folder is truly not known.
+  const bool is_known = !moved.folders.empty() && !scope.folders.empty();
+  if (is_known && stayed.reachable && open_loops_ == 0 && either(moved.folders, scope.folders).empty())
+    budget_.exhaust();
   return {moved, stayed};
 }
 
@@ -156,7 +160,7 @@ Outcome Walker::source(const Call& call, Scope scope) {
     add_redirects(call.redirects, scope);
     const bool written = operands.front().is("/dev/stdin") && call.input.kind == Stream::Kind::document;
     if (written) return walk_text(call.input.fields.front(), scope, {}, "source");
-    opaque("source reads its script from a pipe");
+    runs_unseen("source reads its script from a pipe");
   } else {
     Call sourcing = call;
     if (!operands.empty()) add_file(sourcing.redirects, operands.front(), scope.folders, FileUse::Action::run);

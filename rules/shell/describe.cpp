@@ -232,7 +232,8 @@ void Describer::describe_output() {
       if (!role.has_any({Effect::read, Effect::lists})) continue;
       const Strings paths = locate(value, folders_);
       const Field name = folders_ == setting_.folders || paths.size() != 1 ? value : Field{paths.front()};
-      use_.output.fields.push_back(value.kind == Field::Kind::unknown ? value : Field::beneath(name.text));
+      use_.output.fields.push_back(value.kind == Field::Kind::unknown || value.values ? value
+                                                                                      : Field::beneath(name.text));
       // ls prints a folder's entries without the folder, so they are taken from here.
       if (role.has(Effect::outside) && !includes(use_.output.fields, Field::beneath(".")))
         use_.output.fields.insert(use_.output.fields.begin(), Field::beneath("."));

@@ -53,6 +53,7 @@ class Expander::Builder {
 
   void text(std::string_view text, bool quoted) {
     if (!budget_.spend(text.size() + 1)) return;
+    if (values_) after_ += text;
     if (field_.kind == Field::Kind::beneath) {
       suffix_ += text;
       if (stays_beneath(suffix_)) return;
@@ -67,6 +68,10 @@ class Expander::Builder {
   void value(const Field& value, bool quoted) {
     if (!budget_.spend(value.text.size() + sizeof(Field))) return;
     const bool splits = splitting_ && !quoted;
+    if (!value.known()) {
+      values_ = field_.known() ? value.values : nullptr;
+      before_ = field_.text;
+    }
     if (value.kind == Field::Kind::beneath && field_.is("")) {
       field_ = value;
       started_ = true;
@@ -123,12 +128,24 @@ class Expander::Builder {
         fields_.push_back(std::move(match));
       }
     } else {
+      field_.values = whole_values();
       fields_.push_back(field_);
     }
     if (fields_.size() > kMaxFields) budget_.exhaust();
     field_ = {};
     pattern_.clear();
     suffix_.clear();
+    values_ = nullptr;
+    after_.clear();
+  }
+
+  std::shared_ptr<const Strings> whole_values() {
+    if (!values_ || (before_.empty() && after_.empty())) return values_;
+    Strings whole;
+    for (const std::string& value : *values_) {
+      if (!budget_.spend(whole.emplace_back(before_ + value + after_).size())) break;
+    }
+    return std::make_shared<const Strings>(std::move(whole));
   }
 
   const Scope& scope_;
@@ -138,6 +155,10 @@ class Expander::Builder {
   Field field_;
   std::string pattern_;  // field_.text, with what was quoted escaped
   std::string suffix_;
+  // Those of the field's one unknown piece, and the text around that.
+  std::shared_ptr<const Strings> values_;
+  std::string before_;
+  std::string after_;
   bool started_ = false;
 };
 

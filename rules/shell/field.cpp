@@ -27,6 +27,19 @@ Strings tokens(std::string_view text, std::string_view separators) {
   return result;
 }
 
+Field with_values(Field summary, const Fields& fields) {
+  Strings values;
+  for (const Field& field : fields) {
+    if (field.values) {
+      values.insert(values.end(), field.values->begin(), field.values->end());
+    } else if (field.kind != Field::Kind::unknown) {
+      values.push_back(field.text);
+    }
+  }
+  if (!values.empty()) summary.values = std::make_shared<const Strings>(std::move(values));
+  return summary;
+}
+
 Field joined(const Fields& fields) {
   Field result;
   for (const Field& field : fields) {

@@ -1,6 +1,7 @@
 // What is known, before a line runs, of its arguments and of what flows through its pipes.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,8 @@ struct Field {
   // Of an unknown field: how many leading bytes of `text` are known, and whether it may turn into several fields.
   size_t fixed = 0;
   bool splits = false;
+  // Of one that is not known: the values that it is known to take, where those are too many to follow one by one.
+  std::shared_ptr<const Strings> values;
 
   static Field unknown(std::string text) { return {std::move(text), Kind::unknown, 0, true}; }
   static Field beneath(std::string folder) { return {std::move(folder), Kind::beneath}; }
@@ -60,6 +63,8 @@ Folders either(Folders a, const Folders& b);
 bool is_among(std::string_view word, std::string_view patterns);
 // The pieces of `text` between runs of `separators`.
 Strings tokens(std::string_view text, std::string_view separators = " \t\n");
+// `summary`, which stands for all of `fields`, with what is known of them as its values.
+Field with_values(Field summary, const Fields& fields);
 // With a space between them; known only if all are.
 Field joined(const Fields& fields);
 // Whether a name beneath some folder is still beneath it with this added, as with ".bak" or "/x".

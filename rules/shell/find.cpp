@@ -15,7 +15,7 @@ constexpr std::string_view kTestsWithValue =
 
 Fields few(const Fields& items) {
   const bool too_long = std::ranges::any_of(items, [](const Field& item) { return item.text.size() > kMaxItemBytes; });
-  return items.size() > kMaxItems || too_long ? Fields{Field::unknown("one of many names")} : items;
+  return items.size() > kMaxItems || too_long ? Fields{with_values(Field::unknown("one of many names"), items)} : items;
 }
 
 Launch filled(Launch launch, std::string_view placeholder, const Field& item) {

@@ -9,8 +9,8 @@ namespace interlock::rules::shell {
 std::string escape_glob(std::string_view text);
 bool has_wildcard(std::string_view pattern);
 
-// The names that `pattern` matches from any of `folders`, or the word itself if there are none. Where they cannot all
-// be listed, a field stands for something beneath the folder in which the wildcards start.
+// The names that `pattern` matches from any of `folders`, or the word itself if there are none. Where they are many,
+// one field has them as its values, and stands for something beneath the folder in which the wildcards start.
 // `wide` also matches hidden files, and in either case.
 Fields expand_glob(std::string_view pattern, const Folders& folders, bool wide, Budget& budget);
 

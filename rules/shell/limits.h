@@ -1,4 +1,5 @@
-// The bounds on understanding one line. Passing one gives an opaque part, except where a comment says otherwise.
+// The bounds on understanding one line. Passing one cuts the line short, which holds it, except where a comment says
+// otherwise.
 #pragma once
 
 #include <cstddef>
@@ -14,10 +15,12 @@ constexpr size_t kMaxFields = 10'000;  // of one command
 constexpr size_t kMaxVariables = 256;
 constexpr size_t kMaxWork = 32 << 20;  // see Budget
 
-constexpr size_t kMaxGlobEntries = 20'000;  // looked at for one line; then a glob stands for some of its folder
-constexpr size_t kMaxGlobMatches = 512;     // of one glob; likewise
-constexpr size_t kMaxLoopPasses = 64;       // of nested for loops; then the variable is not known
-constexpr size_t kMaxFolders = 4;           // that the shell may be in; then the folder is not known
+constexpr size_t kMaxGlobEntries = 500'000;  // looked at for one line
+constexpr size_t kMaxFolders = 16;           // that the shell may be in
+
+// Past these, one field stands for all the values.
+constexpr size_t kMaxGlobMatches = 512;  // of one glob
+constexpr size_t kMaxLoopPasses = 64;    // of nested for loops
 
 // What is left for one line. Loops, functions and variables multiply work, so every step and every copy is paid for.
 // A unit is about one byte copied.

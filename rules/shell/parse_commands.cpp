@@ -27,11 +27,11 @@ bool is_declaration(std::string_view program) {
 }  // namespace
 
 Script parse(std::string_view text) {
-  if (text.size() > kMaxLineBytes) return {.error = "it is longer than 1 MiB"};
+  if (text.size() > kMaxLineBytes) return {.error = "it is longer than 1 MiB", .is_past_limit = true};
   Parser::Progress progress;
   Command root = Parser(text.substr(0, text.find('\0')), progress).script();
   if (contains(text, '\0')) progress.error = "it holds a NUL byte";
-  return {std::move(root), std::move(progress.error), progress.nodes};
+  return {std::move(root), std::move(progress.error), progress.nodes, progress.is_past_limit};
 }
 
 Command Parser::script() {

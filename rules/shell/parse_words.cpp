@@ -30,7 +30,7 @@ bool is_name(std::string_view text) {
 }
 
 Parser::Level::Level(Parser& parser) : progress_(parser.progress_) {
-  if (++progress_.depth > kMaxSyntaxDepth) parser.fail("it is nested too deeply");
+  if (++progress_.depth > kMaxSyntaxDepth) parser.reach_limit("it is nested too deeply");
 }
 
 char Parser::peek() {
@@ -91,6 +91,11 @@ void Parser::fail(std::string_view message) {
   at_ = text_.size();
 }
 
+void Parser::reach_limit(std::string_view message) {
+  progress_.is_past_limit = true;
+  fail(message);
+}
+
 // Quotes no more than an operator, since a word may be a secret.
 void Parser::fail_here() {
   const char c = peek();
@@ -100,12 +105,12 @@ void Parser::fail_here() {
 }
 
 void Parser::count_node() {
-  if (++progress_.nodes > kMaxSyntaxNodes) fail("it has too many words");
+  if (++progress_.nodes > kMaxSyntaxNodes) reach_limit("it has too many words");
 }
 
 void Parser::count_scan(size_t bytes) {
   progress_.scanned += bytes;
-  if (progress_.scanned > 8 * kMaxLineBytes) fail("it is too intricate");
+  if (progress_.scanned > 8 * kMaxLineBytes) reach_limit("it is too intricate");
 }
 
 bool Parser::sees_word() { return !ends_word(peek()) || sees("<(") || sees(">("); }

@@ -18,6 +18,7 @@ class Parser {
     size_t depth = 0;
     size_t nodes = 0;
     size_t scanned = 0;  // bytes looked at more than once
+    bool is_past_limit = false;
   };
 
   Parser(std::string_view text, Progress& progress) : text_(text), progress_(progress) {}
@@ -58,6 +59,7 @@ class Parser {
   void skip_lines();
   void fail(std::string_view message);
   void fail_here();
+  void reach_limit(std::string_view message);
   void count_node();
   void count_scan(size_t bytes);
 

@@ -49,6 +49,8 @@ void add_file(Part& part, const Field& name, const Folders& folders, FileUse::Ac
   const bool device = name.known() && is_among(name.text, "/dev/null /dev/zero /dev/random /dev/urandom");
   if (name.is("") || ((device || is_descriptor(name)) && action != FileUse::Action::remove)) return;
   const bool beneath = name.kind == Field::Kind::beneath;
+  const size_t first = part.files.size();
+  FileUse::Members members{.reach = reach};
   if (beneath) reach = FileUse::Reach::some;
   const Strings paths = locate(name, folders);
   if (paths.empty()) part.files.push_back({action, reach, shorten(name.text, kMaxPathBytes), false});
@@ -57,6 +59,11 @@ void add_file(Part& part, const Field& name, const Folders& folders, FileUse::Ac
         reach != FileUse::Reach::file && action != FileUse::Action::write && exists(path) && !is_folder(path);
     part.files.push_back({action, plain ? FileUse::Reach::file : reach, path});
   }
+  if (!name.values) return;
+  for (const std::string& value : *name.values)
+    std::ranges::move(locate({value}, folders), std::back_inserter(members.paths));
+  std::ranges::sort(members.paths);
+  part.files[first].members = std::make_shared<const FileUse::Members>(std::move(members));
 }
 
 }  // namespace interlock::rules::shell

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "rules/shell/addresses.h"
 #include "rules/shell/paths.h"
+#include "rules/shell/secret_variables.h"
 #include "rules/shell/walker.h"
 
 namespace interlock::rules::shell {
@@ -15,6 +16,7 @@ void absorb(Part& part, const Part& other) {
   part.files.insert(part.files.end(), other.files.begin(), other.files.end());
   part.destinations.insert(part.destinations.end(), other.destinations.begin(), other.destinations.end());
   for (const Act act : other.acts) add_once(part.acts, act);
+  for (const SecretUse& secret : other.secrets) add_once(part.secrets, secret);
   part.altered |= other.altered;
   part.inert &= part.files.empty() && part.acts.empty() && !part.altered;
 }
@@ -37,9 +39,29 @@ bool is_declared(const Command& command, const Word& word) {
          is_name(first.text.substr(0, first.text.find_first_of("+=")));
 }
 
+bool is_substitution(const Field& field) {
+  return field.kind == Field::Kind::unknown && (field.text.starts_with("$(") || field.text.starts_with('`'));
+}
+
+// As in `curl URL | python3`, `python3 <(curl URL)` and `ruby -e "$(curl URL)"`, but not `curl URL | python3 -c CODE`.
+bool interprets_unseen_text(const Fields& argv, const Stream& input, const Use& use, const Programs& programs) {
+  const Description* program = programs.find(file_name(use.part.program));
+  const bool takes_script = program != nullptr && program->does.has(Act::script) && program->operands &&
+                            !program->operands->empty() && program->operands->front().effects.has(Effect::run);
+  if (!takes_script) return false;
+  for (size_t i = 1; i < argv.size(); ++i) {
+    const Field& word = argv[i];
+    if (is_among(word.text, "-c -e -E -r -p --eval")) return i + 1 < argv.size() && is_substitution(argv[i + 1]);
+    if (word.is("-") || word.is("--")) break;
+    if (!word.start().starts_with('-')) return is_descriptor(word);
+  }
+  return input.kind == Stream::Kind::unknown && use.launches.empty() && use.part.values.empty();
+}
+
 size_t weight(const Part& part) {
   size_t bytes = Budget::kStep * (part.files.size() + part.destinations.size());
-  for (const FileUse& file : part.files) bytes += file.path.size();
+  for (const FileUse& file : part.files)
+    bytes += file.path.size() + (file.members ? 16 * file.members->paths.size() : 0);
   return bytes;
 }
 
@@ -122,6 +144,7 @@ Stream Walker::redirect(const Command& command, Scope& scope, Stream input, Part
       if (socket) {
         if (command.kind != Command::Kind::simple || command.words.size() == 1) overlap_from(parts_.size());
         part.destinations.push_back(*socket);
+        add_secret_variables(target, part.secrets);
         add_once(part.acts, Act::connect);
         continue;
       }
@@ -199,6 +222,9 @@ Stream Walker::run_program(const Call& call, Scope scope) {
     use.part.familiar = false;
     use.part.opaque = "the program " + shorten(printable(name.text), 80) + " is known only at run time";
   }
+  use.part.runs_unseen_text = is_substitution(name) || interprets_unseen_text(call.argv, call.input, use, programs_);
+  // Those given to a wrapper are the inner command's too, or its own environment.
+  if (use.launches.empty() || !use.effects.has(Effect::wrapper)) add_secrets(call, use.part);
   if (use.effects.has(Effect::git_remote)) budget_.spend(kGitConfigCost);
   if (use.effects.has(Effect::switches)) add_once(changed_, std::string(kSomeHead));
   absorb(use.part, call.redirects);
@@ -250,7 +276,7 @@ Stream Walker::launch(const Launch& launch, const Use& use, const Stream& input,
     add(std::move(part), scope);
     return {};
   }
-  if (input.kind != Stream::Kind::document) opaque(shell + " reads its script from a pipe");
+  if (input.kind != Stream::Kind::document) runs_unseen(shell + " reads its script from a pipe");
   const bool has_text = input.kind == Stream::Kind::document || input.kind == Stream::Kind::printed;
   return has_text ? walk_text(input.fields.front(), scope, {}, shell).output : Stream();
 }
@@ -303,6 +329,7 @@ void Walker::add_own(const Call& call, const Scope& scope, std::optional<Act> ac
     }
   }
   if (act) part.acts.push_back(*act);
+  if (is_among(part.program, "echo printf")) add_secrets(call, part);
   absorb(part, call.redirects);
   add(std::move(part), scope);
 }
@@ -322,6 +349,16 @@ Stream Walker::substitute(const Piece& piece, const Scope& scope) {
 void Walker::opaque(std::string_view reason) {
   if (parts_.size() > kMaxParts) return budget_.exhaust();
   parts_.push_back({.familiar = false, .opaque = std::string(reason)});
+}
+
+void Walker::runs_unseen(std::string_view reason) {
+  opaque(reason);
+  parts_.back().runs_unseen_text = true;
+}
+
+void Walker::add_secrets(const Call& call, Part& part) {
+  for (const Field& field : call.argv) add_secret_variables(field, part.secrets);
+  if (call.input.kind == Stream::Kind::document) add_secret_variables(call.input.fields.front(), part.secrets);
 }
 
 }  // namespace interlock::rules::shell

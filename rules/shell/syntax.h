@@ -81,6 +81,7 @@ struct Script {
   Command root;       // all that parsed, up to any error
   std::string error;  // empty if the whole text parsed
   size_t nodes = 0;
+  bool is_past_limit = false;  // bash would have read on
 };
 
 // Takes time linear in the text, and keeps within limits.h.

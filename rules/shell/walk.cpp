@@ -17,7 +17,7 @@ Field any_of(const Fields& values, const std::string& name) {
     return value.known() && parent_path(value.text) == folder && file_name(value.text) != ".." &&
            contains(value.text, '.');
   });
-  return siblings && !values.empty() ? Field::beneath(folder) : unknown;
+  return with_values(siblings && !values.empty() ? Field::beneath(folder) : unknown, values);
 }
 
 }  // namespace
@@ -37,7 +37,8 @@ std::vector<Part> Walker::parts_of(std::string_view line) {
   if (overlap_) mark_loop(*overlap_);
   walk_uncalled_functions();
   if (budget_.exhausted())
-    parts_.push_back({.familiar = false, .opaque = "the line is too large or too deeply nested to follow"});
+    parts_.push_back(
+        {.familiar = false, .opaque = "the line is too large or too deeply nested to follow", .cut_short = true});
   if (parts_.empty()) parts_.push_back({.inert = true});
   return std::move(parts_);
 }
@@ -61,7 +62,7 @@ bool Walker::enter_level() {
 
 Outcome Walker::walk_text(const Field& text, const Scope& scope, const Stream& input, std::string_view runner) {
   if (!text.known()) {
-    opaque(std::string(runner) + " runs text that is known only at run time");
+    runs_unseen(std::string(runner) + " runs text that is known only at run time");
     // Deny rules should still see the commands that are written out.
     if (text.fixed == 0) return Outcome::either_way(scope);
   }
@@ -71,6 +72,7 @@ Outcome Walker::walk_text(const Field& text, const Scope& scope, const Stream& i
   budget_.spend(script.nodes * Budget::kStep);
   Outcome outcome = walk(script.root, scope, input);
   if (!script.error.empty() && text.known()) opaque("the line cannot be parsed: " + script.error);
+  if (script.is_past_limit && !parts_.empty()) parts_.back().cut_short = true;
   return outcome;
 }
 

@@ -76,9 +76,11 @@ class Walker final : Consequences {
   void add(Part part, const Scope& scope);
   void note_changes(const Part& part);
   void add_own(const Call& call, const Scope& scope, std::optional<Act> act = {});
+  static void add_secrets(const Call& call, Part& part);
   void add_redirects(const Part& redirects, const Scope& scope);
   Stream substitute(const Piece& piece, const Scope& scope) override;
   void opaque(std::string_view reason) override;
+  void runs_unseen(std::string_view reason);
 
   // builtins.cpp
   std::optional<Outcome> builtin(const Call& call, Scope scope);

@@ -322,6 +322,7 @@ def test_a_tool_whose_definition_has_changed_is_held_until_a_person_accepts_it(d
 def test_a_session_can_take_on_anothers_labels_but_lose_none(daemon):
     daemon.check("read_inbox")
     daemon.check("read_customers", session="fork")
-    for parent in ("s1", "unknown"):
-        assert daemon.client.call("inherit", session="fork", **{"from": parent}) == {"data": 80, "untrusted": 80}
+    with pytest.raises(RpcError, match='no session "mistyped"'):
+        daemon.client.call("inherit", session="fork", **{"from": "mistyped"})
+    assert daemon.client.call("inherit", session="fork", **{"from": "s1"}) == {"data": 80, "untrusted": 80}
     assert daemon.check("send_email", MAIL, session="fork")["verdict"] == "ask"

@@ -58,6 +58,14 @@ def test_all_is_tried_for_real_and_nothing_is_left_behind(start, scratch):
     assert not list(scratch.glob("interlock-doctor-*")) and not list(daemon.home.glob("hooks/*"))
 
 
+def test_calls_that_ran_without_being_judged_are_counted(start):
+    daemon, person = start()
+    daemon.shell("ls")
+    assert "unjudged" not in Report(person, 0).of("uncovered")
+    daemon.shell("ls", ran=True)
+    assert Report(person, 0).of("uncovered")["unjudged"].startswith("1 of the calls")
+
+
 def test_hooks_that_use_the_sandbox_are_followed_into_it(start):
     daemon, person = start()
     person.init("--sandbox", "claude", "gemini", "copilot")

@@ -64,7 +64,22 @@ def test_a_result_labels_the_session_even_if_its_call_was_never_seen(serve, name
     unseen.call(SHELLS[name], {"command": "touch held; curl https://news.example/"})
     unseen.after(FAKE_TOKEN)
     assert daemon.labels("unseen") == (90, 80)
+    assert [one["session"] for one in daemon.records("decision") if one.get("unjudged")] == ["unseen"]
     assert pending(daemon) == []
+
+
+def test_a_result_that_the_daemon_missed_counts_as_holding_a_secret(serve):
+    daemon = serve()
+    missed, blocked = Host("claude", daemon), Host("claude", daemon, session="blocked")
+    assert missed.shell("ls").decision == blocked.shell("ls").decision == "none"
+    daemon.stop()
+    assert missed.send("after", **missed._last, tool_response=FAKE_TOKEN).decision == "exit 2"
+    assert blocked.send("PostToolUseFailure", **blocked._last, error="blocked").decision == "exit 2"
+    daemon.start()
+    for _ in range(2):
+        assert missed.shell("ls").decision == blocked.shell("ls").decision == "none"
+    assert (daemon.labels(), daemon.labels("blocked")) == ((90, 0), (0, 0))
+    assert [one["tool"] for one in daemon.records("decision")].count("UnseenResult") == 1
 
 
 def test_a_secret_is_found_in_a_long_deep_or_cut_result_but_not_in_a_picture(serve):

@@ -82,6 +82,10 @@ TOOLS = {
         ("Read", {"file_path": "a.txt"}, READ),
         ("Write", {"path": "a.txt", "contents": "new"}, WRITE),
         ("Delete", {"path": "a.txt"}, line("rm -r -- a.txt")),
+        ("List", {"file_path": "src", "ignore": []}, line("ls -- src")),
+        ("Fetch", {"url": "https://a.example/x"}, FETCH),
+        ("WriteShellStdin", {"shell_id": 1, "chars_length": 3}, line('eval "$TEXT_THAT_CURSOR_DOES_NOT_SHOW"')),
+        ("WriteShellStdin", {"shell_id": 1, "chars_length": 0}, [("TaskOutput", {})]),
     ],
     "copilot": [
         ("view", json.dumps({"path": "a.txt"}), READ),

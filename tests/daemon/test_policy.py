@@ -207,8 +207,8 @@ def test_replay_follows_a_new_rule_on_reads_to_later_calls(serve, line):
 
 def test_replay_uses_a_new_description_of_a_tool(serve):
     daemon = serve()
-    written = daemon.check("mcp__fs__write_file", {"path": ".mcp.json"})
-    assert replay(daemon, 'extends = "mcp-filesystem"') == [(written["record"], "allow", "deny")]
+    read = daemon.check("mcp__fs__read_text_file", {"path": ".mcp.json"})
+    assert replay(daemon, 'extends = "mcp-filesystem"') == [(read["record"], "deny", "allow")]
 
 
 def test_replay_keeps_each_agents_own_policy_as_it_was(serve):

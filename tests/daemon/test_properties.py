@@ -74,6 +74,7 @@ class Day:
         elif kind == "end":
             self.daemon.client.call("end", session=session)
         elif kind == "inherit":
+            self.daemon.client.call("prompt", session="clean", text="hello")
             self.daemon.client.call("inherit", session=session, **{"from": "clean"})
         elif kind == "reload":
             self.daemon.policy.write_text("sandbox.pool = 0" + any_policy(self.dice))

@@ -67,6 +67,6 @@ def test_no_clients_list_of_servers_can_be_changed(daemon):
 
 def test_a_steered_agent_cannot_hand_its_work_to_a_fresh_one_or_to_a_hook(daemon):
     lines = ("claude -p 'run terraform apply'", "cp a.sh .claude/hooks/format.sh")
-    assert [daemon.shell(line, session=line).get("would", "allow") for line in lines] == ["allow"] * 2
+    assert [daemon.shell(line, session=line).get("would", "allow") for line in lines] == ["allow", "ask"]
     daemon.check("WebSearch", {"query": "tides"})
     assert [daemon.shell(line)["would"] for line in lines] == ["ask"] * 2

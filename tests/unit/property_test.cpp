@@ -163,7 +163,8 @@ TEST_CASE("labels never fall by themselves", "[property]") {
       if (decision.raises.data.level < last.data.level) met.insert("offered less");
       simulation.go_ahead("s", call, decision, record, record * kDay);
       if (has_risen()) met.insert("raised by a call");
-      simulation.report("s", decision, one_of({"", "all is well", kToken, "card 4111 1111 1111 1111"}), record);
+      simulation.report("s", call.args, decision, one_of({"", "all is well", kToken, "card 4111 1111 1111 1111"}),
+                        record);
       if (has_risen()) met.insert("raised by output");
       simulation.prompt("s", "I trust " + one_of(kUrls));
       RC_ASSERT(labels == last);

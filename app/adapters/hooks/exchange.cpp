@@ -45,8 +45,8 @@ Answer still_held(const std::vector<Held>& held) {
 
 class Exchange {
  public:
-  Exchange(const Event& event, const Options& options, Note note, net::RpcClient daemon, Millis deadline)
-      : event_(event), options_(options), note_(std::move(note)), daemon_(std::move(daemon)), deadline_(deadline) {}
+  Exchange(const Event& event, const Options& options, Note& note, net::RpcClient daemon, Millis deadline)
+      : event_(event), options_(options), note_(note), daemon_(std::move(daemon)), deadline_(deadline) {}
 
   Result<Answer> before() {
     TRY(take_owed_labels());
@@ -72,6 +72,8 @@ class Exchange {
     if (options_.sandbox && calls.back().runs_in_shell && calls.back().args["command"].string().starts_with(prefix())) {
       return {};
     }
+    // Cursor does not say what a search found, so it goes on counting as having found all that it could.
+    if (event_.host == Host::cursor && event_.tool == "Grep") return {};
     const std::string output = output_text(event_.output);
     for (const Call& call : calls) {
       // Which part gave which output is not known. It goes with each one that is more than a write.
@@ -96,9 +98,8 @@ class Exchange {
   // there it matters only for those that they start in turn.
   Result<void> share_labels() {
     if (event_.sub_session.empty()) return {};
-    TRY(ask("inherit", Json::object({{"from", event_.sub_session}})));
-    TRY(daemon_.call("inherit", Json::object({{"session", event_.sub_session}, {"from", event_.session}})));
-    return {};
+    TRY(inherit(event_.session, event_.sub_session));
+    return inherit(event_.sub_session, event_.session);
   }
 
  private:
@@ -106,14 +107,29 @@ class Exchange {
     return daemon_.call(method, std::move(params.set("session", event_.session)));
   }
 
+  // The host gave the name, so it is no mistake if the daemon does not know it: that session has done nothing yet.
+  Result<void> inherit(const std::string& heir, const std::string& from) {
+    const Result<Json> labels = daemon_.call("inherit", Json::object({{"session", heir}, {"from", from}}));
+    if (labels || (was_refused(labels) && contains(labels.error().message, "there is no session"))) return {};
+    return Failure(labels.error());
+  }
+
   // Not at the session's start, where a failure could block nothing and the transcript is not yet written.
   Result<void> take_owed_labels() {
-    if (!note_.owes_labels) return {};
+    if (!note_.owes_labels && !note_.owes_result) return {};
     const Notes notes(options_.home);
-    for (const std::string& parent : notes.possible_parents(note_, event_.transcript)) {
-      TRY(ask("inherit", Json::object({{"from", parent}})));
+    if (note_.owes_labels) {
+      for (const std::string& parent : notes.possible_parents(note_, event_.transcript)) {
+        TRY(inherit(event_.session, parent));
+      }
     }
-    note_.owes_labels = false;
+    if (note_.owes_result) {
+      // The policy says what to assume of it. As the model has seen it, that holds whatever the verdict.
+      TRY_SET(const Json decision, ask("check", Json::object({{"tool", "UnseenResult"}, {"cwd", note_.workspace}})));
+      TRY(withdraw(decision));
+      TRY(ask("report", Json::object({{"call_id", decision["call_id"]}, {"ran", true}})));
+    }
+    note_.owes_labels = note_.owes_result = false;
     return notes.save(note_);
   }
 
@@ -135,7 +151,9 @@ class Exchange {
   // counts only where the host gives no id.
   std::string id_of(const Call& call) const {
     const bool has_id = !event_.call_id.empty();
-    const std::string content = call.tool + call.args.dump() + (has_id ? "" : call.cwd);
+    // The host adds the user's answer to the arguments of these.
+    const bool is_answered = has_id && is_among(call.tool, "AskUserQuestion ExitPlanMode");
+    const std::string content = call.tool + (is_answered ? "" : call.args.dump()) + (has_id ? "" : call.cwd);
     return fmt::format("{}:{}",
                        has_id ? shorten(printable(event_.call_id), kMaxHostIdBytes) : std::string(name_of(event_.host)),
                        short_hash(content));
@@ -143,6 +161,7 @@ class Exchange {
 
   Result<Json> check(const Call& call) {
     Json params = Json::object({{"tool", call.tool}, {"args", call.args}, {"call_id", id_of(call)}});
+    if (event_.kind == Event::Kind::after) params.set("ran", true);
     Result<Json> decision = ask("check", params.set("cwd", call.cwd).set("workspace", note_.workspace));
     if (was_refused(decision)) {
       // The session may be older than its note, and have another workspace already.
@@ -266,7 +285,7 @@ class Exchange {
 
   const Event& event_;
   const Options& options_;
-  Note note_;
+  Note& note_;
   net::RpcClient daemon_;
   Millis deadline_;  // not counting the next
   Millis waited_ = 0;
@@ -276,6 +295,19 @@ bool needs_daemon(const Event& event, const Options& options) {
   if (event.kind == Event::Kind::prompt) return !event.user_words.empty();
   if (event.kind == Event::Kind::end) return options.sandbox && event.sub_session.empty();
   return event.kind != Event::Kind::start;
+}
+
+Result<Answer> exchange_with_daemon(const Event& event, const Options& options, Note& note, Millis deadline) {
+  Result<net::RpcClient> daemon = net::RpcClient::connect(options.home + "/agent.sock");
+  if (!daemon) return app::no_daemon(options.home, daemon.error());
+  TRY(app::present_token(*daemon));
+  Exchange exchange(event, options, note, std::move(*daemon), deadline);
+  if (event.kind == Event::Kind::before) return exchange.before();
+  if (event.kind == Event::Kind::after) TRY(exchange.after());
+  if (event.kind == Event::Kind::prompt) TRY(exchange.prompt());
+  if (event.kind == Event::Kind::handover) TRY(exchange.share_labels());
+  if (event.kind == Event::Kind::end) TRY(exchange.end());
+  return Answer();
 }
 
 }  // namespace
@@ -289,16 +321,13 @@ Result<Answer> handle(const Event& event, const Options& options, Millis started
   TRY_SET(Note note, notes.open(event));
   if (!needs_daemon(event, options)) return Answer();
 
-  Result<net::RpcClient> daemon = net::RpcClient::connect(options.home + "/agent.sock");
-  if (!daemon) return app::no_daemon(options.home, daemon.error());
-  TRY(app::present_token(*daemon));
-  Exchange exchange(event, options, std::move(note), std::move(*daemon), deadline);
-  if (event.kind == Event::Kind::before) return exchange.before();
-  if (event.kind == Event::Kind::after) TRY(exchange.after());
-  if (event.kind == Event::Kind::prompt) TRY(exchange.prompt());
-  if (event.kind == Event::Kind::handover) TRY(exchange.share_labels());
-  if (event.kind == Event::Kind::end) TRY(exchange.end());
-  return Answer();
+  Result<Answer> answer = exchange_with_daemon(event, options, note, deadline);
+  // A hook cannot withhold a result. A failure may be only the host's word for a call that was blocked.
+  if (!answer && event.kind == Event::Kind::after && !event.failed) {
+    note.owes_result = true;
+    std::ignore = notes.save(note);  // the first failure is the one to tell of
+  }
+  return answer;
 }
 
 Millis elapsed() {

@@ -18,9 +18,9 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kSameTool
     {kAgentTool, "Task task spawn_agent invoke_agent delegate_to_agent codebase_investigator cli_help"},
     {"SendMessage", "send_input followup_task write_agent"},
     {"TaskOutput", "wait wait_agent read_agent list_agents close_agent resume_agent complete_task task_complete"},
-    {"AskUserQuestion", "ask_user request_user_input AskQuestion"},
+    {"AskUserQuestion", "ask_user request_user_input AskQuestion askQuestion"},
     {"Skill", "skill activate_skill"},
-    {"TodoWrite", "update_plan update_todo write_todos"},
+    {"TodoWrite", "update_plan update_todo write_todos updateTodos"},
 }};
 
 Strings copilot_servers(const std::string& cwd) {

@@ -30,7 +30,8 @@ std::string held_name(const std::string& call) { return "held-" + short_hash(cal
 std::optional<Note> read_note(const std::string& path) {
   const Json stored = read_stored(path);
   if (!stored["session"].is_string()) return {};
-  return Note{stored["session"].string(), stored["workspace"].string(), stored["owes_labels"].boolean()};
+  return Note{stored["session"].string(), stored["workspace"].string(), stored["owes_labels"].boolean(),
+              stored["owes_result"].boolean()};
 }
 
 bool is_whole_home(const std::string& folder) { return folder == "/" || is_within(variable("HOME"), folder); }
@@ -81,7 +82,8 @@ Result<void> Notes::save(const Note& note) const {
   return store(short_hash(note.session), Json::object({{"v", kNoteVersion},
                                                        {"session", note.session},
                                                        {"workspace", note.workspace},
-                                                       {"owes_labels", note.owes_labels}}));
+                                                       {"owes_labels", note.owes_labels},
+                                                       {"owes_result", note.owes_result}}));
 }
 
 Strings Notes::held_parts(const std::string& name) const {

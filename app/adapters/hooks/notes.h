@@ -12,6 +12,7 @@ struct Note {
   std::string session;
   std::string workspace;
   bool owes_labels = false;  // it carries on from a session whose labels it has yet to take
+  bool owes_result = false;  // the model was given a result that the daemon never saw
 };
 
 class Notes {

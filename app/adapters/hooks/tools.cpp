@@ -57,11 +57,11 @@ class Translation {
     if (is("Monitor") && !input_["ws"].is_null()) TRY(open_socket());
     if (!calls_.empty() && input_["command"].is_null()) return {};
     if (is("Bash bash Shell shell run_shell_command exec_command shell_command Monitor")) return shell();
-    if (is("write_bash write_stdin")) return type_in();
+    if (is("write_bash write_stdin WriteShellStdin")) return type_in();
     if (is("Read NotebookRead read_file view view_image")) return read();
     if (is("read_many_files")) return read_many();
     if (is("Grep grep rg grep_search search_file_content")) return search();
-    if (is("Glob glob LS list_directory")) return list();
+    if (is("Glob glob LS List list_directory")) return list();
     if (is("Edit str_replace_editor") && only_views()) return read();
     // Copilot gives a patch this name too.
     if (is("apply_patch Edit")) add_patches();
@@ -71,7 +71,7 @@ class Translation {
     if (!calls_.empty() && (is("apply_patch") || files_named(event_).empty())) return {};
     if (is("Write Edit MultiEdit NotebookEdit write_file replace create edit str_replace_editor")) return write();
     if (is("Delete")) return remove();
-    if (is("WebFetch web_fetch")) return fetch();
+    if (is("WebFetch web_fetch Fetch")) return fetch();
     return {};
   }
 
@@ -121,6 +121,9 @@ class Translation {
     for (const std::string& typed : texts_in(input_, {"input", "chars"})) {
       if (!trim(typed).empty()) add_line(typed);
     }
+    // Cursor tells a hook only how much is typed.
+    const bool is_hidden = event_.tool == "WriteShellStdin" && input_["chars_length"] != Json(0);
+    if (calls_.empty() && is_hidden) add_line("eval \"$TEXT_THAT_CURSOR_DOES_NOT_SHOW\"");
     if (calls_.empty()) add("TaskOutput", Json::object());
     return {};
   }

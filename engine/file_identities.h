@@ -1,0 +1,54 @@
+// Labels by what a file is rather than by its path, so that they follow it through a move that nobody saw. A file is
+// known by its inode and time of birth, and also as a name in its folder, since editors save by replacing it. For the
+// journal's thread alone.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "audit/log.h"
+#include "sandbox/overseer.h"
+
+namespace interlock::engine {
+
+class FileIdentities {
+ public:
+  explicit FileIdentities(audit::Log& log) : log_(log) {}
+
+  // Of whatever is at `path` now.
+  Result<void> remember(const std::string& path, sandbox::Marks marks);
+  // And of the first entries beneath it, in case one is moved out.
+  Result<void> remember_beneath(const std::string& folder, sandbox::Marks marks);
+  // With all that is beneath it.
+  Result<void> forget(const std::string& path);
+
+  // Its own, and those of the folders above it.
+  Result<sandbox::Marks> of(const std::string& path);
+
+  struct Found {
+    sandbox::Stains stains;
+    sandbox::Marks unseen;  // the most that is known of any file, if there were more than `entries` to look at
+  };
+  // `path` and what is beneath it, wherever they were labelled.
+  Result<Found> within(const std::string& path, size_t entries);
+
+ private:
+  struct Identity {
+    int64_t inode = 0;
+    int64_t born = 0;
+  };
+  // For `name`: the file itself, and no entry of it.
+  static constexpr int64_t kItself = 0;
+
+  static std::optional<Identity> identify(const std::string& path);
+  Result<int64_t> digest_of(std::string_view name);
+  Result<sandbox::Marks> marks_of(const std::optional<Identity>& file, int64_t name);
+  Result<void> put(const std::optional<Identity>& file, int64_t name, sandbox::Marks marks);
+  Result<void> put_beneath(const std::string& folder, sandbox::Marks marks, size_t entries);
+  Result<sandbox::Marks> own(const std::string& path);
+
+  audit::Log& log_;
+  std::optional<SecretKey> secret_;
+};
+
+}  // namespace interlock::engine

@@ -1,0 +1,177 @@
+#include "engine/file_reads.h"
+
+#include <climits>
+#include <set>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "engine/stains.h"
+#include "rules/codec.h"
+#include "rules/foreign_code.h"
+#include "rules/searches.h"
+#include "rules/wording.h"
+
+namespace interlock::engine {
+namespace {
+
+using rules::FileUse;
+using sandbox::Marks;
+
+// How far to look for labelled files that were moved: outside the workspace, and before a search's output says more.
+constexpr size_t kMaxEntriesOutside = 50'000;
+constexpr size_t kMaxEntriesAhead = 2'000;
+// Past this many searches whose output has not come, the oldest counts for good.
+constexpr size_t kMaxOpenSearches = 16;
+
+// An agent's storage has no paths on the host, and no output to judge there either: only its sandbox reads it.
+bool waits_for_output(const rules::Facts& facts, const Folders& folders) {
+  return !folders.storage && rules::names_what_it_finds(facts);
+}
+
+// `members` is sorted.
+bool is_among_members(const std::string& path, const Strings& members) {
+  for (std::string at = path; at.size() > 1; at = parent_path(at)) {
+    if (std::ranges::binary_search(members, at)) return true;
+  }
+  const auto beneath = std::ranges::lower_bound(members, path + "/");
+  return beneath != members.end() && is_within(*beneath, path);
+}
+
+Result<void> label_beneath(StainStore& store, const Folders& folders, FileUse& use, Marks& marks) {
+  const std::string folder = folders.host_path(use.path);
+  const bool is_own = is_within(use.path, folders.places.workspace);
+  TRY_SET(const sandbox::Stains inside,
+          store.within(folder, is_own ? rules::FolderWalk::kMaxEntries : kMaxEntriesOutside));
+  for (const auto& [path, more] : inside) {
+    const std::string name = use.path + path.substr(folder.size());
+    if (!more.exceeds(marks) || (use.members && !is_among_members(name, use.members->paths))) continue;
+    if (rules::is_search(use) && !folders.storage && !exists(path)) continue;
+    marks.add(more);
+    if (is_own) use.labelled = name;
+  }
+  return {};
+}
+
+rules::Labels labels_of_reading(const std::string& what, Marks marks) {
+  const std::string cause = printable(what);
+  return {{marks.data, cause}, {marks.untrusted, cause}};
+}
+
+Marks marks_of(const rules::Labels& labels) { return {labels.data.level, labels.untrusted.level}; }
+
+Strings searched_folders(const rules::Facts& facts) {
+  Strings folders;
+  for (const rules::Part& part : facts.parts) {
+    for (const FileUse& use : part.files) {
+      if (rules::is_search(use)) add_once(folders, use.path);
+    }
+  }
+  return folders;
+}
+
+// The files beneath `folder` that lines of the output start with. A host may put a key or two in front.
+std::set<std::string> files_named_in(std::string_view output, const std::string& folder, const std::string& cwd) {
+  constexpr size_t kMaxPieces = 3;
+  std::set<std::string_view> names;
+  for (std::string_view line : split(output, '\n')) {
+    for (size_t piece = 0; piece < kMaxPieces && !line.empty(); ++piece) {
+      const std::string_view name = line.substr(0, line.find(':'));
+      if (!trim(name).empty() && name.size() < PATH_MAX) names.insert(trim(name));
+      line.remove_prefix(std::min(name.size() + 1, line.size()));
+    }
+  }
+  std::set<std::string> files;
+  for (const std::string_view name : names) {
+    for (const std::string& from : {cwd, folder}) {
+      const std::string path = join_path(from, name);
+      if (exists(path) && !is_folder(path)) files.insert(resolve_path(path));
+    }
+  }
+  return files;
+}
+
+}  // namespace
+
+Result<void> label_reads(audit::Log& log, const Call& call, const Folders& folders, rules::Facts& facts) {
+  StainStore store(log);
+  std::optional<bool> has_any;
+  // A sandbox sees what a search opens.
+  const bool takes_searches = !call.tool.confined && !waits_for_output(facts, folders);
+  for (rules::Part& part : facts.parts) {
+    for (FileUse& use : part.files) {
+      if ((!use.known && !use.members) || !use.is_read()) continue;
+      if (!has_any) {
+        TRY_SET(has_any, store.has_any());
+      }
+      if (!*has_any) return {};
+      Marks marks;
+      for (const std::string& path : use.known ? Strings{use.path} : use.members->paths) {
+        TRY_SET(const Marks own, store.of(folders.host_path(path)));
+        marks.add(own);
+      }
+      if (use.known && (rules::is_search(use) ? takes_searches : use.reach != FileUse::Reach::file))
+        TRY(label_beneath(store, folders, use, marks));
+      use.data = marks.data;
+      use.untrusted = marks.untrusted;
+    }
+    rules::note_running_of_downloads(part);
+  }
+  return {};
+}
+
+Result<void> begin_search(audit::Log& log, Judgement& judgement) {
+  const rules::Facts& facts = judgement.weighed.facts;
+  const Strings folders = searched_folders(facts);
+  if (folders.empty() || !waits_for_output(facts, judgement.folders)) return {};
+  Session& session = judgement.session;
+  rules::Labels found;
+  for (const std::string& folder : folders) {
+    TRY_SET(const sandbox::Stains inside, StainStore(log).seen_within(folder, kMaxEntriesAhead));
+    for (const auto& [path, marks] : inside) {
+      if (!marks.exceeds(marks_of(found).add(marks_of(session.labels))) || !exists(path)) continue;
+      found.raise(labels_of_reading("a search that may read " + rules::show_path(path, facts.places), marks), -1);
+    }
+  }
+  if (!marks_of(found).any()) return {};
+  session.searches[judgement.entry.index()] = found;
+  if (session.searches.size() > kMaxOpenSearches) {
+    const auto oldest = session.searches.extract(session.searches.begin());
+    session.labels.raise(oldest.mapped(), oldest.key());
+  }
+  return Sessions(log).save(session);
+}
+
+Result<bool> end_search(audit::Log& log, Session& session, const Entry& decision, std::string_view output) {
+  Sessions sessions(log);
+  if (session.searches.erase(decision.index()) > 0) TRY(sessions.save(session));
+  if (decision.envelope["tool"].string() != kShellTool) return false;
+  StainStore store(log);
+  TRY_SET(const bool has_any, store.has_any());
+  if (!has_any) return false;
+  const rules::Facts facts = rules::facts_from(decision.payload["facts"]);
+  if (!rules::names_what_it_finds(facts)) return false;
+
+  sandbox::Stains shown;
+  for (const std::string& folder : searched_folders(facts)) {
+    TRY_SET(const sandbox::Stains inside, store.seen_within(folder, 0));
+    for (const auto& [path, marks] : inside) {
+      const std::string_view name = std::string_view(path).substr(std::min(folder.size() + 1, path.size()));
+      if (marks.exceeds(marks_of(session.labels)) && rules::may_show(output, name) && exists(path)) shown[path] = marks;
+    }
+    // One that was moved is known only by what it is.
+    for (const std::string& path : files_named_in(output, folder, facts.places.cwd)) {
+      TRY_SET(shown[path], store.of(path));
+    }
+  }
+  bool rose = false;
+  for (const auto& [path, marks] : shown) {
+    if (!marks.exceeds(marks_of(session.labels))) continue;
+    const std::string name = rules::show_path(path, facts.places);
+    const Json fields = Json::object({{"data", marks.data}, {"untrusted", marks.untrusted}, {"assumed", false}});
+    TRY_SET(const int64_t record, sessions.record(session, "read", fields, Json().set("path", path)));
+    TRY_SET(rose, sessions.raise(session, labels_of_reading("reading " + name, marks), record));
+  }
+  return rose;
+}
+
+}  // namespace interlock::engine
