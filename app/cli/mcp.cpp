@@ -37,7 +37,7 @@ Result<int> mcp(const Invocation& given) {
       given.params({"--session", "--name", "--cwd", "--url", "--headers", "--ca", "--listen", "--token-file"},
                    Json::object({{"socket", given.home.agent_socket()},
                                  {"sandbox", given.has("--sandbox")},
-                                 {"token-file", given.home.path + "/mcp.token"}}));
+                                 {"token_file", given.home.path + "/mcp.token"}}));
   TRY_SET(const int64_t wait, given.number("--wait", 0, kLongestMcpWaitSeconds));
   if (given.has("--wait")) options.set("wait", wait);
 

@@ -30,7 +30,7 @@ Result<Options> read_options(std::string_view text, Strings argv) {
                   .headers_file = given["headers"].string(),
                   .ca_file = given["ca"].string(),
                   .listen = given["listen"].string(),
-                  .token_file = given["token-file"].string()};
+                  .token_file = given["token_file"].string()};
   TRY_SET(options.agent_token, app::agent_token());
   // The server inherits our variables.
   for (const char* name : {app::kTokenVariable, app::kTokenFileVariable}) ::unsetenv(name);
