@@ -284,7 +284,7 @@ void Engine::conclude(Judgement judgement, std::optional<sandbox::Outcome> outco
   const auto policy = policy_for(judgement.session.caller);
   journal_.owe<Learned>(
       [judgement = std::move(judgement), outcome = std::move(outcome), output = std::move(running.output),
-       data = running.data, policy](Log& log) -> Result<Learned> {
+       unkept = running.unkept_secrets(), data = running.data, policy](Log& log) -> Result<Learned> {
         TRY_SET(const std::optional<CallState> call,
                 Calls(log.database()).find(judgement.session.id, judgement.state.id));
         if (!call || call->stage != CallState::Stage::running || call->decision != judgement.state.decision)
@@ -293,7 +293,7 @@ void Engine::conclude(Judgement judgement, std::optional<sandbox::Outcome> outco
         TRY_SET(const Entry entry,
                 record_outcome(log, session, judgement.state, outcome ? &*outcome : nullptr, output));
         TRY_SET(Learned learned, learn(log, *policy, session, judgement.entry, entry.index(),
-                                       output.out.kept + "\n" + output.errors.kept, data));
+                                       output.out.kept + "\n" + output.errors.kept + "\n" + unkept, data));
         learned.answer = answer_of(judgement.entry, entry);
         return learned;
       },

@@ -79,7 +79,7 @@ Result<Unlocked> unlock_for_survey(Log& log, const Setting& setting, const Calle
 
 // What the command last opened may be unrecorded too, so it counts as having read all that it could.
 Result<void> label_unseen_writes(Log& log, Setting setting, int64_t id, Millis since) {
-  TRY_SET(Session session, Sessions(log).get(id));
+  TRY_SET(const Session session, Sessions(log).get(id));
   if (session.workspace.empty()) return {};
   setting.policy = policy_of(log, setting.policy, session.caller).value_or(setting.policy);
   StorageAccess access;
@@ -87,13 +87,16 @@ Result<void> label_unseen_writes(Log& log, Setting setting, int64_t id, Millis s
     TRY_SET(access.storage, unlock_for_survey(log, setting, session.caller));
     if (!access.storage) return {};
   }
-  TRY_SET(const Folders folders, locate(setting, {session.caller}, session, access));
+  // A user who cannot be looked up, or is gone, must not keep the daemon from starting.
+  const Result<User> user = User::find(session.caller.connected_user(), session.caller.is_named());
+  const Folders folders =
+      folders_of(setting, session, user.value_or(User::last_found(session.caller.connected_user())), access.storage);
   const sandbox::WorkspaceSpec spec = workspace_spec(setting, session.caller, folders);
   const Graft storage = folders.graft();
   const Survey survey = access.storage && !access.storage->folder
                             ? Survey{{""}, spec.worst}
                             : survey_workspace(folders.places.workspace, spec, since - kStampLag);
-  sandbox::Marks marks = survey.within;
+  sandbox::Marks marks = user ? survey.within : spec.worst;
   marks.add({session.labels.data.level, session.labels.untrusted.level});
   TRY_SET(const sandbox::Stains known, StainStore(log).within(folders.on_host));
   for (const auto& stain : known) marks.add(stain.second);

@@ -12,6 +12,7 @@ import termios
 
 import pytest
 from harness import BINARY, PATIENCE, eventually, interlock
+from mcp_harness import SECRET
 
 ASKS = '[[rule]]\nid = "a"\ncommand = "touch"\nverdict = "ask"\n[[rule]]\nid = "d"\ncommand = "rm"\nverdict = "deny"'
 
@@ -45,6 +46,14 @@ def test_bytes_pass_exactly_and_beyond_the_cap_on_what_is_kept(serve):
     data = random.Random(1).randbytes(3_000_000)
     done = serve().cli("run", "--", "sh", "-c", 'cat; printf "$0\\377" >&2; exit 3', "[a,b]", stdin=data)
     assert (done.returncode, done.stderr) == (3, b"[a,b]\xff") and done.stdout == data
+
+
+def test_a_secret_beyond_that_cap_still_labels_the_session(serve):
+    daemon = serve("[limits]\noutput_kb = 1", {"notes": f"{SECRET}\n", "filler": "plain words\n" * 50_000})
+    orders = {"none": "filler filler", "last": "filler notes", "between": "filler notes filler"}
+    for session, names in orders.items():
+        assert daemon.cli("run", "--session", session, "--", "cat", *names.split()).returncode == 0
+    assert [daemon.labels(session)[0] for session in orders] == [30, 90, 90]
 
 
 def test_output_comes_as_it_is_written_and_signals_reach_the_command(serve):

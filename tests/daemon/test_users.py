@@ -42,6 +42,25 @@ def test_no_call_is_judged_without_its_users_home(serve, scratch):
 
 
 @pytest.mark.usefixtures("reachable")
+def test_a_user_who_is_gone_after_a_crash_does_not_keep_the_daemon_from_starting(serve, scratch):
+    shared = ["--agent-group", grp.getgrgid(NOBODY.pw_gid).gr_name, "--default-agent", "on"]
+    daemon = serve(args=shared)
+    shutil.chown(daemon.workspace, "nobody")
+    assert daemon.cli("run", "--", "bash", "-s", stdin=b"echo x > made; sleep 300 &", **AS_NOBODY).returncode == 0
+    (scratch / "passwd").write_text(ROOT)
+    (scratch / "nsswitch.conf").write_text("passwd: files\ngroup: files\n")
+
+    def without_that_user():
+        with_groups_from(Path("/etc/group"))()
+        for name in ("passwd", "nsswitch.conf"):
+            subprocess.run(["mount", "--bind", scratch / name, f"/etc/{name}"], check=True)
+
+    daemon.options["preexec_fn"] = without_that_user
+    daemon.restart()
+    assert stained(daemon) == {"made": (90, 80)}
+
+
+@pytest.mark.usefixtures("reachable")
 def test_another_users_sandbox_labels_mapped_writes_and_leaves_no_setuid_file(serve):
     shared = ["--agent-group", grp.getgrgid(NOBODY.pw_gid).gr_name, "--default-agent", "on"]
     daemon = serve(files={".env": "A=1", "mapped": "---", "map.py": MAPPER}, args=shared)
