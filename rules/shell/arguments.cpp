@@ -1,9 +1,12 @@
 #include "rules/shell/arguments.h"
 
+#include "rules/shell/guesses.h"
+
 namespace interlock::rules::shell {
 namespace {
 
 constexpr size_t kMaxCluster = 32;
+constexpr size_t kMaxOptionBytes = 256;
 
 // After one of these, everything is an operand.
 bool ends_options(const Effects& effects) {
@@ -23,12 +26,14 @@ class Reader {
       const Field& field = argv_[next_++];
       const std::string_view start = field.start();
       const bool dashed = start.starts_with('-') || (style_.plus && start.starts_with('+'));
-      if (only_operands_ || !dashed || start.size() < 2) {
+      if (only_operands_ || !dashed || field.text.size() < 2) {
         operand(field);
       } else if (field.is("--")) {
         only_operands_ = true;
         may_be_value_ = false;
         result_.spellings.emplace_back("--");
+      } else if (start.size() < 2) {
+        not_described(field.text, {}, true);
       } else {
         option(field);
       }
@@ -96,13 +101,21 @@ class Reader {
       described = find(name, true);
     const std::optional<Field> attached = equals != start.npos ? std::optional(field.after(equals + 1)) : std::nullopt;
     if (described != nullptr) {
+      if (described->value == Option::Value::none && attached && is_among(lower(attached->text), "false f 0"))
+        return take_back(*described);
       result_.spellings.push_back(name);
       return give(*described, attached);
     }
+    if (const Option* negated = name.starts_with("--no-") && !attached ? find("--" + name.substr(5)) : nullptr) {
+      result_.spellings.push_back(name);
+      return take_back(*negated);
+    }
+    if (is_among(name, "--help --version -help -version") && field.known() && !attached && is_long)
+      return result_.spellings.push_back(name);
     if (is_long || name.size() > kMaxCluster + 1) {
       if (!is_long && takes_value(find(name.substr(0, 2)))) return cluster(field);
       if (!is_long) cluster(Field{name.substr(0, kMaxCluster)});
-      return not_described(name, !attached);
+      return not_described(name, attached, !attached);
     }
     cluster(field);
   }
@@ -111,6 +124,7 @@ class Reader {
 
   void cluster(const Field& field) {
     const std::string_view start = field.start();
+    bool doubted = false;
     for (size_t i = 1; i < start.size() && i <= kMaxCluster && start[i] != '='; ++i) {
       const std::string name = {'-', start[i]};
       const Option* described = find(name);
@@ -121,11 +135,20 @@ class Reader {
       }
       if (described != nullptr) {
         give(*described, {});
+      } else if (is_digit(start[i])) {
+        // A number, as in nice -5.
+        result_.spellings.push_back(name);
       } else {
-        // It may be one option with a long name. A digit, as in nice -5, takes no value.
-        not_described(name, !is_digit(start[i]) && !contains(start, '='));
+        // It may be one option with a long name, or the rest may be its value.
+        const size_t rest = contains(start, '=') ? start.find('=') + 1 : i + 1;
+        const bool has_rest =
+            !doubted && rest < field.text.size() && (rest > i + 1 || looks_like_path(field.after(rest)));
+        not_described(name, has_rest ? std::optional(field.after(rest)) : std::nullopt, !contains(start, '='));
+        doubted = true;
       }
     }
+    // What is not known may be more options.
+    if (!field.known() && !contains(start, '=')) not_described(field.text, {}, true);
     if (start[0] == '-') result_.spellings.emplace_back(start.substr(0, start.find('=')));
   }
 
@@ -133,7 +156,7 @@ class Reader {
     for (const char letter : field.text.substr(0, kMaxCluster)) {
       const std::string name = {'-', letter};
       const Option* described = find(name);
-      described != nullptr ? give(*described, {}) : not_described(name, false);
+      described != nullptr ? give(*described, {}) : not_described(name, {}, true);
     }
   }
 
@@ -147,10 +170,22 @@ class Reader {
     result_.options.push_back({&option, std::move(value), !result_.operands.empty()});
   }
 
-  void not_described(const std::string& name, bool may_take_value) {
-    result_.spellings.push_back(name);
-    result_.unknown_option = true;
+  // As --no-dry-run and --dry-run=false do. An option's own effects stay, since a program may act on it as it reads it.
+  void take_back(const Option& option) {
+    std::erase_if(result_.spellings, [&](const std::string& spelling) { return includes(option.spellings, spelling); });
+  }
+
+  void not_described(const std::string& name, const std::optional<Field>& attached, bool may_take_value) {
+    result_.spellings.push_back(shorten(name, kMaxOptionBytes));
     may_be_value_ = may_take_value;
+    const bool takes_next =
+        !attached && may_take_value && next_ < argv_.size() && !argv_[next_].start().starts_with('-');
+    if (takes_next && names_own_credentials(name)) {
+      result_.unlisted.push_back({name});
+      ++next_;
+      return;
+    }
+    result_.unlisted.push_back({name, takes_next ? argv_[next_] : attached, attached.has_value()});
   }
 
   const Fields& argv_;
@@ -162,6 +197,12 @@ class Reader {
 };
 
 }  // namespace
+
+Unlisted Arguments::meaning_of_unlisted() const {
+  Unlisted meaning = Unlisted::doubt;
+  for (const Description* level : levels) meaning = level->unlisted.value_or(meaning);
+  return meaning;
+}
 
 Arguments read_arguments(const Description& program, const Fields& argv) { return Reader(program, argv).read(); }
 

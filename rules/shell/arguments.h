@@ -12,6 +12,12 @@ struct GivenOption {
   bool follows_operand = false;
 };
 
+struct UnlistedOption {
+  std::string name;
+  std::optional<Field> value;  // what is attached to it, or else the word after it
+  bool attached = false;
+};
+
 // Points into the description that it was read with.
 struct Arguments {
   std::vector<const Description*> levels;  // the program, then each subcommand
@@ -19,9 +25,12 @@ struct Arguments {
   Strings spellings;                       // of every option, sorted
   std::vector<GivenOption> options;        // those that are described
   Fields operands;
-  bool unknown_option = false;
+  std::vector<UnlistedOption> unlisted;
   // The subcommand is not described, or an option that is not stands where its value could be taken for the command.
   bool doubtful = false;
+
+  // As the nearest subcommand that has the key says.
+  Unlisted meaning_of_unlisted() const;
 };
 
 // `argv` starts with the program.

@@ -1,3 +1,4 @@
+#include <span>
 #include <utility>
 
 #include "base/files.h"
@@ -5,6 +6,7 @@
 #include "rules/shell/addresses.h"
 #include "rules/shell/describer.h"
 #include "rules/shell/git_push.h"
+#include "rules/shell/guesses.h"
 #include "rules/shell/limits.h"
 #include "rules/shell/paths.h"
 
@@ -37,6 +39,7 @@ Use Describer::use() {
   for (const Description* each : arguments_.levels) choose_cases(*each);
   claim_options();
   claim_operands();
+  claim_variables();
   // These change the meaning of the other arguments, wherever they stand.
   for (const auto& [value, effects] : claims_) {
     if (effects.has(Effect::chdir)) {
@@ -58,7 +61,10 @@ Use Describer::use() {
     const bool written = setting_.input.kind == Stream::Kind::document || setting_.input.kind == Stream::Kind::printed;
     apply_query(written ? setting_.input.fields.front() : Field::unknown("its input"));
   }
+  for (const Field& operand : unclaimed_) doubt_address(operand);
+  doubt_unlisted_options();
   add_implied_files();
+  doubt_unlisted_variables();
   add_launches();
   judge_destruction();
   finish();
@@ -147,6 +153,7 @@ void Describer::claim_operands() {
       use_.effects.add(Effect::git_remote);
     }
   }
+  unclaimed_.assign(operands.begin() + static_cast<ptrdiff_t>(next), operands.end());
 }
 
 void Describer::claim(const Field& value, Effects effects) {
@@ -161,6 +168,9 @@ void Describer::claim(const Field& value, Effects effects) {
         return claim(rest, meaning);
       }
     }
+    effects.add(Effect::doubt);
+    use_.effects.add(effects);
+    return claims_.push_back({rest, effects});
   }
   if (effects.has_any({Effect::command, Effect::line, Effect::module, Effect::split, Effect::argument}))
     command_.push_back(value);
@@ -181,7 +191,9 @@ void Describer::add_implied_files() {
       name = setting_.places.home.empty() ? Field::unknown(path) : Field{setting_.places.home + path.substr(1)};
     const auto is_there = [&](const std::string& place) { return exists(place) || includes(setting_.changed, place); };
     const bool needs_file = name.known() && !effects.has_any({Effect::write, Effect::remove});
-    if (!needs_file || std::ranges::any_of(locate(name, folders_), is_there)) apply_files(name, effects);
+    if (needs_file && std::ranges::none_of(locate(name, folders_), is_there)) continue;
+    if (effects.has(Effect::addresses)) apply_addresses(name);
+    apply_files(name, effects);
   }
 }
 
@@ -214,12 +226,16 @@ void Describer::finish() {
     if (destination.kind != Destination::Kind::mail && destination.kind != Destination::Kind::name)
       effects.add(Act::connect);
   }
+  const bool only_explains = arguments_.unlisted.empty() && !program_.does.has(Act::script) &&
+                             (includes(part.options, "--help") || includes(part.options, "-help"));
   for (size_t i = 0; i < act_names().size(); ++i) {
     const auto act = static_cast<Act>(i);
+    if (only_explains && (act == Act::destroy || act == Act::persist)) continue;
     if (effects.has(act) && (act != Act::connect || !part.destinations.empty())) part.acts.push_back(act);
   }
-  part.familiar = !arguments_.doubtful && !effects.has(Effect::unfamiliar);
-  part.altered = effects.has(Effect::alters);
+  part.familiar = !arguments_.doubtful && !effects.has_any({Effect::unfamiliar, Effect::doubt});
+  // A rule that allows a command allows an unfamiliar one too, but not an altered one.
+  part.altered = effects.has_any({Effect::alters, Effect::doubt});
   if (effects.has(Effect::opaque)) part.opaque = "a program is told to run commands that are not on the line";
 }
 
@@ -239,7 +255,7 @@ void Describer::describe_output() {
         use_.output.fields.insert(use_.output.fields.begin(), Field::beneath("."));
     }
     if (use_.output.fields.empty()) use_.output = {};
-  } else if (effects.has(Effect::filters) && !arguments_.unknown_option && use_.part.files.empty() &&
+  } else if (effects.has(Effect::filters) && arguments_.unlisted.empty() && use_.part.files.empty() &&
              setting_.input.kind == Stream::Kind::names) {
     use_.output = setting_.input;
   }
@@ -254,7 +270,7 @@ Use describe(const Fields& argv, const Programs& programs, const Setting& settin
 
   Use use;
   if (described == nullptr || asks_help) {
-    use = Describer(Description(), argv, setting).use();
+    use = Describer(Description{.unlisted = Unlisted::open}, argv, setting).use();
     use.part.familiar = described != nullptr;
   } else if (described->does.has(Effect::find)) {
     use.effects = described->does;
@@ -264,8 +280,19 @@ Use describe(const Fields& argv, const Programs& programs, const Setting& settin
   }
   Part& part = use.part;
   part.program = name;
-  if (!part.familiar && part.files.empty() && part.destinations.empty()) {
-    for (size_t i = 1; i < argv.size(); ++i) add_mention(part, argv[i], setting.folders);
+  if (!part.familiar && !use.effects.uses_files()) {
+    Part mentioned;
+    for (size_t i = 1; i < argv.size(); ++i) {
+      const std::string& text = argv[i].text;
+      if (!names_own_credentials(text.substr(0, text.find('='))) && !names_own_credentials(argv[i - 1].text))
+        add_mention(mentioned, argv[i], setting.folders);
+    }
+    const size_t guessed = part.files.size();
+    for (const FileUse& file : mentioned.files) {
+      if (guessed > kMaxFolders || std::ranges::count(std::span(part.files).first(guessed), file) == 0)
+        part.files.push_back(file);
+    }
+    if (part.destinations.empty()) part.destinations = mentioned.destinations;
     if (!part.destinations.empty()) add_once(part.acts, Act::connect);
   }
   if (by_path) {

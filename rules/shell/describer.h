@@ -1,5 +1,6 @@
 // Applies a description to a command's arguments: describe.cpp decides which effects hold, effects.cpp says what
-// each does to an argument, and launches.cpp finds the commands that the program starts.
+// each does to an argument, doubts.cpp deals with what is not listed, sources.cpp with where packages come from, and
+// launches.cpp finds the commands that the program starts.
 #pragma once
 
 #include "rules/shell/arguments.h"
@@ -34,6 +35,21 @@ class Describer {
   void finish();
   void describe_output();
 
+  void doubt_unlisted_options();
+  void doubt_address(const Field& operand);
+  void claim_variables();
+  void doubt_unlisted_variables();
+  // False if the value is no address. `named_so` says that its option or variable is called like a server.
+  bool guess_destination(const Field& value, bool named_so);
+  void guess_file(const Field& value);
+  void apply_configuration(const Field& names);
+
+  bool apply_hosted(const Field& name);
+  void apply_addresses(const Field& file);
+  void apply_requirements(const Field& file);
+  // Nothing if the line changes the file first, or it cannot be read whole.
+  std::optional<std::string> text_of(const Field& file) const;
+
   void add_launches();
   void pass_arguments(const Fields& arguments);
   void launch_for_items(Launch launch);
@@ -50,6 +66,7 @@ class Describer {
   bool apply_network(const Field& value, const Effects& effects);
   void apply_git_remote(const std::optional<Field>& remote);
   void apply_script(const Field& script, const Effects& effects);
+  void apply_write_out(const Field& format);
   void apply_query(const Field& query);
   void launch_line(const Field& line);
   FileUse::Reach reach_of(const Effects& effects) const;
@@ -61,8 +78,11 @@ class Describer {
   std::vector<const Description*> cases_;  // the entries of `when` that hold
   const std::vector<Role>* roles_ = nullptr;
   std::vector<Claim> claims_;
-  Fields sources_;  // the operands that a `target` receives
-  Fields command_;  // the operands that are a command
+  Fields sources_;    // the operands that a `target` receives
+  Fields unclaimed_;  // the operands that have no role
+  Fields command_;    // the operands that are a command
+  Fields addresses_;  // the values of variables that are not listed and may name a server
+  size_t lists_ = 0;  // how many lists of requirements were read
   uint16_t port_ = 0;
   size_t remotes_ = 0;     // how many git remotes were looked up
   bool resolved_ = false;  // where it connects was worked out, even if that is nowhere

@@ -1,9 +1,14 @@
 #include "rules/shell/description.h"
 
+#include <map>
+
 #include "rules/shell/field.h"
 
 namespace interlock::rules::shell {
 namespace {
+
+// A program's lists of options that several subcommands take, by name.
+using OptionSets = std::map<std::string, std::vector<Option>>;
 
 // In the order of Effect, and then of Act.
 const std::vector<std::string_view>& effect_names() {
@@ -14,6 +19,7 @@ const std::vector<std::string_view>& effect_names() {
         "url link host port lookup remote mail bucket database git-remote elsewhere sends downloads "
         "wrapper command line shell helper argument module split interprets assigns clears appends placeholder fetches "
         "device erases pushes switches "
+        "hosted configures executable addresses requirements write-out guess doubt "
         "setting sed awk query find rest no-first lists filters garbles instead alters unfamiliar opaque",
         ' ');
     all.insert(all.end(), act_names().begin(), act_names().end());
@@ -60,10 +66,17 @@ Result<Option> read_option(std::string_view entry, const Node& where) {
   return option;
 }
 
-Result<void> read_options(const Node& node, std::vector<Option>& options) {
+Result<void> read_options(const Node& node, const OptionSets& sets, std::vector<Option>& options) {
   TRY_SET(const Strings entries, read_words(node));
   for (const std::string& entry : entries) {
-    TRY_SET(options.emplace_back(), read_option(entry, node));
+    if (!entry.starts_with('@')) {
+      TRY_SET(options.emplace_back(), read_option(entry, node));
+      continue;
+    }
+    const auto set = sets.find(entry.substr(1));
+    if (set == sets.end())
+      return node.error(fmt::format(R"("{}" is not among the program's "sets")", shorten(entry, 64)));
+    options.insert(options.end(), set->second.begin(), set->second.end());
   }
   return {};
 }
@@ -104,28 +117,38 @@ Result<void> read_style(const Node& node, Style& style) {
   return {};
 }
 
+Result<void> read_unlisted(const Node& node, std::optional<Unlisted>& unlisted) {
+  TRY_SET(const Strings words, read_words(node));
+  const std::string word = join(words, " ");
+  if (!is_among(word, "doubt open harmless")) return node.error(R"("unlisted" must be "doubt", "open" or "harmless")");
+  unlisted = word == "doubt" ? Unlisted::doubt : word == "open" ? Unlisted::open : Unlisted::harmless;
+  return {};
+}
+
 Result<void> read_does(const Node& node, Effects& effects) {
   TRY_SET(const Strings words, read_words(node));
   TRY_SET(effects, read_effects(join(words, " "), node));
   return {};
 }
 
-Result<void> read_keys(const Node& table, Description& description);
+Result<void> read_keys(const Node& table, const OptionSets& sets, Description& description);
 
-Result<void> read_entries(const Node& node, Description& parent) {
+Result<void> read_entries(const Node& node, const OptionSets& sets, Description& parent) {
   if (!node.is_table()) return node.error(fmt::format(R"("{}" must be a table)", node.key()));
   for (const Node& entry : node.children()) {
     Description child;
-    if (node.key() == "settings" || !entry.is_table()) {
+    if (is_among(node.key(), "settings variables") || !entry.is_table()) {
       TRY(read_does(entry, child.does));
     } else {
       TRY(node.key() == "when" ? entry.allow_keys({"does", "operands", "files", "options", "implies", "when"})
                                : entry.allow_keys({"does", "alone", "operands", "files", "options", "leading",
-                                                   "settings", "commands", "when"}));
-      TRY(read_keys(entry, child));
+                                                   "unlisted", "settings", "variables", "commands", "when"}));
+      TRY(read_keys(entry, sets, child));
     }
     if (node.key() == "settings") {
       parent.settings.push_back({lower(entry.key()), child.does});
+    } else if (node.key() == "variables") {
+      parent.variables.push_back({lower(entry.key()), child.does});
     } else if (node.key() == "when") {
       child.names = tokens(entry.key());
       parent.when.push_back(std::move(child));
@@ -139,27 +162,29 @@ Result<void> read_entries(const Node& node, Description& parent) {
   return {};
 }
 
-Result<void> read_key(const Node& node, Description& description) {
+Result<void> read_key(const Node& node, const OptionSets& sets, Description& description) {
   const std::string& key = node.key();
   if (key == "does") return read_does(node, description.does);
   if (key == "alone") return read_does(node, description.alone);
   if (key == "operands") return read_roles(node, description.operands.emplace());
   if (key == "files") return read_files(node, description.files.emplace());
-  if (key == "options") return read_options(node, description.options);
-  if (key == "leading") return read_options(node, description.leading);
+  if (key == "options") return read_options(node, sets, description.options);
+  if (key == "leading") return read_options(node, sets, description.leading);
+  if (key == "unlisted") return read_unlisted(node, description.unlisted);
   if (key == "style") return read_style(node, description.style);
-  if (key == "settings" || key == "commands" || key == "when") return read_entries(node, description);
-  if (key == "port") return {};
+  if (is_among(key, "settings variables commands when")) return read_entries(node, sets, description);
+  if (key == "port" || key == "sets") return {};
   Strings& words = key == "name"    ? description.names
                    : key == "local" ? description.local
                    : key == "hooks" ? description.hooks
+                   : key == "usual" ? description.usual
                                     : description.implies;
   TRY_SET(words, read_words(node));
   return {};
 }
 
-Result<void> read_keys(const Node& table, Description& description) {
-  for (const Node& node : table.children()) TRY(read_key(node, description));
+Result<void> read_keys(const Node& table, const OptionSets& sets, Description& description) {
+  for (const Node& node : table.children()) TRY(read_key(node, sets, description));
   return table.read("port", description.port, 1, 65535);
 }
 
@@ -182,9 +207,14 @@ std::string Description::canonical(std::string_view word) const {
 
 Result<Description> read_description(const Node& table) {
   TRY(table.allow_keys({"name", "does", "alone", "operands", "files", "options", "leading", "settings", "commands",
-                        "when", "style", "port", "local", "hooks"}));
+                        "when", "style", "port", "local", "hooks", "unlisted", "sets", "variables", "usual"}));
+  OptionSets sets;
+  if (const Node* node = table.find("sets")) {
+    if (!node->is_table()) return node->error(R"("sets" must be a table)");
+    for (const Node& set : node->children()) TRY(read_options(set, {}, sets[set.key()]));
+  }
   Description description;
-  TRY(read_keys(table, description));
+  TRY(read_keys(table, sets, description));
   if (description.names.empty() || contains(join(description.names, ""), '/')) {
     return table.error(R"(a program needs a "name", without a folder)");
   }

@@ -19,6 +19,7 @@ enum class Effect {
   wrapper, command, line, shell, helper, argument, module, split, interprets, assigns, clears, appends, placeholder,
   fetches,
   device, erases, pushes, switches,
+  hosted, configures, executable, addresses, requirements, write_out, guess, doubt,
   setting, sed, awk, query, find, rest, no_first, lists, filters, garbles, instead, alters, unfamiliar, opaque,
 };
 // clang-format on
@@ -70,7 +71,7 @@ struct Role {
   bool repeats = false;
 };
 
-// An entry of `files` or of `settings`.
+// An entry of `files`, `settings` or `variables`.
 struct Named {
   std::string name;
   Effects effects;
@@ -83,6 +84,13 @@ struct Style {
   bool plus = false;         // +x is an option too
 };
 
+// What is made of an option that a description does not list.
+enum class Unlisted {
+  doubt,     // it may do anything
+  open,      // it is for code or a service that the acts already account for; its value may still be an output
+  harmless,  // none of the program's options writes, runs or connects
+};
+
 // A program, one of its subcommands, or an entry of `when`.
 struct Description {
   // Of a program, its names. Of a subcommand, its name and then its aliases. Of `when`, what it looks for.
@@ -93,12 +101,15 @@ struct Description {
   std::optional<std::vector<Named>> files;
   std::vector<Option> options;
   std::vector<Option> leading;
+  std::optional<Unlisted> unlisted;
   std::vector<Named> settings;
+  std::vector<Named> variables;
   std::vector<Description> commands;
   std::vector<Description> when;
   Strings implies;
   Strings local;  // patterns for the packages that it takes from this machine
   Strings hooks;  // and for the scripts of a manifest that it runs when it installs
+  Strings usual;  // the hosts that are its own service, rather than a destination
   Style style;
   int port = 0;
 

@@ -1,18 +1,18 @@
 #include "rules/shell/downloads.h"
 
-#include <fcntl.h>
-
 #include <climits>
 
 #include "base/files.h"
 #include "base/path.h"
 #include "base/percent.h"
 #include "rules/shell/description.h"
+#include "rules/shell/field.h"
+#include "rules/shell/small_file.h"
 
 namespace interlock::rules::shell {
 namespace {
 
-constexpr size_t kMaxManifestBytes = 256 << 10;
+constexpr size_t kMaxManifests = 128;
 
 bool matches_any(const Strings& patterns, std::string_view text) {
   return std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches_wildcard(pattern, text); });
@@ -28,13 +28,57 @@ bool may_be_local(const Part::Word& word, const Description& program) {
   return (!contains(text, "://") || contains(text, "file://")) && matches_any(program.local, text);
 }
 
-bool may_have_hook(const std::string& path, const Description& program) {
-  if (program.hooks.empty()) return true;
-  const Fd file = open_without_links(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-  const Result<Json> manifest = Json::parse(read_all(file.get(), kMaxManifestBytes, path).value_or(""));
-  return !manifest || std::ranges::any_of((*manifest)["scripts"].members(), [&](const Json::Member& script) {
-    return matches_any(program.hooks, script.key);
-  });
+bool has_own_script(const Json& manifest, const Description& program) {
+  return std::ranges::any_of(manifest["scripts"].members(),
+                             [&](const Json::Member& script) { return matches_any(program.hooks, script.key); });
+}
+
+// The folders of a manifest's workspaces and local dependencies, some of which end in a wildcard.
+Strings linked_folders(const Json& manifest, const std::string& folder) {
+  Strings found;
+  const Json& workspaces = manifest["workspaces"];
+  for (const Json& entry : (workspaces.is_object() ? workspaces["packages"] : workspaces).items())
+    found.push_back(entry.string());
+  for (const std::string& line : tokens(read_regular(folder + "/pnpm-workspace.yaml").value_or("- **"), "\r\n")) {
+    const Strings words = tokens(line, " \t\"'");
+    if (words.size() >= 2 && words[0] == "-") found.push_back(words[1]);
+  }
+  for (const Json::Member& list : manifest.members()) {
+    if (!lower(list.key).ends_with("dependencies")) continue;
+    for (const Json::Member& dependency : list.value.members()) {
+      const std::string& source = dependency.value.string();
+      if (is_among(source, "file:* link:* portal:* .* /* ~/*")) found.push_back(source.substr(source.find(':') + 1));
+    }
+  }
+  return found;
+}
+
+// `left` counts down the manifests that may still be read.
+bool may_have_hook(const std::string& path, const Description& program, size_t& left) {
+  if (program.hooks.empty() || left == 0) return true;
+  --left;
+  const std::string folder(parent_path(path));
+  const Result<Json> manifest = Json::parse(read_regular(path).value_or(""));
+  if (!manifest || has_own_script(*manifest, program) || exists(folder + "/binding.gyp") ||
+      exists(folder + "/.pnpmfile.cjs"))
+    return true;
+  const auto has_hook = [&](const std::string& member) {
+    const std::string inner = resolve_path(join_path(member, file_name(path)));
+    return inner != path && exists(inner) && may_have_hook(inner, program, left);
+  };
+  for (const std::string& entry : linked_folders(*manifest, folder)) {
+    if (entry.starts_with('!')) continue;
+    const bool each = entry.ends_with("/*");
+    const std::string place = join_path(folder, entry.substr(0, entry.size() - (each ? 2 : 0)));
+    // Another pattern, or an archive.
+    if (place.find_first_of("*?{[~", folder.size()) != std::string::npos || (exists(place) && !is_folder(place)))
+      return true;
+    const Strings names = each ? list_folder(place, kMaxManifests + 1) : Strings{"."};
+    if (names.size() > kMaxManifests ||
+        std::ranges::any_of(names, [&](const std::string& name) { return has_hook(join_path(place, name)); }))
+      return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -62,8 +106,9 @@ bool installs_own_code(const Part& part, const Programs& programs, bool changed)
   static const Description undescribed;
   const Description* found = programs.find(file_name(part.program));
   const Description& program = found != nullptr ? *found : undescribed;
+  size_t left = kMaxManifests;
   const auto runs_hook = [&](const FileUse& use) {
-    return use.action == FileUse::Action::run && (changed || may_have_hook(use.path, program));
+    return use.action == FileUse::Action::run && (changed || may_have_hook(use.path, program, left));
   };
   return std::ranges::any_of(part.words, [&](const Part::Word& word) { return may_be_local(word, program); }) ||
          std::ranges::any_of(part.values, is_plainly_local) || std::ranges::any_of(part.files, runs_hook);

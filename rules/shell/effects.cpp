@@ -4,6 +4,8 @@
 #include "rules/shell/describer.h"
 #include "rules/shell/environment.h"
 #include "rules/shell/git_remote.h"
+#include "rules/shell/guesses.h"
+#include "rules/shell/limits.h"
 #include "rules/shell/paths.h"
 #include "rules/shell/text_scripts.h"
 
@@ -53,7 +55,19 @@ void Describer::apply(const Claim& claim) {
   if (effects.has(Effect::query)) apply_query(value);
   if (effects.has(Effect::device) && may_be_device(value, folders_)) use_.effects.add(Act::destroy);
   if (effects.has(Effect::revision)) apply_revision(value);
+  if (effects.has(Effect::write_out)) apply_write_out(value);
+  if (effects.has(Effect::configures)) apply_configuration(value);
+  if (effects.has(Effect::requirements)) apply_requirements(value);
+  if (effects.has(Effect::executable) &&
+      (!value.known() || contains(value.text, '/') || std::ranges::any_of(locate(value, folders_), exists))) {
+    add_file(use_.part, value, folders_, Action::run);
+    use_.effects.add(Act::script);
+  }
+  if (effects.has_any({Effect::guess, Effect::doubt}) && !guess_destination(value, false) && looks_like_path(value))
+    guess_file(value);
+  if (effects.has(Effect::hosted) && apply_hosted(value) && (has_scheme(value) || !effects.uses_files())) return;
   if (apply_network(value, effects) || value.is("-")) return;
+  if (effects.uses_files()) doubt_address(value);
   // curl has globs of its own for what it uploads.
   if (effects.has(Effect::sends) && value.text.find_first_of("{[") != std::string::npos)
     return apply_files(Field::unknown(value.text), effects);
@@ -173,7 +187,7 @@ bool Describer::apply_network(const Field& value, const Effects& effects) {
   } else if (effects.has(Effect::url)) {
     // A package manager or a client makes requests of its own from the URL that it is given.
     const bool plain = program_.does.has(Act::connect) && !use_.effects.has_any({Effect::sends, Effect::elsewhere}) &&
-                       !arguments_.unknown_option;
+                       arguments_.unlisted.empty();
     destinations.push_back(
         url_destination(value.start().starts_with(':') ? Field{"localhost" + value.text, value.kind} : value, plain));
   } else if (effects.has(Effect::link)) {
@@ -183,7 +197,9 @@ bool Describer::apply_network(const Field& value, const Effects& effects) {
       const Field url = value.after(value.text.find_last_of("@+= ", scheme) + 1);
       destinations.push_back(is_among(url.text, "http://* https://*") ? url_destination(url, false)
                                                                       : host_destination(url, port_));
-    } else if (is_among(value.text, "git@*:* github:* gitlab:* bitbucket:* gist:*")) {
+    } else if (is_among(value.text,
+                        "git@*:* github:* gitlab:* bitbucket:* gist:* *@*.*:* http:* https:* *@http:* *@https:* "
+                        "git+*:* *@git+*:*")) {
       destinations.push_back(value.text.starts_with("git@") ? *remote_destination({value.text}, 22)
                                                             : unknown_destination(value.text));
     }
@@ -240,6 +256,21 @@ void Describer::apply_script(const Field& script, const Effects& effects) {
   for (const Field& line : found.commands) launch_line(line);
   if (found.runs_code) use_.effects.add(Act::script);
   if (found.environment) use_.effects.add(Act::environment);
+}
+
+// curl's format may send what follows %output{FILE} or %output{>>FILE} there.
+void Describer::apply_write_out(const Field& format) {
+  if (format.start().starts_with('@') || (!format.known() && format.fixed == 0))
+    return add_file(use_.part, Field::unknown("a name in curl's format"), folders_, Action::write);
+  constexpr std::string_view kMark = "%output{";
+  for (size_t at = format.text.find(kMark); at != std::string::npos && use_.part.files.size() < kMaxFields;
+       at = format.text.find(kMark, at)) {
+    at += kMark.size() + (format.text.compare(at + kMark.size(), 2, ">>") == 0 ? 2 : 0);
+    const std::string_view rest = std::string_view(format.text).substr(at, kMaxNameBytes);
+    const std::string name(rest.substr(0, rest.find('}')));
+    add_file(use_.part, at + name.size() < format.start().size() ? Field{name} : Field::unknown(name), folders_,
+             Action::write);
+  }
 }
 
 void Describer::apply_query(const Field& query) {

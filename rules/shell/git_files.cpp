@@ -1,31 +1,11 @@
 #include "rules/shell/git_files.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "base/files.h"
-#include "base/graft.h"
 #include "base/path.h"
+#include "rules/shell/small_file.h"
 
 namespace interlock::rules::shell {
 namespace {
-
-constexpr size_t kMaxConfigBytes = 128 << 10;
-
-// Empty if there is no such file; nothing if it is too large or is not a regular file. Opening a FIFO does not block.
-std::optional<std::string> read_regular(const std::string& path) {
-  struct stat status{};
-  const std::string target = Graft::target_of(path);
-  if (::stat(target.c_str(), &status) != 0) return exists(path) ? std::nullopt : std::optional<std::string>("");
-  if (!S_ISREG(status.st_mode)) return {};
-  const Fd file(::open(target.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
-  if (!file || ::fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
-  if (static_cast<size_t>(status.st_size) > kMaxConfigBytes) return {};
-  std::string text(status.st_size, '\0');
-  if (::read(file.get(), text.data(), text.size()) != status.st_size) return {};
-  return text;
-}
 
 // What follows `prefix` in a file of one line; empty if it does not start so.
 std::string pointer_in(const std::string& path, std::string_view prefix) {

@@ -30,6 +30,7 @@ class Scope {
   void put(const std::string& name, const Variable& variable);
   // After something that may have set any variable. HOME stays, or nothing under ~ could be named.
   void forget_all();
+  const std::map<std::string, Variable>& variables() const { return *variables_; }
   size_t variable_count() const { return variables_->size(); }
 
   // The body that `name` certainly has, if any.

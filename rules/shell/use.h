@@ -4,6 +4,7 @@
 #include "rules/shell/description.h"
 #include "rules/shell/field.h"
 #include "rules/shell/programs.h"
+#include "rules/shell/scope.h"
 
 namespace interlock::rules::shell {
 
@@ -17,6 +18,7 @@ struct Setting {
   Stream input;
   const Strings& changed;           // the paths that earlier parts write or remove, which the disk does not show yet
   std::vector<Destination> relays;  // the proxies and servers that variables name
+  Scope scope;
 };
 
 // A command that a program starts.

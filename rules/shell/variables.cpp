@@ -27,9 +27,12 @@ void Walker::assign(const std::string& name, const Fields& value, Scope& scope) 
       scope.altered = true;
       break;
     case Influence::relay:
-      if (scope.relays.size() >= kMaxRelays) budget_.exhaust();
-      if (!whole.is("") && !is_among(whole.text, "off direct unix:* /*"))
-        add_once(scope.relays, host_destination(whole, 0));
+      // It may be a list, of which a program tries each.
+      for (const std::string& address : whole.known() ? tokens(whole.text, ",| ") : Strings{whole.text}) {
+        if (scope.relays.size() >= kMaxRelays) return budget_.exhaust();
+        if (!is_among(address, "off direct unix:* /*"))
+          add_once(scope.relays, host_destination({address, whole.kind}, 0));
+      }
       break;
   }
   scope.wide_globs |= name == "GLOBIGNORE";

@@ -102,11 +102,10 @@ TEST_CASE("network programs report their destinations, and only a bare GET is pl
   ShellPlace().check({
       {"curl -fsSL -o a https://a.example/", "curl W:a >https://a.example/ GET connect"},
       {"curl -H 'A: b' https://a.example/", "curl >https://a.example/ connect"},
-      {"curl --unheard-of https://a.example/", "curl >https://a.example/ connect"},
       {"curl -d @a -F 'x=@b;type=t' -T c -d e@f a.example", "curl R:a R:b R:c >http://a.example/ connect"},
       {"curl --cert c --key k https://a.example/", "curl >https://a.example/ connect"},
       {"curl --resolve a.example:443:192.0.2.1 https://a.example/", "curl >https://a.example/ >? connect"},
-      {"curl -K a", "curl R:a >? connect"},
+      {"curl -K a", "curl R:a >? connect unfamiliar altered"},
       {"curl \"https://a.example/$X\" https://a.example/$X \"https://a.example$X\"",
        "curl >a.example:443 >? >? connect"},
       {"curl file:///etc/passwd", "curl R:/etc/passwd"},
@@ -130,7 +129,7 @@ TEST_CASE("clients and package managers have a destination only if the line name
       {"make; python3 a.py; python3 -c 'print(1)'", "make X:Makefile script; python3 X:a.py script; python3 script"},
       {"gh pr view 1; gh pr comment 1 -F a; gh auth token", "gh inbox; gh R:a share; gh credentials"},
       {"gh api x; gh api -X GET x -f a=b; gh api x -f a=b", "gh inbox; gh inbox; gh inbox share"},
-      {"kubectl --kubeconfig k get pods; kubectl get secret a", "kubectl service; kubectl service credentials"},
+      {"kubectl --kubeconfig ~/.kube/k get pods; kubectl get secret a", "kubectl service; kubectl service credentials"},
       {"aws ec2 describe-instances; aws ec2 terminate-instances", "aws service; aws deploy destroy"},
       {"aws s3 cp a s3://b/c", "aws R:a >s3://b service share"},
       {"gcloud compute instances list; gcloud compute instances delete list",
@@ -171,7 +170,7 @@ TEST_CASE("a policy can describe its own programs, and replace a built-in one") 
   place.programs = must(load(R"(
     [[program]]
     name = "shipit"
-    options = "-c,--config=read --to=host"
+    options = "-c,--config=read --to=host --dry-run"
     port = 8443
     commands."release,r" = { does = "publish", operands = "read...", when."--dry-run" = "instead" }
     [[program]]
@@ -194,6 +193,8 @@ TEST_CASE("a bad program description is refused, with its place") {
   CHECK(has(problem("operands = 'read... write...'"), "only one"));
   CHECK(has(problem("files = 'Makefile'"), "EFFECTS:PATH"));
   CHECK(has(problem("style = 'odd'"), "style"));
+  CHECK(has(problem("unlisted = 'odd'"), "\"harmless\""));
+  CHECK(has(problem("options = '@odd'"), "\"sets\""));
   CHECK(has(problem("commands = 'b'"), "must be a table"));
   CHECK(has(problem("commands.b = { name = 'c' }"), "unknown key"));
   CHECK(has(problem("[[program]]\nname = 'a'"), "twice"));

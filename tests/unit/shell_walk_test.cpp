@@ -153,7 +153,7 @@ TEST_CASE("a wrapper leaves its name and its effects on the command inside") {
       {"watch -n 1 'rm a; date'", "rm D:a; date"},
       {"flock lock -c 'rm a'", "rm D:a"},
       {"command -v rm", ""},
-      {"timeout --unheard-of 5 rm a", "timeout unfamiliar; rm D:a"},
+      {"timeout --unheard-of 5 rm a", "timeout unfamiliar altered; rm D:a altered"},
       {"timeout $T date; timeout \"$T\" date", "timeout unfamiliar; date; date"},
       {"env A=$X date; env A=\"$X\" date", "env unfamiliar; date; date"},
       {"./env rm a", "./env X:env unfamiliar; rm D:a"},
