@@ -31,17 +31,6 @@ Result<int64_t> record_policy(Log& log, PolicyInForce& in_force, const std::shar
   return record;
 }
 
-Result<void> put_back(Log& log, PolicyInForce& in_force, const std::shared_ptr<const rules::Policy>& policy,
-                      int64_t refused) {
-  for (int64_t index = refused + 1; index < log.size(); ++index) {
-    TRY_SET(const Json later, log.envelope(index));
-    if (later["kind"].string() == "policy") return {};
-  }
-  TRY_SET(const Json undone, log.envelope(refused));
-  TRY(record_policy(log, in_force, policy, Json::object({{"previous", undone["policy"]}})));
-  return {};
-}
-
 Result<void> record_start(Log& log, const Engine::Options& options, Stops& stops) {
   TRY(log.begin());
   TRY(migrate_tables(log.database()));
@@ -136,19 +125,13 @@ void Engine::tick() {
 
 void Engine::adopt(std::shared_ptr<const rules::Policy> policy, const std::string& by, const Reply<Json>& reply) {
   const Json fields = Json::object({{"by", by}, {"previous", setting_.policy->hash}});
-  journal_.commit<int64_t>(
+  journal_.commit_or_not<int64_t>(
       [this, policy, fields](Log& log) { return record_policy(log, in_force_, policy, fields); },
       [this, policy, reply](const Result<int64_t>& record) {
         if (!record) return reply(Failure(record.error()));
         setting_.policy = policy;
         sandboxes_.configure(boot_spec(setting_, ::geteuid()));
         reply(Json::object({{"record", *record}, {"policy", policy->hash}, {"rules", policy->rules.size()}}));
-      },
-      // The operator was told that it failed, so the log must not end by naming it as in force.
-      [this](const Result<int64_t>& refused) {
-        journal_.owe<void>(
-            [this, kept = setting_.policy, refused](Log& log) { return put_back(log, in_force_, kept, *refused); },
-            [](const Result<void>&) {});
       });
 }
 

@@ -134,24 +134,18 @@ def test_the_daemon_outlives_a_disk_that_takes_none_of_its_own_messages_either(m
 
 def test_a_hung_disk_gives_refusals_and_what_it_records_late_is_put_right(rig):
     rig.check("look")
-    in_force = rig.records("policy")[-1]["policy"]
-    rig.policy.write_text(POLICY + '[[rule]]\nid = "new"\ntool = "new"\nverdict = "deny"')
     late = {"session": "s1", "cwd": str(rig.workspace), "command": "echo late >> ran", "call_id": "late"}
-    with rig.operator() as operator:
-        # Each of the two must be in the very transaction that hangs.
-        for client, method, params in [(rig.client, "exec", late), (operator, "policy.reload", {})][: 1 + IS_LONG]:
-            with rig.failing(SYNC, HANG):
-                first = client.start(method, **params)
-                eventually(lambda: rig.count("struck"), "the sync")
-                with pytest.raises(RpcError, match="not written within"):
-                    rig.check("look")
-                with pytest.raises(RpcError, match="not written within"):
-                    client.finish(first)
+    with rig.failing(SYNC, HANG):
+        first = rig.client.start("exec", **late)
+        eventually(lambda: rig.count("struck"), "the sync")
+        with pytest.raises(RpcError, match="not written within"):
             rig.check("look")
+        with pytest.raises(RpcError, match="not written within"):
+            rig.client.finish(first)
+    rig.check("look")
     rig.check("look")
     assert not (rig.workspace / "ran").exists()
     assert [one["started"] for one in rig.records("outcome")] == [False]
-    assert rig.records("policy")[-1]["policy"] == in_force
     assert rig.exec(late["command"], call_id="late")["exit_code"] == 0
     rig.ledger.check()
 
@@ -165,6 +159,19 @@ def test_an_operator_is_not_told_that_a_change_failed_which_a_hung_disk_then_tak
                 operator.call("approvers.add", name="dana")
         assert operator.finish(begun)["name"] == "sam"
         assert [person["name"] for person in operator.call("approvers.list")] == ["root", "sam"]
+
+
+def test_a_reload_that_a_hung_disk_takes_late_is_in_force_and_said_to_be(rig):
+    rig.policy.write_text(POLICY + '[[rule]]\nid = "new"\ntool = "new"\nverdict = "deny"')
+    with rig.operator() as operator:
+        with rig.failing(SYNC, HANG):
+            begun = operator.start("policy.reload")
+            eventually(lambda: rig.count("struck"), "the sync")
+            if IS_LONG:
+                with pytest.raises(RpcError, match="not written within"):
+                    rig.check("look")
+        assert operator.finish(begun)["policy"] == rig.records("policy")[-1]["policy"]
+    assert rig.check("new")["verdict"] == "deny"
 
 
 def test_stop_works_and_others_are_answered_while_the_disk_hangs(rig):
