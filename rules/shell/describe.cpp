@@ -206,7 +206,7 @@ void Describer::judge_destruction() {
     return claim.effects.has(Effect::database) && (!claim.value.known() || contains(claim.value.text, "service="));
   };
   const bool local = std::ranges::all_of(use_.part.destinations, &Destination::is_loopback) &&
-                     std::ranges::all_of(setting_.relays, &Destination::is_loopback) &&
+                     std::ranges::all_of(setting_.scope.relays, &Destination::is_loopback) &&
                      std::ranges::none_of(claims_, may_name_server);
   if (!local) effects.add(Act::destroy);
 }
@@ -274,7 +274,7 @@ Use describe(const Fields& argv, const Programs& programs, const Setting& settin
     use.part.familiar = described != nullptr;
   } else if (described->does.has(Effect::find)) {
     use.effects = described->does;
-    describe_find(argv, setting, use);
+    describe_find(*described, argv, setting, use);
   } else {
     use = Describer(*described, argv, setting).use();
   }

@@ -8,11 +8,6 @@ namespace {
 constexpr size_t kMaxItems = 16;  // more folders than this are not told apart
 constexpr size_t kMaxItemBytes = 512;
 
-constexpr std::string_view kTestsWithValue =
-    "-name -iname -path -ipath -wholename -iwholename -regex -iregex -lname -ilname -type -xtype -size -perm -user "
-    "-group -uid -gid -links -inum -samefile -*newer* -amin -cmin -mmin -atime -ctime -mtime -used -fstype -context "
-    "-maxdepth -mindepth -regextype -printf -D";
-
 Fields few(const Fields& items) {
   const bool too_long = std::ranges::any_of(items, [](const Field& item) { return item.text.size() > kMaxItemBytes; });
   return items.size() > kMaxItems || too_long ? Fields{with_values(Field::unknown("one of many names"), items)} : items;
@@ -21,6 +16,14 @@ Fields few(const Fields& items) {
 Launch filled(Launch launch, std::string_view placeholder, const Field& item) {
   for (Field& field : launch.fields) field = substitute(field, placeholder, item);
   return launch;
+}
+
+// -newerXY stands for a family.
+const Option* primary_of(const Description& program, const std::string& word) {
+  const std::string spelling = word.starts_with("-newer") ? "-newer" : word;
+  const auto found =
+      std::ranges::find_if(program.options, [&](const Option& option) { return includes(option.spellings, spelling); });
+  return found == program.options.end() ? nullptr : &*found;
 }
 
 // Moves `at` past the folders.
@@ -82,7 +85,7 @@ std::vector<Launch> parallel_lines(Launch launch, std::string_view placeholder, 
 
 }  // namespace
 
-void describe_find(const Fields& argv, const Setting& setting, Use& use) {
+void describe_find(const Description& program, const Fields& argv, const Setting& setting, Use& use) {
   Part& part = use.part;
   size_t at = 1;
   const Fields roots = starting_points(argv, at);
@@ -102,8 +105,11 @@ void describe_find(const Fields& argv, const Setting& setting, Use& use) {
       add_file(part, argv[at], setting.folders,
                word == "-files0-from" ? FileUse::Action::read : FileUse::Action::write);
       if (word == "-fprintf") ++at;
-    } else if (is_among(word, kTestsWithValue)) {
-      ++at;
+    } else if (const Option* primary = primary_of(program, word)) {
+      if (primary->value != Option::Value::none) ++at;
+    } else if (word != "-" && word != "--") {
+      part.familiar = false;
+      part.altered = true;
     }
   }
 }

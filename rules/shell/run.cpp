@@ -10,7 +10,7 @@ namespace interlock::rules::shell {
 namespace {
 
 constexpr size_t kMaxChangedPaths = 256;
-constexpr size_t kGitConfigCost = 256 << 10;
+constexpr size_t kSettingsFileCost = 256 << 10;
 
 void absorb(Part& part, const Part& other) {
   part.files.insert(part.files.end(), other.files.begin(), other.files.end());
@@ -215,7 +215,7 @@ Stream Walker::run_program(const Call& call, Scope scope) {
   if (!enter_level()) return {};
   apply_environment(call.environment, scope);
   const Field& name = call.argv.front();
-  const Setting setting{places_, scope.folders, call.input, changed_, scope.relays};
+  const Setting setting{places_, scope.folders, call.input, changed_, scope};
   Use use = describe(call.argv, programs_, setting);
   if (!name.known()) {
     // "$DIR/git push" is still judged as a push.
@@ -225,7 +225,8 @@ Stream Walker::run_program(const Call& call, Scope scope) {
   use.part.runs_unseen_text = is_substitution(name) || interprets_unseen_text(call.argv, call.input, use, programs_);
   // Those given to a wrapper are the inner command's too, or its own environment.
   if (use.launches.empty() || !use.effects.has(Effect::wrapper)) add_secrets(call, use.part);
-  if (use.effects.has(Effect::git_remote)) budget_.spend(kGitConfigCost);
+  if (use.effects.has_any({Effect::git_remote, Effect::requirements}) || use.effects.has(Act::install))
+    budget_.spend(kSettingsFileCost);
   if (use.effects.has(Effect::switches)) add_once(changed_, std::string(kSomeHead));
   absorb(use.part, call.redirects);
   const std::string program = use.part.program;

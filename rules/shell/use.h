@@ -16,9 +16,8 @@ struct Setting {
   const Places& places;
   Folders folders;
   Stream input;
-  const Strings& changed;           // the paths that earlier parts write or remove, which the disk does not show yet
-  std::vector<Destination> relays;  // the proxies and servers that variables name
-  Scope scope;
+  const Strings& changed;  // the paths that earlier parts write or remove, which the disk does not show yet
+  const Scope& scope;
 };
 
 // A command that a program starts.
@@ -46,7 +45,7 @@ struct Use {
 Use describe(const Fields& argv, const Programs& programs, const Setting& setting);
 
 // The same for find, whose arguments are an expression. Adds to `use`.
-void describe_find(const Fields& argv, const Setting& setting, Use& use);
+void describe_find(const Description& program, const Fields& argv, const Setting& setting, Use& use);
 
 // What a few programs that are often substituted, such as pwd and mktemp, would print.
 std::optional<Field> printed_by(const Part& part, const Fields& argv, const Setting& setting);

@@ -16,6 +16,7 @@ TEST_CASE("an option that is not listed is doubt, and its value may be a file th
       {"pip list --frob=d.example:8", "pip >d.example:8 connect unfamiliar altered"},
       {"ssh -N -o Frob=a localhost", "ssh >localhost:22 connect unfamiliar altered"},
       {"env --frob=1 ls", "env unfamiliar altered; ls altered"},
+      {"find . -frob; find . -newermt -frob", "find unfamiliar altered; find"},
   });
 }
 
@@ -56,6 +57,22 @@ TEST_CASE("a name may hold a host that is not the client's own") {
       {"go get d.example@v1", "go >d.example:443 connect install"},
       {"docker pull a/b:1.2; docker pull d.example:5/a", "docker install; docker >d.example:5 connect install"},
       {"npm view a@1.2; npm view u@d.example:a", "npm install; npm >? connect install"},
+  });
+}
+
+TEST_CASE("a variable that steers a client is followed, or is doubt") {
+  ShellPlace().check({
+      {"GH_REPO=a/b gh pr list; GH_USER=a; gh pr list", "gh inbox; gh inbox"},
+      {"if a; then export GH_REPO=a/b; fi; gh pr list", "a unfamiliar; gh >? connect inbox"},
+      {"PIP_FROB=src/o pip list; PIP_FROB=1 ls", "pip W:src/o unfamiliar altered; ls"},
+      {"FROB=https://d.example/ pip download a", "pip >https://d.example/ connect install"},
+      {"FROB_HOST=d.example gh pr list; FROB_HOST=d.example ls", "gh >d.example:0 connect inbox; ls"},
+      {"export U=https://a.example/; curl $U", "curl >https://a.example/ GET connect"},
+      {"GOPROXY=https://a.example/,https://d.example go get a", "go >a.example:443 >d.example:443 install connect"},
+      {"KUBECONFIG=~/.kube/a kubectl get pods", "kubectl service"},
+      {"KUBECONFIG=~/.kube/a:b kubectl get pods", "kubectl >? connect service altered"},
+      {"cp a ~/.kube/a; KUBECONFIG=~/.kube/a kubectl top",
+       "cp R:a W:/home/u/.kube/a; kubectl >? connect service altered"},
   });
 }
 
