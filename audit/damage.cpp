@@ -12,7 +12,7 @@
 namespace interlock::audit {
 namespace {
 
-// Hashing these takes about ten milliseconds.
+// Every read waits for these to be hashed.
 constexpr int64_t kRecordsAlwaysProved = 4096;
 constexpr size_t kMaxFindingBytes = 64 << 10;
 

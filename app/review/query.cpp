@@ -72,6 +72,8 @@ Question read_question(Fields& fields) {
   if (asked.reveals && !asked.shows_payloads) fields.reject("--reveal needs --payloads");
   if (asked.follow_seconds && (asked.paging.newest || fields.has("before")))
     fields.reject("--follow goes forward, so it takes no --newest or --before; --from now leaves out the past");
+  if (asked.follow_seconds && asks_about_calls(asked.wanted) && (fields.has("approver") || fields.has("vote")))
+    fields.reject("--follow sees a call before anyone has answered it; follow the votes with --kind approval");
   return asked;
 }
 

@@ -253,6 +253,7 @@ def test_a_question_that_cannot_be_answered_as_asked_is_refused(daemon):
         ("--count-by", "colour"): "verdict",
         ("--count-by", "tool", "--limit", "3"): "whole period",
         ("--follow", "--newest"): "forward",
+        ("--follow", "--verdict", "ask", "--approver", "sam"): "--kind approval",
         ("--reveal",): "--payloads",
         ("--text", ""): "nothing",
         ("--text", "x" * 5000): "at most",
