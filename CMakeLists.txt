@@ -74,7 +74,7 @@ set(cli_shared answering command describe handover print queue terminal voter wa
 list(TRANSFORM cli_shared REPLACE ".+" "${PROJECT_SOURCE_DIR}/app/cli/\\0.cpp")
 add_library(cli-shared STATIC ${cli_shared})
 interlock_join(cli-shared "${cli_shared}")
-target_link_libraries(cli-shared PUBLIC approvals net rules)
+target_link_libraries(cli-shared PUBLIC approvals audit net rules)
 
 function(interlock_program name folders)
   list(TRANSFORM folders APPEND /*.cpp)

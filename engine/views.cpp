@@ -94,26 +94,26 @@ void add_state(Json& view, const approvals::Request& request, Millis now) {
 }
 
 // This page, then this secret, now this destination.
-Result<Json> steps_to(Log& log, const Entry& decision) {
+Json steps_to(Log& log, const Entry& decision) {
   const Json& scores = decision.payload["decision"];
   Json::Array steps;
-  const auto add = [&](std::string_view kind, const Json& score) -> Result<void> {
-    if (score["level"].integer() == 0) return {};
+  const auto add = [&](std::string_view kind, const Json& score) {
+    if (score["level"].integer() == 0) return;
     const int64_t record = score["record"].is_null() ? decision.index() : score["record"].integer();
-    TRY_SET(const Json envelope, log.envelope(record));
+    // The call is still worth showing if that record has been lost from a damaged log.
+    const Json envelope = log.envelope(record).value_or(Json());
+    if (envelope.is_null()) return;
     steps.push_back(Json::object({{"kind", kind},
                                   {"text", score["cause"]},
                                   {"level", score["level"]},
                                   {"record", record},
                                   {"time", envelope["time"]}}));
-    return {};
   };
-  TRY(add("untrusted", scores["untrusted"]));
-  TRY(add("data", scores["data"]));
+  add("untrusted", scores["untrusted"]);
+  add("data", scores["data"]);
   std::ranges::stable_sort(steps, {}, [](const Json& step) { return step["record"].integer(); });
-  TRY(add("call",
-          scores[scores["egress"]["level"].integer() >= scores["impact"]["level"].integer() ? "egress" : "impact"]));
-  return Json(std::move(steps));
+  add("call", scores[scores["egress"]["level"].integer() >= scores["impact"]["level"].integer() ? "egress" : "impact"]);
+  return steps;
 }
 
 // Read with the agent's own rights. Nothing if it is no text of a size to compare.
@@ -156,7 +156,7 @@ Json diff_of(const Entry& decision, const std::function<std::string(std::string_
 Result<Json> decision_view(Log& log, const rules::Policy& policy, const Entry& decision, bool reveal) {
   if (decision.payload.is_null()) return invalid("the call in record {} has been erased", decision.index());
   TRY_SET(const rules::Scanner scanner, scanner_for(log, decision));
-  TRY_SET(const Json steps, steps_to(log, decision));
+  const Json steps = steps_to(log, decision);
   Json request = decision.payload["request"];
   request.erase("definition");
   if (const Json* changed = decision.payload.find("definition")) request.set("definition", *changed);

@@ -3,6 +3,7 @@
 #include "app/cli/answering.h"
 #include "app/cli/describe.h"
 #include "app/cli/print.h"
+#include "app/cli/review.h"
 #include "approvals/stops.h"
 #include "audit/reader.h"
 
@@ -12,11 +13,13 @@ namespace {
 template <Answering command>
 Result<int> with_daemon(const Invocation& given) {
   DaemonRequests daemon(given.home);
-  return command(given, daemon, [&] { return Voter::sign_in(given); });
+  Result<int> code = command(given, daemon, [&] { return Voter::sign_in(given); });
+  warn_if_damaged(given.home);
+  return code;
 }
 
 Result<int> list_grants(const Invocation& given) {
-  TRY_SET(const Json grants, ask_daemon(given.home, "grants.list"));
+  TRY_SET(const Json grants, ask_about_log(given.home, "grants.list"));
   if (given.json) return print_json(grants), kDone;
   if (grants.items().empty()) print_line("Nothing is granted. `approvals approve ID --grant KIND` gives a grant.");
   for (const Json& grant : grants.items()) {

@@ -159,10 +159,11 @@ Result<Json> run_into(std::FILE* file, const Invocation& given, std::string_view
 
 }  // namespace
 
+void warn_if_damaged(const Home& home) { warn_of_damage(ask_daemon(home, "log.damage").value_or(Json())); }
+
 Result<Json> ask_about_log(const Home& home, std::string_view method, Json params) {
   Result<Json> answer = ask_daemon(home, method, std::move(params));
-  const bool has_damage = answer && answer->find("damage") != nullptr;
-  warn_of_damage(has_damage ? *answer : ask_daemon(home, "log.damage").value_or(Json()));
+  answer && answer->find("damage") != nullptr ? warn_of_damage(*answer) : warn_if_damaged(home);
   return answer;
 }
 

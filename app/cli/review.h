@@ -14,6 +14,8 @@ namespace interlock::app {
 Result<Json> run_task(const Invocation& given, std::string_view name, const Json& params,
                       const std::function<void(const Json&)>& print_row = {});
 
+// On stderr, if the daemon knows its log to be damaged.
+void warn_if_damaged(const Home& home);
 // `ask_daemon`, for an answer that comes from the log. It warns if that is damaged.
 Result<Json> ask_about_log(const Home& home, std::string_view method, Json params = Json::object());
 

@@ -36,6 +36,10 @@ class Recomputation {
   }
 
   Result<Json> finish(const audit::Coverage& coverage) {
+    if (!source_.damage().empty()) {
+      ++exceptions_;
+      TRY(output_.row(Json::object({{"record", 0}, {"problem", "log"}, {"message", source_.damage()}})));
+    }
     int64_t erased = 0;
     for (auto& [session, row] : unchecked_) {
       erased += row["decisions"].integer();
@@ -200,13 +204,10 @@ Task recompute_task(Fields& fields) {
           .run = [period = read_period(fields)](audit::Source& source, Output& output) -> Result<Json> {
             TRY_SET(const audit::Run run, audit::run_of(source, period));
             Recomputation recomputation(source, output, run.first);
-            const auto coverage = audit::scan(source, {.to = period.to}, [&](const Json& record, const std::string&) {
-              return recomputation.take(record);
-            });
-            if (coverage) return recomputation.finish(*coverage);
-            if (coverage.error().kind != Error::Kind::invalid) return Failure(coverage.error());
-            TRY(output.row(Json::object({{"record", 0}, {"problem", "log"}, {"message", coverage.error().message}})));
-            return Json::object({{"ok", false}, {"exceptions", 1}});
+            TRY_SET(const audit::Coverage coverage,
+                    audit::survey(source, {.to = period.to},
+                                  [&](const Json& record, const std::string&) { return recomputation.take(record); }));
+            return recomputation.finish(coverage);
           }};
 }
 

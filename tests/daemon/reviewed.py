@@ -5,7 +5,6 @@ import contextlib
 from harness import Daemon
 from named import Agent
 from people import enrol, vote
-from signing import Key, sign_again
 
 POLICY = """
 rule = [
@@ -30,7 +29,7 @@ def reviewed_daemon(root):
         vote(daemon, calls["refused"], *kim, verdict="deny")
         calls["used"] = daemon.check("pay", {"to": "paid"}, session="bills")
         calls["denied"] = daemon.check("drop", session="bills")
-        calls["unjudged"] = daemon.check("drop", {"late": True}, session="bills")
+        calls["unjudged"] = daemon.check("drop", {"late": True}, session="bills", ran=True)
         for name, line in {
             "named": "cat config/prod/notes.txt",
             "searched": "grep -r A config",
@@ -45,8 +44,6 @@ def reviewed_daemon(root):
         daemon.data("policy", "reload")
         calls["watched"] = daemon.check("drop", {"watch": True}, session="bills")
         daemon.calls = {name: call["record"] for name, call in calls.items()}
-        daemon.stop()
-        sign_again(daemon, Key.of(daemon), {daemon.calls["unjudged"]: {"unjudged": True}})
-        yield daemon.start()
+        yield daemon
     finally:
         daemon.stop()

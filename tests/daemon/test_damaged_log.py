@@ -56,7 +56,13 @@ def test_every_read_works_and_says_that_the_log_failed(serve, harm, running):
         ("policy", "summary"): (0, "watch mode"),
     }
     if running:
-        reads |= {("sessions", "list"): (0, "s2"), ("sessions", "show", "s1"): (0, "s1"), ("audit", "holds"): (0, "")}
+        reads |= {
+            ("sessions", "list"): (0, "s2"),
+            ("sessions", "show", "s1"): (0, "s1"),
+            ("audit", "holds"): (0, ""),
+            ("grants", "list"): (0, ""),
+            ("approvals", "list"): (0, ""),
+        }
     for command, (code, shown) in reads.items():
         done = daemon.cli(*command)
         assert (done.returncode, shown in done.out, "FAILED verification" in done.err) == (code, True, True), (
@@ -102,6 +108,15 @@ def test_a_wrecked_page_hides_only_its_own_records_and_a_wrecked_file_is_called_
     for command in ("query", "recompute"):
         done = daemon.cli("audit", command)
         assert done.returncode == 3 and "FAILED verification" in done.err
+
+
+def test_a_call_is_explained_although_the_record_that_raised_its_label_is_gone(serve):
+    daemon = serve()
+    fetch, later = daemon.shell("curl https://news.example/"), daemon.shell("ls")
+    sql(daemon, HARMS["a record removed"].format(drop=fetch["record"]))
+    done = daemon.cli("explain", later["record"])
+    assert "news.example" in done.out and "FAILED verification" in done.err
+    daemon.stop(kill=True)
 
 
 def test_a_finding_is_told_until_the_log_is_mended_and_a_wrong_key_leaves_none(serve):
