@@ -125,11 +125,13 @@ Result<FileIdentities::Found> FileIdentities::within(const std::string& path, si
     return highest.exceeds(marks.add(above)) ? FolderWalk::Next::enter : FolderWalk::Next::pass;
   };
   Result<FolderWalk::Next> next = FolderWalk::Next::enter;
-  const bool is_whole = FolderWalk(entries).walk(path, [&](const FolderWalk::Entry& entry) {
+  FolderWalk walk(entries);
+  const bool is_whole = walk.walk(path, [&](const FolderWalk::Entry& entry) {
     next = look_at(entry);
     return next.value_or(FolderWalk::Next::stop);
   });
   TRY(next);
+  TRY(walk.outcome());
   if (!is_whole) found.unseen = highest;
   return found;
 }

@@ -12,7 +12,7 @@ void Histogram::add(std::chrono::steady_clock::duration time) {
 void Tally::count(const Json& envelope) {
   const std::string& kind = envelope["kind"].string();
   ++records[kind];
-  if (kind == "decision") ++decisions[envelope["verdict"].string()];
+  if (kind == "decision") ++decisions[envelope["unjudged"].boolean() ? "unjudged" : envelope["verdict"].string()];
   if (kind == "outcome") ++outcomes[envelope["outcome"].string()];
   if (kind == "approval" && envelope["vote"].is_string()) ++votes[envelope["vote"].string()];
 }

@@ -30,7 +30,7 @@ class Resolver {
  public:
   Resolver(Facts& facts, std::vector<const Rule*> rules) : facts_(facts), rules_(std::move(rules)) {}
 
-  void run() {
+  Result<void> run() {
     bool reads = false;
     bool writes = false;
     each_known_file([&](FileUse& use) {
@@ -52,6 +52,7 @@ class Resolver {
         use.members ? look_at_members(use, missing, part) : look_inside(use, missing, part);
       }
     }
+    return walk_.outcome();
   }
 
  private:
@@ -236,16 +237,16 @@ class Resolver {
 
 }  // namespace
 
-void resolve_files(const std::vector<const Rule*>& applicable, Facts& facts) {
-  if (std::ranges::all_of(facts.parts, [](const Part& part) { return part.files.empty(); })) return;
+Result<void> resolve_files(const std::vector<const Rule*>& applicable, Facts& facts) {
+  if (std::ranges::all_of(facts.parts, [](const Part& part) { return part.files.empty(); })) return {};
   std::vector<const Rule*> rules = applicable;
   // An agent's own rules come last, and look apart, so that they cannot use up the entries that the host's need.
   const auto first_own =
       std::ranges::find_if(rules, [](const Rule* rule) { return rule->id.starts_with(kAgentRulePrefix); });
   std::vector<const Rule*> own(first_own, rules.end());
   rules.erase(first_own, rules.end());
-  Resolver(facts, std::move(rules)).run();
-  if (!own.empty()) Resolver(facts, std::move(own)).run();
+  TRY(Resolver(facts, std::move(rules)).run());
+  return own.empty() ? Result<void>() : Resolver(facts, std::move(own)).run();
 }
 
 }  // namespace interlock::rules

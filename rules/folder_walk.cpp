@@ -33,8 +33,11 @@ bool FolderWalk::walk(const std::string& folder, const Visit& visit) {
   for (std::deque<std::string> folders = {folder}; !folders.empty(); folders.pop_front()) {
     const std::unique_ptr<DIR, int (*)(DIR*)> open(::opendir(Graft::target_of(folders.front()).c_str()), ::closedir);
     if (!open) {
-      if (errno != ENOENT && errno != ENOTDIR && errno != EACCES && errno != EPERM && errno != ELOOP) return false;
-      continue;
+      if (errno == ENOENT || errno == ENOTDIR || errno == EACCES || errno == EPERM || errno == ELOOP ||
+          errno == ENAMETOOLONG)
+        continue;
+      outcome_ = system_failure("look through", folders.front());
+      return false;
     }
     std::string path = folders.front() == "/" ? "/" : folders.front() + "/";
     const size_t prefix = path.size();
@@ -51,7 +54,9 @@ bool FolderWalk::walk(const std::string& folder, const Visit& visit) {
       if (next == Next::stop) return true;
       if (next == Next::enter && found.kind == Entry::Kind::folder) folders.push_back(path);
     }
-    if (errno == EIO) return false;
+    if (errno != EIO) continue;
+    outcome_ = system_failure("look through", folders.front());
+    return false;
   }
   return true;
 }

@@ -6,6 +6,8 @@
 #include <functional>
 #include <string>
 
+#include "base/result.h"
+
 namespace interlock::rules {
 
 class FolderWalk {
@@ -31,9 +33,12 @@ class FolderWalk {
   bool walk(const std::string& folder, const Visit& visit);
   // Pays for one entry. False once a limit is passed.
   bool spend();
+  // An error if a walk was cut short by a failure rather than by a limit.
+  const Result<void>& outcome() const { return outcome_; }
 
  private:
   size_t entries_left_;
+  Result<void> outcome_;
   std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::now() + kMaxTime;
 };
 

@@ -98,7 +98,7 @@ Result<Facts> gather(const Policy& policy, const ToolCall& call, const std::vect
     for (Part& part : parts_of_line(call.args[name].string(), policy.programs, places, false))
       facts.parts.push_back(std::move(part));
   }
-  resolve_files(applicable, facts);
+  TRY(resolve_files(applicable, facts));
   drop_idle_guesses(applicable, facts);
   return facts;
 }

@@ -84,7 +84,11 @@ class Replay {
                                 !(recorded_ && redefines_program(*recorded_, facts));
     Result<rules::Facts> fresh = invalid("");
     if (!was_understood) fresh = rules::gather(policy, call, facts.places, simulation_.scanner(session));
-    if (!fresh) return rules::resolve_files(rules::applicable_rules(policy, call), facts), facts;
+    if (!fresh) {
+      // A folder that cannot be read is then marked as one that may hold anything.
+      std::ignore = rules::resolve_files(rules::applicable_rules(policy, call), facts);
+      return facts;
+    }
     // Only the record knows the labels that files carried then.
     for (const rules::Part& part : facts.parts) {
       std::ranges::copy_if(part.files, std::back_inserter(fresh->parts.front().files),
