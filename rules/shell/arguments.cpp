@@ -135,8 +135,8 @@ class Reader {
       }
       if (described != nullptr) {
         give(*described, {});
-      } else if (is_digit(start[i])) {
-        // A number, as in nice -5.
+      } else if (is_digit(start[i]) || (start[i] == '.' && is_digit(start[i - 1]))) {
+        // A number, as in nice -5 and cargo +1.80.
         result_.spellings.push_back(name);
       } else {
         // It may be one option with a long name, or the rest may be its value.

@@ -13,11 +13,11 @@
 namespace interlock::rules::shell {
 namespace {
 
-// Where users keep their clients' settings. The default pack guards these against writing.
+// Where users keep their clients' settings. An agent's own are elsewhere.
 constexpr std::string_view kOwnSettings =
     "~/.kube/* ~/.ssh/* ~/.aws/* ~/.docker ~/.docker/* ~/.npmrc ~/.gnupg ~/.my.cnf ~/.cargo/config.toml "
     "~/.config/pip/* "
-    "/etc/* /dev/null";
+    "~/.pypirc ~/.config/rclone/* /etc/* /dev/null";
 
 bool may_use_network(const Effects& effects) {
   return std::ranges::any_of(std::array{Act::connect, Act::service, Act::inbox, Act::install, Act::publish, Act::share,
@@ -107,11 +107,14 @@ void Describer::claim_variables() {
     if (key == name && !variable.exported) continue;
     const Named* entry = entry_for(key);
     const Field value = variable.items ? joined(*variable.items) : Field::unknown("$" + name);
-    if (value.is("") || influence_of(name) == Influence::relay) continue;
+    const bool is_named = entry != nullptr && includes(tokens(entry->name), key);
+    // A relay is a destination already, for a command whose acts use the network. An entry may give it such an act.
+    if (value.is("") || (influence_of(name) == Influence::relay && (!is_named || setting_.scope.relays.empty())))
+      continue;
     if (entry == nullptr) {
       if (variable.exported && !is_among(key, "no_proxy host hostname") && (has_scheme(value) || names_server(name)))
         addresses_.push_back(value);
-    } else if (variable.exported || !variable.items || includes(tokens(entry->name), key)) {
+    } else if (variable.exported || !variable.items || is_named) {
       claim(value, entry->effects);
     }
   }

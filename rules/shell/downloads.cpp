@@ -12,7 +12,8 @@
 namespace interlock::rules::shell {
 namespace {
 
-constexpr size_t kMaxManifests = 128;
+constexpr size_t kMaxManifests = 256;
+constexpr size_t kManifestBytes = 8 << 10;  // a larger one counts as several
 
 bool matches_any(const Strings& patterns, std::string_view text) {
   return std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches_wildcard(pattern, text); });
@@ -56,9 +57,10 @@ Strings linked_folders(const Json& manifest, const std::string& folder) {
 // `left` counts down the manifests that may still be read.
 bool may_have_hook(const std::string& path, const Description& program, size_t& left) {
   if (program.hooks.empty() || left == 0) return true;
-  --left;
+  const std::string text = read_regular(path).value_or("");
+  left -= std::min(left, 1 + text.size() / kManifestBytes);
   const std::string folder(parent_path(path));
-  const Result<Json> manifest = Json::parse(read_regular(path).value_or(""));
+  const Result<Json> manifest = Json::parse(text);
   if (!manifest || has_own_script(*manifest, program) || exists(folder + "/binding.gyp") ||
       exists(folder + "/.pnpmfile.cjs"))
     return true;

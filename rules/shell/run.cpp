@@ -215,6 +215,7 @@ Stream Walker::run_program(const Call& call, Scope scope) {
   if (!enter_level()) return {};
   apply_environment(call.environment, scope);
   const Field& name = call.argv.front();
+  budget_.spend(scope.variable_count() * 64);
   const Setting setting{places_, scope.folders, call.input, changed_, scope};
   Use use = describe(call.argv, programs_, setting);
   if (!name.known()) {

@@ -10,7 +10,7 @@
 namespace interlock::rules::shell {
 namespace {
 
-constexpr size_t kMaxLists = 16;
+constexpr size_t kMaxLists = 8;
 constexpr size_t kMaxAddresses = 64;
 constexpr uint16_t kHttpsPort = 443;
 

@@ -27,6 +27,8 @@ TEST_CASE("ordinary options are no doubt") {
       {"go test -race -update ./...; pytest -x --verbose src/ --cov=src/", "go script; pytest script"},
       {"pytest --frob=src/o; unheard-of --output o.txt", "pytest W:src/o script; unheard-of W:o.txt unfamiliar"},
       {"unheard-of --prefix=/usr --kubeconfig .env", "unheard-of unfamiliar"},
+      {"cargo +1.80 check; npm owner ls a; gh ruleset check", "cargo script; npm install; gh service"},
+      {"gcloud beta run services list; gcloud workflows run list", "gcloud service; gcloud service deploy"},
       {"cp -ur src new", "cp R*:src W*:new"},
   });
 }
@@ -69,6 +71,9 @@ TEST_CASE("a variable that steers a client is followed, or is doubt") {
       {"FROB_HOST=d.example gh pr list; FROB_HOST=d.example ls", "gh >d.example:0 connect inbox; ls"},
       {"export U=https://a.example/; curl $U", "curl >https://a.example/ GET connect"},
       {"GOPROXY=https://a.example/,https://d.example go get a", "go >a.example:443 >d.example:443 install connect"},
+      {"GOPROXY=https://d.example go mod why a", "go >d.example:443 install connect"},
+      {"DOCKER_HOST=tcp://d.example:1 docker ps", "docker >d.example:1 service connect"},
+      {"DOCKER_HOST=unix:///a docker ps", "docker"},
       {"KUBECONFIG=~/.kube/a kubectl get pods", "kubectl service"},
       {"KUBECONFIG=~/.kube/a:b kubectl get pods", "kubectl >? connect service altered"},
       {"cp a ~/.kube/a; KUBECONFIG=~/.kube/a kubectl top",
