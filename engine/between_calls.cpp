@@ -3,6 +3,7 @@
 #include "engine/consent.h"
 #include "engine/definitions.h"
 #include "engine/engine.h"
+#include "engine/file_reads.h"
 #include "engine/voiding.h"
 
 namespace interlock::engine {
@@ -55,6 +56,7 @@ Result<Session> take_on_labels(Log& log, const rules::Policy& policy, const Call
   TRY_SET(std::optional<Session> parent, sessions.find(Caller{caller.agent, caller.user, from}));
   if (!parent) return invalid("there is no session \"{}\" to inherit from; name one that this agent has used", from);
   if (parent->id == session.id) return session;
+  TRY(assume_open_searches(log, *parent));
   parent->labels.raise(parent->pending(), 0);
   TRY_SET(const int64_t record, sessions.record(session, "inherit", parent->labels_json().set("from", from)));
   // The parent's causes stay under its own key, to be erased with it.

@@ -39,6 +39,7 @@ static Result<Judgement> receive(Log& log, const Setting& setting, const Call& c
   Session& session = judgement.session;
   TRY_SET(session, Sessions(log).open(call.caller));
   session.caller.peer = call.caller.peer;
+  TRY(assume_open_searches(log, session));
   const bool was_pinned = !session.workspace.empty();
   TRY_SET(judgement.folders, locate(setting, call, session, access));
   if (!was_pinned && !session.workspace.empty()) TRY(Sessions(log).save(session));

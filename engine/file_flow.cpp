@@ -15,6 +15,8 @@ namespace {
 
 using Use = rules::FileUse;
 
+constexpr size_t kMaxOwnFiles = 64;  // of one part, that are compared with each other
+
 // What an allowed call brings to the files that it writes.
 sandbox::Marks marks_of(const Setting& setting, const Call& call, const Judgement& judgement) {
   const rules::Labels& brought = judgement.weighed.decision.raises;
@@ -26,17 +28,33 @@ sandbox::Marks marks_of(const Setting& setting, const Call& call, const Judgemen
   return marks;
 }
 
+// As `chmod +x FILE` and `sed -i SCRIPT FILE` do: nothing that the rest of the line fetched can get into the file.
+bool writes_own_text(const rules::Part& part) {
+  const auto is_other_source = [&](const Use& use) {
+    const auto writes_it = [&](const Use& other) { return !other.is_read() && other.path == use.path; };
+    return use.is_read() && (use.untrusted > 0 || std::ranges::none_of(part.files, writes_it));
+  };
+  return part.literal && part.familiar && !part.altered && part.acts.empty() && part.files.size() <= kMaxOwnFiles &&
+         std::ranges::none_of(part.files, is_other_source);
+}
+
 }  // namespace
 
 sandbox::Stains stains_from_facts(const Setting& setting, const Call& call, const Judgement& judgement) {
   sandbox::Stains stains;
   const rules::Places& places = judgement.folders.places;
   const Graft storage = judgement.folders.graft();
+  std::optional<sandbox::Marks> brought;
+  const auto stain = [&](const std::string& path, const rules::Part& part) {
+    if (!brought) brought = marks_of(setting, call, judgement);
+    const sandbox::Marks marks{brought->data, writes_own_text(part) ? 0 : brought->untrusted};
+    if (marks.any()) stains[judgement.folders.host_path(path)].add(marks);
+  };
   for (const rules::Part& part : judgement.weighed.facts.parts) {
     for (const Use& use : part.files) {
       if (use.guessed || use.action != Use::Action::write) continue;
       if (use.members) {
-        for (const std::string& path : use.members->paths) stains[judgement.folders.host_path(path)] = {};
+        for (const std::string& path : use.members->paths) stain(path, part);
         continue;
       }
       if (!use.known) continue;
@@ -44,12 +62,9 @@ sandbox::Stains stains_from_facts(const Setting& setting, const Call& call, cons
       const bool is_too_wide = use.reach == Use::Reach::some || is_within(places.workspace, use.path) ||
                                is_within(places.home, use.path) ||
                                (use.reach == Use::Reach::file && is_folder(use.path));
-      if (!is_too_wide) stains[judgement.folders.host_path(use.path)] = {};
+      if (!is_too_wide) stain(use.path, part);
     }
   }
-  const sandbox::Marks marks = stains.empty() ? sandbox::Marks() : marks_of(setting, call, judgement);
-  if (!marks.any()) return {};
-  for (auto& stain : stains) stain.second = marks;
   return stains;
 }
 
@@ -63,7 +78,7 @@ Result<sandbox::Stains> cleaned_by(audit::Log& log, const Entry& decision, uid_t
     path = rules::shell::overwritten_file(request["args"]["command"].string(), facts);
   if (path.empty()) return sandbox::Stains();
 
-  TRY_SET(const sandbox::Stains present, StainStore(log).seen_within(path, 0));
+  TRY_SET(const sandbox::Stains present, StainStore(log).stored_within(path));
   const rules::Labels brought = rules::labels_from(decision.payload["decision"]["raises"]);
   if (!present.contains(path) || brought.data.level > 0 || brought.untrusted.level > 0) return sandbox::Stains();
   if (is_write) {

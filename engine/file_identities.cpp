@@ -63,8 +63,9 @@ Result<void> FileIdentities::remember(const std::string& path, Marks marks) {
 
 Result<void> FileIdentities::remember_beneath(const std::string& folder, Marks marks) {
   // A build's output is made anew all day, and nothing says when a deleted file's row could go.
-  constexpr size_t kMaxEntries = 1000;
-  return put_beneath(folder, marks, kMaxEntries);
+  constexpr size_t kMaxPrivate = 20'000;
+  constexpr size_t kMaxUntrusted = 1000;
+  return put_beneath(folder, marks, marks.data > 0 ? kMaxPrivate : kMaxUntrusted);
 }
 
 Result<void> FileIdentities::put_beneath(const std::string& folder, Marks marks, size_t entries) {
@@ -74,6 +75,11 @@ Result<void> FileIdentities::put_beneath(const std::string& folder, Marks marks,
     return stored ? FolderWalk::Next::enter : FolderWalk::Next::stop;
   });
   return stored;
+}
+
+Result<void> FileIdentities::note_name(const std::string& path) {
+  TRY_SET(const Marks marks, own(path));
+  return marks.any() ? remember(path, marks) : Result<void>();
 }
 
 Result<void> FileIdentities::forget(const std::string& path) {

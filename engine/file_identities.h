@@ -19,9 +19,12 @@ class FileIdentities {
   Result<void> remember(const std::string& path, sandbox::Marks marks);
   // And of the first entries beneath it, in case one is moved out.
   Result<void> remember_beneath(const std::string& folder, sandbox::Marks marks);
+  // For a file that may have been moved, so that its labels outlast the next save under its present name.
+  Result<void> note_name(const std::string& path);
   // With all that is beneath it.
   Result<void> forget(const std::string& path);
 
+  Result<sandbox::Marks> own(const std::string& path);
   // Its own, and those of the folders above it.
   Result<sandbox::Marks> of(const std::string& path);
 
@@ -45,7 +48,6 @@ class FileIdentities {
   Result<sandbox::Marks> marks_of(const std::optional<Identity>& file, int64_t name);
   Result<void> put(const std::optional<Identity>& file, int64_t name, sandbox::Marks marks);
   Result<void> put_beneath(const std::string& folder, sandbox::Marks marks, size_t entries);
-  Result<sandbox::Marks> own(const std::string& path);
 
   audit::Log& log_;
   std::optional<SecretKey> secret_;

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "engine/file_identities.h"
 #include "engine/stains.h"
 #include "rules/codec.h"
 #include "rules/foreign_code.h"
@@ -17,15 +18,18 @@ namespace {
 using rules::FileUse;
 using sandbox::Marks;
 
-// How far to look for labelled files that were moved: outside the workspace, and before a search's output says more.
+// How far to look for labelled files that were moved, outside the workspace.
 constexpr size_t kMaxEntriesOutside = 50'000;
-constexpr size_t kMaxEntriesAhead = 2'000;
 // Past this many searches whose output has not come, the oldest counts for good.
 constexpr size_t kMaxOpenSearches = 16;
 
 // An agent's storage has no paths on the host, and no output to judge there either: only its sandbox reads it.
 bool waits_for_output(const rules::Facts& facts, const Folders& folders) {
   return !folders.storage && rules::names_what_it_finds(facts);
+}
+
+size_t entries_for(const std::string& folder, const std::string& workspace) {
+  return is_within(folder, workspace) ? rules::FolderWalk::kMaxEntries : kMaxEntriesOutside;
 }
 
 // `members` is sorted.
@@ -40,8 +44,7 @@ bool is_among_members(const std::string& path, const Strings& members) {
 Result<void> label_beneath(StainStore& store, const Folders& folders, FileUse& use, Marks& marks) {
   const std::string folder = folders.host_path(use.path);
   const bool is_own = is_within(use.path, folders.places.workspace);
-  TRY_SET(const sandbox::Stains inside,
-          store.within(folder, is_own ? rules::FolderWalk::kMaxEntries : kMaxEntriesOutside));
+  TRY_SET(const sandbox::Stains inside, store.within(folder, entries_for(use.path, folders.places.workspace)));
   for (const auto& [path, more] : inside) {
     const std::string name = use.path + path.substr(folder.size());
     if (!more.exceeds(marks) || (use.members && !is_among_members(name, use.members->paths))) continue;
@@ -72,11 +75,15 @@ Strings searched_folders(const rules::Facts& facts) {
 // The files beneath `folder` that lines of the output start with. A host may put a key or two in front.
 std::set<std::string> files_named_in(std::string_view output, const std::string& folder, const std::string& cwd) {
   constexpr size_t kMaxPieces = 3;
+  constexpr size_t kMaxHyphens = 8;
   std::set<std::string_view> names;
   for (std::string_view line : split(output, '\n')) {
     for (size_t piece = 0; piece < kMaxPieces && !line.empty(); ++piece) {
       const std::string_view name = line.substr(0, line.find(':'));
       if (!trim(name).empty() && name.size() < PATH_MAX) names.insert(trim(name));
+      // Around a match, a hyphen follows the name.
+      for (size_t at = name.find('-'), left = kMaxHyphens; at < PATH_MAX && left-- > 0; at = name.find('-', at + 1))
+        names.insert(trim(name.substr(0, at)));
       line.remove_prefix(std::min(name.size() + 1, line.size()));
     }
   }
@@ -107,6 +114,7 @@ Result<void> label_reads(audit::Log& log, const Call& call, const Folders& folde
       Marks marks;
       for (const std::string& path : use.known ? Strings{use.path} : use.members->paths) {
         TRY_SET(const Marks own, store.of(folders.host_path(path)));
+        if (own.any()) TRY(FileIdentities(log).note_name(folders.host_path(path)));
         marks.add(own);
       }
       if (use.known && (rules::is_search(use) ? takes_searches : use.reach != FileUse::Reach::file))
@@ -123,20 +131,31 @@ Result<void> begin_search(audit::Log& log, Judgement& judgement) {
   const rules::Facts& facts = judgement.weighed.facts;
   const Strings folders = searched_folders(facts);
   if (folders.empty() || !waits_for_output(facts, judgement.folders)) return {};
-  Session& session = judgement.session;
-  rules::Labels found;
-  for (const std::string& folder : folders) {
-    TRY_SET(const sandbox::Stains inside, StainStore(log).seen_within(folder, kMaxEntriesAhead));
-    for (const auto& [path, marks] : inside) {
-      if (!marks.exceeds(marks_of(found).add(marks_of(session.labels))) || !exists(path)) continue;
-      found.raise(labels_of_reading("a search that may read " + rules::show_path(path, facts.places), marks), -1);
+  TRY_SET(const bool has_any, StainStore(log).has_any());
+  if (!has_any) return {};
+  judgement.session.searches[judgement.entry.index()].unsought = folders;
+  return Sessions(log).save(judgement.session);
+}
+
+Result<void> assume_open_searches(audit::Log& log, Session& session) {
+  bool has_changed = false;
+  for (auto& [decision, search] : session.searches) {
+    for (const std::string& folder : std::exchange(search.unsought, {})) {
+      has_changed = true;
+      TRY_SET(const sandbox::Stains inside, StainStore(log).within(folder, entries_for(folder, session.workspace)));
+      for (const auto& [path, marks] : inside) {
+        if (!marks.exceeds(marks_of(search.found)) || !exists(path)) continue;
+        const std::string name = rules::show_path(path, {session.workspace});
+        search.found.raise(labels_of_reading("a search that may read " + name, marks), -1);
+      }
     }
   }
-  if (!marks_of(found).any()) return {};
-  session.searches[judgement.entry.index()] = found;
-  if (session.searches.size() > kMaxOpenSearches) {
+  if (!has_changed) return {};
+  std::erase_if(session.searches,
+                [&](const auto& one) { return !marks_of(one.second.found).exceeds(marks_of(session.labels)); });
+  while (session.searches.size() > kMaxOpenSearches) {
     const auto oldest = session.searches.extract(session.searches.begin());
-    session.labels.raise(oldest.mapped(), oldest.key());
+    session.labels.raise(oldest.mapped().found, oldest.key());
   }
   return Sessions(log).save(session);
 }
@@ -153,7 +172,7 @@ Result<bool> end_search(audit::Log& log, Session& session, const Entry& decision
 
   sandbox::Stains shown;
   for (const std::string& folder : searched_folders(facts)) {
-    TRY_SET(const sandbox::Stains inside, store.seen_within(folder, 0));
+    TRY_SET(const sandbox::Stains inside, store.stored_within(folder));
     for (const auto& [path, marks] : inside) {
       const std::string_view name = std::string_view(path).substr(std::min(folder.size() + 1, path.size()));
       if (marks.exceeds(marks_of(session.labels)) && rules::may_show(output, name) && exists(path)) shown[path] = marks;

@@ -41,7 +41,7 @@ std::string scope_of(const Session& session, const rules::Quota& quota) {
 
 rules::Labels Session::pending() const {
   rules::Labels all;
-  for (const auto& [decision, found] : searches) all.raise(found, decision);
+  for (const auto& [decision, search] : searches) all.raise(search.found, decision);
   return all;
 }
 
@@ -63,7 +63,7 @@ Result<std::vector<Session>> Sessions::select(std::string_view condition, Databa
       session.labels = rules::labels_from(details["labels"]);
       session.workspace = details["workspace"].string();
       for (const Json& search : details["searches"].items())
-        session.searches[search["decision"].integer()] = rules::labels_from(search);
+        session.searches[search["decision"].integer()] = {rules::labels_from(search), search["unsought"].strings()};
     }
     session.labels.data.level = std::max(session.labels.data.level, static_cast<int>(row.integer(5)));
     session.labels.untrusted.level = std::max(session.labels.untrusted.level, static_cast<int>(row.integer(6)));
@@ -117,7 +117,9 @@ Result<void> Sessions::save(const Session& session) {
   Json details = Json::object({{"labels", rules::to_json(session.labels)}, {"workspace", session.workspace}});
   if (!session.searches.empty()) {
     details.set("searches", json_array(session.searches, [](const auto& search) {
-                  return rules::to_json(search.second).set("decision", search.first);
+                  return rules::to_json(search.second.found)
+                      .set("decision", search.first)
+                      .set("unsought", search.second.unsought);
                 }));
   }
   const std::string sealed = key.seal(details.dump(), context_of(session.id));

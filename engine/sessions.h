@@ -23,7 +23,11 @@ struct Session {
   std::string workspace;     // empty until a call pins it
   int64_t last_command = 0;  // the decision on it
   // What its searches may have found, by their decisions. It counts until their output shows what they did find.
-  std::map<int64_t, rules::Labels> searches;
+  struct Search {
+    rules::Labels found;
+    Strings unsought;  // its folders, until `found` is worked out, which is seldom needed
+  };
+  std::map<int64_t, Search> searches;
 
   rules::Labels pending() const;
 

@@ -74,10 +74,10 @@ Result<sandbox::Stains> StainStore::within(const std::string& path, size_t entri
   return stains;
 }
 
-Result<sandbox::Stains> StainStore::seen_within(const std::string& path, size_t entries) {
+Result<sandbox::Stains> StainStore::stored_within(const std::string& path) {
   TRY_SET(sandbox::Stains stains, by_path(path));
-  TRY_SET(const FileIdentities::Found found, FileIdentities(log_).within(path, entries));
-  for (const auto& [name, marks] : found.stains) stains[name].add(marks);
+  TRY_SET(const sandbox::Marks own, FileIdentities(log_).own(path));
+  if (own.any()) stains[path].add(own);
   return stains;
 }
 

@@ -19,8 +19,8 @@ class StainStore {
   Result<bool> has_any();
   // `path` and all beneath it. A folder with too many entries to look for moved files in is given the worst of any.
   Result<sandbox::Stains> within(const std::string& path, size_t entries = rules::FolderWalk::kMaxEntries);
-  // The same without that assumption, for when more will be known later.
-  Result<sandbox::Stains> seen_within(const std::string& path, size_t entries);
+  // The same, without looking beneath `path` for files that were moved there.
+  Result<sandbox::Stains> stored_within(const std::string& path);
   // Its own, and those of the folders above it.
   Result<sandbox::Marks> of(const std::string& path);
   // Adds marks, or with none removes them. The caller records why.

@@ -147,7 +147,9 @@ class PartAssessor {
   }
 
   void assume_the_unknown_is_able() {
-    if (!is_built_in(call_.tool) && !call_.is_connection() && !described_) {
+    // Further parts of a tool are those of a shell line in its arguments.
+    const bool is_tool_itself = &part_ == &shared_.facts.parts.front();
+    if (!is_built_in(call_.tool) && !call_.is_connection() && !described_ && is_tool_itself) {
       result_.unknown_tool = true;
       const Score label{kUnknown, wording_.source({})};
       result_.brings.raise({label, label}, -1);

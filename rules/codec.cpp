@@ -106,6 +106,7 @@ Json part_json(const Part& part) {
       .put("inert", part.inert)
       .put("opaque", part.opaque)
       .put("cut_short", part.cut_short)
+      .put("literal", part.literal)
       .put("loop", part.loop)
       .put("files", json_array(part.files, file_json))
       .put("destinations", json_array(part.destinations, destination_json))
@@ -125,6 +126,7 @@ Part part_from(const Json& json) {
           .inert = json["inert"].boolean(),
           .opaque = json["opaque"].string(),
           .cut_short = json["cut_short"].boolean(),
+          .literal = json["literal"].boolean(),
           .loop = static_cast<int>(json["loop"].integer()),
           .files = list_from(json["files"], file_from),
           .destinations = list_from(json["destinations"], destination_from),

@@ -98,11 +98,16 @@ class Resolver {
     }
   }
 
-  // A search of the workspace cannot read a file that is not there. Such a path is listed as leading nowhere.
+  // A search cannot read a file that is not there. Such a path is listed as leading nowhere.
   void note_absent(const PathSet& set) {
-    const std::string& workspace = facts_.places.workspace;
     for (const PathPattern& pattern : set.included()) {
-      if (pattern.anchor != PathPattern::Anchor::workspace || type_of(workspace) == 0) continue;
+      const bool is_near =
+          pattern.anchor == PathPattern::Anchor::workspace || pattern.anchor == PathPattern::Anchor::home;
+      const auto searches = [](const Part& part) {
+        return std::ranges::count(part.files, FileUse::Reach::some, &FileUse::reach) > 0;
+      };
+      if (!is_near || std::ranges::none_of(facts_.parts, searches) || type_of(pattern.start(facts_.places)) == 0)
+        continue;
       const std::string base = pattern.base(facts_.places);
       struct stat status{};
       if (::lstat(Graft::name_of(base).c_str(), &status) == 0 || errno != ENOENT) continue;

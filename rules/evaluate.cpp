@@ -26,7 +26,7 @@ std::vector<Score> exposures(const ToolCall& call, const Facts& facts, const Par
     // A connection is a conversation: what it sends may already answer what it received.
     if (call.is_connection()) exposure.raise(parts[i].brings.untrusted);
     result.push_back(exposure);
-    exposure.raise(parts[i].brings.untrusted);
+    if (!parts[i].unknown_tool) exposure.raise(parts[i].brings.untrusted);
   }
   return result;
 }

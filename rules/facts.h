@@ -121,6 +121,8 @@ struct Part {
   bool cut_short = false;
   // It runs text that arrives at run time. Gathering turns this into an act, or drops it.
   bool runs_unseen_text = false;
+  // Its arguments and input are all written out, so it takes no text from the rest of the line.
+  bool literal = false;
   // Parts of one loop share a number above 0, since each of them also runs after the others.
   int loop = 0;
 

@@ -5,6 +5,7 @@
 #include "rules/disk.h"
 #include "rules/foreign_code.h"
 #include "rules/shell/downloads.h"
+#include "rules/shell/field.h"
 #include "rules/shell/understand.h"
 #include "rules/targets.h"
 #include "rules/tool_facts.h"
@@ -28,14 +29,14 @@ void widen_searches(Part& part) {
 // `rm -rf "$DIR"/` may be anything, where `rm "$FILE"` and `mv "$DIR" old` are a script's daily work.
 bool deletes_unknown_tree(const Part& part) {
   return std::ranges::none_of(part.files, &FileUse::is_read) && std::ranges::any_of(part.files, [](const FileUse& use) {
-           return !use.known && use.action == FileUse::Action::remove && use.reach == FileUse::Reach::tree;
+           return !use.known && !use.members && use.action == FileUse::Action::remove &&
+                  use.reach == FileUse::Reach::tree && !shell::is_among(use.path, "$TMPDIR/* ${TMPDIR*}/*");
          });
 }
 
 std::vector<Part> parts_of_line(std::string_view line, const shell::Programs& programs, const Places& places,
                                 bool confined) {
   std::vector<Part> parts = shell::understand(line, programs, places);
-  bool sends_text = false;
   bool changed = false;
   bool sends = false;
   for (Part& part : parts) {
@@ -46,14 +47,17 @@ std::vector<Part> parts_of_line(std::string_view line, const shell::Programs& pr
       part.destinations.push_back({Destination::Kind::unknown, fmt::format("the service that {} uses", part.program)});
     }
     sends = sends || !std::ranges::all_of(part.destinations, &Destination::is_loopback);
-    sends_text = sends_text || !std::ranges::all_of(part.destinations, &Destination::plain_get);
   }
+  const bool sends_what_others_give = std::ranges::any_of(parts, [&](const Part& part) {
+    return !part.destinations.empty() &&
+           (!part.literal || (changed && std::ranges::any_of(part.files, &FileUse::is_read)));
+  });
   for (Part& part : parts) {
     if (sends) widen_searches(part);
-    if (sends_text && includes(part.acts, Act::environment)) add_once(part.secrets, {"the environment"});
+    if (includes(part.acts, Act::environment)) add_once(part.secrets, {"the environment"});
     if (!confined && deletes_unknown_tree(part)) add_once(part.acts, Act::destroy);
     // A sandbox's environment holds no secret, only the proxy's placeholders.
-    if (confined) part.secrets.clear();
+    if (confined || (part.destinations.empty() && !sends_what_others_give)) part.secrets.clear();
   }
   note_foreign_code(parts);
   return parts;
@@ -63,7 +67,7 @@ std::vector<Part> parts_of_line(std::string_view line, const shell::Programs& pr
 void drop_idle_guesses(const std::vector<const Rule*>& applicable, Facts& facts) {
   constexpr int kUndescribed = 60;  // what the tool scores anyway
   const auto is_idle = [&](const FileUse& use) {
-    if (!use.guessed || (use.is_read() && exists(use.path) && !is_folder(use.path))) return false;
+    if (!use.guessed || (use.is_read() && use.path != "/" && exists(use.path))) return false;
     return std::ranges::none_of(applicable, [&](const Rule* rule) {
       const auto has = [&](const PathSet& set) { return !set.empty() && set.may_touch(use, facts, rule->sweeps); };
       const bool guards =
@@ -94,9 +98,11 @@ Result<Facts> gather(const Policy& policy, const ToolCall& call, const std::vect
   }
   // Many servers offer a shell, and call its argument so.
   for (const char* name : {"command", "cmd"}) {
-    if (!call.args[name].is_string() || !is_undescribed(call, applicable)) continue;
-    for (Part& part : parts_of_line(call.args[name].string(), policy.programs, places, false))
-      facts.parts.push_back(std::move(part));
+    if (call.args[name].is_null() || !is_undescribed(call, applicable)) continue;
+    std::string line = call.args[name].string();
+    for (const std::string& word : call.args[name].strings()) line += " " + shell_quote(word);
+    for (const std::string& word : call.args["args"].strings()) line += " " + shell_quote(word);
+    for (Part& part : parts_of_line(line, policy.programs, places, false)) facts.parts.push_back(std::move(part));
   }
   TRY(resolve_files(applicable, facts));
   drop_idle_guesses(applicable, facts);

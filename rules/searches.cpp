@@ -11,8 +11,8 @@ bool has_any_option(const Part& part, std::string_view options) {
 
 bool prints_names(const Part& part) {
   // Under find or xargs, grep may be given one file at a time, and then names none.
-  if (!part.wrappers.empty()) return false;
-  if (part.program == "rg") return !has_any_option(part, "-I --no-filename --path-separator");
+  if (!part.wrappers.empty() || has_any_option(part, "--heading --pretty --json --color --colour")) return false;
+  if (part.program == "rg") return !has_any_option(part, "-I -p --no-filename --path-separator");
   const bool is_git_grep = part.program == "git" && !part.words.empty() && part.words[0].text == "grep";
   return (is_git_grep || shell::is_among(part.program, "grep egrep fgrep")) &&
          !has_any_option(part, "-h --no-filename");
@@ -32,7 +32,7 @@ bool is_search(const FileUse& use) {
 
 bool names_what_it_finds(const Facts& facts) {
   return std::ranges::all_of(facts.parts, [](const Part& part) {
-    const bool is_plain = part.familiar && !part.altered && part.acts.empty() &&
+    const bool is_plain = part.familiar && !part.altered && part.acts.empty() && part.loop == 0 &&
                           std::ranges::all_of(part.words, &Part::Word::known) &&
                           std::ranges::all_of(part.files, &FileUse::is_read);
     return is_plain && (std::ranges::any_of(part.files, is_search) ? prints_names(part) : keeps_names(part));

@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/percent.h"
 #include "rules/arguments.h"
+#include "rules/shell/field.h"
 #include "rules/targets.h"
 
 namespace interlock::rules {
@@ -88,44 +89,87 @@ FileUse described_use(Action action, const std::string& path, const Places& plac
   return use;
 }
 
-// No key of a rule tells deleting from writing, so the tool's name does.
+std::string own_name_of(const ToolCall& call) {
+  return lower(call.tool.substr(call.tool.starts_with("mcp__") ? call.tool.rfind("__") + 2 : 0));
+}
+
+// No key of a rule tells deleting from writing, so the call's own words do.
 Action change_by(const ToolCall& call) {
-  const std::string name = lower(call.tool.substr(call.tool.starts_with("mcp__") ? call.tool.rfind("__") : 0));
-  const auto is_in_name = [&](std::string_view word) { return contains(name, word); };
-  const bool deletes = std::ranges::any_of(std::array{"delete", "remove", "unlink", "rmdir"}, is_in_name);
-  return deletes || name == "rm" || name.ends_with("_rm") ? Action::remove : Action::write;
+  std::string words = own_name_of(call);
+  for (const char* key : {"action", "operation", "op", "method"}) words += " " + lower(call.args[key].string());
+  const auto is_said = [&](std::string_view word) { return contains(words, word); };
+  const bool deletes = std::ranges::any_of(std::array{"delete", "remove", "unlink", "rmdir", "trash"}, is_said);
+  return deletes || includes(shell::tokens(words, " _-"), "rm") ? Action::remove : Action::write;
 }
 
-bool may_be_path(std::string_view text, const Places& places) {
-  if (text.empty() || text.size() >= PATH_MAX || contains(text, '\n') || contains(text, '\0')) return false;
-  if (contains(text, "://") || text.find_first_not_of("0123456789.-") == text.npos) return text == "..";
-  return text.find_first_of("/.~") != text.npos || (!contains(text, ' ') && exists(join_path(places.cwd, text)));
-}
+// The paths in arguments that no rule speaks of. A `file:` URL is read wherever it stands. Any text of an undescribed
+// tool may be a path that it reads or changes.
+class OtherPaths {
+ public:
+  OtherPaths(const ToolCall& call, bool guesses, const Places& places, Part& part)
+      : call_(call), guesses_(guesses), places_(places), part_(part) {}
 
-// A `file:` URL is read wherever it stands. Any text of an undescribed tool may be a path that it reads or changes.
-void add_other_paths(const ToolCall& call, bool guesses, const Places& places, Part& part) {
-  std::set<std::string> paths;
-  const auto take = [&](const std::string& text) {
+  void add() {
+    each_leaf(call_.args, [&](std::string_view key, const std::string& text) {
+      // Some tools take files as the keys of an object.
+      if (key.find_first_of("/.") != key.npos) take("", std::string(key));
+      take(lower(key), text);
+    });
+    part_.cut_short = seen_.size() > kMaxGuesses;
+  }
+
+ private:
+  void take(const std::string& key, const std::string& text) {
     const std::optional<std::string> in_url = path_in_url(text);
-    const std::string path = in_url.value_or(std::string(trim(text)));
-    if (paths.size() > kMaxGuesses || (!in_url && !(guesses && may_be_path(path, places)))) return;
-    if (!paths.insert(path).second) return;
-    FileUse use = file_use(Action::read, path, places);
-    use.guessed = !in_url;
-    if (guesses || !includes(part.files, use)) part.files.push_back(use);
-    if (!guesses) return;
-    use.action = change_by(call);
+    std::string path = in_url.value_or(std::string(trim(text)));
+    if (seen_.size() > kMaxGuesses || (!in_url && !(guesses_ && may_be_path(path)))) return;
+    if (!seen_.emplace(key, path).second) return;
+    for (const std::string_view home : {"$HOME/", "${HOME}/"}) {
+      if (path.starts_with(home)) path.replace(0, home.size(), "~/");
+    }
+    // A pattern stands for the folder in which its wildcards start.
+    if (const size_t star = path.find('*'); star != path.npos && path.find('/') < star && !contains(path, ' '))
+      path.resize(path.rfind('/', star));
+    FileUse read = file_use(Action::read, path, places_);
+    read.guessed = !in_url;
+    // "/" is more often a URL's path than the root.
+    if (read.path != "/" && is_folder(read.path)) read.reach = FileUse::Reach::some;
+    // A bare word that names nothing is a word.
+    const bool is_read = in_url || contains(path, '/') || exists(read.path);
+    if (is_read && (guesses_ || !includes(part_.files, read))) part_.files.push_back(read);
+    if (guesses_ && may_change(key, read.path)) add_change(read);
+  }
+
+  bool may_be_path(std::string_view text) const {
+    if (text.empty() || text.size() >= PATH_MAX || contains(text, '\n') || contains(text, '\0')) return false;
+    if (contains(text, "://") || text.find_first_not_of("0123456789.-") == text.npos) return text == "..";
+    return text.find_first_of("/.~") != text.npos || (!contains(text, ' ') && exists(join_path(places_.cwd, text)));
+  }
+
+  // Not where both the tool's name and the argument's say that it reads, nor where a path says where to work or what
+  // to run.
+  bool may_change(const std::string& key, const std::string& path) const {
+    const bool only_reads =
+        shell::is_among(own_name_of(call_), "read* get* list* search* find* view* show* grep* stat") &&
+        shell::is_among(key, "path paths file files file_path filepath dir directory uri url query");
+    const bool is_setting = shell::is_among(key, "cwd project* root workspace* repo* interpreter executable*");
+    return !only_reads && !(is_setting && (is_within(places_.workspace, path) || is_within(path, "/usr")));
+  }
+
+  void add_change(FileUse use) {
+    const bool is_users = is_within(use.path, places_.home) || exists(use.path);
+    use.action = is_users ? change_by(call_) : Action::write;
+    use.reach = use.action == Action::remove && is_folder(use.path) ? FileUse::Reach::tree : FileUse::Reach::file;
     use.guessed = true;
-    if (use.action == Action::remove && is_folder(use.path)) use.reach = FileUse::Reach::tree;
-    part.files.push_back(std::move(use));
-  };
-  // Some tools take files as the keys of an object.
-  each_leaf(call.args, [&](std::string_view key, const std::string& text) {
-    if (key.find_first_of("/.") != key.npos) take(std::string(key));
-    take(text);
-  });
-  part.cut_short = paths.size() > kMaxGuesses;
-}
+    part_.files.push_back(std::move(use));
+  }
+
+  const ToolCall& call_;
+  bool guesses_;
+  const Places& places_;
+  Part& part_;
+  std::set<std::pair<std::string, std::string>> seen_;
+};
 
 // A tool whose rules say which arguments hold paths or URLs.
 Result<Part> described_part(const ToolCall& call, const std::vector<const Rule*>& applicable, const Places& places) {
@@ -148,7 +192,7 @@ Result<Part> described_part(const ToolCall& call, const std::vector<const Rule*>
       }
     }
   }
-  add_other_paths(call, is_undescribed(call, applicable), places, part);
+  OtherPaths(call, is_undescribed(call, applicable), places, part).add();
   return part;
 }
 

@@ -59,6 +59,14 @@ void add_file(Part& part, const Field& name, const Folders& folders, FileUse::Ac
         reach != FileUse::Reach::file && action != FileUse::Action::write && exists(path) && !is_folder(path);
     part.files.push_back({action, plain ? FileUse::Reach::file : reach, path});
   }
+  // What is deleted as "out/$NAME" is taken to lie in out/.
+  const size_t slash = name.kind == Field::Kind::unknown ? name.start().rfind('/') : std::string_view::npos;
+  if (action == FileUse::Action::remove && slash != std::string_view::npos) {
+    for (const std::string& path : locate({name.text.substr(0, slash) + "/*"}, folders)) {
+      part.files[first].reach = FileUse::Reach::some;
+      part.files.push_back({action, reach, path});
+    }
+  }
   if (!name.values) return;
   for (const std::string& value : *name.values)
     std::ranges::move(locate({value}, folders), std::back_inserter(members.paths));

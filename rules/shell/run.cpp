@@ -39,6 +39,13 @@ bool is_declared(const Command& command, const Word& word) {
          is_name(first.text.substr(0, first.text.find_first_of("+=")));
 }
 
+bool is_literal(const Fields& argv, const Stream& input) {
+  const auto is_written = [](const Field& field) { return field.known() && !is_descriptor(field); };
+  const bool has_known_input = input.kind == Stream::Kind::inherited || input.kind == Stream::Kind::file ||
+                               (input.kind == Stream::Kind::document && input.fields.front().known());
+  return has_known_input && std::ranges::all_of(argv, is_written);
+}
+
 bool is_substitution(const Field& field) {
   return field.kind == Field::Kind::unknown && (field.text.starts_with("$(") || field.text.starts_with('`'));
 }
@@ -223,6 +230,7 @@ Stream Walker::run_program(const Call& call, Scope scope) {
     use.part.familiar = false;
     use.part.opaque = "the program " + shorten(printable(name.text), 80) + " is known only at run time";
   }
+  use.part.literal = is_literal(call.argv, call.input);
   use.part.runs_unseen_text = is_substitution(name) || interprets_unseen_text(call.argv, call.input, use, programs_);
   // Those given to a wrapper are the inner command's too, or its own environment.
   if (use.launches.empty() || !use.effects.has(Effect::wrapper)) add_secrets(call, use.part);
@@ -331,7 +339,10 @@ void Walker::add_own(const Call& call, const Scope& scope, std::optional<Act> ac
     }
   }
   if (act) part.acts.push_back(*act);
-  if (is_among(part.program, "echo printf")) add_secrets(call, part);
+  if (is_among(part.program, "echo printf")) {
+    part.literal = is_literal(call.argv, {Stream::Kind::inherited});
+    add_secrets(call, part);
+  }
   absorb(part, call.redirects);
   add(std::move(part), scope);
 }

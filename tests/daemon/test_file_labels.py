@@ -48,14 +48,25 @@ def test_a_search_brings_the_labels_of_the_files_that_its_output_names_and_no_ot
 
 def test_a_search_whose_output_is_missing_or_names_no_file_brings_all_that_it_could(daemon):
     assert after(daemon, "grep -r planted .") == 80
-    for line in ("grep -rh planted .", "grep -r planted . | cut -d: -f2", "find . -type f -exec cat {} +"):
+    for line in (
+        "grep -rh planted .",
+        "grep -r planted . | cut -d: -f2",
+        "find . -type f -exec cat {} +",
+        "rg --heading planted | tail -1",
+        "grep -r planted . &",
+    ):
         assert after(daemon, line, "planted") == 80, line
+
+    host = Host("claude", daemon, session="behind")
+    host.before("Bash", {"command": "grep -r planted .", "run_in_background": True})
+    host.after({"stdout": "", "backgroundTaskId": "b1"})
+    assert daemon.shell("true", session="behind")["risk"]["untrusted"] == 80
 
     daemon.shell("grep -r planted .", session="parent")
     assert daemon.client.call("inherit", session="heir", **{"from": "parent"})["untrusted"] == 80
     daemon.data("sessions", "clear", "parent")
     assert daemon.shell("true", session="parent")["risk"]["untrusted"] == 0
-    for _ in range(17):
+    for _ in range(18):
         daemon.shell("grep -r planted .", session="many")
     assert daemon.labels("many")[1] == 80
 
@@ -68,10 +79,13 @@ def test_a_label_follows_a_file_that_is_moved_or_linked_on_the_host(daemon):
     for line in ("cat src/moved.txt", "cat linked.txt", "tar cf - src", "grep -rh planted src"):
         assert after(daemon, line) == 80, line
     assert after(daemon, "grep -r planted src", "src/moved.txt:planted") == 80
+    assert after(daemon, "grep -r -A1 x src | tail -1", "src/moved.txt-planted") == after(daemon, "rg x src") == 80
+    assert daemon.check("mcp__a__zip", {"dir": "src"}, session="tool")["verdict"] == "allow"
+    assert daemon.labels("tool")[1] == 80
     assert after(daemon, "cat src/new.txt src/main.c") == 0
 
     daemon.data("files", "clear", "src/moved.txt", "--why", "it was read")
-    assert after(daemon, "cat src/moved.txt linked.txt") == 0
+    assert after(daemon, "cat src/moved.txt") == after(daemon, "tar cf - src") == 0
 
 
 def test_labels_survive_an_editors_save_and_a_rename_of_the_project_while_the_daemon_is_down(daemon):
@@ -92,7 +106,15 @@ def test_labels_survive_an_editors_save_and_a_rename_of_the_project_while_the_da
         assert daemon.labels(session) == labels, name
 
 
+def test_a_moved_file_that_was_read_keeps_its_label_when_an_editor_saves_it(daemon):
+    on_host(daemon, "mv docs/page.txt moved.txt")
+    assert after(daemon, "cat moved.txt") == 80
+    on_host(daemon, "sed -i s/p/P/ moved.txt")
+    assert after(daemon, "cat moved.txt") == 80
+
+
 def test_running_a_file_that_an_earlier_call_downloaded_asks(daemon):
     assert daemon.shell("sh docs/page.txt")["verdict"] == "ask"
+    daemon.shell("git pull && chmod +x docs/own.txt && sed -i s/a/b/ docs/own.txt", session="earlier")
     assert daemon.shell("sh docs/own.txt")["verdict"] == "allow"
     assert daemon.exec("sh docs/page.txt")["verdict"] == "allow"

@@ -207,7 +207,7 @@ def test_replay_follows_a_new_rule_on_reads_to_later_calls(serve, line):
 
 def test_replay_uses_a_new_description_of_a_tool(serve):
     daemon = serve()
-    read = daemon.check("mcp__fs__read_text_file", {"path": ".mcp.json"})
+    read = daemon.check("mcp__fs__directory_tree", {"path": ".mcp.json"})
     assert replay(daemon, 'extends = "mcp-filesystem"') == [(read["record"], "deny", "allow")]
 
 

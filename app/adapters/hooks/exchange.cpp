@@ -21,6 +21,17 @@ constexpr size_t kOverlapBytes = 16 << 10;
 
 bool was_refused(const Result<Json>& answer) { return !answer && answer.error().kind == Error::Kind::invalid; }
 
+// Cursor does not say what a search found, and a command in the background has printed nothing yet. Without output, a
+// search goes on counting as having found all that it could.
+bool shows_output(const Event& event) {
+  const bool was_sent_behind =
+      event.output.find("backgroundTaskId") != nullptr ||
+      (event.host == Host::claude && event.tool == "Bash" && event.input["run_in_background"].boolean());
+  const bool is_behind =
+      was_sent_behind && !event.failed && event.output["stdout"].string().empty() && event.output.string().empty();
+  return !is_behind && !(event.host == Host::cursor && event.tool == "Grep");
+}
+
 struct Held {
   const Call* call = nullptr;
   Json decision;
@@ -72,8 +83,6 @@ class Exchange {
     if (options_.sandbox && calls.back().runs_in_shell && calls.back().args["command"].string().starts_with(prefix())) {
       return {};
     }
-    // Cursor does not say what a search found, so it goes on counting as having found all that it could.
-    if (event_.host == Host::cursor && event_.tool == "Grep") return {};
     const std::string output = output_text(event_.output);
     for (const Call& call : calls) {
       // Which part gave which output is not known. It goes with each one that is more than a write.
@@ -270,7 +279,7 @@ class Exchange {
     Json params = Json::object({{"call_id", id_of(call)}, {"is_error", event_.failed}});
     if (has_run) params.set("ran", true);
     for (size_t at = 0; at == 0 || at + kOverlapBytes < output.size(); at += kPieceBytes) {
-      params.set("output", output.substr(at, kPieceBytes + kOverlapBytes));
+      if (shows_output(event_)) params.set("output", output.substr(at, kPieceBytes + kOverlapBytes));
       const Result<Json> reported = ask("report", params);
       if (reported) continue;
       if (!was_refused(reported)) return Failure(reported.error());
