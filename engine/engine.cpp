@@ -260,8 +260,9 @@ struct Learned {
   sandbox::Stains stains;
 };
 
-static Result<Learned> learn(Log& log, const rules::Policy& policy, Session session, const Entry& decision,
-                             int64_t record, const std::optional<std::string>& output, int data) {
+static Result<Learned> learn(Log& log, const std::shared_ptr<const rules::Policy>& policy, Session session,
+                             const Entry& decision, int64_t record, const std::optional<std::string>& output,
+                             int data) {
   Learned learned{.session = session.id};
   TRY_SET(const Json stored, log.envelope(decision.index()));
   TRY_SET(const Millis began, clock_of(stored));
@@ -269,11 +270,11 @@ static Result<Learned> learn(Log& log, const rules::Policy& policy, Session sess
   data = std::max(data, rules::labels_from(decision.payload["decision"]["raises"]).data.level);
   // A sandbox has seen what was opened, and a report without output says nothing of it.
   const bool shows_finds = output && !decision.envelope["confined"].boolean();
-  TRY_SET(const bool found, shows_finds ? end_search(log, session, decision, *output) : false);
+  TRY_SET(const bool found, shows_finds ? end_search(log, policy, session, decision, *output) : false);
   TRY_SET(learned.labels_rose,
           Sessions(log).take_output(session, output ? std::string_view(*output) : "", data, record));
   learned.labels_rose = learned.labels_rose || found;
-  if (learned.labels_rose) TRY(void_after_rise(log, policy, session));
+  if (learned.labels_rose) TRY(void_after_rise(log, *policy, session));
   learned.answer = session.labels_json().set("record", record);
   return learned;
 }
@@ -293,7 +294,7 @@ void Engine::conclude(Judgement judgement, std::optional<sandbox::Outcome> outco
         TRY_SET(const Session session, Sessions(log).get(judgement.session.id));
         TRY_SET(const Entry entry,
                 record_outcome(log, session, judgement.state, outcome ? &*outcome : nullptr, output));
-        TRY_SET(Learned learned, learn(log, *policy, session, judgement.entry, entry.index(),
+        TRY_SET(Learned learned, learn(log, policy, session, judgement.entry, entry.index(),
                                        output.out.kept + "\n" + output.errors.kept + "\n" + unkept, data));
         learned.answer = answer_of(judgement.entry, entry);
         return learned;
@@ -326,7 +327,7 @@ static Result<Learned> record_overruled(Log& log, const Setting& setting, Sessio
   past.folders.places = past.weighed.facts.places;
   TRY_SET(const bool rose, sessions.raise(session, past.weighed.decision.raises, call.decision));
   if (rose) TRY(void_after_rise(log, *setting.policy, session));
-  TRY_SET(Learned learned, learn(log, *setting.policy, session, decision, index, text_of(output), 0));
+  TRY_SET(Learned learned, learn(log, setting.policy, session, decision, index, text_of(output), 0));
   learned.labels_rose = learned.labels_rose || rose;
   learned.stains = stains_from_facts(setting, {session.caller}, past);
   TRY(StainStore(log).record(session, learned.stains));
@@ -351,7 +352,7 @@ static Result<Learned> record_report(Log& log, const Setting& setting, const Cal
   TRY_SET(const Entry decision, Entry::read(log, call->decision));
   const Json fields = Json::object({{"call_id", id}, {"decision", call->decision}, {"is_error", is_error}});
   TRY_SET(const int64_t index, sessions.record(session, "report", fields, Json().set("output", output)));
-  TRY_SET(Learned learned, learn(log, *setting.policy, session, decision, index, text_of(output), 0));
+  TRY_SET(Learned learned, learn(log, setting.policy, session, decision, index, text_of(output), 0));
   if (is_error) return learned;  // an error tends to quote what the agent asked for, so it vouches for nothing
   if (decision.payload["decision"]["vouches"].boolean()) TRY(sessions.add_words(session, index, false));
   TRY_SET(learned.stains, cleaned_by(log, decision, caller.connected_user()));

@@ -1,13 +1,14 @@
 #include "engine/file_reads.h"
 
 #include <climits>
-#include <set>
+#include <map>
 
 #include "base/files.h"
 #include "base/path.h"
 #include "engine/file_identities.h"
 #include "engine/stains.h"
 #include "rules/codec.h"
+#include "rules/file_rules.h"
 #include "rules/foreign_code.h"
 #include "rules/searches.h"
 #include "rules/wording.h"
@@ -72,27 +73,37 @@ Strings searched_folders(const rules::Facts& facts) {
   return folders;
 }
 
-// The files beneath `folder` that lines of the output start with. A host may put a key or two in front.
-std::set<std::string> files_named_in(std::string_view output, const std::string& folder, const std::string& cwd) {
-  constexpr size_t kMaxPieces = 3;
-  constexpr size_t kMaxHyphens = 8;
-  std::set<std::string_view> names;
-  for (std::string_view line : split(output, '\n')) {
-    for (size_t piece = 0; piece < kMaxPieces && !line.empty(); ++piece) {
-      const std::string_view name = line.substr(0, line.find(':'));
-      if (!trim(name).empty() && name.size() < PATH_MAX) names.insert(trim(name));
-      // Around a match, a hyphen follows the name.
-      for (size_t at = name.find('-'), left = kMaxHyphens; at < PATH_MAX && left-- > 0; at = name.find('-', at + 1))
-        names.insert(trim(name.substr(0, at)));
-      line.remove_prefix(std::min(name.size() + 1, line.size()));
+// The file whose name starts this line of a search's output, and what follows the name. A host may put a key in front.
+// A colon follows the name of a match, and a hyphen that of the lines around it.
+std::optional<std::pair<std::string, std::string_view>> split_at_name(std::string_view line, const Strings& folders) {
+  constexpr size_t kMaxTries = 8;
+  const size_t key = line.find(": ");
+  for (const std::string_view text : {line, key == line.npos ? "" : line.substr(key + 2)}) {
+    size_t end = 0;
+    for (size_t tries = 0; tries < kMaxTries && end < std::min<size_t>(text.size(), PATH_MAX); ++tries) {
+      end = std::min(text.find_first_of(":-", end + 1), text.size());
+      for (const std::string& folder : folders) {
+        const std::string path = join_path(folder, trim(text.substr(0, end)));
+        if (exists(path) && !is_folder(path)) return std::pair(path, text.substr(end));
+      }
+      if (text.substr(end).starts_with(':')) break;
     }
   }
-  std::set<std::string> files;
-  for (const std::string_view name : names) {
-    for (const std::string& from : {cwd, folder}) {
-      const std::string path = join_path(from, name);
-      if (exists(path) && !is_folder(path)) files.insert(resolve_path(path));
-    }
+  return {};
+}
+
+// With whether any of their text is shown, and not only the name or a count.
+std::map<std::string, bool> files_named_in(std::string_view output, const Strings& folders) {
+  std::map<std::string, bool> files;
+  std::string_view latest;  // the name, of a file whose text has been seen
+  for (const std::string_view line : split(output, '\n')) {
+    if (!latest.empty() && line.starts_with(latest)) continue;
+    const auto named = split_at_name(line, folders);
+    if (!named) continue;
+    const std::string_view rest = named->second;
+    const bool has_text = rest.find_first_not_of(":0123456789\r") != rest.npos;
+    files[resolve_path(named->first)] |= has_text;
+    if (has_text) latest = line.substr(0, line.size() - rest.size() + 1);
   }
   return files;
 }
@@ -160,27 +171,32 @@ Result<void> assume_open_searches(audit::Log& log, Session& session) {
   return Sessions(log).save(session);
 }
 
-Result<bool> end_search(audit::Log& log, Session& session, const Entry& decision, std::string_view output) {
+Result<bool> end_search(audit::Log& log, const std::shared_ptr<const rules::Policy>& policy, Session& session,
+                        const Entry& decision, std::string_view output) {
   Sessions sessions(log);
   if (session.searches.erase(decision.index()) > 0) TRY(sessions.save(session));
-  if (decision.envelope["tool"].string() != kShellTool) return false;
+  if (decision.envelope["tool"].string() != kShellTool || output.empty()) return false;
+  const rules::Facts facts = rules::facts_from(decision.payload["facts"]);
+  Strings folders = searched_folders(facts);
+  if (folders.empty()) return false;
+
   StainStore store(log);
   TRY_SET(const bool has_any, store.has_any());
-  if (!has_any) return false;
-  const rules::Facts facts = rules::facts_from(decision.payload["facts"]);
-  if (!rules::names_what_it_finds(facts)) return false;
-
   sandbox::Stains shown;
-  for (const std::string& folder : searched_folders(facts)) {
+  for (const std::string& folder : has_any ? folders : Strings()) {
     TRY_SET(const sandbox::Stains inside, store.stored_within(folder));
     for (const auto& [path, marks] : inside) {
       const std::string_view name = std::string_view(path).substr(std::min(folder.size() + 1, path.size()));
       if (marks.exceeds(marks_of(session.labels)) && rules::may_show(output, name) && exists(path)) shown[path] = marks;
     }
-    // One that was moved is known only by what it is.
-    for (const std::string& path : files_named_in(output, folder, facts.places.cwd)) {
-      TRY_SET(shown[path], store.of(path));
-    }
+  }
+  // One that was moved, or that a rule makes private, is found by its name in the output.
+  folders.insert(folders.begin(), facts.places.cwd);
+  const rules::FileRules file_rules(policy, session.caller.agent, facts.places);
+  for (const auto& [path, has_text] : files_named_in(output, folders)) {
+    TRY_SET(const Marks own, has_any ? store.of(path) : Marks());
+    const rules::FileRules::Answer ruled = has_text ? file_rules.about(path) : rules::FileRules::Answer();
+    shown[path].add(own).add({ruled.data, ruled.untrusted});
   }
   bool rose = false;
   for (const auto& [path, marks] : shown) {

@@ -18,6 +18,7 @@ Result<void> begin_search(audit::Log& log, Judgement& judgement);
 // Before the session's labels are used. Until its output comes, a search counts as having found all that it could.
 Result<void> assume_open_searches(audit::Log& log, Session& session);
 // Raises the session's labels by the files that the output names. Returns whether either rose.
-Result<bool> end_search(audit::Log& log, Session& session, const Entry& decision, std::string_view output);
+Result<bool> end_search(audit::Log& log, const std::shared_ptr<const rules::Policy>& policy, Session& session,
+                        const Entry& decision, std::string_view output);
 
 }  // namespace interlock::engine

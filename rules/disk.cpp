@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "rules/agent_policy.h"
 #include "rules/folder_walk.h"
+#include "rules/searches.h"
 #include "rules/targets.h"
 
 namespace interlock::rules {
@@ -22,7 +23,12 @@ constexpr size_t kMaxLinksOut = 512;
 struct Condition {
   const PathSet* set;
   bool sweeps;
+  bool labels;  // the rule gives no verdict
 };
+
+bool is_looked_for(const FileUse& folder, const Condition& condition) {
+  return condition.sweeps || folder.reach == FileUse::Reach::tree || (condition.labels && !folder.picks.empty());
+}
 
 bool tightens(const Rule& rule) { return rule.verdict > Verdict::allow || rule.scores != Risk(); }
 
@@ -169,9 +175,10 @@ class Resolver {
     std::vector<Condition> missing;
     if (!use.members && (!use.known || use.reach == FileUse::Reach::file || !use.is_read())) return missing;
     for (const Rule* rule : rules_) {
-      const bool counts = use.members || rule->sweeps || use.reach == FileUse::Reach::tree;
+      const bool counts = use.members || is_looked_for(use, {nullptr, rule->sweeps, !rule->verdict});
       const auto consider = [&](const PathSet& set) {
-        if (!set.empty() && !set.may_touch(use, facts_, rule->sweeps)) missing.push_back({&set, rule->sweeps});
+        if (!set.empty() && !set.may_touch(use, facts_, rule->sweeps))
+          missing.push_back({&set, rule->sweeps, !rule->verdict});
       };
       if (!tightens(*rule) || !counts) continue;
       consider(use.is_read() ? rule->reads : rule->writes);
@@ -209,7 +216,7 @@ class Resolver {
     if (!use.known || use.reach == FileUse::Reach::file || !use.is_read()) return;
     std::vector<Condition> sought;
     std::ranges::copy_if(missing, std::back_inserter(sought), [&](const Condition& one) {
-      return (one.sweeps || use.reach == FileUse::Reach::tree) && one.set->may_hold(use.path, facts_);
+      return is_looked_for(use, one) && one.set->may_hold(use.path, facts_);
     });
     if (sought.empty()) return;
     const bool is_whole = walk_.walk(use.path, [&](const Entry& entry) {
@@ -217,12 +224,16 @@ class Resolver {
         const auto may_hold = [&](const Condition& one) { return one.set->may_hold(entry.path, facts_); };
         return file_name(entry.path) != ".git" && std::ranges::any_of(sought, may_hold) ? Next::enter : Next::pass;
       }
+      const auto sweeps = [](const Condition& one) { return one.sweeps; };
+      if (use.reach == FileUse::Reach::some && std::ranges::none_of(sought, sweeps) && !is_picked(use, entry.path))
+        return Next::pass;
       const FileUse inside{.action = use.action, .path = entry.path, .guessed = use.guessed};
       if (keep_if_met(inside, sought, part))
         std::erase_if(missing, [&](const Condition& one) { return one.set->may_touch(inside, facts_, false); });
       return sought.empty() ? Next::stop : Next::pass;
     });
-    if (!is_whole) part.files.push_back({.action = use.action, .reach = use.reach, .path = use.path, .unlisted = true});
+    const FileUse::Reach reach = use.picks.empty() ? use.reach : FileUse::Reach::tree;
+    if (!is_whole) part.files.push_back({.action = use.action, .reach = reach, .path = use.path, .unlisted = true});
   }
 
   // 0 if there is nothing there.

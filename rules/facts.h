@@ -52,6 +52,9 @@ struct FileUse {
     Reach reach = Reach::file;
   };
   std::shared_ptr<const Members> members;
+  // Of a search whose output cannot show where it came from: the globs for the names that it reads. Not recorded
+  // either.
+  Strings picks;
 
   bool is_read() const { return action == Action::read || action == Action::run; }
   bool operator==(const FileUse&) const = default;

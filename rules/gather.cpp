@@ -4,6 +4,7 @@
 #include "rules/arguments.h"
 #include "rules/disk.h"
 #include "rules/foreign_code.h"
+#include "rules/searches.h"
 #include "rules/shell/downloads.h"
 #include "rules/shell/field.h"
 #include "rules/shell/understand.h"
@@ -60,6 +61,7 @@ std::vector<Part> parts_of_line(std::string_view line, const shell::Programs& pr
     if (confined || (part.destinations.empty() && !sends_what_others_give)) part.secrets.clear();
   }
   note_foreign_code(parts);
+  if (!confined) note_blind_searches(parts);
   return parts;
 }
 

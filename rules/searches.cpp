@@ -1,5 +1,8 @@
 #include "rules/searches.h"
 
+#include <fnmatch.h>
+
+#include "base/path.h"
 #include "rules/shell/field.h"
 
 namespace interlock::rules {
@@ -24,6 +27,14 @@ bool keeps_names(const Part& part) {
   return shell::is_among(part.program, "cd echo true cat sort uniq wc ls");
 }
 
+Strings globs_of(const Part& part, bool only_includes) {
+  const auto is_intricate = [](const std::string& glob) {
+    return glob.starts_with('!') || glob.find_first_of("{/") != glob.npos;
+  };
+  const bool narrows = only_includes && !part.values.empty() && std::ranges::none_of(part.values, is_intricate);
+  return narrows ? part.values : Strings{"*"};
+}
+
 }  // namespace
 
 bool is_search(const FileUse& use) {
@@ -37,6 +48,28 @@ bool names_what_it_finds(const Facts& facts) {
                           std::ranges::all_of(part.files, &FileUse::is_read);
     return is_plain && (std::ranges::any_of(part.files, is_search) ? prints_names(part) : keeps_names(part));
   });
+}
+
+void note_blind_searches(std::vector<Part>& parts) {
+  Strings found = {"*"};  // by the latest find
+  for (Part& part : parts) {
+    if (part.program == "find") found = globs_of(part, !has_any_option(part, "-not -prune -o -or -path -regex"));
+    const bool is_grep = shell::is_among(part.program, "grep egrep fgrep rg");
+    const bool is_blind =
+        is_grep ? has_any_option(part, "--no-filename") || !std::ranges::all_of(part.files, &FileUse::is_read)
+                : shell::is_among(part.program, "cat tac nl head tail cut sort awk strings base64 xxd od cp");
+    if (!is_blind || (is_grep && has_any_option(part, "--files-with-matches --count"))) continue;
+    for (FileUse& use : part.files) {
+      if (!is_search(use)) continue;
+      use.picks = is_grep && has_any_option(part, "--include --glob --type") ? globs_of(part, true) : found;
+    }
+  }
+}
+
+bool is_picked(const FileUse& search, const std::string& path) {
+  const std::string name(file_name(path));
+  return std::ranges::any_of(
+      search.picks, [&](const std::string& glob) { return ::fnmatch(glob.c_str(), name.c_str(), FNM_CASEFOLD) == 0; });
 }
 
 bool may_show(std::string_view output, std::string_view path) {

@@ -14,6 +14,11 @@ bool is_search(const FileUse& use);
 // names or take the text elsewhere.
 bool names_what_it_finds(const Facts& facts);
 
+// A search that passes over a private file is judged by its output. This gives `picks` to those for which that will not
+// do, since they print no names or print into a file.
+void note_blind_searches(std::vector<Part>& parts);
+bool is_picked(const FileUse& search, const std::string& path);
+
 // Whether such output may hold text of `path`, which is given from the folder that was searched.
 bool may_show(std::string_view output, std::string_view path);
 

@@ -1,5 +1,6 @@
 #include "app/review/consent_trail.h"
 
+#include "approvals/requests.h"
 #include "audit/legal_hold.h"
 #include "rules/codec.h"
 
@@ -34,7 +35,8 @@ std::string session_of(const Json& record) {
 ConsentTrail::ConsentTrail(audit::Source& source)
     : source_(source), votes_(source.origin(), [this](int64_t index) { return earlier(index); }) {}
 
-std::string ConsentTrail::take_decision(const Json& record, const Json& payload, const rules::Decision* ruled) {
+std::string ConsentTrail::take_decision(const Json& record, const Json& payload, const rules::Decision* ruled,
+                                        int threshold) {
   const std::string& verdict = record["verdict"].string();
   was_unsigned_ = false;
   if (verdict == "ask") {
@@ -49,7 +51,7 @@ std::string ConsentTrail::take_decision(const Json& record, const Json& payload,
   if (ruled != nullptr && ruled->verdict == Verdict::deny) return "it was allowed although the rules deny it";
   if (record.find("approval") != nullptr) return use_approval(record, payload, ruled);
   if (ruled != nullptr && ruled->verdict == Verdict::allow) return "";
-  if (record.find("grants") != nullptr) return use_grants(record, payload, ruled);
+  if (record.find("grants") != nullptr) return use_grants(record, payload, ruled, threshold);
   if (record.find("covered_by") != nullptr) return use_cover(record, ruled);
   return ruled == nullptr ? "" : "it was allowed without an approval although the rules hold it";
 }
@@ -69,7 +71,8 @@ std::string ConsentTrail::use_approval(const Json& record, const Json& payload, 
   return is_met ? "" : "it lacks the valid signed approvals that its rules ask for";
 }
 
-std::string ConsentTrail::use_grants(const Json& record, const Json& payload, const rules::Decision* ruled) const {
+std::string ConsentTrail::use_grants(const Json& record, const Json& payload, const rules::Decision* ruled,
+                                     int threshold) const {
   std::vector<const Grant*> cited;
   for (const std::string& id : record["grants"].strings()) {
     const auto found = grants_.find(id);
@@ -82,6 +85,11 @@ std::string ConsentTrail::use_grants(const Json& record, const Json& payload, co
     cited.push_back(&found->second);
   }
   if (ruled == nullptr || std::ranges::any_of(cited, &Grant::erased)) return "";
+  const auto is_outgrown = [&](const Grant* grant) {
+    return approvals::has_risen(grant->data, ruled->data.level, threshold) ||
+           approvals::has_risen(grant->untrusted, ruled->untrusted.level, threshold);
+  };
+  if (std::ranges::any_of(cited, is_outgrown)) return "its labels had risen since its grant was given";
   const auto is_covered = [&](const Hold& hold) {
     const std::string_view sent_to =
         std::string_view(hold.target)
@@ -156,8 +164,14 @@ std::string ConsentTrail::take_grant(const Json& record) {
   if (vote.is_null() || vote["index"] != record["vote_record"]) return "no valid vote was signed for this grant";
   const audit::Payload asked = source_.payload(earlier(vote["decision"].integer())).value_or(audit::Payload());
   const Json& grounds = asked.content["grounds"];
-  grants_[record["grant"].string()] = {vote, rules::holds_from(grounds["holds"]), grounds["command"].string(),
-                                       asked.erased};
+  const rules::Labels shown = rules::labels_from(asked.content["decision"]);
+  const rules::Labels brought = rules::labels_from(asked.content["decision"]["raises"]);
+  grants_[record["grant"].string()] = {vote,
+                                       rules::holds_from(grounds["holds"]),
+                                       grounds["command"].string(),
+                                       asked.erased,
+                                       shown.data.level,
+                                       std::max(shown.untrusted.level, brought.untrusted.level)};
   return "";
 }
 

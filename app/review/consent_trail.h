@@ -19,7 +19,7 @@ class ConsentTrail {
   explicit ConsentTrail(audit::Source& source);
 
   // `ruled` is what the rules make of it; null if its payload is erased.
-  std::string take_decision(const Json& record, const Json& payload, const rules::Decision* ruled);
+  std::string take_decision(const Json& record, const Json& payload, const rules::Decision* ruled, int threshold);
   std::string take_other(const Json& record);
 
   // Of calls that went ahead on votes from before approvers had keys.
@@ -40,13 +40,15 @@ class ConsentTrail {
     std::vector<rules::Hold> holds;
     std::string command;
     bool erased = false;
+    int data = 0;  // the labels that it was given at
+    int untrusted = 0;
   };
 
   std::string take_approval(const Json& record);
   std::string take_grant(const Json& record);
   std::string take_run(const Json& record);
   std::string use_approval(const Json& record, const Json& payload, const rules::Decision* ruled);
-  std::string use_grants(const Json& record, const Json& payload, const rules::Decision* ruled) const;
+  std::string use_grants(const Json& record, const Json& payload, const rules::Decision* ruled, int threshold) const;
   std::string use_cover(const Json& record, const rules::Decision* ruled);
   Json earlier(int64_t index) { return source_.envelope(index).value_or(Json()); }
 

@@ -138,8 +138,8 @@ class Recomputation {
     } else {
       TRY_SET(ruled, decide_again(*policy, record, payload->content));
     }
-    TRY(object("consent",
-               trail_.take_decision(record, payload ? payload->content : Json(), ruled ? &*ruled : nullptr)));
+    TRY(object("consent", trail_.take_decision(record, payload ? payload->content : Json(), ruled ? &*ruled : nullptr,
+                                               policy ? policy->ask_at : 0)));
     if (record["verdict"] == Json("allow") && (record.find("approval") != nullptr || record.find("grants") != nullptr))
       count(approvals_);
     if (!trail_.was_unsigned() || index_ < first_) return {};

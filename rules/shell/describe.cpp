@@ -60,10 +60,12 @@ Use Describer::use() {
   if (level.does.has(Effect::query) && setting_.input.kind != Stream::Kind::inherited) {
     const bool written = setting_.input.kind == Stream::Kind::document || setting_.input.kind == Stream::Kind::printed;
     apply_query(written ? setting_.input.fields.front() : Field::unknown("its input"));
+    if (setting_.input.kind == Stream::Kind::file) apply_query_file(setting_.input.fields.front());
   }
   for (const Field& operand : unclaimed_) doubt_address(operand);
   doubt_unlisted_options();
   add_implied_files();
+  if (use_.effects.has(Effect::patches)) apply_patches();
   doubt_unlisted_variables();
   add_launches();
   judge_destruction();

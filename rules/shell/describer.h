@@ -68,6 +68,8 @@ class Describer {
   void apply_script(const Field& script, const Effects& effects);
   void apply_write_out(const Field& format);
   void apply_query(const Field& query);
+  void apply_query_file(const Field& file);
+  void apply_patches();
   void launch_line(const Field& line);
   FileUse::Reach reach_of(const Effects& effects) const;
 

@@ -7,6 +7,7 @@
 #include "rules/shell/guesses.h"
 #include "rules/shell/limits.h"
 #include "rules/shell/paths.h"
+#include "rules/shell/small_file.h"
 #include "rules/shell/text_scripts.h"
 
 namespace interlock::rules::shell {
@@ -53,6 +54,7 @@ void Describer::apply(const Claim& claim) {
   if (effects.has_any({Effect::sed, Effect::awk})) apply_script(value, effects);
   if (effects.has_any({Effect::data, Effect::form, Effect::volume})) apply_embedded_file(value, effects);
   if (effects.has(Effect::query)) apply_query(value);
+  if (effects.has(Effect::query_file)) apply_query_file(value);
   if (effects.has(Effect::device) && may_be_device(value, folders_)) use_.effects.add(Act::destroy);
   if (effects.has(Effect::revision)) apply_revision(value);
   if (effects.has(Effect::write_out)) apply_write_out(value);
@@ -278,6 +280,15 @@ void Describer::apply_query(const Field& query) {
   if (found.changes && use_.effects.has(Act::service)) use_.effects.add(Act::deploy);
   if (found.erases && use_.effects.has(Act::service)) use_.effects.add(Effect::erases);
   if (found.runs_code) use_.effects.add(Act::script);
+}
+
+// One that is too large to read is most often a dump, and restoring that drops what is there.
+void Describer::apply_query_file(const Field& file) {
+  for (const std::string& path : file.known() ? locate(file, folders_) : Strings()) {
+    const std::optional<std::string> text = read_regular(path);
+    if (text) apply_query({*text});
+    if (!text && use_.effects.has(Act::service)) use_.effects.add(Effect::erases);
+  }
 }
 
 void Describer::launch_line(const Field& line) {

@@ -93,6 +93,7 @@ void describe_find(const Description& program, const Fields& argv, const Setting
   use.output = {Stream::Kind::names, roots};
   for (; at < argv.size(); ++at) {
     const std::string& word = argv[at].text;
+    if (word == "!") add_once(part.options, std::string("-not"));
     if (!word.starts_with('-')) continue;
     if (part.options.size() < 256) add_once(part.options, word);
     if (is_among(word, "-printf -ls -exec -execdir -ok -okdir")) use.output = {};
@@ -107,6 +108,8 @@ void describe_find(const Description& program, const Fields& argv, const Setting
       if (word == "-fprintf") ++at;
     } else if (const Option* primary = primary_of(program, word)) {
       if (primary->value != Option::Value::none) ++at;
+      const bool picks = is_among(word, "-name -iname") && at < argv.size() && argv[at].known();
+      if (picks && part.values.size() < 256) part.values.push_back(shorten(argv[at].text, 256));
     } else if (word != "-" && word != "--") {
       part.familiar = false;
       part.altered = true;

@@ -74,6 +74,23 @@ def test_a_search_whose_output_is_missing_or_names_no_file_brings_all_that_it_co
     assert after(daemon, "grep -r planted .") == after(daemon, "grep -rh planted .") == 0
 
 
+def test_a_search_that_shows_a_private_file_or_hides_what_it_shows_brings_that_files_label(serve):
+    daemon = serve(files={".env": "DB=sunshine\n", "src/a.c": "// .env: see there\n", ".gitignore": ".env\n"})
+    for line, output, data in (
+        ("grep -r = .", "./src/a.c:x = 1\n./.env:DB=sunshine", 90),
+        ("grep -rn -A1 x . | sed 1d", "./.env-1-DB=sunshine", 90),
+        ("find . -type f | xargs grep DB", "./.env:DB=sunshine", 90),
+        ("find . -name .env -exec cat {} +", None, 90),
+        ("grep -rh = . | base64", None, 90),
+        ("grep -r = --include='.e*' . > /tmp/found", None, 90),
+        ("grep -rn env .", "./.gitignore:1:.env\n./src/a.c:1:// .env: see there", 30),
+        ("grep -rl DB . ; grep -rc DB .", "./.env\n./.env:1", 30),
+        ("find . -name '*.c' -exec cat {} +", "x", 30),
+        ("grep -rh x --include='*.c' . | sort", "x", 30),
+    ):
+        assert after(daemon, line, output, score="data") == data, line
+
+
 def test_a_label_follows_a_file_that_is_moved_or_linked_on_the_host(daemon):
     on_host(daemon, "mv docs/page.txt src/moved.txt; ln src/moved.txt linked.txt; touch src/new.txt")
     for line in ("cat src/moved.txt", "cat linked.txt", "tar cf - src", "grep -rh planted src"):

@@ -286,7 +286,7 @@ def test_a_server_cannot_borrow_the_name_of_another_or_of_a_method(serve, proxy)
         ("npx -y @modelcontextprotocol/server-filesystem@2026.8.31 /srv/github", "filesystem"),
         ("node /a/github/node_modules/@modelcontextprotocol/server-memory/dist/index.js", "memory"),
         ("uvx --python 3.12 mcp-server-sqlite==1.0 --db-path a.db", "sqlite"),
-        ("docker run -i --rm -e GITHUB_TOKEN ghcr.io/github/github-mcp-server:v1", "github"),
+        ("docker run -i --rm -e GITHUB_TOKEN registry.example/github/github-mcp-server:v1", "github"),
         ("npx @playwright/mcp@latest", "playwright"),
         ("env A=github python3.12 -m weather_server", "weather"),
         ("python server.py github", "server"),

@@ -88,6 +88,25 @@ def test_recompute_finds_what_a_dishonest_daemon_could_sign(daemon, scratch):
         assert done.returncode == 1 and words in done.out, (words, done.out, done.err)
 
 
+def test_recompute_finds_a_grant_that_was_used_after_a_label_rose(serve):
+    daemon = serve(POLICY, {".env": "A=1"})
+    held = daemon.shell("crontab a")
+    daemon.data("approvals", "approve", held["approval"], "--grant", "cause")
+    (grant,) = daemon.shell("crontab b")["grants"]
+    daemon.shell("cat .env")
+    assert daemon.shell("crontab c")["verdict"] == "ask" and daemon.data("audit", "recompute")[-1]["ok"]
+    daemon.stop()
+
+    def use_it(log):
+        the(log, kind="decision")[-1].update(verdict="allow", grants=[grant])
+        the(log, kind="decision")[-1].pop("approval")
+        for ended in the(log, kind="grant", state="void"):
+            turn_into_heartbeat(ended)
+
+    forge(daemon, use_it)
+    assert "labels had risen" in daemon.cli("audit", "recompute").out
+
+
 def test_a_reviewer_signs_off_a_period_against_a_checkpoint(daemon, serve):
     daemon.start()
     kim = enrol(daemon, "kim", "--roles", "review")
