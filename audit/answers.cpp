@@ -33,7 +33,8 @@ Result<Answers::Opening> Answers::opening_of(const Json& decision) {
 
 void Answers::take(const Json& approval) {
   Json& answer = answers_[approval["approval"].string()];
-  // An approval that is never used expires too, but it was still given.
+  // An approval that is never used expires too, or is made void, but it was still given.
+  if (answer["state"] == Json("approved") && approval["vote"].is_null()) answer.set("unused", approval["state"]);
   if (answer["state"].is_string() && answer["state"] != Json("pending")) return;
   answer.set("state", approval["state"]);
   if (approval["vote"].is_null()) return;
@@ -54,12 +55,15 @@ Result<Json> Answers::to(const Json& envelope) {
   }
   Json& answer = answers_.try_emplace(id, Json::object({{"state", "pending"}})).first->second;
   const auto is_open = [&] { return answer["state"] == Json("pending"); };
-  if (is_open()) {
+  const auto may_change = [&] {
+    return is_open() || (answer["state"] == Json("approved") && answer["unused"].is_null());
+  };
+  if (may_change()) {
     const Query wanted{.equal = {{"kind", "approval"}}, .period = {.to = opening.expires + kAnswerSlack}};
     const Search onward{.run = {read_.end, INT64_MAX}, .uses_index = uses_index_};
     TRY_SET(const Run left, search(source_, wanted, onward, [&](const Json& approval) {
               take(approval);
-              return is_open();
+              return may_change();
             }));
     read_.end = left.first;
   }
@@ -80,6 +84,8 @@ std::string answer_text(const Json& answer) {
   if (state == "pending") pieces.emplace_back(pieces.empty() ? "waiting for an answer" : "waiting for more approvals");
   if (state == "expired") pieces.emplace_back(pieces.empty() ? "expired unanswered" : "expired short of approvals");
   if (state == "void") pieces.emplace_back("made void before it was settled");
+  if (answer["unused"].is_string())
+    pieces.emplace_back(answer["unused"] == Json("void") ? "made void before it was used" : "expired unused");
   return join(pieces, "; ");
 }
 

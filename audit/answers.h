@@ -14,7 +14,8 @@ class Answers {
   Answers(Source& source, bool uses_index) : source_(source), uses_index_(uses_index) {}
 
   // For a decision that names a request: its `state` (pending, approved, denied, expired or void), and its `votes`,
-  // each with `approver`, `vote`, `time`, `record` and perhaps `grant`. Null for any other record.
+  // each with `approver`, `vote`, `time`, `record` and perhaps `grant`. An approval that lapsed has `unused`: expired
+  // or void. Null for any other record.
   Result<Json> to(const Json& envelope);
 
  private:

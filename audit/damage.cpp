@@ -65,6 +65,11 @@ Result<void> check_link(Source& source, int64_t index, const std::string& body) 
   return source.note_damage(invalid("record {} is not the one that the next record names", index).value());
 }
 
+bool is_named_by_next(Database& log, int64_t index) {
+  const Result<std::string> next = record_at(log, index + 1);
+  return !next || contains(*next, to_hex(leaf_hash(record_at(log, index).value_or(""))));
+}
+
 Result<Verification> verify_and_remember(const std::string& home, const Trust& trust, const VerifyOptions& options) {
   TRY_SET(Verification result, verify(home, trust, options));
   // The finding is given either way, and an auditor's copy may be read-only.

@@ -18,6 +18,9 @@ Result<std::string> known_damage(const std::string& home);
 // Notes it in `source` unless the next record names these bytes.
 Result<void> check_link(Source& source, int64_t index, const std::string& body);
 
+// The same for a record that the daemon shows from its own tables. True of the last record.
+bool is_named_by_next(Database& log, int64_t index);
+
 // Verifies, and leaves any damage that it finds in the home for readers to tell of, if the home is this user's.
 Result<Verification> verify_and_remember(const std::string& home, const Trust& trust, const VerifyOptions& options);
 

@@ -98,7 +98,10 @@ Result<std::string> proof_file(Database& log, int64_t index, const std::string& 
     return invalid("the checkpoint covers only the first {} records, and not record {}", checkpoint.size, index);
   TRY_SET(const Proof proof, prove_inclusion(index, checkpoint.size, stored_nodes(log)));
   if (!verify_inclusion(index, checkpoint.size, leaf_hash(body), proof, checkpoint.root)) {
-    return invalid("record {} is not what the checkpoint covers; run `interlock audit verify`", index);
+    return invalid(
+        "record {}, or another that its proof passes through, is not what the checkpoint covers; run `interlock audit "
+        "verify`",
+        index);
   }
   std::string file = fmt::format("c2sp.org/tlog-proof@v1\nextra {}\nindex {}\n", to_base64(body), index);
   for (const Digest& hash : proof) file += to_base64(bytes_of(hash)) + "\n";

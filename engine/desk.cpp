@@ -1,6 +1,7 @@
 #include "engine/desk.h"
 
 #include "approvals/approvers.h"
+#include "audit/damage.h"
 #include "audit/master_key.h"
 #include "base/files.h"
 #include "engine/agents.h"
@@ -124,7 +125,14 @@ void Desk::show_request(const std::string& id, bool reveal, const Reply<Json>& r
     }
     TRY_SET(const Session session, Sessions(log).get(request.session));
     TRY_SET(const auto policy, policy_of(log, host, session.caller));
-    return request_view(log, *policy, request, by, reveal);
+    TRY_SET(Json view, request_view(log, *policy, request, by, reveal));
+    std::vector<int64_t> shown = {request.record};
+    for (const Json& vote : view["votes"].items()) shown.push_back(vote["record"].integer());
+    for (const int64_t record : shown) {
+      if (!audit::is_named_by_next(log.database(), record))
+        view.set("damage", fmt::format("record {} is not the one that the next record names", record));
+    }
+    return view;
   };
   read("approve", work, reply);
 }

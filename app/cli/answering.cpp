@@ -9,7 +9,11 @@ namespace {
 constexpr size_t kListedCallBytes = 100;
 
 Result<Json> fetch_request(const Invocation& given, RequestSource& source) {
-  return source.ask("approvals.show", Json::object({{"id", given.text("ID")}, {"reveal", given.has("--reveal")}}));
+  TRY_SET(Json request,
+          source.ask("approvals.show", Json::object({{"id", given.text("ID")}, {"reveal", given.has("--reveal")}})));
+  if (const Json* damage = request.find("damage"))
+    complain("the log FAILED verification, so this request or its votes may be false: " + damage->string());
+  return request;
 }
 
 Result<Json> wanted_grant(const Invocation& given) {

@@ -147,9 +147,11 @@ Result<int> sign_off(const Invocation& given) {
 
 Result<int> recompute(const Invocation& given) {
   const auto print_row = [&](const Json& row) {
-    given.json ? print_json(row)
-               : print_line(fmt::format("{} record {}: {}", row["problem"].is_null() ? "unchecked:" : "EXCEPTION:",
-                                        row["record"].integer(), row["message"].string()));
+    if (given.json) return print_json(row);
+    const std::string place =
+        row["problem"] == Json("log") ? "the log" : fmt::format("record {}", row["record"].integer());
+    print_line(fmt::format("{} {}: {}", row["problem"].is_null() ? "unchecked:" : "EXCEPTION:", place,
+                           row["message"].string()));
   };
   TRY_SET(const Json sum, run_task(given, "recompute", given.params({"--from", "--to"}), print_row));
   if (given.json) print_json(sum);

@@ -1,6 +1,7 @@
 #include "app/cli/first_day.h"
 #include "app/cli/print.h"
 #include "app/setup/state.h"
+#include "audit/damage.h"
 #include "audit/witnessing.h"
 #include "base/time.h"
 
@@ -81,7 +82,9 @@ Result<int> show_status(const Invocation& given) {
   std::vector<Strings> rows = {{"Interlock", fmt::format("{} in {}", state["version"].string(), given.home.path)},
                                {"Daemon", daemon_summary(state, given.home)}};
   if (const Json* mode = state.find("mode")) {
-    rows.push_back({"Mode", mode->string() + (*mode == Json("watch") ? ": calls are recorded, and none is held" : "")});
+    rows.push_back(
+        {"Mode", mode->string() +
+                     (*mode == Json("watch") ? ": calls are recorded, and only rules marked `always` stop one" : "")});
   }
   if (const Json* policy = state.find("policy")) rows.push_back({"Policy", policy_summary(*policy)});
   for (const Json& stop : state["stopped"].items()) {
@@ -94,6 +97,8 @@ Result<int> show_status(const Invocation& given) {
   if (state["daemon"] == Json("running")) add_live_rows(state, rows);
   if (const Json* recent = state.find("recent")) rows.push_back({"Calls", activity_summary(*recent)});
   rows.push_back({"Log", log_summary(state)});
+  if (const std::string damage = audit::known_damage(given.home.path).value_or(""); !damage.empty())
+    rows.push_back({"DAMAGED", "the log FAILED verification: " + damage});
   if (!state["witnessing"].is_null()) add_witness_rows(state["witnessing"], rows);
   print_table(rows);
   return kDone;

@@ -10,6 +10,7 @@ interface Fate {
   grants?: string[];
   answer?: {
     state: string;
+    unused?: string;
     votes: { approver: string; vote: string; time: string; grant?: object; note?: string }[];
   };
 }

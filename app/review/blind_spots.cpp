@@ -59,6 +59,9 @@ Strings BlindSpots::sentences() const {
   if (facets_.contains("text"))
     all.emplace_back(
         "Output that was cut at `output_kb` or never reported, and the contents of files that no call printed.");
+  if (facets_.contains("approver"))
+    all.emplace_back(
+        "Later calls that this person's grant let pass. Each names its grant, whose record names the person.");
   if (facets_.contains("principal")) all.emplace_back("Calls for which the agent did not say whom it acts for.");
   if (facets_.contains("deciding_rule"))
     all.emplace_back("Calls recorded by earlier releases, which name only the rules that matched.");

@@ -33,7 +33,7 @@ void examine_policy(Examination& exam) {
               fmt::format("{} rules from {}", about["rules"].integer(), exists(file) ? file : "the default pack"));
   }
   if (exam.state["mode"] == Json("watch")) {
-    exam.gap("mode", "Watch mode: calls are recorded, and none is held",
+    exam.gap("mode", "Watch mode: calls are recorded, and only rules marked `always` stop one",
              "read `interlock policy summary`, set mode = \"enforce\", and run `interlock policy reload`");
   }
 }

@@ -112,7 +112,8 @@ void plan_client(Plan& plan, const Client& client, const Wishes& wishes, const a
 
 std::string first_policy(const PackageSources& packages) {
   std::string text =
-      "# Calls are judged and recorded, and none is held. `interlock policy summary` shows what would have been.\n"
+      "# Calls are judged and recorded, and only rules marked `always` stop one.\n"
+      "# `interlock policy summary` shows what would have been held.\n"
       "# Once that looks right, write \"enforce\" here and run `interlock policy reload`.\n"
       "mode = \"watch\"\n";
   if (packages.hosts.empty()) return text;

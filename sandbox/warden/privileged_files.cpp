@@ -85,10 +85,13 @@ std::optional<int> answer_to(const seccomp_notif& call) {
   if (!S_ISREG(status.st_mode)) return {};
   const std::string name = fmt::format("/proc/self/fd/{}", file.get());
   if (is_open) {
-    const bool is_privileged = (status.st_mode & S_ISUID) != 0 ||
-                               (status.st_mode & (S_ISGID | S_IXGRP)) == (S_ISGID | S_IXGRP) ||
-                               ::getxattr(name.c_str(), "security.capability", nullptr, 0) > 0;
-    return is_privileged ? std::optional(EPERM) : std::nullopt;
+    if ((status.st_mode & S_ISUID) != 0 || ::getxattr(name.c_str(), "security.capability", nullptr, 0) > 0)
+      return EPERM;
+    // A shared tree is often setgid throughout, and gVisor opens a file so to write what it has read before. A write
+    // takes the bit away, and one through a memory map would not. Only the file's owner can do that beforehand.
+    const bool is_setgid = (status.st_mode & (S_ISGID | S_IXGRP)) == (S_ISGID | S_IXGRP);
+    const bool is_kept = is_setgid && ::chmod(name.c_str(), status.st_mode & ~(S_IFMT | S_ISGID)) != 0;
+    return is_kept && status.st_uid == ::geteuid() && errno != EROFS ? std::optional(errno) : std::nullopt;
   }
   const auto mode = static_cast<mode_t>(call.data.args[call.data.nr == SYS_fchmod ? 1 : 2]);
   if ((status.st_mode & kSetId) == 0) return ::chmod(name.c_str(), mode & ~kSetId) == 0 ? 0 : errno;

@@ -131,3 +131,16 @@ def test_a_finding_is_told_until_the_log_is_mended_and_a_wrong_key_leaves_none(s
     assert f"record {drop}" in daemon.cli("audit", "query").err
     sql(daemon, "UPDATE payloads SET sealed = ? WHERE idx = ?", sealed, drop)
     assert daemon.cli("audit", "query").err == ""
+
+
+def test_a_request_says_so_if_its_vote_was_edited_and_status_repeats_what_is_known(serve):
+    daemon = serve(POLICY)
+    held = daemon.check("pay")
+    daemon.answer(held, "deny")
+    daemon.check("look")
+    assert "damage" not in daemon.data("approvals", "show", held["approval"])[0]
+    assert "DAMAGED" not in daemon.cli("status").out
+    sql(daemon, EDIT.format('"deny"', '"approve"') + str(daemon.records("approval")[0]["index"]))
+    assert "next record" in daemon.data("approvals", "show", held["approval"])[0]["damage"]
+    assert "DAMAGED" in daemon.cli("status").out
+    daemon.stop(kill=True)

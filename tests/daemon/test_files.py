@@ -238,6 +238,15 @@ def test_a_command_cannot_leave_a_privileged_file_or_change_the_owners(serve):
     assert [path.name for path in daemon.workspace.iterdir() if os.listxattr(path)] == ["owners-capable"]
 
 
+def test_a_tree_that_is_setgid_throughout_can_be_worked_in(serve):
+    daemon = serve(files={"a.txt": "one\n", "read.txt": "two\n"})
+    for name in ("a.txt", "read.txt"):
+        (daemon.workspace / name).chmod(0o2775)
+    assert script(daemon, "cat a.txt read.txt; echo more >> a.txt; cat a.txt")["stdout"] == "one\ntwo\none\nmore\n"
+    modes = [stat.S_IMODE((daemon.workspace / name).stat().st_mode) for name in ("a.txt", "read.txt")]
+    assert modes == [0o775, 0o2775]
+
+
 def test_nor_can_it_where_another_program_has_taken_the_seccomp_listener(serve):
     def take_listener():
         seccomp, set_filter, new_listener = {"x86_64": 317, "aarch64": 277}[os.uname().machine], 1, 8

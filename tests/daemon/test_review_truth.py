@@ -192,3 +192,15 @@ def test_replay_sees_a_program_that_either_policy_describes_for_itself(serve):
     for text, expected in {redefined: (before["record"], "deny"), plain: (after["record"], "allow")}.items():
         daemon.write("new.toml", text)
         assert [(one["record"], one["now"]) for one in daemon.data("policy", "replay", "new.toml")] == [expected]
+
+
+def test_an_approval_that_was_made_void_is_told_from_one_that_was_used(serve):
+    daemon = serve('rule = [{ id = "pay", tool = "pay", verdict = "ask" }]')
+    used, withdrawn = (daemon.check("pay", {"n": number}) for number in (1, 2))
+    daemon.answer(used)
+    daemon.answer(withdrawn)
+    daemon.check("pay", {"n": 1})
+    daemon.client.call("withdraw", approval=withdrawn["approval"])
+    said = [daemon.cli("explain", one["record"]).out for one in (used, withdrawn)]
+    assert [("approved by" in one, "void before it was used" in one) for one in said] == [(True, False), (True, True)]
+    assert "grant let pass" in daemon.cli("audit", "query", "--approver", "root", "--evidence").out

@@ -34,6 +34,7 @@ export function answerList({ answer }) {
       note && [": “", shown(note), "”"],
     ),
   );
-  const end = UNSETTLED[answer.state]?.[Math.min(votes.length, 1)];
+  const lapse = answer.unused && (answer.unused === "void" ? "Made void before it was used" : "Expired unused");
+  const end = lapse || UNSETTLED[answer.state]?.[Math.min(votes.length, 1)];
   return el("div", "answered", votes, end && el("p", {}, end));
 }

@@ -8,6 +8,7 @@ import { href } from "../lib/router.js";
 import { shown } from "../lib/text.js";
 import { countdown, now } from "../lib/time.js";
 import { answerBar } from "./answer.js";
+import { heedDamage } from "./damage.js";
 import { callSection, decisionHead, outcomeBadge, reasoning } from "./decision.js";
 import { icon } from "./icons.js";
 import { scoreBadge } from "./risk.js";
@@ -85,7 +86,7 @@ export function showRequest(root, id, answered, signal) {
 
   async function fetchIt() {
     try {
-      const held = await call("approvals.show", { id });
+      const held = heedDamage(await call("approvals.show", { id }));
       if (signal.aborted) return;
       open ??= present(root, held, answered, signal);
       open.held.cannot_approve = held.cannot_approve;

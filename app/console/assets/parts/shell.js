@@ -78,7 +78,7 @@ function banners(signal) {
     "div",
     "banner",
     icon("warning"),
-    el("p", {}, el("strong", {}, "Watch mode."), " Calls are judged and recorded, and none is held."),
+    el("p", {}, el("strong", {}, "Watch mode."), " Calls are judged and recorded, and only the rules that always apply stop one."),
   );
   const draw = () => fill(standing, me.stopped.map(stoppedBanner), me.mode === "watch" && watching);
   onFeed((event) => (offline.hidden = event.kind !== "down"), signal);
