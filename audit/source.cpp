@@ -47,10 +47,13 @@ Result<SecretKey> Source::key(KeyId id) {
 
 Result<Payload> Source::payload(const Json& envelope) {
   if (envelope["payload"].is_null()) return Payload();
+  TRY_SET(const bool erased, is_erased(envelope));
+  return erased ? Payload{.erased = true} : stored_payload(envelope);
+}
+
+Result<Payload> Source::stored_payload(const Json& envelope) {
   const int64_t index = envelope["index"].integer();
   const KeyId id = envelope["payload_key"].integer();
-  TRY_SET(const bool erased, is_erased(envelope));
-  if (erased) return Payload{.erased = true};
   const Result<SecretKey> secret = key(id);
   if (!secret && has_payloads() && erased_.has_since(id)) return Payload{.erased = true};
   if (!secret) return Failure(secret.error());
@@ -63,7 +66,10 @@ Result<Payload> Source::payload(const Json& envelope) {
 }
 
 Result<Payload> Source::surviving_payload(const Json& envelope) {
-  Result<Payload> opened = payload(envelope);
+  if (envelope["payload"].is_null()) return Payload();
+  // Or a forged record of an erasure would hide it.
+  TRY_SET(const bool erased, is_surely_erased(envelope));
+  Result<Payload> opened = erased ? Payload{.erased = true} : stored_payload(envelope);
   if (opened) return opened;
   // An altered record may name a key that never was.
   if (damage_.empty()) TRY(note_damage(opened.error()));

@@ -52,6 +52,8 @@ class Source {
   Result<void> note_damage(const Error& error);
 
  private:
+  Result<Payload> stored_payload(const Json& envelope);
+
   Source(std::string home, Database database)
       : home_(std::move(home)), erased_(home_), database_(std::move(database)) {}
 

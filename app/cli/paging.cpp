@@ -28,7 +28,7 @@ Result<Json> with_paging(const Invocation& given, std::initializer_list<const ch
 void remark_on_page(const Invocation& given, const Json& summary) {
   std::fflush(stdout);
   if (const int64_t erased = summary["erased"].integer(); erased > 0)
-    complain(fmt::format("the payloads of {} records were erased, and could not be read", erased));
+    complain(fmt::format("the payloads of {} records were erased or damaged, and could not be read", erased));
   remark_on_unseen(summary);
   if (given.json) return;
   if (summary["matched"].integer() == 0) complain("no record matches");

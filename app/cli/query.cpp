@@ -58,8 +58,8 @@ int report_coverage(const Invocation& given, const Json& summary) {
     if (summary["uncounted"].integer() > 0)
       print_line(fmt::format("{} of those have nothing to be counted by.", summary["uncounted"].integer()));
     if (summary["erased"].integer() > 0)
-      print_line(
-          fmt::format("The payloads of {} records were erased, and could not be read.", summary["erased"].integer()));
+      print_line(fmt::format("The payloads of {} records were erased or damaged, and could not be read.",
+                             summary["erased"].integer()));
     print_line("This answer cannot see:");
     for (const Json& sentence : summary["unseen"].items()) print_line("  - " + sentence.string());
     print_line(

@@ -206,4 +206,4 @@ def test_an_unsigned_erase_record_hides_no_payload(daemon):
     sql(daemon, "UPDATE records SET body = ? WHERE idx = ?", forged, hidden["index"] + 1)
     sql(daemon, "INSERT INTO erasures VALUES(?, ?, 0, 0, 2)", hidden["payload_key"], hidden["index"] + 1)
     done = daemon.cli("audit", "query", "--text", "gone-marker", "--json")
-    assert done.returncode != 0 and done.out == ""
+    assert len(done.out.splitlines()) == 30 and "FAILED verification" in done.err and "erased" not in done.err

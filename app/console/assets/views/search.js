@@ -23,7 +23,8 @@ const nothingFound = () => emptyState("search", "No record matches", "Try a long
 
 /** @param {number} erased */
 const erasedNote = (erased) =>
-  erased > 0 && finding("warn", `The contents of ${counted(erased, "record")} are erased,`, "so they could not be read.");
+  erased > 0 &&
+  finding("warn", `The contents of ${counted(erased, "record")} are erased or damaged,`, "so they could not be read.");
 
 /**
  * @param {Choices} choices
