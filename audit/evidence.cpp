@@ -68,7 +68,7 @@ Result<void> prove_last(Source& source, const Checkpoint& head, int64_t last, co
 // if `on_flaw` lets it.
 Result<SignedHead> follow_chain(Source& source, int64_t next, int64_t last, const OnFlaw& on_flaw,
                                 const std::function<Result<void>(int64_t, const std::string&)>& visit) {
-  const Result<SignedHead> head = checked_head(source);
+  Result<SignedHead> head = checked_head(source);
   if (!head) TRY(on_flaw(head.error()));
   std::optional<Digest> leaf;
   Result<void> visited;
@@ -82,7 +82,7 @@ Result<SignedHead> follow_chain(Source& source, int64_t next, int64_t last, cons
     const Result<void> read = each_record(source.database(), next, [&](int64_t index, const std::string& body) {
       return (visited = take(index, body)) && next <= last;
     });
-    TRY(visited);
+    if (!visited) return Failure(visited.error());
     // A wrecked page of the database need not hide the records after it.
     if (next <= last) TRY(on_flaw(read ? unsound(next).value() : read.error()));
     next = read ? last + 1 : next + 1;

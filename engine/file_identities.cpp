@@ -136,7 +136,7 @@ Result<FileIdentities::Found> FileIdentities::within(const std::string& path, si
     next = look_at(entry);
     return next.value_or(FolderWalk::Next::stop);
   });
-  TRY(next);
+  if (!next) return Failure(next.error());
   TRY(walk.outcome());
   if (!is_whole) found.unseen = highest;
   return found;

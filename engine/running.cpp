@@ -18,7 +18,8 @@ constexpr size_t kMaxExcerptBytes = 1 << 20;
 void Excerpts::add(std::string_view before, std::string_view bytes) {
   if (has_credential_ && found_.size() >= kMaxExcerptBytes) return;
   if (unread_.empty()) unread_ = before.substr(before.size() - std::min(before.size(), kExcerptOverlapBytes));
-  if ((unread_ += bytes).size() < kExcerptScanBytes) return;
+  unread_ += bytes;
+  if (unread_.size() < kExcerptScanBytes) return;
   size_t copied = 0;
   for (const rules::Secret& secret : rules::find_secrets(unread_)) {
     if (found_.size() >= kMaxExcerptBytes && (has_credential_ || !secret.credential)) continue;

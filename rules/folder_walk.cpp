@@ -26,7 +26,8 @@ FolderWalk::Entry::Kind kind_of_entry(DIR* folder, const dirent& entry) {
 
 bool FolderWalk::spend() {
   if (entries_left_ % 64 == 0 && std::chrono::steady_clock::now() > deadline_) entries_left_ = 0;
-  return entries_left_ > 0 && --entries_left_ > 0;
+  if (entries_left_ > 0) --entries_left_;
+  return entries_left_ > 0;
 }
 
 bool FolderWalk::walk(const std::string& folder, const Visit& visit) {

@@ -34,7 +34,7 @@ class FolderWalk {
   // Pays for one entry. False once a limit is passed.
   bool spend();
   // An error if a walk was cut short by a failure rather than by a limit.
-  const Result<void>& outcome() const { return outcome_; }
+  Result<void> outcome() const { return outcome_; }
 
  private:
   size_t entries_left_;

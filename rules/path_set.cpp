@@ -52,6 +52,11 @@ Result<PathPattern> parse_pattern(std::string_view glob) {
   // some people call their Python environment.
   const bool may_be_folder = !parts.empty() && !has_wildcard(parts.back()) && !contains(parts.back(), '.');
   if (pattern.rest.empty() || glob.ends_with('/') || may_be_folder) pattern.rest.emplace_back("**");
+  if (pattern.anchor == Anchor::anywhere) {
+    const std::string& last = pattern.rest[pattern.rest.size() - (pattern.rest.back() == "**" ? 2 : 1)];
+    pattern.head = last.substr(0, last.find_first_of("*?[\\"));
+    pattern.tail = last.substr(last.find_last_of("*?]\\") + 1);
+  }
   return pattern;
 }
 
@@ -71,10 +76,9 @@ bool any_base(const PathPattern& pattern, const Facts& facts, Follow follow, Tes
 // Whether the path lacks text that the pattern spells out. It is cheap, and a workspace's scan asks about every file.
 bool is_ruled_out(const PathPattern& pattern, std::string_view path, const Facts& facts) {
   if (pattern.anchor == Anchor::anywhere) {
-    const std::string_view last = pattern.rest[pattern.rest.size() - (pattern.rest.back() == "**" ? 2 : 1)];
-    const std::string_view start = last.substr(0, last.find_first_of("*?[\\"));
-    const std::string_view end = last.substr(last.find_last_of("*?]\\") + 1);
-    return !contains(path, start) || !contains(path, end);
+    // Unless what is beneath it matches too, the last name is the path's.
+    if (pattern.rest.back() != "**") return !path.ends_with(pattern.tail) || !contains(path, pattern.head);
+    return !contains(path, pattern.head) || !contains(path, pattern.tail);
   }
   return facts.links.empty() && !contains(pattern.literal, "..") && !contains(path, pattern.literal);
 }

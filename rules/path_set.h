@@ -15,6 +15,9 @@ struct PathPattern {
   Anchor anchor = Anchor::anywhere;
   std::string literal;  // the parts after the anchor that hold no wildcard
   Strings rest;
+  // Of one that matches at any depth: the text before and after the wildcards of its last name.
+  std::string head;
+  std::string tail;
 
   // The place that its anchor stands for, and that with `literal`; empty if there is no such place.
   const std::string& start(const Places& places) const;

@@ -103,7 +103,7 @@ void Scratch::watch_new_folders() {
     const std::string path = new_folders_.extract(new_folders_.begin()).value();
     watch(path);
     each_entry(path, [&](const std::string& name, bool is_folder) {
-      if (is_folder) new_folders_.insert(path + '/' + name);
+      if (is_folder) new_folders_.insert(std::string(path).append("/").append(name));
     });
   }
 }
