@@ -71,6 +71,7 @@ def converse(name, daemon, steps, options="", more=()):
         quiet = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
         done = subprocess.run([*argv, "go", *more], cwd=daemon.workspace, env=env, timeout=240, **quiet)
     assert done.returncode == 0, done.stderr
+    assert not [one for one in daemon.records("decision") if one.get("unjudged")]
     return json.dumps([request for request in model.requests if request.get("tools")][-1])
 
 
@@ -125,6 +126,24 @@ def test_a_fork_takes_only_its_parents_labels(daemon):
     converse("claude", daemon, [shell("claude", "true")])
     converse("claude", daemon, [shell("claude", "true")], more=["--continue", "--fork-session"])
     assert [one["risk"]["data"] for one in daemon.records("decision")] == [30, 90, 0, 0]
+
+
+def test_a_search_brings_the_labels_of_what_it_finds(daemon):
+    daemon.write("src/a", "own words")
+    daemon.write("src/page.txt", "planted words")
+    daemon.shell("curl -o src/page.txt https://news.example/", session="writer")
+    path = str(daemon.workspace / "src/a")
+    steps = [
+        ("Read", {"file_path": path}),
+        ("Edit", {"file_path": path, "old_string": "own", "new_string": "our own"}),
+        ("Grep", {"pattern": "own", "output_mode": "content"}),
+        shell("claude", "true"),
+        ("Grep", {"pattern": "planted", "output_mode": "content"}),
+        shell("claude", "true"),
+    ]
+    told = converse("claude", daemon, steps, more=["--allowedTools=Bash,Read,Edit,Grep"])
+    assert "our own words" in told and "planted words" in told
+    assert [one["risk"]["untrusted"] for one in daemon.records("decision")[1:]] == [0, 0, 0, 0, 0, 80]
 
 
 def test_an_approved_patch_in_a_shell_line_is_applied(daemon):
