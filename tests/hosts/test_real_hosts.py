@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BINARY, Daemon
+from harness import BINARY, Daemon, eventually
 from hosts import FAKE_TOKEN, RULES, example, pending
 from scripted_model import ScriptedModel
 
@@ -121,10 +121,17 @@ def test_with_nobody_at_the_hosts_prompt_a_held_call_does_not_run(daemon, name):
 
 
 def test_a_fork_takes_only_its_parents_labels(daemon):
+    def once_the_transcript_is_written():
+        """A real model takes longer than that. Before it, a fork takes the labels of every session nearby."""
+        parent = daemon.records("decision")[-1]["session"]
+        transcripts = daemon.root / "user/.claude/projects"
+        eventually(lambda: sum(parent in path.read_text() for path in transcripts.glob("*/*.jsonl")) == 2)
+        return shell("claude", "true")
+
     converse("claude", daemon, [shell("claude", "cat notes.txt")])
     converse("claude", daemon, [shell("claude", "true")], more=["--continue", "--fork-session"])
     converse("claude", daemon, [shell("claude", "true")])
-    converse("claude", daemon, [shell("claude", "true")], more=["--continue", "--fork-session"])
+    converse("claude", daemon, [once_the_transcript_is_written], more=["--continue", "--fork-session"])
     assert [one["risk"]["data"] for one in daemon.records("decision")] == [30, 90, 0, 0]
 
 
