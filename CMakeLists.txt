@@ -54,7 +54,7 @@ target_link_libraries(base PRIVATE SQLite::SQLite3 PkgConfig::sodium nlohmann_js
 interlock_folder(net base Threads::Threads)
 target_link_libraries(net PRIVATE Boost::headers PkgConfig::curl OpenSSL::SSL)
 # A static library is linked by whole units. The command line calls nothing in these, and so loads no libcurl or OpenSSL.
-set_source_files_properties(net/http_client.cpp net/certificates.cpp net/tls.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(net/curl/http_client.cpp net/tls/certificates.cpp net/tls/tls.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 interlock_folder(audit base Threads::Threads)
 
@@ -86,11 +86,11 @@ function(interlock_program name folders)
 endfunction()
 
 # A static library is linked by whole units, and the small programs need only these of the sandbox.
-set_source_files_properties(sandbox/image.cpp sandbox/cgroup.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(sandbox/runners/image.cpp sandbox/runners/cgroup.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 interlock_program(interlockd app/daemon engine review)
 interlock_program(interlock-cli "app/cli;app/demo;app/setup" cli-shared review sandbox CLI11::CLI11)
 # Parsing a command line once needs no optimising, which would take CLI11 half a minute.
-set_source_files_properties(app/cli/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(programs/interlock-cli/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_compile_definitions(interlock-cli PRIVATE INTERLOCK_VERSION="${PROJECT_VERSION}")
 target_compile_definitions(interlockd PRIVATE INTERLOCK_VERSION="${PROJECT_VERSION}")
 interlock_program(interlock-warden sandbox/warden sandbox)
@@ -101,7 +101,7 @@ target_compile_options(interlock-init PRIVATE -O2)
 include(cmake/console.cmake)
 include(cmake/hooks.cmake)
 # `interlock mcp` executes this, so that the command line itself never loads libcurl.
-interlock_program(interlock-mcp app/adapters/mcp net)
+interlock_program(interlock-mcp adapters/mcp net)
 
 add_custom_target(programs DEPENDS interlock interlock-cli interlockd interlock-mcp interlock-warden interlock-init)
 include(cmake/fleet.cmake)

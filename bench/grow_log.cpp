@@ -7,8 +7,8 @@
 #include <cstdio>
 #include <map>
 
-#include "audit/log.h"
-#include "audit/source.h"
+#include "audit/write/log.h"
+#include "audit/read/source.h"
 
 namespace interlock {
 namespace {

@@ -11,10 +11,10 @@
 #include <array>
 #include <cstdio>
 
-#include "base/files.h"
-#include "base/text.h"
+#include "base/os/files.h"
+#include "base/text/text.h"
 #include "bench/timing.h"
-#include "net/unix_socket.h"
+#include "net/unix/unix_socket.h"
 
 namespace interlock::bench {
 namespace {

@@ -10,11 +10,11 @@
 #include <array>
 #include <thread>
 
-#include "base/files.h"
-#include "base/sqlite.h"
+#include "base/os/files.h"
+#include "base/sqlite/sqlite.h"
 #include "bench/timing.h"
-#include "rules/evaluate.h"
-#include "rules/gather.h"
+#include "rules/evaluate/evaluate.h"
+#include "rules/gather/gather.h"
 
 namespace interlock::bench {
 namespace {

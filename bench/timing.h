@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <vector>
 
-#include "base/json.h"
-#include "base/text.h"
+#include "base/json/json.h"
+#include "base/text/text.h"
 
 namespace interlock::bench {
 

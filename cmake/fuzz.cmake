@@ -8,12 +8,12 @@ if(NOT INTERLOCK_SANITIZE MATCHES fuzzer)
   return()
 endif()
 
-add_executable(fuzz audit/checkpoint.cpp app/adapters/mcp/event_stream.cpp app/adapters/mcp/message.cpp
-  app/adapters/mcp/readable.cpp tests/support/scratch.cpp)
+add_executable(fuzz audit/tree/checkpoint.cpp adapters/mcp/transport/event_stream.cpp adapters/mcp/message.cpp
+  adapters/mcp/readable.cpp tests/support/scratch.cpp)
 target_link_libraries(fuzz PRIVATE fuzz-targets hooks rules sandbox)
 target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
 # No target reaches these, and they are the slowest to compile.
-set_source_files_properties(net/http_server.cpp net/http_client.cpp PROPERTIES HEADER_FILE_ONLY ON)
+set_source_files_properties(net/http/http_server.cpp net/curl/http_client.cpp PROPERTIES HEADER_FILE_ONLY ON)
 # Nearly all of a run's time is spent in these two.
 get_target_property(options interlock_flags INTERFACE_COMPILE_OPTIONS)
 list(REMOVE_ITEM options -O0)

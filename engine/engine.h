@@ -8,25 +8,25 @@
 #include <string>
 
 #include "base/reply.h"
-#include "base/roster.h"
-#include "engine/agent_directory.h"
-#include "engine/call.h"
-#include "engine/eraser.h"
-#include "engine/events.h"
-#include "engine/journal.h"
-#include "engine/judgement.h"
-#include "engine/policy_in_force.h"
-#include "engine/running.h"
-#include "engine/storage.h"
-#include "engine/waiters.h"
-#include "sandbox/sandboxes.h"
+#include "model/people/roster.h"
+#include "engine/agents/agent_directory.h"
+#include "engine/call/call.h"
+#include "engine/retention/eraser.h"
+#include "engine/journal/events.h"
+#include "engine/journal/journal.h"
+#include "engine/call/judgement.h"
+#include "engine/call/policy_in_force.h"
+#include "engine/commands/running.h"
+#include "engine/agents/storage.h"
+#include "engine/consent/waiters.h"
+#include "sandbox/pool/pool.h"
 
 namespace interlock::engine {
 
 class Engine {
  public:
   struct Options {
-    Setting setting;
+    Context context;
     std::string version;
     Millis heartbeat = 5 * kMinute;
   };
@@ -56,12 +56,12 @@ class Engine {
 
   // For the operator's desk and the sandboxes' overseers.
   void judge(const std::shared_ptr<const Call>& call, const Reply<Judgement>& reply);
-  const Setting& setting() const { return setting_; }
+  const Context& context() const { return context_; }
   // With a named agent's own policy and folders. It fails for one that is deleted.
-  Result<Setting> setting_for(const Caller& caller) { return agents_.setting_for(setting_, caller); }
+  Result<Context> context_for(const Caller& caller) { return agents_.context_for(context_, caller); }
   // For what has happened already, and so cannot be refused.
   std::shared_ptr<const rules::Policy> policy_for(const Caller& caller) {
-    return setting_for(caller).value_or(setting_).policy;
+    return context_for(caller).value_or(context_).policy;
   }
   AgentDirectory& agents() { return agents_; }
   bool is_stopping() const { return stopping_; }
@@ -74,7 +74,7 @@ class Engine {
   Journal& journal() { return journal_; }
   Eraser& eraser() { return eraser_; }
   Waiters& waiters() { return waiters_; }
-  sandbox::Sandboxes& sandboxes() { return sandboxes_; }
+  sandbox::Pool& sandboxes() { return sandboxes_; }
   Storages& storages() { return storages_; }
   std::vector<Running*> running_in(int64_t session);
 
@@ -88,7 +88,7 @@ class Engine {
   void tick();
 
   net::Loop& loop_;
-  Setting setting_;
+  Context context_;
   Millis heartbeat_;
   Millis since_heartbeat_ = 0;
   int64_t pending_ = 0;
@@ -103,7 +103,7 @@ class Engine {
   net::Timer ticker_;
   Waiters waiters_;
   std::map<CallKey, Running> running_;
-  sandbox::Sandboxes sandboxes_;
+  sandbox::Pool sandboxes_;
   PolicyInForce in_force_;
   Journal journal_;  // after what its work uses, so that its thread ends first
   Eraser eraser_;

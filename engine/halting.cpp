@@ -1,8 +1,8 @@
 // The stop button. It takes effect in memory first, and waits for nothing that could fail.
 
 #include "engine/engine.h"
-#include "engine/halts.h"
-#include "net/aside.h"
+#include "engine/consent/halts.h"
+#include "net/socket/aside.h"
 
 namespace interlock::engine {
 namespace {
@@ -28,9 +28,9 @@ struct Halting {
 }  // namespace
 
 void Engine::halt(const std::string& agent, Stop stop, const Reply<Json>& reply) {
-  const auto stops = std::make_shared<Stops>(*setting_.stops);
+  const auto stops = std::make_shared<Stops>(*context_.stops);
   stops->agents.emplace(agent, std::move(stop));
-  setting_.stops = stops;
+  context_.stops = stops;
   ++halts_;
 
   const auto is_ended = [&](const auto& entry) { return agent == Stops::kAll || entry.second.agent == agent; };
@@ -40,7 +40,7 @@ void Engine::halt(const std::string& agent, Stop stop, const Reply<Json>& reply)
   sandboxes_.end_agent(agent, "an operator stopped the agent", [halting] { halting->one_done(); });
   waiters_.time_out([&](const std::string& waiter) { return stops->cover(waiter); });
   net::run_aside(
-      loop_, [home = setting_.home, agent] { return Stops::mark(home, agent); },
+      loop_, [home = context_.home, agent] { return Stops::mark(home, agent); },
       [halting](const Result<void>& marked) {
         if (!marked) halting->answer.set("problem", marked.error().message);
         halting->one_done();
@@ -54,7 +54,7 @@ void Engine::halt(const std::string& agent, Stop stop, const Reply<Json>& reply)
 }
 
 void Engine::resume(const std::string& agent, const std::string& by, const Reply<Json>& reply) {
-  const Stops& stops = *setting_.stops;
+  const Stops& stops = *context_.stops;
   const bool are_all_stopped = stops.cover(std::string(Stops::kAll));
   if (agent != Stops::kAll && are_all_stopped) {
     return reply(invalid("every agent is stopped; lift that first with `interlock resume`"));
@@ -71,7 +71,7 @@ void Engine::lift_stops(const Strings& lifted, const std::string& by, const Repl
   if (resuming_) return reply(unavailable("another resume is being recorded; try again"));
   resuming_ = true;
   journal_.commit<void>(
-      [before = setting_.stops, lifted, by](audit::Log& log) -> Result<void> {
+      [before = context_.stops, lifted, by](audit::Log& log) -> Result<void> {
         TRY(Halts(log).catch_up(*before));
         for (const std::string& one : lifted) TRY(Halts(log).lift(one, by));
         return {};
@@ -80,10 +80,10 @@ void Engine::lift_stops(const Strings& lifted, const std::string& by, const Repl
         resuming_ = false;
         if (!recorded) return reply(Failure(recorded.error()));
         if (halts != halts_) return reply(unavailable("someone pressed stop meanwhile, so nothing was resumed"));
-        const auto stops = std::make_shared<Stops>(*setting_.stops);
+        const auto stops = std::make_shared<Stops>(*context_.stops);
         for (const std::string& one : lifted) stops->agents.erase(one);
-        if (const Result<void> done = stops->unmark_others(setting_.home); !done) return reply(Failure(done.error()));
-        setting_.stops = stops;
+        if (const Result<void> done = stops->unmark_others(context_.home); !done) return reply(Failure(done.error()));
+        context_.stops = stops;
         reply(Json::object({{"resumed", lifted}, {"stopped", stops->json()}}));
       });
 }

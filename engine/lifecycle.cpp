@@ -2,18 +2,18 @@
 
 #include <unistd.h>
 
-#include "approvals/approvers.h"
-#include "base/diagnostics.h"
+#include "approvals/people/approvers.h"
+#include "base/os/diagnostics.h"
 #include "engine/engine.h"
-#include "engine/halts.h"
-#include "engine/launch.h"
-#include "engine/notifier.h"
-#include "engine/people.h"
+#include "engine/consent/halts.h"
+#include "engine/commands/launch.h"
+#include "engine/services/notifier.h"
+#include "engine/consent/people.h"
 #include "engine/recovery.h"
-#include "engine/stains.h"
+#include "engine/sessions/file_labels.h"
 #include "engine/tables.h"
-#include "engine/voiding.h"
-#include "sandbox/runsc.h"
+#include "engine/consent/voiding.h"
+#include "sandbox/runners/runsc.h"
 
 namespace interlock::engine {
 namespace {
@@ -37,17 +37,17 @@ Result<void> record_start(Log& log, const Engine::Options& options, Stops& stops
   TRY_SET(const std::optional<Millis> crash, time_of_crash(log));
   TRY_SET(const Millis last_clock, last_recorded_clock(log));
   TRY(log.append("start", Json::object({{"version", options.version},
-                                        {"policy", options.setting.policy->hash},
+                                        {"policy", options.context.policy->hash},
                                         {"heartbeat_seconds", options.heartbeat / kSecond},
                                         {"after_crash", crash.has_value()}})));
   PolicyInForce first;
-  TRY(record_policy(log, first, options.setting.policy, Json::object()));
-  TRY(enrol_owner(log, options.setting.home));
+  TRY(record_policy(log, first, options.context.policy, Json::object()));
+  TRY(enrol_owner(log, options.context.home));
   TRY(Halts(log).catch_up(stops));
   TRY(Halts(log).recall(stops));
   if (has_gone_back(last_clock, log.now())) TRY(void_after_clock_step(log));
-  TRY(StainStore(log).identify_unidentified());
-  TRY(recover(log, options.setting, crash));
+  TRY(FileLabelStore(log).identify_unidentified());
+  TRY(recover(log, options.context, crash));
   TRY(announce(log, log.take_appended()));
   log.keep_checkpoint();
   return log.commit();
@@ -66,7 +66,7 @@ std::function<Result<void>(Log&)> sign_of_life(std::string_view kind) {
 
 Engine::Engine(net::Loop& loop, Options options, std::unique_ptr<Log> log, Roster roster)
     : loop_(loop),
-      setting_(std::move(options.setting)),
+      context_(std::move(options.context)),
       heartbeat_(options.heartbeat),
       origin_(log->verifier().name),
       roster_(std::move(roster)),
@@ -75,18 +75,18 @@ Engine::Engine(net::Loop& loop, Options options, std::unique_ptr<Log> log, Roste
       waiters_(loop),
       sandboxes_(loop, sandbox::runsc_runner()),
       journal_(loop, std::move(log), events_),
-      eraser_(loop, journal_, setting_),
-      storages_(loop, journal_, sandboxes_, setting_) {
-  sandboxes_.configure(boot_spec(setting_, ::geteuid()));
+      eraser_(loop, journal_, context_),
+      storages_(loop, journal_, sandboxes_, context_) {
+  sandboxes_.configure(boot_spec(context_, ::geteuid()));
   ticker_.set(kSecond, [this] { tick(); });
 }
 
 Result<std::unique_ptr<Engine>> Engine::start(net::Loop& loop, Options options) {
-  TRY_SET(std::unique_ptr<Log> log, Log::open(options.setting.home));
-  sandbox::sweep_after_crash(options.setting.home);
-  Stops stops = Stops::load(options.setting.home);
+  TRY_SET(std::unique_ptr<Log> log, Log::open(options.context.home));
+  sandbox::sweep_after_crash(options.context.home);
+  Stops stops = Stops::load(options.context.home);
   TRY(record_start(*log, options, stops));
-  options.setting.stops = std::make_shared<const Stops>(std::move(stops));
+  options.context.stops = std::make_shared<const Stops>(std::move(stops));
   TRY_SET(Roster roster, approvals::Approvers(log->database()).load());
   TRY_SET(const std::vector<Agent> agents, Agents(*log).all());
   std::unique_ptr<Engine> engine(new Engine(loop, std::move(options), std::move(log), std::move(roster)));
@@ -105,10 +105,10 @@ void Engine::take_event(const Json& envelope) {
 void Engine::tick() {
   waiters_.time_out_gone();
   // While a resume is on its way, the stop that it lifts must not be recorded again behind it.
-  const auto keep_up = [stops = resuming_ ? nullptr : setting_.stops](Log& log) -> Result<int64_t> {
+  const auto keep_up = [stops = resuming_ ? nullptr : context_.stops](Log& log) -> Result<int64_t> {
     if (stops) TRY(Halts(log).catch_up(*stops));
     TRY(expire_overdue(log));
-    TRY(StainStore(log).identify_latest());
+    TRY(FileLabelStore(log).identify_latest());
     return approvals::Requests(log.database()).count_pending();
   };
   journal_.commit<int64_t>(keep_up, [this](const Result<int64_t>& pending) {
@@ -124,13 +124,13 @@ void Engine::tick() {
 }
 
 void Engine::adopt(std::shared_ptr<const rules::Policy> policy, const std::string& by, const Reply<Json>& reply) {
-  const Json fields = Json::object({{"by", by}, {"previous", setting_.policy->hash}});
+  const Json fields = Json::object({{"by", by}, {"previous", context_.policy->hash}});
   journal_.commit_or_not<int64_t>(
       [this, policy, fields](Log& log) { return record_policy(log, in_force_, policy, fields); },
       [this, policy, reply](const Result<int64_t>& record) {
         if (!record) return reply(Failure(record.error()));
-        setting_.policy = policy;
-        sandboxes_.configure(boot_spec(setting_, ::geteuid()));
+        context_.policy = policy;
+        sandboxes_.configure(boot_spec(context_, ::geteuid()));
         reply(Json::object({{"record", *record}, {"policy", policy->hash}, {"rules", policy->rules.size()}}));
       });
 }
@@ -141,7 +141,7 @@ void Engine::stop(const Reply<void>& done) {
   eraser_.stop();
   waiters_.time_out([](const std::string&) { return true; });
   // Calls that are already with the journal come back first, so that no command starts after the sandboxes have ended.
-  journal_.commit<void>([](Log& log) { return StainStore(log).identify_latest(); },
+  journal_.commit<void>([](Log& log) { return FileLabelStore(log).identify_latest(); },
                         [this, done](const Result<void>&) {
                           sandboxes_.end_all("the daemon was shut down", [this, done] {
                             storages_.close([this, done] { journal_.commit<void>(sign_of_life("stop"), done); });

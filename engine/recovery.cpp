@@ -8,14 +8,14 @@
 #include <map>
 
 #include "audit/kinds.h"
-#include "base/path.h"
-#include "engine/agents.h"
-#include "engine/calls.h"
-#include "engine/journal.h"
-#include "engine/launch.h"
-#include "engine/records.h"
-#include "engine/stains.h"
-#include "engine/storage_disk.h"
+#include "base/text/path.h"
+#include "engine/agents/agents.h"
+#include "engine/call/calls.h"
+#include "engine/journal/journal.h"
+#include "engine/commands/launch.h"
+#include "engine/call/records.h"
+#include "engine/sessions/file_labels.h"
+#include "engine/agents/storage_disk.h"
 
 namespace interlock::engine {
 namespace {
@@ -32,7 +32,7 @@ constexpr size_t kMostRelabelled = 20'000;
 
 struct Survey {
   Strings changed;        // files, and new folders; "" for the whole workspace
-  sandbox::Marks within;  // the highest that the policy gives any file there
+  sandbox::Labels within;  // the highest that the policy gives any file there
 };
 
 // Goes by the time of change, which unlike that of modification no command can set.
@@ -49,7 +49,7 @@ Survey survey_workspace(const std::string& root, const sandbox::WorkspaceSpec& s
       if (++seen > kMostSurveyed || survey.changed.size() > kMostRelabelled) return {{""}, spec.worst};
       const std::string path = folder + name;
       struct statx status{};
-      if (::statx(AT_FDCWD, Graft::name_of(join_path(root, path)).c_str(), AT_SYMLINK_NOFOLLOW,
+      if (::statx(AT_FDCWD, PathOverlay::name_of(join_path(root, path)).c_str(), AT_SYMLINK_NOFOLLOW,
                   STATX_BASIC_STATS | STATX_BTIME, &status) != 0) {
         continue;
       }
@@ -65,48 +65,48 @@ Survey survey_workspace(const std::string& root, const sandbox::WorkspaceSpec& s
 }
 
 // If it cannot be unlocked, it has only its name, and no folder.
-Result<Unlocked> unlock_for_survey(Log& log, const Setting& setting, const Caller& agent) {
-  TRY_SET(const std::optional<StorageRow> row, StorageTable(log, setting.home).find(agent));
+Result<Unlocked> unlock_for_survey(Log& log, const Context& context, const Caller& agent) {
+  TRY_SET(const std::optional<StorageRow> row, StorageTable(log, context.home).find(agent));
   if (!row || row->form == StorageRow::Form::doomed) return nullptr;
-  StoragePlan plan{*row, std::nullopt, int64_t{setting.policy->storage.size_mb_of(agent.agent)} << 20};
+  StoragePlan plan{*row, std::nullopt, int64_t{context.policy->storage.size_mb_of(agent.agent)} << 20};
   const Result<SecretKey> key = log.key(row->key);
   if (row->form == StorageRow::Form::image && key) plan.key = *key;
   if (plan.key || row->form == StorageRow::Form::plain) {
-    if (const auto open = open_storage(setting.home, plan, false)) return Unlocked(*open, &(*open)->storage);
+    if (const auto open = open_storage(context.home, plan, false)) return Unlocked(*open, &(*open)->storage);
   }
   return std::make_shared<const sandbox::Storage>(sandbox::Storage{.name = row->name});
 }
 
 // What the command last opened may be unrecorded too, so it counts as having read all that it could.
-Result<void> label_unseen_writes(Log& log, Setting setting, int64_t id, Millis since) {
+Result<void> label_unseen_writes(Log& log, Context context, int64_t id, Millis since) {
   TRY_SET(const Session session, Sessions(log).get(id));
   if (session.workspace.empty()) return {};
-  setting.policy = policy_of(log, setting.policy, session.caller).value_or(setting.policy);
+  context.policy = policy_of(log, context.policy, session.caller).value_or(context.policy);
   StorageAccess access;
   if (session.workspace == kOwnStorage) {
-    TRY_SET(access.storage, unlock_for_survey(log, setting, session.caller));
+    TRY_SET(access.storage, unlock_for_survey(log, context, session.caller));
     if (!access.storage) return {};
   }
   // A user who cannot be looked up, or is gone, must not keep the daemon from starting.
   const Result<User> user = User::find(session.caller.connected_user(), session.caller.is_named());
   const Folders folders =
-      folders_of(setting, session, user.value_or(User::last_found(session.caller.connected_user())), access.storage);
-  const sandbox::WorkspaceSpec spec = workspace_spec(setting, session.caller, folders);
-  const Graft storage = folders.graft();
+      folders_of(context, session, user.value_or(User::last_found(session.caller.connected_user())), access.storage);
+  const sandbox::WorkspaceSpec spec = workspace_spec(context, session.caller, folders);
+  const PathOverlay storage = folders.overlay();
   const Survey survey = access.storage && !access.storage->folder
                             ? Survey{{""}, spec.worst}
                             : survey_workspace(folders.places.workspace, spec, since - kStampLag);
-  sandbox::Marks marks = user ? survey.within : spec.worst;
+  sandbox::Labels marks = user ? survey.within : spec.worst;
   marks.add({session.labels.data.level, session.labels.untrusted.level});
-  TRY_SET(const sandbox::Stains known, StainStore(log).within(folders.on_host));
+  TRY_SET(const sandbox::FileLabels known, FileLabelStore(log).within(folders.on_host));
   for (const auto& stain : known) marks.add(stain.second);
-  sandbox::Stains stains;
+  sandbox::FileLabels stains;
   for (const std::string& path : survey.changed) {
     const std::string on_host = path.empty() ? folders.on_host : join_path(folders.on_host, path);
-    TRY_SET(const sandbox::Marks own, StainStore(log).of(on_host));
+    TRY_SET(const sandbox::Labels own, FileLabelStore(log).of(on_host));
     if (marks.exceeds(own)) stains[on_host] = marks;
   }
-  return StainStore(log).record(session, stains);
+  return FileLabelStore(log).record(session, stains);
 }
 
 }  // namespace
@@ -144,7 +144,7 @@ Result<std::optional<Millis>> time_of_crash(Log& log) {
 }
 
 // A command that was running may have done all, some or none of its work.
-Result<void> recover(Log& log, const Setting& setting, std::optional<Millis> crash) {
+Result<void> recover(Log& log, const Context& context, std::optional<Millis> crash) {
   std::map<int64_t, Millis> at_work;  // sessions, and since when
   TRY_SET(const std::vector<Row> background, log.database().all("DELETE FROM background_jobs RETURNING session"));
   for (const Row& row : background) at_work[row.integer(0)] = 0;
@@ -159,7 +159,7 @@ Result<void> recover(Log& log, const Setting& setting, std::optional<Millis> cra
   }
   if (!crash) return {};
   for (const auto& [session, since] : at_work) {
-    TRY(label_unseen_writes(log, setting, session, std::max(since, *crash - kLabelLag)));
+    TRY(label_unseen_writes(log, context, session, std::max(since, *crash - kLabelLag)));
   }
   return {};
 }

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "audit/log.h"
-#include "engine/call.h"
+#include "audit/write/log.h"
+#include "engine/call/call.h"
 
 namespace interlock::engine {
 
@@ -22,6 +22,6 @@ Result<Millis> last_recorded_clock(audit::Log& log);
 Result<std::optional<Millis>> time_of_crash(audit::Log& log);
 
 // Gives each command that was running its outcome, and labels the files that it may have written unrecorded.
-Result<void> recover(audit::Log& log, const Setting& setting, std::optional<Millis> crash);
+Result<void> recover(audit::Log& log, const Context& context, std::optional<Millis> crash);
 
 }  // namespace interlock::engine

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/result.h"
-#include "base/sqlite.h"
+#include "base/sqlite/sqlite.h"
 
 namespace interlock::engine {
 

@@ -10,10 +10,10 @@
 #include <vector>
 
 #include "base/reply.h"
-#include "base/verdict.h"
-#include "sandbox/egress/credential.h"
-#include "sandbox/egress/request.h"
-#include "sandbox/protocol.h"
+#include "model/verdict.h"
+#include "sandbox/credential.h"
+#include "sandbox/request.h"
+#include "sandbox/channel/protocol.h"
 
 namespace interlock::sandbox {
 
@@ -26,7 +26,7 @@ struct Ruling {
   std::optional<Endpoint> route;      // a fixed address, taken as it is
   bool internal = false;              // the name may lead to a private address
   std::optional<CompanyProxy> proxy;  // to go through
-  Marks brings;                       // what its reply is to the files that are written afterwards
+  Labels brings;                       // what its reply is to the files that are written afterwards
 
   bool allowed() const { return verdict == Verdict::allow; }
 };
@@ -42,14 +42,14 @@ struct Traffic {
 
 // What the policy says about one path in a workspace.
 struct Treatment {
-  Marks marks;
+  Labels marks;
   bool hidden = false;
   bool read_only = false;
   bool runs_later = false;  // on the host, so a change to it is reported
 };
 
 // Files and folders that carry labels because of how they were written, by their path within a workspace.
-using Stains = std::map<std::string, Marks>;
+using FileLabels = std::map<std::string, Labels>;
 
 // Something that would run later on the host, which a command has written.
 struct Planted {
@@ -72,13 +72,13 @@ class Overseer {
 
   // Replies once the session's labels are durably at least `marks`, and a private file's opening is recorded. `path` is
   // empty for files that cannot be named, whose marks may be only assumed.
-  virtual void opened(const std::string& path, Marks marks, Reply<void> done) = 0;
+  virtual void opened(const std::string& path, Labels marks, Reply<void> done) = 0;
 
   // The same, with the stains of another folder of the host's in place of the workspace's.
   virtual std::shared_ptr<Overseer> for_folder(const std::string& folder) = 0;
-  virtual void load_stains(Reply<Stains> reply) = 0;
+  virtual void load_file_labels(Reply<FileLabels> reply) = 0;
   // No marks means that the path is clean again.
-  virtual void store_stains(Stains changes) = 0;
+  virtual void store_file_labels(FileLabels changes) = 0;
   virtual void planted(const std::vector<Planted>& found) = 0;
   // Whether commands that have exited have left processes behind.
   virtual void has_background_jobs(bool any) = 0;

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "base/text.h"
-#include "base/time.h"
-#include "net/stream.h"
+#include "base/text/text.h"
+#include "base/time/time.h"
+#include "net/loop/stream.h"
 #include "sandbox/overseer.h"
 #include "sandbox/runner.h"
 
@@ -32,7 +32,7 @@ struct Command {
   std::string overwrites;  // a file that it empties before it does anything else
   Strings announced;       // what it writes
   bool sets_up_git = false;
-  Marks holds;  // a secret among its arguments
+  Labels holds;  // a secret among its arguments
 };
 
 struct Outcome {

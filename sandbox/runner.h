@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/reply.h"
-#include "base/sandbox_settings.h"
-#include "net/loop.h"
+#include "model/settings/sandbox_settings.h"
+#include "net/loop/loop.h"
 
 namespace interlock::sandbox {
 

@@ -117,7 +117,7 @@ def tls_name() -> Seeds:
 
 
 def init_channel() -> Seeds:
-    enum = (ROOT / "sandbox/protocol.h").read_text().split("enum class Message")[1].split("};")[0]
+    enum = (ROOT / "sandbox/channel/protocol.h").read_text().split("enum class Message")[1].split("};")[0]
     names = re.findall(r"^  (\w+),", enum, re.MULTILINE)
 
     def frame(name: str, *fields: bytes) -> bytes:
@@ -172,14 +172,14 @@ class Target(NamedTuple):
 
 
 TARGETS = {
-    "requests": Target(requests, ["net/rpc_server.cpp", "rules/gather.cpp", "rules/secrets/*.cpp"]),
+    "requests": Target(requests, ["net/rpc/rpc_server.cpp", "rules/gather/gather.cpp", "rules/secrets/*.cpp"]),
     "shell": Target(shell, ["rules/shell/*.cpp"]),
-    "policy": Target(policy, ["rules/policy.cpp", "rules/rule.cpp", "rules/*settings.cpp", "rules/shell/descr*.cpp"]),
-    "url": Target(url, ["base/url.cpp", "base/host.cpp", "rules/dest*.cpp", "rules/links.cpp", "rules/mail.cpp"]),
-    "proxy-head": Target(proxy_head, ["net/http.cpp", "sandbox/egress/request.cpp"]),
+    "policy": Target(policy, ["rules/policy/policy.cpp", "rules/match/rule.cpp", "rules/*settings.cpp", "rules/shell/descr*.cpp"]),
+    "url": Target(url, ["base/url/url.cpp", "base/url/host.cpp", "rules/dest*.cpp", "rules/arguments/links.cpp", "rules/arguments/mail.cpp"]),
+    "proxy-head": Target(proxy_head, ["net/http/http.cpp", "sandbox/request.cpp"]),
     "tls-name": Target(tls_name, []),
     "init-channel": Target(init_channel, ["sandbox/run.cpp"]),
-    "checkpoint": Target(checkpoint, ["audit/checkpoint.cpp"]),
-    "hook": Target(hook, ["app/adapters/hooks/*.cpp"]),
-    "mcp": Target(mcp, ["app/adapters/mcp/message.cpp", "app/adapters/mcp/event_stream.cpp"]),
+    "checkpoint": Target(checkpoint, ["audit/tree/checkpoint.cpp"]),
+    "hook": Target(hook, ["adapters/hooks/*.cpp"]),
+    "mcp": Target(mcp, ["adapters/mcp/message.cpp", "adapters/mcp/transport/event_stream.cpp"]),
 }

@@ -2,7 +2,7 @@
 
 #include <sodium.h>
 
-#include "base/crypto.h"
+#include "base/crypto/crypto.h"
 
 namespace interlock::approvals::notify {
 namespace {
@@ -69,7 +69,7 @@ Summary summarise(const Message& message, std::string_view console) {
   return {"A test", "Notifications reach this endpoint. Nothing needs doing.", link};
 }
 
-// base/crypto.h has HMAC for keys of 32 bytes only, and a receiver may have chosen another size.
+// base/crypto/crypto.h has HMAC for keys of 32 bytes only, and a receiver may have chosen another size.
 std::string webhook_signature(std::string_view key, std::string_view content) {
   crypto_auth_hmacsha256_state state;
   Digest digest;

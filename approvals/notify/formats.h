@@ -6,7 +6,7 @@
 
 #include "approvals/notify/notice.h"
 #include "approvals/notify/target.h"
-#include "net/http_client.h"
+#include "net/curl/http_client.h"
 
 namespace interlock::approvals::notify {
 

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "base/json.h"
-#include "base/notify_settings.h"
-#include "base/time.h"
+#include "base/json/json.h"
+#include "model/settings/notify_settings.h"
+#include "base/time/time.h"
 
 namespace interlock::approvals::notify {
 

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "approvals/notify/formats.h"
-#include "base/crypto.h"
-#include "base/sqlite.h"
+#include "base/crypto/crypto.h"
+#include "base/sqlite/sqlite.h"
 
 namespace interlock::approvals::notify {
 

@@ -5,10 +5,10 @@
 
 #include <cstdlib>
 
-#include "base/crypto.h"
-#include "base/files.h"
-#include "base/path.h"
-#include "base/saved_text.h"
+#include "base/crypto/crypto.h"
+#include "base/os/files.h"
+#include "base/text/path.h"
+#include "base/text/saved_text.h"
 
 namespace interlock::approvals::notify {
 namespace {

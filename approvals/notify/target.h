@@ -3,9 +3,9 @@
 
 #include <string>
 
-#include "base/notify_settings.h"
+#include "model/settings/notify_settings.h"
 #include "base/result.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace interlock::approvals::notify {
 

@@ -9,7 +9,7 @@
 #include <string>
 
 #include "audit/index/segment.h"
-#include "audit/source.h"
+#include "audit/read/source.h"
 
 namespace interlock::audit {
 

@@ -7,8 +7,8 @@
 #include <cerrno>
 #include <cstring>
 
-#include "audit/reader.h"
-#include "base/files.h"
+#include "audit/read/reader.h"
+#include "base/os/files.h"
 
 namespace interlock::audit::index {
 namespace {

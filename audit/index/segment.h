@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "audit/index/terms.h"
-#include "base/sqlite.h"
+#include "base/sqlite/sqlite.h"
 
 namespace interlock::audit::index {
 

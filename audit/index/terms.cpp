@@ -1,8 +1,8 @@
 #include "audit/index/terms.h"
 
-#include "audit/facets.h"
-#include "audit/folders.h"
-#include "audit/reader.h"
+#include "audit/query/facets.h"
+#include "audit/query/folders.h"
+#include "audit/read/reader.h"
 
 namespace interlock::audit::index {
 namespace {

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "audit/query.h"
-#include "audit/source.h"
-#include "base/text.h"
+#include "audit/query/query.h"
+#include "audit/read/source.h"
+#include "base/text/text.h"
 
 namespace interlock::audit::index {
 

@@ -7,7 +7,7 @@
 
 #include "audit/index/index.h"
 #include "audit/layout.h"
-#include "base/files.h"
+#include "base/os/files.h"
 
 namespace interlock::audit {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "base/percent.h"
-#include "base/text.h"
+#include "base/text/percent.h"
+#include "base/text/text.h"
 
 namespace interlock::rules {
 namespace {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/crypto.h"
+#include "base/crypto/crypto.h"
 #include "rules/secrets/detect.h"
 
 namespace interlock::rules {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "base/percent.h"
+#include "base/text/percent.h"
 #include "rules/secrets/ordinary.h"
 #include "rules/secrets/randomness.h"
 #include "rules/secrets/tokens.h"

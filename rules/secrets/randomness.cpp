@@ -1,7 +1,7 @@
 #include "rules/secrets/randomness.h"
 
-#include "base/percent.h"
-#include "base/text.h"
+#include "base/text/percent.h"
+#include "base/text/text.h"
 
 namespace interlock::rules {
 namespace {

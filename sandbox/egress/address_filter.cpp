@@ -1,6 +1,6 @@
 #include "sandbox/egress/address_filter.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace interlock::sandbox {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/host.h"
+#include "base/url/host.h"
 
 namespace interlock::sandbox {
 

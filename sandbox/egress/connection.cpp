@@ -1,6 +1,6 @@
 #include "sandbox/egress/connection.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "sandbox/egress/interception.h"
 #include "sandbox/egress/tls_name.h"
 

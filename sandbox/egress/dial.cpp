@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "sandbox/egress/address_filter.h"
 
 namespace interlock::sandbox {

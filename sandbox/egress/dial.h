@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "net/stream.h"
-#include "net/tcp.h"
+#include "net/loop/stream.h"
+#include "net/socket/tcp.h"
 #include "sandbox/overseer.h"
 
 namespace interlock::sandbox {

@@ -6,8 +6,8 @@
 #include <memory>
 #include <string>
 
-#include "net/tls.h"
-#include "sandbox/egress/credential.h"
+#include "net/tls/tls.h"
+#include "sandbox/credential.h"
 #include "sandbox/overseer.h"
 
 namespace interlock::sandbox {

@@ -3,8 +3,8 @@
 #include <charconv>
 #include <utility>
 
-#include "base/crypto.h"
-#include "base/percent.h"
+#include "base/crypto/crypto.h"
+#include "base/text/percent.h"
 
 namespace interlock::sandbox {
 namespace {

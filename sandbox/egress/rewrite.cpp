@@ -2,8 +2,8 @@
 
 #include <initializer_list>
 
-#include "base/crypto.h"
-#include "base/request_path.h"
+#include "base/crypto/crypto.h"
+#include "base/url/request_path.h"
 
 namespace interlock::sandbox {
 namespace {

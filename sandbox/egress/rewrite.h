@@ -3,9 +3,9 @@
 
 #include <string>
 
-#include "net/http_reader.h"
-#include "sandbox/egress/credential.h"
-#include "sandbox/egress/request.h"
+#include "net/http/http_reader.h"
+#include "sandbox/credential.h"
+#include "sandbox/request.h"
 
 namespace interlock::sandbox {
 

@@ -2,9 +2,9 @@
 
 #include <climits>
 
-#include "base/crypto.h"
-#include "base/fields.h"
-#include "base/path.h"
+#include "base/crypto/crypto.h"
+#include "base/json/fields.h"
+#include "base/text/path.h"
 
 namespace interlock::sandbox {
 namespace {

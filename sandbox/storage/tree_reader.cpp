@@ -8,8 +8,8 @@
 #include <climits>
 #include <memory>
 
-#include "base/graft.h"
-#include "base/path.h"
+#include "base/os/path_overlay.h"
+#include "base/text/path.h"
 
 namespace interlock::sandbox {
 namespace {

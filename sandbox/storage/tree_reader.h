@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "sandbox/storage/piece.h"
 
 namespace interlock::sandbox {

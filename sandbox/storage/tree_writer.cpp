@@ -7,9 +7,9 @@
 #include <cerrno>
 #include <cstdio>
 
-#include "base/crypto.h"
-#include "base/graft.h"
-#include "base/path.h"
+#include "base/crypto/crypto.h"
+#include "base/os/path_overlay.h"
+#include "base/text/path.h"
 
 namespace interlock::sandbox {
 namespace {

@@ -15,9 +15,9 @@
 #include <cstring>
 #include <thread>
 
-#include "base/graft.h"
-#include "base/process.h"
-#include "base/user.h"
+#include "base/os/path_overlay.h"
+#include "base/os/process.h"
+#include "base/os/user.h"
 
 namespace interlock::sandbox {
 namespace {

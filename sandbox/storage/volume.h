@@ -11,8 +11,8 @@
 #include <memory>
 #include <string>
 
-#include "base/crypto.h"
-#include "base/files.h"
+#include "base/crypto/crypto.h"
+#include "base/os/files.h"
 
 namespace interlock::sandbox {
 

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "base/process.h"
-#include "sandbox/protocol.h"
+#include "base/os/process.h"
+#include "sandbox/channel/protocol.h"
 
 namespace interlock::sandbox::warden {
 namespace {

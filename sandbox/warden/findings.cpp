@@ -10,7 +10,7 @@
 #include <climits>
 #include <memory>
 
-#include "sandbox/protocol.h"
+#include "sandbox/channel/protocol.h"
 #include "sandbox/warden/bundle.h"
 
 namespace interlock::sandbox::warden {

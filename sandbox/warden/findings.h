@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/result.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace interlock::sandbox::warden {
 

@@ -8,8 +8,8 @@
 #include <cerrno>
 #include <climits>
 
-#include "base/path.h"
-#include "sandbox/protocol.h"
+#include "base/text/path.h"
+#include "sandbox/channel/protocol.h"
 
 namespace interlock::sandbox::warden {
 namespace {

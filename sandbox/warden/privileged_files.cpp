@@ -18,7 +18,7 @@
 #include <thread>
 #include <vector>
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 namespace interlock::sandbox::warden {
 namespace {

@@ -10,7 +10,7 @@ from browser import Signer, console_url, fetch, new_link
 from harness import PATIENCE, ROOT, interlock
 
 POLICY = '[[rule]]\nid = "pay"\ntool = "pay"\nverdict = "ask"\n'
-ASSETS = ROOT / "app/console/assets"
+ASSETS = ROOT / "console/assets"
 FILES = ["/", *(f"/{path.relative_to(ASSETS)}" for path in ASSETS.rglob("*") if path.is_file())]
 METHODS = [
     "whoami",

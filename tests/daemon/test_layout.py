@@ -50,7 +50,7 @@ def test_a_folder_includes_only_what_it_may(folder):
 
 
 @pytest.mark.parametrize(
-    "line", ['#include "audit/log.h"', "# include <audit/log.h>", '#include "base/../audit/log.h"']
+    "line", ['#include "audit/write/log.h"', "# include <audit/write/log.h>", '#include "base/../audit/log.h"']
 )
 def test_an_include_against_the_order_is_noticed(line):
     assert forbidden("rules", line)

@@ -1,11 +1,11 @@
 // What a coding agent tells its hook, and what an MCP client and server say to each other.
-#include "app/adapters/hooks/confine.h"
-#include "app/adapters/hooks/reply.h"
-#include "app/adapters/hooks/tools.h"
-#include "app/adapters/mcp/event_stream.h"
-#include "app/adapters/mcp/readable.h"
-#include "rules/examples.h"
-#include "rules/shell/understand.h"
+#include "adapters/hooks/confine.h"
+#include "adapters/hooks/reply.h"
+#include "adapters/hooks/tools.h"
+#include "adapters/mcp/transport/event_stream.h"
+#include "adapters/mcp/readable.h"
+#include "rules/policy/examples.h"
+#include "rules/shell/walk/understand.h"
 #include "tests/fuzz/targets.h"
 
 namespace interlock::fuzz {

@@ -1,8 +1,8 @@
 // Signed checkpoints and the keys for them, as a witness or a reviewer hands them in.
-#include "audit/checkpoint.h"
+#include "audit/tree/checkpoint.h"
 
-#include "base/text.h"
-#include "base/witness_key.h"
+#include "base/text/text.h"
+#include "model/settings/witness_key.h"
 #include "tests/fuzz/targets.h"
 
 namespace interlock::fuzz {

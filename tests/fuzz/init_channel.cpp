@@ -1,8 +1,8 @@
 // What a sandbox that has been taken over could say to the daemon: on its channel, and on a command's socket.
 #include <unistd.h>
 
-#include "net/unix_socket.h"
-#include "sandbox/box.h"
+#include "net/unix/unix_socket.h"
+#include "sandbox/pool/sandbox.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/scratch.h"
 
@@ -20,15 +20,15 @@ class Refuser final : public Overseer {
     reply(Ruling{});
   }
   void connection_ended(const Wanted& /*wanted*/, const Ruling& /*ruling*/, const Traffic& /*traffic*/) override {}
-  void opened(const std::string& path, Marks marks, Reply<void> done) override {
+  void opened(const std::string& path, Labels marks, Reply<void> done) override {
     require(path.size() < 4200, "a reported path is short");
     require(std::min(marks.data, marks.untrusted) >= 0 && std::max(marks.data, marks.untrusted) <= 100,
             "reported labels are from 0 to 100");
     done({});
   }
   std::shared_ptr<Overseer> for_folder(const std::string& /*folder*/) override { return std::make_shared<Refuser>(); }
-  void load_stains(Reply<Stains> reply) override { reply(Stains{}); }
-  void store_stains(Stains /*changes*/) override {}
+  void load_file_labels(Reply<FileLabels> reply) override { reply(FileLabels{}); }
+  void store_file_labels(FileLabels /*changes*/) override {}
   void planted(const std::vector<Planted>& /*found*/) override {}
 };
 

@@ -1,7 +1,7 @@
 // What a command in a sandbox sends to the proxy.
-#include "base/text.h"
-#include "net/http.h"
-#include "sandbox/egress/request.h"
+#include "base/text/text.h"
+#include "net/http/http.h"
+#include "sandbox/request.h"
 #include "sandbox/egress/tls_name.h"
 #include "tests/fuzz/targets.h"
 

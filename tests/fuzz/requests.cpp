@@ -3,9 +3,9 @@
 
 #include <array>
 
-#include "base/fields.h"
-#include "base/json_line.h"
-#include "net/rpc_server.h"
+#include "base/json/fields.h"
+#include "base/json/json_line.h"
+#include "net/rpc/rpc_server.h"
 #include "rules/embedded.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/scratch.h"

@@ -1,11 +1,11 @@
 // Shell lines, policies and URLs.
-#include "base/host.h"
-#include "base/text.h"
-#include "rules/codec.h"
-#include "rules/evaluate.h"
-#include "rules/examples.h"
-#include "rules/gather.h"
-#include "rules/shell/understand.h"
+#include "base/url/host.h"
+#include "base/text/text.h"
+#include "rules/facts/codec.h"
+#include "rules/evaluate/evaluate.h"
+#include "rules/policy/examples.h"
+#include "rules/gather/gather.h"
+#include "rules/shell/walk/understand.h"
 #include "tests/fuzz/targets.h"
 
 namespace interlock::fuzz {

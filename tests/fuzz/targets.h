@@ -6,11 +6,11 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "base/tool_call.h"
-#include "net/loop.h"
-#include "rules/decision.h"
-#include "rules/facts.h"
-#include "rules/policy.h"
+#include "model/tool_call.h"
+#include "net/loop/loop.h"
+#include "rules/facts/decision.h"
+#include "rules/facts/facts.h"
+#include "rules/policy/policy.h"
 
 namespace interlock::fuzz {
 

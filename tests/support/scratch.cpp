@@ -4,8 +4,8 @@
 
 #include <stdexcept>
 
-#include "base/files.h"
-#include "base/path.h"
+#include "base/os/files.h"
+#include "base/text/path.h"
 
 namespace interlock::test {
 namespace {

@@ -5,14 +5,14 @@
 #include <span>
 #include <thread>
 
-#include "audit/hashed_records.h"
+#include "audit/verify/hashed_records.h"
 #include "audit/layout.h"
-#include "audit/log.h"
-#include "audit/payload.h"
-#include "audit/reader.h"
-#include "audit/skim.h"
-#include "audit/verify.h"
-#include "base/path.h"
+#include "audit/write/log.h"
+#include "audit/keys/payload.h"
+#include "audit/read/reader.h"
+#include "audit/read/skim.h"
+#include "audit/verify/verify.h"
+#include "base/text/path.h"
 #include "tests/support/catch.h"
 #include "tests/support/dice.h"
 #include "tests/support/scratch.h"

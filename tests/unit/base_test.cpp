@@ -1,7 +1,7 @@
-#include "base/crypto.h"
-#include "base/path.h"
-#include "base/text.h"
-#include "base/time.h"
+#include "base/crypto/crypto.h"
+#include "base/text/path.h"
+#include "base/text/text.h"
+#include "base/time/time.h"
 #include "tests/support/catch.h"
 
 namespace interlock::test {

@@ -1,9 +1,9 @@
 // The pure parts of proxying with secrets.
 
-#include "base/crypto.h"
-#include "base/request_path.h"
-#include "net/http_reader.h"
-#include "rules/request.h"
+#include "base/crypto/crypto.h"
+#include "base/url/request_path.h"
+#include "net/http/http_reader.h"
+#include "rules/match/request.h"
 #include "sandbox/egress/masker.h"
 #include "tests/support/catch.h"
 #include "tests/support/dice.h"

@@ -1,6 +1,6 @@
-#include "rules/destination.h"
+#include "rules/facts/destination.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "tests/support/catch.h"
 #include "tests/support/dice.h"
 

@@ -1,6 +1,6 @@
-#include "base/diff.h"
+#include "base/text/diff.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "tests/support/catch.h"
 #include "tests/support/dice.h"
 

@@ -1,4 +1,4 @@
-#include "base/host.h"
+#include "base/url/host.h"
 
 #include "tests/support/catch.h"
 #include "tests/support/dice.h"

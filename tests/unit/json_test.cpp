@@ -1,6 +1,6 @@
-#include "base/json.h"
+#include "base/json/json.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "tests/support/catch.h"
 #include "tests/support/dice.h"
 

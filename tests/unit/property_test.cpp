@@ -5,14 +5,14 @@
 #include <cstdlib>
 #include <set>
 
-#include "base/saved_text.h"
-#include "rules/agent_policy.h"
-#include "rules/codec.h"
-#include "rules/evaluate.h"
-#include "rules/examples.h"
-#include "rules/gather.h"
-#include "rules/match.h"
-#include "rules/simulation.h"
+#include "base/text/saved_text.h"
+#include "rules/policy/agent_policy.h"
+#include "rules/facts/codec.h"
+#include "rules/evaluate/evaluate.h"
+#include "rules/policy/examples.h"
+#include "rules/gather/gather.h"
+#include "rules/match/match.h"
+#include "rules/scenarios/simulation.h"
 #include "tests/support/catch.h"
 
 namespace interlock::rules {

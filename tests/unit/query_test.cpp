@@ -1,4 +1,4 @@
-#include "audit/query.h"
+#include "audit/query/query.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -6,13 +6,13 @@
 
 #include <future>
 
-#include "audit/damage.h"
-#include "audit/facets.h"
-#include "audit/folders.h"
+#include "audit/verify/damage.h"
+#include "audit/query/facets.h"
+#include "audit/query/folders.h"
 #include "audit/index/index.h"
-#include "audit/log.h"
-#include "audit/search.h"
-#include "base/typed_time.h"
+#include "audit/write/log.h"
+#include "audit/search/search.h"
+#include "base/calendar/typed_time.h"
 #include "tests/support/catch.h"
 #include "tests/support/scratch.h"
 

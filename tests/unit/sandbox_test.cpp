@@ -2,14 +2,14 @@
 
 #include <random>
 
-#include "base/files.h"
-#include "sandbox/cgroup.h"
+#include "base/os/files.h"
+#include "sandbox/runners/cgroup.h"
 #include "sandbox/egress/address_filter.h"
-#include "sandbox/egress/request.h"
+#include "sandbox/request.h"
 #include "sandbox/egress/tls_name.h"
-#include "sandbox/files/footprints.h"
-#include "sandbox/files/git_config.h"
-#include "sandbox/opens.h"
+#include "sandbox/workspace/footprints.h"
+#include "sandbox/workspace/git_config.h"
+#include "sandbox/channel/opens.h"
 #include "tests/support/catch.h"
 #include "tests/support/scratch.h"
 
@@ -141,14 +141,14 @@ TEST_CASE("a write is stained by the commands that are running, and by no other"
   Footprints footprints;
   footprints.begin(1);
   footprints.write("early", false);
-  CHECK(footprints.take_stains().empty());
+  CHECK(footprints.take_file_labels().empty());
   footprints.take_in({90, 0});
   footprints.begin(2);
   footprints.write("shared", false);
-  CHECK(footprints.take_stains() == Stains{{"early", {90, 0}}, {"shared", {90, 0}}});
+  CHECK(footprints.take_file_labels() == FileLabels{{"early", {90, 0}}, {"shared", {90, 0}}});
   footprints.end(1);
   footprints.write("later", false);
-  CHECK(footprints.take_stains().empty());
+  CHECK(footprints.take_file_labels().empty());
 }
 
 TEST_CASE("a file's time of change counts for the commands that had begun by then") {
@@ -158,7 +158,7 @@ TEST_CASE("a file's time of change counts for the commands that had begun by the
   CHECK_FALSE(footprints.write_at("old", 99));
   CHECK(footprints.write_at("mapped", 100));
   CHECK_FALSE(footprints.write_at("mapped", 101));
-  CHECK(footprints.take_stains() == Stains{{"mapped", {90, 0}}});
+  CHECK(footprints.take_file_labels() == FileLabels{{"mapped", {90, 0}}});
 }
 
 TEST_CASE("each private file is told once, and past the limit it is told that there were more") {
@@ -174,7 +174,7 @@ TEST_CASE("each private file is told once, and past the limit it is told that th
   CHECK(opens.note("one more", {70, 0}) == "");
   CHECK_FALSE(opens.note("another", {70, 0}).has_value());
   CHECK(opens.note("more private", {90, 0}).has_value());
-  CHECK(opens.highest() == Marks{90, 80});
+  CHECK(opens.highest() == Labels{90, 80});
 }
 
 TEST_CASE("frames survive any splitting, and one that is too large ends the reading") {

@@ -1,5 +1,5 @@
 // Every secret here is drawn or assembled at run time, so that no scanner finds one in this file.
-#include "base/crypto.h"
+#include "base/crypto/crypto.h"
 #include "rules/secrets/detect.h"
 #include "rules/secrets/fingerprint.h"
 #include "tests/support/catch.h"

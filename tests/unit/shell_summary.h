@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <utility>
 
-#include "rules/shell/understand.h"
+#include "rules/shell/walk/understand.h"
 #include "tests/support/catch.h"
 #include "tests/support/scratch.h"
 

@@ -3,10 +3,10 @@
 #include <map>
 #include <random>
 
-#include "base/files.h"
-#include "base/json.h"
-#include "rules/shell/syntax.h"
-#include "rules/shell/understand.h"
+#include "base/os/files.h"
+#include "base/json/json.h"
+#include "rules/shell/syntax/syntax.h"
+#include "rules/shell/walk/understand.h"
 #include "tests/support/catch.h"
 #include "tests/support/scratch.h"
 

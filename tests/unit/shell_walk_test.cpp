@@ -1,6 +1,6 @@
 #include <random>
 
-#include "rules/shell/limits.h"
+#include "rules/shell/syntax/limits.h"
 #include "tests/unit/shell_summary.h"
 
 namespace interlock::test {

@@ -1,6 +1,6 @@
-#include "rules/sql.h"
+#include "rules/arguments/sql.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "tests/support/catch.h"
 #include "tests/support/dice.h"
 

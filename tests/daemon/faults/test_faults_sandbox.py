@@ -21,7 +21,7 @@ TIMED_OUT = ("half-a-frame", "floods-settled", "floods-output")
 
 @pytest.fixture
 def rig(make_rig, scratch):
-    header = re.sub(r"//.*", "", (ROOT / "sandbox/protocol.h").read_text())
+    header = re.sub(r"//.*", "", (ROOT / "sandbox/channel/protocol.h").read_text())
     types = re.findall(r"\w+", re.search(r"enum class Message[^{]*{(.*?)}", header, re.DOTALL)[1])
     runsc = scratch / "runsc"
     runsc.write_text(

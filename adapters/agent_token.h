@@ -1,0 +1,41 @@
+// How a program that calls the daemon finds its agent's token. No option takes one, since anyone can read a command
+// line.
+#pragma once
+
+#include <cstdlib>
+#include <string>
+
+#include "base/os/files.h"
+#include "base/text/saved_text.h"
+#include "net/unix/rpc_client.h"
+
+namespace interlock::adapters {
+
+constexpr const char* kTokenVariable = "INTERLOCK_TOKEN";
+constexpr const char* kTokenFileVariable = "INTERLOCK_TOKEN_FILE";
+
+// Empty if neither variable is set. One that is set and gives nothing is an error, since going on as `default` would
+// shed the agent's policy.
+inline Result<std::string> agent_token() {
+  constexpr size_t kMaxTokenFileBytes = 1024;
+  const char* given = std::getenv(kTokenVariable);
+  const char* file = std::getenv(kTokenFileVariable);
+  if (given == nullptr && file == nullptr) return "";
+  if (given != nullptr && file != nullptr) return invalid("set {} or {}, not both", kTokenVariable, kTokenFileVariable);
+  Result<std::string> text = given != nullptr ? Result<std::string>(given) : read_file(file, kMaxTokenFileBytes);
+  if (text) text = decode_saved(*text);
+  // The cause would quote the variable, and someone may have put the token itself there.
+  if (!text) return invalid("{} does not name a readable file that holds only a token", kTokenFileVariable);
+  std::string token(trim(*text));
+  if (!token.empty()) return token;
+  return invalid("{} gives an empty token; unset it to act as the agent \"default\"",
+                 given != nullptr ? kTokenVariable : kTokenFileVariable);
+}
+
+inline Result<void> present_token(net::RpcClient& daemon) {
+  TRY_SET(std::string token, agent_token());
+  daemon.present(std::move(token));
+  return {};
+}
+
+}  // namespace interlock::adapters

@@ -1,0 +1,17 @@
+// Sending a host's shell command to the sandbox, by having the host run `interlock run` in its place.
+#pragma once
+
+#include <string>
+
+#include "adapters/hooks/notes.h"
+#include "adapters/hooks/tools.h"
+
+namespace interlock::hooks {
+
+// The start of every line that runs a command in this session's sandbox. `program` is the path of `interlock`.
+std::string sandbox_prefix(const std::string& program, const Options& options, const Note& note);
+
+// The whole line. The agent's text is one quoted word of it, so the host's own shell runs none of that.
+std::string confined_line(const std::string& prefix, const Event& event, const Call& call, const Note& note);
+
+}  // namespace interlock::hooks

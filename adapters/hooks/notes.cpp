@@ -1,0 +1,149 @@
+#include "adapters/hooks/notes.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "adapters/hooks/names.h"
+#include "base/os/files.h"
+#include "base/text/path.h"
+#include "base/time/time.h"
+
+namespace interlock::hooks {
+namespace {
+
+constexpr int kNoteVersion = 1;
+constexpr size_t kMaxNoteBytes = 16 << 10;
+constexpr size_t kMaxNotes = 100'000;
+constexpr size_t kMaxTranscriptBytes = 256 << 20;
+constexpr Millis kNoteLifetime = 30 * kDay;
+
+Json read_stored(const std::string& path) {
+  const Json stored = Json::parse(read_file(path, kMaxNoteBytes).value_or("")).value_or(Json());
+  return stored["v"] == Json(kNoteVersion) ? stored : Json();
+}
+
+std::string held_name(const std::string& call) { return "held-" + short_hash(call); }
+
+std::optional<Note> read_note(const std::string& path) {
+  const Json stored = read_stored(path);
+  if (!stored["session"].is_string()) return {};
+  return Note{stored["session"].string(), stored["workspace"].string(), stored["owes_labels"].boolean(),
+              stored["owes_result"].boolean()};
+}
+
+bool is_whole_home(const std::string& folder) { return folder == "/" || is_within(variable("HOME"), folder); }
+
+// The shell's folder drifts, so the project's root is taken from the host where it gives one.
+std::string root_of(const Event& event) {
+  std::string cwd = normal_path(event.cwd);
+  Strings roots = event.roots;
+  // Gemini and Copilot set this one too.
+  roots.push_back(variable("CLAUDE_PROJECT_DIR"));
+  for (const std::string& root : roots) {
+    if (root.starts_with('/') && is_within(cwd, normal_path(root))) return normal_path(root);
+  }
+  return cwd;
+}
+
+// A home folder is no workspace. An agent that was started there gets the first repository that it works in, and not
+// just any folder that it enters: the rules ask less about a workspace.
+std::string repository_around(const std::string& cwd, const std::string& home) {
+  for (std::string folder = normal_path(cwd); is_within(folder, home) && !is_whole_home(folder);
+       folder = parent_path(folder)) {
+    if (!contains(folder.substr(home.size()), "/.") && exists(folder + "/.git")) return folder;
+  }
+  return home;
+}
+
+}  // namespace
+
+// Under a system daemon, the home is not this user's to write.
+Notes::Notes(const std::string& home)
+    : home_(home), folder_((::access(home.c_str(), W_OK) == 0 ? home : variable("HOME") + "/.interlock") + "/hooks") {}
+
+Result<Note> Notes::open(const Event& event) const {
+  const std::string path = join_path(folder_, short_hash(event.session));
+  std::optional<Note> stored = read_note(path);
+  if (stored && stored->session != event.session) stored.reset();
+  Note note = stored ? *stored : Note{event.session, root_of(event), event.continues};
+  if (is_whole_home(note.workspace)) note.workspace = repository_around(event.cwd, note.workspace);
+  if (stored && event.kind == Event::Kind::prompt) ::utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+  if (stored && stored->workspace == note.workspace) return note;
+  // The daemon pins the workspace too, so only a fork's note is worth failing for.
+  const Result<void> saved = save(note);
+  if (!saved && note.owes_labels) return Failure(saved.error());
+  return note;
+}
+
+Result<void> Notes::save(const Note& note) const {
+  return store(short_hash(note.session), Json::object({{"v", kNoteVersion},
+                                                       {"session", note.session},
+                                                       {"workspace", note.workspace},
+                                                       {"owes_labels", note.owes_labels},
+                                                       {"owes_result", note.owes_result}}));
+}
+
+Strings Notes::held_parts(const std::string& name) const {
+  return read_stored(join_path(folder_, held_name(name)))["held"].strings();
+}
+
+void Notes::save_held_parts(const std::string& name, const Strings& approvals) const {
+  // Without this a person may have to approve a part twice, which is nothing to block a call for.
+  if (approvals.empty()) return (void)::unlink(join_path(folder_, held_name(name)).c_str());
+  (void)store(held_name(name), Json::object({{"v", kNoteVersion}, {"held", approvals}}));
+}
+
+Result<void> Notes::store(const std::string& name, const Json& content) const {
+  const std::string path = join_path(folder_, name);
+  const std::string draft = fmt::format("{}.{}", path, ::getpid());
+  if (!is_folder(home_)) return unavailable("there is no {}; start the daemon with `interlock serve`", home_);
+  TRY(make_folders(folder_));
+  TRY(write_file(draft, content.dump()));
+  if (std::rename(draft.c_str(), path.c_str()) != 0) return system_failure("write", path);
+  return {};
+}
+
+Strings Notes::possible_parents(const Note& fork, const std::string& transcript) const {
+  const std::string history = read_file(transcript, kMaxTranscriptBytes).value_or("");
+  Strings mentioned;
+  Strings nearby;
+  // Only the host's own fields count: inside a message's text, the quotes would be escaped.
+  Strings named;
+  for (const std::string_view key : {R"(essionId":")", R"("forked_from_id":")"}) {
+    for (size_t at = history.find(key); at != history.npos; at = history.find(key, at)) {
+      at += key.size();
+      add_once(named, history.substr(at, history.find('"', at) - at));
+    }
+  }
+  for (const std::string& name : list_folder(folder_, kMaxNotes)) {
+    const std::optional<Note> other = read_note(join_path(folder_, name));
+    if (!other || other->session == fork.session) continue;
+    if (includes(named, other->session) && !other->owes_labels) mentioned.push_back(other->session);
+    if (is_within(other->workspace, fork.workspace) || is_within(fork.workspace, other->workspace)) {
+      nearby.push_back(other->session);
+    }
+  }
+  return mentioned.empty() ? nearby : mentioned;
+}
+
+void Notes::forget_old() const {
+  for (const std::string& name : list_folder(folder_, kMaxNotes)) {
+    const std::string path = join_path(folder_, name);
+    struct stat status{};
+    if (::stat(path.c_str(), &status) == 0 && status.st_mtime * kSecond < wall_clock() - kNoteLifetime) {
+      ::unlink(path.c_str());
+    }
+  }
+}
+
+// FNV-1a.
+std::string short_hash(std::string_view text) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char c : text) hash = (hash ^ static_cast<uint8_t>(c)) * 0x100000001b3;
+  return fmt::format("{:016x}", hash);
+}
+
+}  // namespace interlock::hooks

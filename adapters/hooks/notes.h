@@ -1,0 +1,44 @@
+// What a host says of a session once, and later events do not repeat: where it began, and that it is a fork. Each hook
+// is a new process, so this is kept in a small file for each session. Labels are the daemon's, and are never kept here.
+#pragma once
+
+#include <string>
+
+#include "adapters/hooks/event.h"
+
+namespace interlock::hooks {
+
+struct Note {
+  std::string session;
+  std::string workspace;
+  bool owes_labels = false;  // it carries on from a session whose labels it has yet to take
+  bool owes_result = false;  // the model was given a result that the daemon never saw
+};
+
+class Notes {
+ public:
+  // `home` is Interlock's.
+  explicit Notes(const std::string& home);
+
+  // The note on the event's session, which is made at first sight.
+  Result<Note> open(const Event& event) const;
+  Result<void> save(const Note& note) const;
+  // No host names a fork's parent. It is a session that the transcript mentions, or else any in the same project.
+  Strings possible_parents(const Note& fork, const std::string& transcript) const;
+  void forget_old() const;
+
+  // The requests for the held parts of the call that `name` stands for. Saving none forgets them.
+  Strings held_parts(const std::string& name) const;
+  void save_held_parts(const std::string& name, const Strings& approvals) const;
+
+ private:
+  Result<void> store(const std::string& name, const Json& content) const;
+
+  std::string home_;
+  std::string folder_;
+};
+
+// A short name for `text`. It is not proof against a chosen collision, so whoever uses it checks the text too.
+std::string short_hash(std::string_view text);
+
+}  // namespace interlock::hooks

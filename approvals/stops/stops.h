@@ -1,0 +1,39 @@
+// Which agents are stopped. The truth is one empty file for each stop, in the home: making one needs neither the log
+// nor a free block, and the command line can do it while no daemon runs. The log catches up with those files when it
+// can.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/json/json.h"
+#include "base/result.h"
+#include "base/time/time.h"
+
+namespace interlock::approvals {
+
+struct Stop {
+  Millis since = 0;
+  std::string by;  // empty if it was not given through this daemon
+  std::string why;
+};
+
+class Stops {
+ public:
+  // Stands for every agent.
+  static constexpr std::string_view kAll = "";
+  static constexpr size_t kMaxAgentBytes = 100;
+
+  // A file that is not understood stops every agent.
+  static Stops load(const std::string& home);
+  static Result<void> mark(const std::string& home, const std::string& agent);
+  // Leaves the home with these stops alone.
+  Result<void> unmark_others(const std::string& home) const;
+
+  bool cover(const std::string& agent) const { return agents.contains(agent) || agents.contains(std::string(kAll)); }
+  Json json() const;
+
+  std::map<std::string, Stop> agents;
+};
+
+}  // namespace interlock::approvals

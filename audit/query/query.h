@@ -1,0 +1,55 @@
+// Which records a reviewer wants, and whether one record is among them.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "audit/read/evidence.h"
+#include "audit/read/source.h"
+#include "base/json/json.h"
+#include "base/result.h"
+#include "base/text/text.h"
+
+namespace interlock::audit {
+
+// Every condition must hold.
+struct Query {
+  struct Scores {
+    int64_t low = 0;  // both ends are included
+    int64_t high = 100;
+  };
+
+  std::map<std::string, std::string, std::less<>> equal;  // by the name of a facet, as `tidy_value` gives them
+  Period period;
+  std::optional<Scores> score;
+  std::string text;    // somewhere in the payload, as `fold_case` gives it
+  Strings full_paths;  // that a relative `file` is known to stand for
+
+  bool needs_payloads() const;
+  // Whether it has no condition, or none but its period.
+  bool is_only_a_period() const { return equal.empty() && !score && text.empty(); }
+};
+
+enum class Match {
+  no,
+  yes,
+  erased,  // its envelope matches, and the payload that would settle it is erased or damaged
+};
+
+// A folder that a call read or wrote whole, and that holds the wanted `file`.
+std::optional<std::string> folder_holding(const Query& wanted, const Json& payload);
+
+// The conditions that need no payload, the period among them.
+bool matches_envelope(const Query& wanted, const Json& envelope);
+// If it has to open the payload, that is left in `opened`.
+Result<Match> match(Source& source, const Query& wanted, const Json& envelope, Json* opened = nullptr);
+// An erased payload matches no condition on payloads.
+Result<bool> matches(Source& source, const Query& wanted, const Json& envelope);
+
+// Visits the envelopes that match, oldest first, without an index and without verifying them.
+Result<void> query(Database& log, const Query& wanted, const std::function<void(const Json&)>& visit);
+
+}  // namespace interlock::audit

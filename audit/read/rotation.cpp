@@ -1,0 +1,95 @@
+#include "audit/read/rotation.h"
+
+#include "audit/read/reader.h"
+#include "base/text/text.h"
+
+namespace interlock::audit {
+namespace {
+
+struct Handover {
+  VerifierKey from;
+  VerifierKey to;
+  uint64_t size = 0;
+};
+
+// Anyone can add a signature to a note, so it is the proof that ties the new key to what the old one signed.
+Result<Handover> check_rotation(const Rotation& rotation) {
+  const Json record = Json::parse(rotation.record).value_or(Json());
+  const Result<VerifierKey> from = VerifierKey::parse(record["previous_key"].string());
+  const Result<VerifierKey> to = VerifierKey::parse(record["verifier_key"].string());
+  if (record["kind"] != Json("rotate") || !from || !to || from->name != to->name || *from == *to)
+    return invalid("its record is no rotation");
+  TRY(Checkpoint::open(rotation.note, *from));
+  TRY_SET(const Checkpoint checkpoint, Checkpoint::open(rotation.note, *to));
+  const auto index = static_cast<uint64_t>(record["index"].integer());
+  if (checkpoint.origin != to->name || checkpoint.size != index + 1 ||
+      !verify_inclusion(index, checkpoint.size, leaf_hash(rotation.record), rotation.proof, checkpoint.root)) {
+    return invalid("its checkpoint does not end with its record");
+  }
+  return Handover{*from, *to, checkpoint.size};
+}
+
+}  // namespace
+
+Json Rotation::json() const {
+  const Json hashes = json_array(proof, [](const Digest& hash) { return to_base64(bytes_of(hash)); });
+  return Json::object({{"record", record}, {"checkpoint", note}, {"proof", hashes}});
+}
+
+Result<Rotation> Rotation::from_json(const Json& json) {
+  Rotation rotation{json["record"].string(), json["checkpoint"].string(), {}};
+  for (const Json& text : json["proof"].items()) {
+    const std::optional<Digest> hash = to_digest(from_base64(text.string()).value_or(""));
+    if (!hash) return invalid("the proof of a key rotation is malformed");
+    rotation.proof.push_back(*hash);
+  }
+  return rotation;
+}
+
+Result<KeyHistory> KeyHistory::walk(const VerifierKey& trusted, const std::vector<Rotation>& rotations) {
+  KeyHistory history;
+  std::vector<Term>& terms = history.terms_;
+  for (const Rotation& rotation : rotations) {
+    const size_t number = std::max<size_t>(terms.size(), 1);
+    const Result<Handover> handover = check_rotation(rotation);
+    if (!handover) return invalid("key rotation {} is bad: {}", number, handover.error().message);
+    if (terms.empty()) terms.push_back({handover->from, 0});
+    if (handover->from != terms.back().key || handover->size <= terms.back().from)
+      return invalid("key rotation {} does not follow from the one before", number);
+    terms.push_back({handover->to, handover->size});
+  }
+  if (terms.empty()) terms.push_back({trusted, 0});
+  if (std::ranges::find(terms, trusted, &Term::key) != terms.end()) return history;
+  return invalid("the key {}+{} is none of the log's", printable(trusted.name), to_hex(trusted.id()));
+}
+
+const VerifierKey& KeyHistory::key_for(uint64_t size) const {
+  return std::prev(std::ranges::upper_bound(terms_, size, {}, &Term::from))->key;
+}
+
+Result<Checkpoint> KeyHistory::open(std::string_view note) const {
+  TRY_SET(Checkpoint claimed, Checkpoint::parse_unverified(note));
+  TRY(Checkpoint::open(note, key_for(claimed.size)));
+  if (claimed.origin != first().name) return invalid("it names another log");
+  return claimed;
+}
+
+Result<std::vector<Rotation>> list_rotations(Database& log) {
+  std::vector<Rotation> rotations;
+  TRY_SET(const bool has_table, has_trust_tables(log));
+  if (!has_table) return rotations;
+  TRY_SET(const std::vector<Row> rows, log.all("SELECT record, note FROM rotations ORDER BY record"));
+  for (const Row& row : rows) {
+    TRY_SET(std::string record, record_at(log, row.integer(0)));
+    TRY_SET(Proof proof, prove_inclusion(row.integer(0), row.integer(0) + uint64_t{1}, stored_nodes(log)));
+    rotations.push_back({std::move(record), row.bytes(1), std::move(proof)});
+  }
+  return rotations;
+}
+
+Result<KeyHistory> key_history(Database& log, const VerifierKey& trusted) {
+  TRY_SET(const std::vector<Rotation> rotations, list_rotations(log));
+  return KeyHistory::walk(trusted, rotations);
+}
+
+}  // namespace interlock::audit

@@ -1,0 +1,30 @@
+// Reading a log that may be damaged. No reader waits for all of it to be verified, so each makes a check that takes no
+// longer as the log grows, checks the records that it shows, and heeds what the last verification found.
+#pragma once
+
+#include <string>
+
+#include "audit/read/source.h"
+#include "audit/verify/verify.h"
+
+namespace interlock::audit {
+
+// A source whose `damage` holds what that check and the last verification found.
+Result<Source> open_checked(const std::string& home, Source::Reach reach);
+
+// What that gives, or why the log cannot even be opened. Empty if no damage is known.
+Result<std::string> known_damage(const std::string& home);
+
+// Notes it in `source` unless the next record names these bytes.
+Result<void> check_link(Source& source, int64_t index, const std::string& body);
+
+// The same for a record that the daemon shows from its own tables. True of the last record.
+bool is_named_by_next(Database& log, int64_t index);
+
+// Verifies, and leaves any damage that it finds in the home for readers to tell of, if the home is this user's.
+Result<Verification> verify_and_remember(const std::string& home, const Trust& trust, const VerifyOptions& options);
+
+// A log that cannot be extended cannot record who read it. These `access` fields go into a file beside it instead.
+Result<void> record_access_apart(const std::string& home, Json fields);
+
+}  // namespace interlock::audit

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "base/crypto/crypto.h"
+#include "base/result.h"
+#include "base/sqlite/sqlite.h"
+
+namespace interlock::audit {
+
+struct HashedRecord {
+  int64_t index = 0;
+  std::string body;
+  Digest leaf{};
+};
+
+// Visits the whole log in order, until `visit` returns false. Hashing is half of a verifier's work, so a second thread
+// does it, a little ahead. If the file cannot be read to its end, the records before the damage are visited first.
+Result<void> each_hashed_record(Database& log, const std::function<Result<bool>(const HashedRecord&)>& visit);
+
+}  // namespace interlock::audit

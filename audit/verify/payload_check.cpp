@@ -1,0 +1,50 @@
+#include "audit/verify/payload_check.h"
+
+#include "audit/layout.h"
+#include "audit/keys/payload.h"
+#include "base/os/files.h"
+
+namespace interlock::audit {
+
+PayloadChecker::PayloadChecker(std::string home, std::string origin)
+    : home_(std::move(home)), origin_(std::move(origin)), erased_keys_(home_) {
+  Result<Keyring> opened = Keyring::open(home_, Database::Mode::read);
+  if (opened) {
+    keyring_.emplace(std::move(*opened));
+  } else if (exists(master_key_path(home_)) || exists(payload_keys_path(home_))) {
+    // Or wrecking the keys would pass for having left them out.
+    altered_ = Flaw{0, "the payloads' keys are here, and do not open: " + opened.error().message};
+  }
+}
+
+void PayloadChecker::take_payload(int64_t index, KeyId key, const std::string& commitment, const std::string& sealed) {
+  const auto flaw = [&](std::string_view problem) {
+    return Flaw{index, fmt::format("the payload of record {} {}", index, problem)};
+  };
+  const auto note_absence = [&](std::string_view problem) {
+    Absence& absence = absent_[key];
+    if (absence.count++ == 0) absence.first = flaw(problem);
+  };
+  if (sealed.empty()) return note_absence("is missing, and no record says that it was erased");
+  if (keyring_) {
+    const Result<SecretKey> secret = keyring_->get(key);
+    if (!secret && erased_keys_.has_since(key)) return void(++erased_);
+    if (!secret) return note_absence("cannot be opened: " + secret.error().message);
+    if (!altered_ && !open_payload(*secret, {origin_, index}, {commitment, sealed})) altered_ = flaw("was altered");
+  }
+  ++payloads_;
+}
+
+void PayloadChecker::take_erasure(const Json& envelope) {
+  if (const auto excused = absent_.extract(envelope["erased_key"].integer())) erased_ += excused.mapped().count;
+}
+
+std::optional<PayloadChecker::Flaw> PayloadChecker::first_flaw() const {
+  std::optional<Flaw> first = altered_;
+  for (const auto& [key, absence] : absent_) {
+    if (!first || absence.first.record < first->record) first = absence.first;
+  }
+  return first;
+}
+
+}  // namespace interlock::audit

@@ -1,0 +1,292 @@
+#include "audit/verify/verify.h"
+
+#include <map>
+
+#include "audit/verify/expectations.h"
+#include "audit/verify/hashed_records.h"
+#include "audit/index/index.h"
+#include "audit/layout.h"
+#include "audit/keys/master_key.h"
+#include "audit/verify/payload_check.h"
+#include "audit/read/reader.h"
+#include "audit/read/skim.h"
+#include "audit/verify/votes.h"
+#include "base/os/files.h"
+#include "base/json/json.h"
+
+namespace interlock::audit {
+namespace {
+
+using Kind = Finding::Kind;
+
+constexpr int64_t kRecordsBetweenProgress = 256;
+
+// Of all other kinds, what `skim` gives is enough.
+bool is_read_whole(std::string_view kind) {
+  constexpr std::array<std::string_view, 9> kKinds = {"approval", "signoff", "enrol", "revoke",       "erase",
+                                                      "origin",   "rotate",  "alarm", "alarm_cleared"};
+  return std::ranges::find(kKinds, kind) != kKinds.end();
+}
+
+class Verifier {
+ public:
+  Verifier(Database& log, const VerifierKey& key, const std::string& home, const VerifyOptions& options)
+      : log_(log), options_(options), keys_(key_history(log, key)), votes_(key.name, [&log](int64_t index) {
+          return Json::parse(record_at(log, index).value_or("")).value_or(Json());
+        }) {
+    if (!options.envelopes_only) payloads_.emplace(home, key.name);
+    result_.key = key.text();
+  }
+
+  Result<Verification> run(const Trust& trust, const std::string& anchor) {
+    TRY_SET(total_, log_.number("SELECT max(idx) + 1 FROM records"));
+    TRY(expect(trust, anchor));
+    check_root();
+    TRY(each_hashed_record(log_, [&](const HashedRecord& record) -> Result<bool> {
+      if (size() % kRecordsBetweenProgress == 0) TRY(show_progress());
+      if (!result_.finding) TRY(check_record(record.index, record.body, record.leaf));
+      return !result_.finding;
+    }));
+    check_end();
+    TRY(sum_up());
+    return result_;
+  }
+
+ private:
+  int64_t size() const { return static_cast<int64_t>(tree_.size()); }
+  Result<void> show_progress() const { return options_.progress ? options_.progress(size(), total_) : Result<void>(); }
+
+  Result<void> expect(const Trust& trust, const std::string& anchor) {
+    if (!keys_ && keys_.error().kind == Error::Kind::unavailable) return Failure(keys_.error());
+    if (keys_) {
+      TRY_SET(expected_, Expectations::gather(log_, *keys_, trust, anchor, [this] { return show_progress(); }));
+      result_.finding = expected_.bad_checkpoint;
+    } else {
+      // An edited record also spoils the proof of a rotation after it, so the chain is followed before that is blamed.
+      expected_.covered = UINT64_MAX;
+    }
+    return {};
+  }
+
+  Result<void> sum_up() {
+    if (payloads_) {
+      if (const auto flaw = payloads_->first_flaw()) report(Kind::bad_payload, flaw->record, flaw->message);
+      result_.payloads = payloads_->payloads();
+      result_.erased = payloads_->erased();
+      result_.payloads_opened = payloads_->opens_payloads();
+    }
+    // A payload, vote or stored hash that disagrees with an edited record is a symptom, so these count only now.
+    if (!result_.finding) result_.finding = lesser_ ? lesser_ : expected_.bad_witness;
+    result_.records = tree_.size();
+    result_.votes = votes_.signed_votes();
+    result_.unsigned_votes = votes_.unsigned_votes();
+    result_.since_size = expected_.since_size;
+    result_.envelopes_only = options_.envelopes_only;
+    if (result_.finding) return {};
+    TRY_SET(result_.witnessing, witness_view(log_, expected_.witnesses));
+    result_.witnessing.set("alarms", json_array(alarms_, [](const auto& alarm) { return alarm.second; }));
+    if (!alarms_.empty()) report(Kind::alarm, alarms_.begin()->first, describe_alarm(alarms_.begin()->second));
+    return {};
+  }
+
+  void report(Kind kind, std::optional<int64_t> record, std::string message) {
+    std::optional<Finding>& first =
+        kind == Kind::bad_payload || kind == Kind::bad_vote || kind == Kind::bad_tree ? lesser_ : result_.finding;
+    if (!first) first = Finding{kind, record, std::move(message)};
+  }
+  void bad_record(int64_t index, std::string_view what) {
+    report(Kind::bad_record, index, fmt::format("record {} {}", index, what));
+  }
+
+  Result<void> check_record(int64_t index, const std::string& body, const Digest& leaf) {
+    std::optional<Skimmed> record = skim(body);
+    const std::string rewritten = record ? "" : Json::parse(body).value_or(Json()).dump();
+    if (!record) record = skim(rewritten);
+    if (index < size()) bad_record(index, "does not belong: records are numbered from 0");
+    if (index > size()) bad_record(size(), "is missing");
+    if (!record) return bad_record(index, "is not a record any more"), Result<void>();
+    if (record->index != index) bad_record(index, "was altered or moved: it gives another index");
+    if (tree_.size() >= expected_.covered) bad_record(index, "was added: no signed checkpoint covers it");
+    if (!result_.finding && record->prev != to_hex(last_leaf_))
+      blame_broken_link(index, Json::parse(body).value_or(Json()));
+    if (result_.finding) return {};
+
+    last_leaf_ = leaf;
+    TRY(check_stored_nodes(index, tree_.append(last_leaf_)));
+    check_root();
+    if (payloads_ && record->payload) {
+      TRY_SET(const std::string sealed, sealed_payload_at(log_, index));
+      payloads_->take_payload(index, record->payload_key, std::string(*record->payload), sealed);
+    }
+    if (is_read_whole(record->kind)) check_meaning(index, Json::parse(body).value_or(Json()));
+    return {};
+  }
+
+  void check_meaning(int64_t index, const Json& envelope) {
+    if (envelope.is_null()) return bad_record(index, "is not a record any more");
+    const std::string& kind = envelope["kind"].string();
+    if (kind == "erase" && payloads_) payloads_->take_erasure(envelope);
+    if (kind == "alarm") alarms_[index] = envelope;
+    if (kind == "alarm_cleared") alarms_.erase(envelope["alarm"].integer());
+    if (kind == "rotate") ++result_.rotations;
+    if (index == 0) result_.previous_origin = envelope["previous_origin"].string();
+    // Or whoever has an old key could drop the rotation from its table, and sign on.
+    if ((kind == "rotate" || index == 0) && keys_ && !unlisted_key_ &&
+        envelope["verifier_key"].string() != keys_->key_for(index == 0 ? 0 : index + 1).text()) {
+      unlisted_key_ = index;
+    }
+    const std::string flaw = votes_.take(envelope);
+    if (!flaw.empty()) report(Kind::bad_vote, index, fmt::format("the vote in record {} {}", index, flaw));
+    if (kind == "signoff" && !is_of_this_log(envelope))
+      report(Kind::bad_vote, index, fmt::format("the sign-off in record {} is of other records than these", index));
+  }
+
+  // Whoever has the log's key could rewrite what was reviewed, and copy the sign-off.
+  bool is_of_this_log(const Json& signoff) {
+    const int64_t covered = signoff["size"].integer();
+    if (covered <= 0 || covered >= size()) return false;
+    const Result<Frontier> tree = Frontier::load(covered, stored_nodes(log_));
+    return tree && to_base64(bytes_of(tree->root())) == signoff["root"].string();
+  }
+
+  // A broken link has two ends. The later record is at fault if the earlier one is signed for, or if mending its link
+  // gives just the bytes that came next in the chain or that were signed.
+  void blame_broken_link(int64_t index, Json envelope) {
+    const Digest mended = leaf_hash(envelope.set("prev", to_hex(last_leaf_)).dump());
+    const Json next = Json::parse(record_at(log_, index + 1).value_or("")).value_or(Json());
+    Frontier tree = tree_;
+    tree.append(mended);
+    const bool later = index == sound_ || next["prev"].string() == to_hex(mended) ||
+                       std::ranges::count(expected_.at(tree.size()), tree.root(), &Expected::root) > 0;
+    if (later) {
+      bad_record(index, "was altered: it does not name the hash of the record before it");
+    } else {
+      bad_record(index - 1, "was altered: its hash is not the one that the next record names");
+    }
+  }
+
+  void check_root() {
+    bool matched = false;
+    for (const Expected& checkpoint : expected_.at(tree_.size())) {
+      if (checkpoint.root == tree_.root()) {
+        matched = true;
+      } else if (checkpoint.from != Expected::From::log) {
+        if (!fork_)
+          fork_ = fmt::format("its first {} records are not those that {} covers", size(), checkpoint.source());
+      } else if (sound_ == size() - 1) {
+        bad_record(sound_, "was altered: it is not what was signed");
+      } else {
+        // The links all hold, so either the last was edited, or an earlier one and every link after it.
+        report(Kind::bad_record, size() - 1,
+               fmt::format("record {} was altered, or the chain was rewritten from an earlier one: it is not what was "
+                           "signed. The first {} records are intact",
+                           size() - 1, sound_));
+      }
+    }
+    if (matched && !result_.finding) sound_ = size();
+  }
+
+  void check_end() {
+    if (!keys_) report(Kind::bad_checkpoint, {}, keys_.error().message);
+    if (unlisted_key_) {
+      report(Kind::bad_checkpoint, {},
+             fmt::format("record {} names another key than the one that signed from there on", *unlisted_key_));
+    }
+    // Only a log that is sound in itself can be a fork; otherwise it was merely edited.
+    if (fork_) report(Kind::forked, {}, "the log has forked: " + *fork_);
+    if (expected_.checkpoints.empty() || expected_.checkpoints.back().size <= tree_.size()) return;
+    const Expected& largest = expected_.checkpoints.back();
+    report(Kind::truncated, size(),
+           fmt::format("the log was truncated: record {} is missing, and {} covers {} records", size(),
+                       largest.source(), largest.size));
+  }
+
+  Result<void> check_stored_nodes(int64_t index, const std::vector<Digest>& completed) {
+    for (int level = kLowestStoredLevel; level <= static_cast<int>(completed.size()); ++level) {
+      const Result<Digest> stored = stored_nodes(log_)({level, static_cast<uint64_t>(index >> level)});
+      if (!stored && stored.error().kind == Error::Kind::unavailable) return Failure(stored.error());
+      if (stored && *stored == completed[level - 1]) continue;
+      report(Kind::bad_tree, {},
+             fmt::format("a stored tree hash over the records up to {} is missing or wrong", index));
+    }
+    return {};
+  }
+
+  Database& log_;
+  const VerifyOptions& options_;
+  Result<KeyHistory> keys_;
+  std::optional<PayloadChecker> payloads_;
+  VoteChecker votes_;
+  Expectations expected_;
+  int64_t total_ = 0;
+  std::map<int64_t, Json> alarms_;  // the open ones
+  std::optional<int64_t> unlisted_key_;
+  Frontier tree_;
+  Digest last_leaf_{};
+  int64_t sound_ = 0;  // this many records have matched a checkpoint
+  std::optional<std::string> fork_;
+  std::optional<Finding> lesser_;
+  Verification result_;
+};
+
+Result<Verification> verify_snapshot(const std::string& home, const Trust& trust, const VerifyOptions& options,
+                                     const std::string& anchor) {
+  TRY_SET(Database log, open_snapshot(home));
+  const Result<VerifierKey> key = trust.key ? *trust.key : own_key(home, log);
+  if (!key && exists(verifier_key_path(home))) {
+    return unavailable("{} holds no usable key; give one with --key", verifier_key_path(home));
+  }
+  if (!key) return Verification{Finding{Kind::bad_record, 0, "record 0 names no key, and none was given"}};
+  return Verifier(log, *key, home, options).run(trust, anchor);
+}
+
+}  // namespace
+
+std::string_view name_of(Finding::Kind kind) {
+  constexpr std::array kNames = {"bad_record",  "bad_payload", "bad_vote", "bad_checkpoint",
+                                 "bad_tree",    "truncated",   "forked",   "bad_cosignature",
+                                 "unwitnessed", "alarm",       "bad_index"};
+  return kNames[static_cast<size_t>(kind)];
+}
+
+Json to_json(const Verification& result) {
+  Json json = Json(result.witnessing).set("ok", !result.finding).set("key", result.key);
+  if (result.finding) {
+    json.set("problem", name_of(result.finding->kind)).set("message", result.finding->message);
+    if (result.finding->record) json.set("record", *result.finding->record);
+    return json;
+  }
+  if (result.since_size) json.set("since", *result.since_size);
+  if (!result.previous_origin.empty()) json.set("previous_origin", result.previous_origin);
+  return json.set("records", result.records)
+      .set("envelopes_only", result.envelopes_only)
+      .set("rotations", result.rotations)
+      .set("payloads", result.payloads)
+      .set("erased", result.erased)
+      .set("votes", result.votes)
+      .set("unsigned_votes", result.unsigned_votes)
+      .set("payloads_opened", result.payloads_opened);
+}
+
+Result<Verification> verify(const std::string& home, const Trust& trust, const VerifyOptions& options) {
+  // Read before the snapshot is taken: a running daemon could otherwise move it past the snapshot's end.
+  const std::string anchor = read_file(anchor_path(home), kMaxNoteBytes).value_or("");
+  if (!anchor.empty() && !exists(database_path(home))) {
+    return Verification{
+        Finding{Kind::truncated, 0, "the log was truncated: audit.db is gone, and only its checkpoint file is left"}};
+  }
+  // Keys that are here but cannot be reached must not pass for absent ones.
+  if (const Result<void> reached = options.envelopes_only ? Result<void>() : reach_key_service(home); !reached)
+    return unavailable("{}. `interlock audit verify --envelopes` needs no key", reached.error().message);
+  Result<Verification> verification = verify_snapshot(home, trust, options, anchor);
+  if (verification && !verification->finding && !options.envelopes_only) {
+    using enum Source::Reach;
+    TRY_SET(const auto wrong, check_index(home, verification->payloads_opened ? payloads : envelopes));
+    if (wrong) verification->finding = Finding{Finding::Kind::bad_index, {}, *wrong};
+  }
+  if (verification || verification.error().kind != Error::Kind::invalid) return verification;
+  // Wrecking the file must not get a milder answer than editing it.
+  return Verification{Finding{Kind::bad_record, {}, "the log is damaged: " + verification.error().message}};
+}
+
+}  // namespace interlock::audit

@@ -1,0 +1,73 @@
+// Checks a whole log against its signed checkpoints, in one pass. Memory grows only with the checkpoints kept.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "audit/tree/checkpoint.h"
+#include "base/json/json.h"
+#include "base/result.h"
+#include "model/settings/witness_key.h"
+
+namespace interlock::audit {
+
+struct Finding {
+  enum class Kind {
+    bad_record,
+    bad_payload,
+    bad_vote,        // the log is as it was signed, but holds a vote that its approver did not sign
+    bad_checkpoint,  // not signed by the key, or not of this log
+    bad_tree,        // the stored hashes that proofs are made from
+    truncated,       // a signed checkpoint covers more records than there are
+    forked,          // a signed checkpoint covers other records than these
+    bad_cosignature,
+    unwitnessed,  // by a witness that the auditor named
+    alarm,        // the log records a witness's alarm that nobody has cleared
+    bad_index,    // the log is sound, but queries without --evidence could miss records
+  };
+  Kind kind = Kind::bad_record;
+  std::optional<int64_t> record;  // the first that is bad, or that may be
+  std::string message;
+};
+
+std::string_view name_of(Finding::Kind kind);
+
+struct Trust {
+  // The first key or any later one. Without it the home's own is used, which shows only that the log agrees with
+  // itself.
+  std::optional<VerifierKey> key;
+  std::string since;                  // an earlier signed checkpoint that the log must extend, if any
+  std::vector<WitnessKey> witnesses;  // each must have cosigned it
+};
+
+struct VerifyOptions {
+  bool envelopes_only = false;  // the chain, the tree, the checkpoints and the votes
+  // An error from it ends the check.
+  std::function<Result<void>(int64_t done, int64_t total)> progress;
+};
+
+struct Verification {
+  std::optional<Finding> finding;  // the first; none if the log is sound
+  std::string key;
+  uint64_t records = 0;
+  uint64_t payloads = 0;
+  uint64_t erased = 0;  // payloads
+  uint64_t votes = 0;
+  uint64_t unsigned_votes = 0;   // from before approvers had keys
+  bool payloads_opened = false;  // the payload keys were at hand; without them only presence is checked
+  std::optional<uint64_t> since_size;
+  bool envelopes_only = false;
+  uint64_t rotations = 0;
+  Json witnessing;              // as `witness_view` gives it, with the open `alarms`
+  std::string previous_origin;  // of the log that this one took over from
+};
+
+Json to_json(const Verification& result);
+
+// An error means that the log could not be checked, which is not the same as a finding.
+Result<Verification> verify(const std::string& home, const Trust& trust, const VerifyOptions& options = {});
+
+}  // namespace interlock::audit

@@ -1,0 +1,112 @@
+// The log's one writer. Records are appended inside a transaction, which `commit` signs and makes durable together
+// with whatever else its owner wrote to `database()`. For one thread at a time.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "audit/tree/checkpoint.h"
+#include "audit/keys/keyring.h"
+#include "audit/tree/merkle.h"
+#include "audit/write/writer_files.h"
+#include "base/os/files.h"
+#include "base/json/json.h"
+#include "base/result.h"
+#include "base/sqlite/sqlite.h"
+#include "base/time/time.h"
+
+namespace interlock::audit {
+
+class KeyHistory;
+
+class Log {
+ public:
+  using Clock = std::function<Millis()>;
+
+  // Creates the log and its keys on first use. Refuses while another writer has the home, and refuses a log that no
+  // longer matches its own last checkpoint, since signing on from there would fork it. A new log's record 0 also
+  // gets the fields of `citation`.
+  static Result<std::unique_ptr<Log>> open(const std::string& home, Clock clock = wall_clock,
+                                           const Json& citation = {});
+
+  // Refuses if the log's files were deleted, replaced or overwritten since the last commit.
+  Result<void> begin();
+  // Runs `work`, and undoes all that it wrote if it fails. An error of its own means that the transaction is lost.
+  Result<void> attempt(const std::function<bool()>& work);
+  // Nothing of the transaction may be acted on or shown until this has succeeded.
+  Result<void> commit();
+  void rollback();
+  // Whether `begin` last refused for that reason.
+  bool was_tampered_with() const { return tampered_; }
+  // Runs `work` on a log that cannot be extended, and keeps nothing that it wrote. It can append only an `access`,
+  // which is recorded apart.
+  Result<void> only_read(const std::function<void()>& work);
+
+  // Adds `v`, `index`, `prev`, `time` and `kind` to `fields`, and returns the index. Fields stay for good, so they
+  // hold no free text: that goes in `payload`, under `key`.
+  Result<int64_t> append(std::string_view kind, Json fields, KeyId key = kSystemKey, const Json& payload = {});
+  // Keeps this transaction's checkpoint, which the next would otherwise replace, and copies it out of the database.
+  void keep_checkpoint() { keep_ = true; }
+
+  // The envelopes that were appended since this was last called, less those that were undone.
+  std::vector<Json> take_appended() { return std::exchange(appended_, {}); }
+
+  // Appends a `rotate` record with these fields too, and whatever follows is signed by the new key alone. Or only
+  // prepares that key, so that witnesses can be told of it first. Returns the `key`, and any `record`.
+  Result<Json> change_key(bool only_prepare, Json fields);
+
+  Result<KeyId> new_key();
+  Result<SecretKey> key(KeyId id) { return keyring_.get(id); }
+  Result<void> destroy_keys(const std::vector<KeyId>& ids) { return keyring_.destroy(ids); }
+  Keyring& keyring() { return keyring_; }
+
+  Result<Json> envelope(int64_t index);
+  // Null if the record has none, or if it was erased.
+  Result<Json> payload(const Json& envelope);
+
+  Database& database() { return database_; }
+  int64_t size() const { return static_cast<int64_t>(head_.tree.size()); }
+  Millis now() const { return clock_(); }
+  // The current one. Its name, the origin, never changes.
+  const VerifierKey& verifier() const { return head_.signer->verifier(); }
+
+ private:
+  struct Head {
+    Frontier tree;
+    Digest last_leaf{};
+    Millis time = 0;
+    std::shared_ptr<const Signer> signer;
+    std::string note;  // the checkpoint of this very tree, once it is signed
+  };
+  struct Files {
+    FileStamp main;
+    FileStamp wal;
+  };
+
+  Log(std::string home, Clock clock, Fd lock, Signer signer, Keyring keyring, Database database);
+  Result<void> start(int64_t records_to_check, Json citation);
+  Result<void> load_head(int64_t records_to_check);
+  Result<void> check_anchor(const KeyHistory& keys);
+  Files stamp_files() const;
+  bool are_own_files(const Files& now) const;
+  Result<void> check_files();
+  void move_anchor_on() const;
+
+  std::string home_;
+  Clock clock_;
+  Fd lock_;
+  Keyring keyring_;
+  Database database_;
+  Files files_;  // as we left them
+  Head head_;
+  Head committed_;
+  std::vector<Json> appended_;
+  bool keep_ = false;
+  bool tampered_ = false;
+  bool only_reading_ = false;
+};
+
+}  // namespace interlock::audit

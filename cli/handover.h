@@ -1,0 +1,18 @@
+// Passing a parsed command line to another of our programs. It goes in a file in memory, since anybody can read a
+// process's arguments, and one of them may hold a password.
+#pragma once
+
+#include <string_view>
+
+#include "cli/command.h"
+
+namespace interlock::cli {
+
+// Becomes `PROGRAM COMMAND DESCRIPTOR`, and returns only if it cannot.
+Failure hand_over(std::string_view program, std::string command, const Invocation& given);
+Result<Invocation> take_over(std::string_view descriptor);
+
+// Says what went wrong, if anything did.
+int exit_code_of(const Result<int>& done);
+
+}  // namespace interlock::cli

@@ -1,0 +1,72 @@
+#include "cli/print.h"
+
+#include <cstdio>
+
+#include "audit/search/answers.h"
+#include "audit/query/facets.h"
+#include "base/json/json_line.h"
+
+namespace interlock::cli {
+namespace {
+
+size_t width_of(std::string_view text) {
+  return std::ranges::count_if(text, [](char c) { return (static_cast<unsigned char>(c) & 0xc0) != 0x80; });
+}
+
+std::string verdict_word(const Json& envelope) {
+  const std::string standing = audit::standing_of(envelope);
+  return standing == "unjudged" ? "ran without being judged" : standing;
+}
+
+void print_json_line(const Json& value) { fmt::print("{}\n", json_line(value)); }
+
+}  // namespace
+
+std::string text_of(const Json& value) { return value.is_string() ? value.string() : value.dump(); }
+
+void print_line(std::string_view text) { fmt::print("{}\n", printable(text)); }
+
+void complain(std::string_view text) { fmt::print(stderr, "interlock: {}\n", printable(text)); }
+
+void print_json(const Json& value) {
+  if (!value.is_array()) print_json_line(value);
+  for (const Json& item : value.items()) print_json_line(item);
+}
+
+void print_table(const std::vector<Strings>& rows) {
+  std::vector<size_t> widths;
+  for (const Strings& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(printable(row[i])));
+  }
+  for (const Strings& row : rows) {
+    std::string line;
+    for (size_t i = 0; i < row.size(); ++i) {
+      const std::string cell = printable(row[i]);
+      line += cell + std::string(i + 1 < row.size() ? widths[i] - width_of(cell) + 2 : 0, ' ');
+    }
+    print_line(line);
+  }
+}
+
+std::string record_line(const Json& envelope) {
+  Strings details;
+  for (const std::string_view key : {"tool", "verdict", "vote", "outcome", "end", "state", "mode", "purpose"}) {
+    if (const Json* value = envelope.find(key))
+      details.push_back(key == "verdict" ? verdict_word(envelope) : value->string());
+  }
+  if (const Json* risk = envelope.find("risk")) details.push_back("score=" + (*risk)["score"].dump());
+  for (const std::string_view key :
+       {"would", "approval", "approver", "by", "grant", "cause", "decision", "exit_code", "limit", "data", "untrusted",
+        "files", "bytes_sent", "bytes_received", "version"}) {
+    if (const Json* value = envelope.find(key)) details.push_back(fmt::format("{}={}", key, text_of(*value)));
+  }
+  if (const Json* folder = envelope.find("by_folder")) details.push_back("(all of " + folder->string() + ")");
+  if (const Json* answer = envelope.find("answer")) details.push_back("(" + audit::answer_text(*answer) + ")");
+  const std::string line =
+      fmt::format("{:>5}  {}  {:<11} {:<12} {}", envelope["index"].integer(), envelope["time"].string(),
+                  envelope["kind"].string(), envelope["session"].string(), join(details, " "));
+  return line.substr(0, line.find_last_not_of(' ') + 1);
+}
+
+}  // namespace interlock::cli

@@ -1,0 +1,27 @@
+// What `approvals watch` shows, apart from where that comes from and what the keys do.
+#pragma once
+
+#include <string>
+
+#include "cli/terminal.h"
+#include "base/json/json.h"
+
+namespace interlock::cli {
+
+struct WatchView {
+  std::string heading;
+  size_t selected = 0;
+  Strings details;  // of the selected request, not yet wrapped
+  size_t scroll = 0;
+  std::string keys;
+  std::string message;
+
+  struct Page {
+    Strings lines;
+    size_t height = 0;  // of the part that scrolls
+    bool reaches_end = false;
+  };
+  Page lay_out(const Json::Array& queue, Screen::Size size) const;
+};
+
+}  // namespace interlock::cli

@@ -1,0 +1,97 @@
+#include <csignal>
+
+#include "adapters/agent_token.h"
+#include "cli/run/attach.h"
+#include "cli/command.h"
+#include "cli/print.h"
+#include "adapters/no_daemon.h"
+#include "base/crypto/crypto.h"
+#include "base/text/path.h"
+#include "base/time/time.h"
+
+namespace interlock::cli {
+namespace {
+
+constexpr int kFailed = 125;
+constexpr int kNotAllowed = 126;
+constexpr int64_t kUsualWaitSeconds = 300;
+
+Json exec_params(const Invocation& given) {
+  const std::string here = given.has("--storage") ? "" : current_folder();
+  const std::string workspace = given.has("--workspace") ? resolve_path(given.text("--workspace")) : here;
+  // The same from one run to the next, so that labels add up and an approved command can be repeated.
+  const std::string usual_session = "run-" + to_hex(sha256({workspace})).substr(0, 8);
+  Json params = Json::object(
+      {{"session", given.has("--session") ? given.text("--session") : usual_session}, {"argv", given.texts("ARGV")}});
+  if (!given.has("--storage")) params.set("cwd", is_within(here, workspace) ? here : workspace);
+  if (given.has("--workspace")) params.set("workspace", workspace);
+  return params;
+}
+
+int report_outcome(const Json& result) {
+  // All the output was passed on, however little of it is kept in the log.
+  if (!result["message"].is_null() && result["limit"] != Json("output")) complain(result["message"].string());
+  if (const Json* limits = result.find("unenforced")) {
+    complain(fmt::format("without a cgroup to use, no limit is enforced on: {}", join(limits->strings(), ", ")));
+  }
+  for (const Json& file : result["planted"].items()) {
+    complain(fmt::format("the command wrote {}: {}{}", file["path"].string(), file["what"].string(),
+                         file["disarmed"].boolean() ? "; it has been disarmed" : ""));
+  }
+  return static_cast<int>(result["exit_code"].integer());
+}
+
+Result<int> run_when_allowed(const Invocation& given, const Json& params, Millis patience) {
+  Result<net::RpcClient> daemon = net::RpcClient::connect(given.home.agent_socket());
+  if (!daemon) return adapters::no_daemon(given.home.path, daemon.error());
+  TRY(adapters::present_token(*daemon));
+  const Millis deadline = wall_clock() + patience;
+  while (true) {
+    TRY_SET(const Json result, exec_attached(*daemon, params));
+    if (result["verdict"] == Json("allow")) return report_outcome(result);
+    if (result["verdict"] != Json("ask")) return complain("denied: " + result["reason"].string()), kNotAllowed;
+
+    const std::string& id = result["approval"].string();
+    complain("held: " + result["reason"].string());
+    complain("to let it run: interlock approvals approve " + id);
+    const Json waiting = Json::object({{"approval", id}, {"timeout_ms", std::max<Millis>(deadline - wall_clock(), 0)}});
+    TRY_SET(const Json answer, daemon->call("wait", waiting));
+    const std::string& state = answer["state"].string();
+    if (state == "approved" || state == "void") continue;
+    const std::string note = answer["note"].is_null() ? "" : ": " + answer["note"].string();
+    complain(state == "pending" ? "nothing ran; repeat this command once it is approved"
+                                : fmt::format("nothing ran; the request was {}{}", state, note));
+    return kNotAllowed;
+  }
+}
+
+Result<int> run(const Invocation& given) {
+  if (!given.has("ARGV")) return invalid("name a command, as in: interlock run -- make test");
+  if (!std::ranges::all_of(given.texts("ARGV"), is_utf8)) return invalid("an argument is not valid UTF-8");
+  if (given.has("--storage") && given.has("--workspace")) return invalid("give --storage or --workspace, not both");
+  TRY_SET(const int64_t wait, given.number("--wait", kUsualWaitSeconds));
+  TRY_SET(const int64_t timeout, given.number("--timeout", 0));
+  Json params = exec_params(given);
+  if (timeout > 0) params.set("timeout_ms", timeout * kSecond);
+  std::signal(SIGPIPE, SIG_IGN);
+  const Result<int> code = run_when_allowed(given, params, wait * kSecond);
+  if (!code) complain(code.error().message);
+  return code.value_or(kFailed);
+}
+
+}  // namespace
+
+Commands run_commands() {
+  return {{"run",
+           "Judge a command, wait for approval if it needs one, and run it in the sandbox",
+           "run -- make test",
+           {option("--session", "NAME", "The session (else one for each workspace)"),
+            option("--workspace", "DIR", "The folder that the command sees (the current one)"),
+            flag("--storage", "Work in the agent's own encrypted /workspace instead"),
+            option("--wait", "SECONDS", "How long to wait for a person (300)"),
+            option("--timeout", "SECONDS", "A time limit below the policy's"),
+            operand("ARGV", "The program and its arguments", Parameter::Kind::rest)},
+           run}};
+}
+
+}  // namespace interlock::cli

@@ -1,0 +1,203 @@
+#include <unistd.h>
+
+#include "adapters/hooks/names.h"
+#include "cli/setup/first_day.h"
+#include "cli/print.h"
+#include "setup/plan.h"
+#include "setup/state.h"
+#include "base/text/diff.h"
+#include "base/os/process.h"
+#include "rules/secrets/detect.h"
+
+namespace interlock::cli {
+namespace {
+
+constexpr std::array kHookOptions = {"--wait", "--sandbox", "--host-prompt"};
+
+Result<void> check_init_usage(const Invocation& given) {
+  if (given.has("--yes") && given.has("--dry-run")) return invalid("--yes cannot go with --dry-run");
+  for (const char* option : kHookOptions) {
+    if (given.has(option) && (given.has("--undo") || given.has("--no-hooks"))) {
+      return invalid("{} is for hooks, and cannot go with --undo or --no-hooks", option);
+    }
+  }
+  if (!hooks::variable("HOME").starts_with('/')) return invalid("$HOME must name the folder with your settings");
+  if (!is_utf8(given.home.path + hooks::variable("HOME"))) return invalid("the paths of both homes must be UTF-8");
+  return {};
+}
+
+Result<std::vector<setup::Client>> chosen_clients(const Invocation& given) {
+  std::vector<setup::Client> clients = setup::known_clients();
+  Strings known;
+  for (const setup::Client& client : clients) known.push_back(client.name);
+  const Strings named = given.texts("AGENT");
+  for (const std::string& name : named) {
+    if (!includes(known, name)) return invalid("\"{}\" is not known; choose from {}", name, join(known, ", "));
+  }
+  std::erase_if(clients, [&](const setup::Client& client) {
+    return named.empty() ? !client.is_installed : !includes(named, client.name);
+  });
+  return clients;
+}
+
+// The name on PATH outlasts an upgrade, where the file that it leads to may not.
+std::string lasting_program() {
+  const std::string own = sibling_program("interlock");
+  const std::string on_path = find_program("interlock");
+  return !on_path.empty() && resolve_path(on_path) == own ? on_path : own;
+}
+
+bool can_ask(const Invocation& given) {
+  return !given.json && !given.has("--yes") && !given.has("--dry-run") && ::isatty(STDIN_FILENO) == 1 &&
+         ::isatty(STDOUT_FILENO) == 1;
+}
+
+bool agrees(std::string_view question) {
+  fmt::print("{} [y/N] ", question);
+  std::fflush(stdout);
+  std::string answer;
+  for (char c = 0; ::read(STDIN_FILENO, &c, 1) == 1 && c != '\n';) answer += lower(c);
+  return trim(answer) == "y" || trim(answer) == "yes";
+}
+
+setup::PackageSources offered_packages(const Invocation& given) {
+  if (given.has("--no-packages") || !setup::is_own_home(given.home)) return {};
+  setup::PackageSources sources = setup::find_package_sources();
+  if (sources.hosts.empty() || !can_ask(given) || exists(given.home.policy_file())) return sources;
+  print_line("Your package managers download from:");
+  for (const auto& [host, managers] : sources.hosts) print_line(fmt::format("  {} ({})", host, join(managers, ", ")));
+  print_line("As package sources these are not asked about, although a stranger may have an account there too.");
+  if (!agrees("List them in the policy?")) sources.hosts.clear();
+  return sources;
+}
+
+Result<setup::Plan> make_plan(const Invocation& given) {
+  TRY_SET(const std::vector<setup::Client> clients, chosen_clients(given));
+  if (given.has("--undo")) return setup::plan_undo(given.home, clients, !given.has("AGENT"));
+  setup::Wishes wishes{clients, lasting_program(), !given.has("--no-hooks")};
+  if (std::ranges::any_of(kHookOptions, [&](const char* option) { return given.has(option); })) {
+    Strings words = {"claude"};
+    if (given.has("--wait")) words.push_back("--wait=" + given.text("--wait"));
+    TRY_SET(hooks::Options options, hooks::Options::parse(words));
+    options.sandbox = given.has("--sandbox");
+    options.host_prompt = given.has("--host-prompt");
+    wishes.options = options;
+  }
+  wishes.packages = offered_packages(given);
+  TRY_SET(setup::Plan plan, setup::plan_init(given.home, wishes));
+  if (clients.empty()) plan.notes.emplace_back("No agent was found. Name one to set it up: `interlock init claude`");
+  return plan;
+}
+
+// MCP settings often hold tokens, and this output may be kept or pasted.
+Strings shown_diff(const setup::Change& change) {
+  // What is new holds paths of ours, which look random. So only what was there before is masked for looking so.
+  const std::string before = change.before.value_or("");
+  const std::vector<rules::Secret> known = rules::find_secrets_in_credentials(before);
+  Strings lines;
+  for (const DiffLine& line : diff_lines(change.before.value_or(""), change.after.value_or(""))) {
+    std::string text;
+    for (const char c : without_bom(line.text))
+      text += c == '\t' ? "    " : std::string(contains("\r\n", c) ? 0 : 1, c);
+    std::vector<rules::Secret> secrets =
+        line.op == ' ' ? rules::find_secrets_in_credentials(text) : rules::find_secrets(text);
+    for (const rules::Secret& old : known) {
+      const std::string_view value = std::string_view(before).substr(old.begin, old.end - old.begin);
+      for (size_t at = 0; (at = text.find(value, at)) != text.npos; at += value.size())
+        secrets.push_back({at, at + value.size(), old.kind});
+    }
+    lines.push_back(line.op + rules::mask(text, secrets));
+  }
+  return lines;
+}
+
+std::string_view action_of(const setup::Change& change) {
+  if (!change.before) return "create";
+  return change.after ? "change" : "remove";
+}
+
+void print_plan(const setup::Plan& plan) {
+  for (const setup::Change& change : plan.changes) {
+    print_line(fmt::format("=== {} {}", action_of(change), change.path));
+    for (const std::string& line : shown_diff(change)) print_line(line);
+    print_line();
+  }
+  for (const std::string& note : plan.notes) print_line(note + ".");
+  std::fflush(stdout);
+}
+
+Strings steps_after(const Invocation& given, const setup::Plan& plan) {
+  if (given.has("--undo")) return {"Restart any agent that is running. The log stays in " + given.home.path};
+  const Json state = setup::read_state(given.home);
+  const bool has_new_policy = !plan.changes.empty() && plan.changes.front().path == given.home.policy_file();
+  Strings steps;
+  if (state["daemon"] == Json("absent")) {
+    steps.push_back("Start the daemon NOW, since a hook without one blocks every call: " +
+                    setup::start_command(given.home));
+  } else if (has_new_policy && state["policy"]["file"] == Json(given.home.policy_file())) {
+    steps.emplace_back("The daemon keeps its old policy until you run: interlock policy reload");
+  } else if (has_new_policy) {
+    steps.emplace_back("The daemon was started with another policy, which stays in force");
+  }
+  steps.insert(steps.end(), plan.next_steps.begin(), plan.next_steps.end());
+  steps.emplace_back("Restart any agent that is running, and try it all: interlock doctor");
+  if (has_new_policy || state["mode"] == Json("watch")) {
+    steps.emplace_back("After some days' work, see what would have been held: interlock policy summary");
+    steps.emplace_back("Then set mode = \"enforce\" in the policy, and run: interlock policy reload");
+  }
+  return steps;
+}
+
+Json plan_view(const setup::Plan& plan) {
+  const auto view = [](const setup::Change& change) {
+    return Json::object({{"path", change.path}, {"action", action_of(change)}, {"diff", shown_diff(change)}});
+  };
+  return Json::object({{"changes", json_array(plan.changes, view)}, {"notes", plan.notes}, {"refused", plan.refusals}});
+}
+
+Result<int> init(const Invocation& given) {
+  TRY(check_init_usage(given));
+  TRY_SET(const setup::Plan plan, make_plan(given));
+  if (!given.json) print_plan(plan);
+  for (const std::string& refusal : plan.refusals) complain(refusal + "; this file is left as it is");
+  const Exit code = plan.refusals.empty() ? kDone : kNotRight;
+
+  if (plan.changes.empty() || !(given.has("--yes") || (can_ask(given) && agrees("Make these changes?")))) {
+    given.json ? print_json(plan_view(plan).set("done", false))
+               : print_line(plan.changes.empty() ? "There is nothing to change." : "Nothing was changed.");
+    if (plan.changes.empty() || given.has("--dry-run") || can_ask(given)) return code;
+    return invalid("there is no terminal to ask on; add --yes to make these changes");
+  }
+  const Result<std::string> backups = setup::carry_out(given.home, plan);
+  if (!backups) return unavailable("{}", backups.error().message);
+  const Strings steps = steps_after(given, plan);
+  if (given.json) return print_json(plan_view(plan).set("done", true).set("backup", *backups).set("next", steps)), code;
+  print_line();
+  print_line(given.has("--undo") ? "Done." : "Done. `interlock init --undo` takes it back.");
+  if (!backups->empty()) print_line("The old files are under " + *backups);
+  print_line();
+  for (size_t i = 0; i < steps.size(); ++i) print_line(fmt::format("{}. {}", i + 1, steps[i]));
+  return code;
+}
+
+}  // namespace
+
+Commands init_commands() {
+  return {{"init",
+           "Put Interlock before your agents and MCP servers, in watch mode",
+           "init claude codex --dry-run",
+           {operand("AGENT",
+                    "Only these: claude, codex, gemini, cursor, copilot, claude-desktop, vscode, vscode-insiders, "
+                    "windsurf (else all that are installed)",
+                    Parameter::Kind::operands),
+            flag("--yes", "Make the changes without asking"), flag("--dry-run", "Only show them"),
+            flag("--undo", "Remove what init added, and nothing else"),
+            flag("--sandbox", "Have hooks run the agent's shell commands in the sandbox"),
+            flag("--host-prompt", "Have hooks put a held call to the agent's own prompt"),
+            option("--wait", "SECONDS", "How long a hook waits for a person (15)"),
+            flag("--no-hooks", "Add no hook, and put the proxy before those agents' MCP servers instead"),
+            flag("--no-packages", "Do not ask package managers where they download from")},
+           init}};
+}
+
+}  // namespace interlock::cli

@@ -1,0 +1,113 @@
+#include "cli/setup/first_day.h"
+#include "cli/print.h"
+#include "setup/state.h"
+#include "audit/verify/damage.h"
+#include "audit/witness/witnessing.h"
+#include "base/time/time.h"
+
+namespace interlock::cli {
+namespace {
+
+constexpr int64_t kKilobyte = 1000;
+constexpr int64_t kMegabyte = 1000 * kKilobyte;
+
+std::string time_since(const Json& time) {
+  const Result<TimeSpan> then = parse_time(time.string());
+  return then ? format_duration(std::max<Millis>(wall_clock() - then->first, 0)) : "an unknown time";
+}
+
+std::string daemon_summary(const Json& state, const Home& home) {
+  const std::string& daemon = state["daemon"].string();
+  if (daemon == "running") {
+    return fmt::format("running for {}, as process {}", time_since(state["started"]), state["pid"].integer());
+  }
+  if (daemon == "closed") return "closed to this user; only an operator can see more";
+  if (daemon == "silent") return "NOT ANSWERING: " + state["error"].string();
+  return "NOT RUNNING, so hooks block every call. Start it: " + setup::start_command(home);
+}
+
+std::string policy_summary(const Json& policy) {
+  if (!policy["error"].is_null()) return "WRONG: " + policy["error"].string();
+  const std::string& file = policy["file"].string();
+  return fmt::format("{}, {} rules", exists(file) ? file : "the default pack", policy["rules"].integer());
+}
+
+std::string activity_summary(const Json& recent) {
+  if (recent["last"].is_null()) return "no calls lately";
+  const int64_t would = recent["would"].integer();
+  return fmt::format("in {}: {} allowed{}, {} held, {} denied; the last {} ago", time_since(recent["since"]),
+                     recent["allow"].integer(), would == 0 ? "" : fmt::format(" ({} only by watch mode)", would),
+                     recent["ask"].integer(), recent["deny"].integer(), time_since(recent["last"]));
+}
+
+std::string log_summary(const Json& state) {
+  if (!state["log_error"].is_null()) return "FAILING: " + state["log_error"].string();
+  const int64_t bytes = state["log_bytes"].integer();
+  if (bytes == 0) return "none yet";
+  const std::string size =
+      bytes < 10 * kMegabyte ? fmt::format("{} kB", bytes / kKilobyte) : fmt::format("{} MB", bytes / kMegabyte);
+  return state["records"].is_null() ? size : fmt::format("{} records, {}", state["records"].integer(), size);
+}
+
+void add_live_rows(const Json& state, std::vector<Strings>& rows) {
+  if (const Json* pending = state.find("pending")) {
+    rows.push_back(
+        {"Waiting", pending->dump() + (pending->integer() == 0 ? "" : "; answer with `interlock approvals watch`")});
+    rows.push_back({"Grants", state["grants"].dump()});
+  }
+  rows.push_back({"Sandboxes", state["sandboxes"].dump() + " in use"});
+  rows.push_back({"Console", state["console"].is_null() ? "none" : state["console"]["url"].string()});
+  for (const Json& endpoint : state["notifications"].items()) {
+    if (endpoint["error"].is_null()) continue;
+    rows.push_back({"Notify", fmt::format("{} is FAILING: {}", endpoint["name"].string(), endpoint["error"].string())});
+  }
+}
+
+void add_witness_rows(const Json& view, std::vector<Strings>& rows) {
+  if (view["witnesses"].items().empty()) rows.push_back({"Witness", "none"});
+  for (const Json& one : view["witnesses"].items()) {
+    const std::string cosigned =
+        one["time"].is_null() ? "nothing"
+                              : fmt::format("{} records, {} ago", one["size"].integer(), time_since(one["time"]));
+    rows.push_back(
+        {"Witness", fmt::format("{} has cosigned {}{}", one["name"].string(), cosigned,
+                                one["error"].is_null() ? "" : ", and is FAILING: " + one["error"].string())});
+  }
+  for (const Json& alarm : view["alarms"].items()) rows.push_back({"ALARM", audit::describe_alarm(alarm)});
+}
+
+Result<int> show_status(const Invocation& given) {
+  const Json state = setup::read_state(given.home);
+  if (given.json) return print_json(state), kDone;
+  std::vector<Strings> rows = {{"Interlock", fmt::format("{} in {}", state["version"].string(), given.home.path)},
+                               {"Daemon", daemon_summary(state, given.home)}};
+  if (const Json* mode = state.find("mode")) {
+    rows.push_back(
+        {"Mode", mode->string() +
+                     (*mode == Json("watch") ? ": calls are recorded, and only rules marked `always` stop one" : "")});
+  }
+  if (const Json* policy = state.find("policy")) rows.push_back({"Policy", policy_summary(*policy)});
+  for (const Json& stop : state["stopped"].items()) {
+    const std::string& agent = stop["agent"].string();
+    rows.push_back({"STOPPED", agent.empty() ? "every agent; `interlock resume` lifts that"
+                                             : fmt::format("{0}; `interlock resume --agent {0}` lifts that", agent)});
+  }
+  const Strings hooked = state["hooks"].strings();
+  rows.push_back({"Hooks", hooked.empty() ? "none; `interlock init` sets them up" : join(hooked, ", ")});
+  if (state["daemon"] == Json("running")) add_live_rows(state, rows);
+  if (const Json* recent = state.find("recent")) rows.push_back({"Calls", activity_summary(*recent)});
+  rows.push_back({"Log", log_summary(state)});
+  if (const std::string damage = audit::known_damage(given.home.path).value_or(""); !damage.empty())
+    rows.push_back({"DAMAGED", "the log FAILED verification: " + damage});
+  if (!state["witnessing"].is_null()) add_witness_rows(state["witnessing"], rows);
+  print_table(rows);
+  return kDone;
+}
+
+}  // namespace
+
+Commands status_commands() {
+  return {{"status", "Show the daemon, the policy, the queue and the log on one screen", "status", {}, show_status}};
+}
+
+}  // namespace interlock::cli

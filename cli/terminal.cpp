@@ -1,0 +1,74 @@
+#include "cli/terminal.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <bit>
+
+#include "base/os/files.h"
+
+namespace interlock::cli {
+
+Result<std::string> ask_unseen(std::string_view prompt) {
+  const Fd terminal(::open("/dev/tty", O_RDWR | O_CLOEXEC));
+  termios saved{};
+  if (!terminal || ::tcgetattr(terminal.get(), &saved) != 0) return system_failure("use", "the terminal");
+  // Ctrl-C ends the line instead of the process, which would leave echo off.
+  termios quiet = saved;
+  quiet.c_lflag = (quiet.c_lflag & ~(ECHO | ISIG)) | ECHONL;
+  quiet.c_cc[VEOL] = saved.c_cc[VINTR];
+  ::tcsetattr(terminal.get(), TCSAFLUSH, &quiet);
+  std::ignore = write_all(terminal.get(), printable(prompt));
+  std::string line(4096, '\0');
+  line.resize(std::max<ssize_t>(::read(terminal.get(), line.data(), line.size()), 0));
+  ::tcsetattr(terminal.get(), TCSADRAIN, &saved);
+  return line.ends_with('\n') ? line.substr(0, line.size() - 1) : "";
+}
+
+Strings wrap(std::string_view line, size_t columns) {
+  constexpr std::string_view kContinued = "         > ";
+  Strings pieces(1);
+  size_t used = 0;
+  while (!line.empty()) {
+    const size_t bytes = std::max(std::countl_one(static_cast<unsigned char>(line[0])), 1);
+    const size_t width = bytes == 1 ? 1 : 2;
+    if (used + width > columns && used > kContinued.size()) {
+      pieces.emplace_back(kContinued);
+      used = kContinued.size();
+    }
+    pieces.back() += line.substr(0, bytes);
+    used += width;
+    line.remove_prefix(std::min(bytes, line.size()));
+  }
+  return pieces;
+}
+
+Screen::Screen() {
+  ::tcgetattr(STDIN_FILENO, &saved_);
+  termios raw = saved_;
+  raw.c_lflag &= ~(ICANON | ECHO | ISIG);
+  raw.c_cc[VMIN] = 1;
+  raw.c_cc[VTIME] = 0;
+  ::tcsetattr(STDIN_FILENO, TCSAFLUSH, &raw);
+  std::ignore = write_all(STDOUT_FILENO, "\x1b[?1049h\x1b[?25l");
+}
+
+Screen::~Screen() {
+  std::ignore = write_all(STDOUT_FILENO, "\x1b[?25h\x1b[?1049l");
+  ::tcsetattr(STDIN_FILENO, TCSAFLUSH, &saved_);
+}
+
+Screen::Size Screen::size() {
+  winsize size{};
+  ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+  return size.ws_row == 0 || size.ws_col == 0 ? Size() : Size{size.ws_row, size.ws_col};
+}
+
+void Screen::draw(const Strings& lines) {
+  std::string text = "\x1b[H\x1b[2K" + join(lines, "\r\n\x1b[2K") + "\x1b[J";
+  if (text != drawn_) std::ignore = write_all(STDOUT_FILENO, text);
+  drawn_ = std::move(text);
+}
+
+}  // namespace interlock::cli

@@ -1,0 +1,46 @@
+// The console's server. console.cpp shows who may use each route; docs/console.md says why.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "console/backend.h"
+#include "console/feed.h"
+#include "console/links.h"
+#include "console/proofs.h"
+#include "console/site.h"
+
+namespace interlock::console {
+
+class Console {
+ public:
+  // A site without a socket gives a console that serves nothing.
+  Console(net::Loop& loop, Backend backend, Site site);
+
+  // With no final slash, or empty if there is no console. URL/#/requests/ID opens a request.
+  const std::string& url() const { return site_.url; }
+  // Its `url` lets one browser in, until it `expires`.
+  Json make_link(Links::Link link);
+  // A record that concerns operators.
+  void tell(const Json& envelope);
+
+ private:
+  void route(const net::HttpRequest& request, const net::Exchange& exchange);
+  net::HttpResponse page(const net::HttpRequest& request) const;
+  void call(const net::HttpRequest& request, const net::Exchange& exchange);
+  void join(const net::HttpRequest& request, const std::string& key, const net::Exchange& exchange);
+
+  net::Header cookie(std::string_view pass, Millis lasts) const;
+  net::HttpResponse stamped(net::HttpResponse response) const;
+  net::HttpResponse refusal(int status, const std::string& why) const;
+  net::HttpResponse answer(const Result<Json>& result) const;
+
+  Backend backend_;
+  Site site_;
+  SignedCalls calls_;
+  Links links_;
+  Feed feed_;
+  std::optional<net::HttpServer> server_;
+};
+
+}  // namespace interlock::console

@@ -1,0 +1,34 @@
+// Deleting an agent, in steps that can each be done again after a crash:
+//
+//   the `begun` record -> end its sandboxes -> void its requests and grants -> its sessions -> its secrets, storage and
+//   keys -> the `done` record
+//
+// From the first on, its token is refused. Every step that destroys anything looks for a legal hold first. For the
+// journal's thread alone; agent_keeper.h takes a deletion through them.
+#pragma once
+
+#include <string>
+
+#include "model/people/roster.h"
+#include "engine/agents/agents.h"
+
+namespace interlock::engine {
+
+// Records that it has begun, unless it had; or that a hold forbids it, and then the answer has `hold`. With `erase`,
+// the payloads of its records go too.
+Result<Json> begin_deletion(audit::Log& log, const Approver& by, const std::string& name, bool erase,
+                            const std::string& why);
+Failure deletion_held(const std::string& agent, const std::string& hold);
+
+// The rest are for an agent whose first record is durable.
+Result<void> void_consent_for(audit::Log& log, const Agent& agent);
+// Does a bounded part of the work. Returns whether more remains.
+Result<bool> clear_sessions(audit::Log& log, const Agent& agent);
+// Of its storage, this only records the destruction: Storages::destroy carries that out.
+Result<void> destroy_belongings(audit::Log& log, const Agent& agent, const std::string& home);
+// Who asked for it.
+Result<std::string> deleted_by(audit::Log& log, const Agent& agent);
+// Returns the fields of the record of what was destroyed, with its index as `record`.
+Result<Json> finish_deletion(audit::Log& log, const Agent& agent);
+
+}  // namespace interlock::engine

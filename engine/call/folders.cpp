@@ -1,0 +1,103 @@
+#include "engine/call/folders.h"
+
+#include "base/os/files.h"
+#include "base/text/path.h"
+#include "base/os/process.h"
+#include "base/os/user.h"
+#include "engine/agents/agents.h"
+
+namespace interlock::engine {
+namespace {
+
+Result<User> account_of(const Caller& caller, uid_t user) {
+  return User::find(user, caller.is_named() && user == caller.user);
+}
+
+// Why a folder cannot be a workspace, or nothing.
+std::string_view unfit(const std::string& folder, const Context& context, const std::string& user_home) {
+  if (context.granted && !is_among(folder, *context.granted))
+    return "it is not granted to this agent; `interlock agents set --folder` grants one";
+  if (is_within(folder, context.home)) return "it is inside Interlock's own home";
+  for (const char* special : {"/proc", "/sys", "/dev"}) {
+    if (is_within(folder, special)) return "it holds no ordinary files";
+  }
+  const auto is_granted = [&](const std::string& granted) { return resolve_path(granted) == folder; };
+  const bool is_whole = folder == "/" || is_within(user_home, folder) || folder == "/root" || folder == "/home" ||
+                        parent_path(folder) == "/home";
+  if (!is_whole || std::ranges::any_of(context.policy->workspaces, is_granted)) return "";
+  return "it is the root or a whole home folder; work in a project's folder, or list it in `workspaces` under "
+         "[sandbox]";
+}
+
+Result<void> pin(const Context& context, const Call& call, Session& session) {
+  TRY_SET(const User user, account_of(call.caller, call.caller.connected_user()));
+  const ActingAs caller(user);
+  if (!session.workspace.empty()) {
+    if (context.granted && session.workspace != kOwnStorage && !is_among(session.workspace, *context.granted))
+      return invalid("{} is no longer granted to this agent; use another session", session.workspace);
+    const std::string_view pinned = session.workspace == kOwnStorage ? kOwnWorkspace : session.workspace;
+    if (call.workspace.empty() || call.workspace == pinned || resolve_path(call.workspace) == pinned) return {};
+    return invalid("this session's workspace is {}, and cannot change; use another session for {}", pinned,
+                   call.workspace);
+  }
+  const std::string& named = call.workspace.empty() ? call.cwd : call.workspace;
+  if (named.empty()) {
+    if (call.execution) session.workspace = kOwnStorage;
+    return {};
+  }
+  const std::string folder = resolve_path(named);
+  const std::string_view why = unfit(folder, context, user.home);
+  // A call that is only checked goes on without a workspace, so that everything it touches is outside one.
+  if (!why.empty() && call.execution) return invalid("{} cannot be a workspace: {}", folder, why);
+  if (call.execution && !is_folder(folder)) return invalid("{} is no folder that this user can reach", folder);
+  if (why.empty()) session.workspace = folder;
+  return {};
+}
+
+}  // namespace
+
+std::string Folders::host_path(const std::string& path) const {
+  return storage && is_within(path, places.workspace) ? on_host + path.substr(places.workspace.size()) : path;
+}
+
+std::optional<std::string> Folders::relative(const std::string& path) const {
+  if (path == places.workspace || !is_within(path, places.workspace)) return {};
+  return path.substr(places.workspace.size() + (places.workspace == "/" ? 0 : 1));
+}
+
+Folders folders_of(const Context& context, const Session& session, const User& user, const Unlocked& storage) {
+  const std::string workspace = session.workspace == kOwnStorage ? std::string(kOwnWorkspace) : session.workspace;
+  return {{workspace, workspace, user.home, context.home, resolve_path(context.policy_file), programs_folder()},
+          storage ? storage->name : session.workspace,
+          user.uid,
+          storage};
+}
+
+Result<Folders> locate(const Context& context, const Call& call, Session& session, StorageAccess& access) {
+  TRY(pin(context, call, session));
+  // Only a command in the agent's own storage has the agent's own user. All else is the caller's doing.
+  const uid_t user =
+      call.execution && session.workspace == kOwnStorage ? call.caller.host_user() : call.caller.connected_user();
+  TRY_SET(const User account, account_of(call.caller, user));
+  // Until a command has run there, a call that is only checked can have nothing to do with the storage.
+  const bool needs_storage = session.workspace == kOwnStorage && !call.tool.is_connection();
+  if (needs_storage && !access.storage) {
+    access.owner = call.caller;
+    access.is_wanted = true;
+    return unavailable("the agent's storage is locked");
+  }
+  Folders folders = folders_of(context, session, account, needs_storage ? access.storage : nullptr);
+  rules::Places& places = folders.places;
+  if (session.workspace.empty() && call.cwd.empty() && call.workspace.empty()) places.workspace = kOwnWorkspace;
+  const PathOverlay storage = folders.overlay();
+  const ActingAs caller(account);
+  const std::string& cwd = call.cwd.empty() ? call.workspace : call.cwd;
+  places.cwd = cwd.empty() ? places.workspace : resolve_path(cwd);
+  if (call.execution && !is_within(places.cwd, places.workspace)) {
+    return invalid("{} is outside this session's workspace, {}; use another session for it", places.cwd,
+                   places.workspace);
+  }
+  return folders;
+}
+
+}  // namespace interlock::engine

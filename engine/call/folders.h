@@ -1,0 +1,54 @@
+// Which folders a call works in.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/os/path_overlay.h"
+#include "base/os/user.h"
+#include "engine/call/call.h"
+#include "engine/sessions/sessions.h"
+#include "rules/facts/facts.h"
+#include "sandbox/runner.h"
+
+namespace interlock::engine {
+
+// Where commands see the storage of an agent that names no folder.
+constexpr std::string_view kOwnWorkspace = sandbox::kStoragePath;
+// Stands in a session for that storage, and no path can be mistaken for it.
+constexpr std::string_view kOwnStorage = "own";
+
+// An agent's own storage, which is locked when the last of these is dropped.
+using Unlocked = std::shared_ptr<const sandbox::Storage>;
+
+// Nothing is judged in a storage that is locked, since its files could not be seen. The work fails and says whose it
+// wanted, so that it can be done again once that is unlocked.
+struct StorageAccess {
+  Unlocked storage;
+  Caller owner;
+  std::atomic<bool> is_wanted = false;  // work that has run out of time is answered while it may still be running
+};
+
+struct Folders {
+  rules::Places places;
+  std::string on_host;  // the workspace; it differs from `places` only for an agent's own storage
+  uid_t user = 0;       // with whose rights its files are looked at, and its commands run
+  Unlocked storage;
+
+  // While this lives, the thread finds the agent's own storage where commands do.
+  PathOverlay overlay() const { return {kOwnWorkspace, storage ? storage->folder.get() : -1}; }
+  // The name that the labels of `path` are kept under.
+  std::string host_path(const std::string& path) const;
+  // `path` from the workspace; nothing if it is not beneath that.
+  std::optional<std::string> relative(const std::string& path) const;
+};
+
+// For work in the session's workspace itself. `storage` is given if that is the agent's own.
+Folders folders_of(const Context& context, const Session& session, const User& user, const Unlocked& storage);
+
+// Pins the session's workspace if this is the first call to have one; the caller saves that.
+Result<Folders> locate(const Context& context, const Call& call, Session& session, StorageAccess& access);
+
+}  // namespace interlock::engine

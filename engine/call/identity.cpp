@@ -1,0 +1,128 @@
+#include "engine/call/identity.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <set>
+
+#include "base/os/files.h"
+#include "base/text/path.h"
+#include "base/os/user.h"
+#include "engine/call/definitions.h"
+
+namespace interlock::engine {
+namespace {
+
+// Past the first, a file is known by its inode and time of change, which no ordinary user can set back.
+constexpr size_t kMaxContentBytes = 32 << 20;
+constexpr size_t kMaxEntries = 20000;
+
+class Contents {
+ public:
+  explicit Contents(const SecretKey& key) : key_(key) {}
+
+  void add(const std::string& path, bool deep) {
+    struct stat status{};
+    if (!seen_.emplace(path, deep).second) return;
+    (text_ += path) += '\0';
+    if (::lstat(PathOverlay::name_of(path).c_str(), &status) != 0) return;
+    if (S_ISLNK(status.st_mode)) {
+      // Many programs send what a link in a folder leads to.
+      const std::string target = resolve_path(path);
+      (text_ += target) += '\0';
+      add(target, false);
+    } else if (!S_ISDIR(status.st_mode)) {
+      if (!add_content(path, status)) add_stamp(status);
+    } else if (deep) {
+      const size_t room = kMaxEntries - std::min(kMaxEntries, seen_.size());
+      const Strings names = list_folder(path, room);
+      // Of a folder that is not wholly listed, it at least shows that an entry has come or gone.
+      if (names.size() == room) add_stamp(status);
+      for (const std::string& name : names) add(join_path(path, name), true);
+    }
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  void add_stamp(const struct stat& status) {
+    text_ += fmt::format("{} {} {}.{}\n", status.st_ino, status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+  }
+
+  bool add_content(const std::string& path, const struct stat& status) {
+    if (!S_ISREG(status.st_mode) || static_cast<size_t>(status.st_size) > bytes_left_ || is_within(path, "/proc"))
+      return false;
+    const Fd file = open_without_links(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    const Result<std::string> content = read_all(file.get(), bytes_left_, path);
+    if (!content) return false;
+    bytes_left_ -= content->size();
+    text_ += to_hex(key_.digest(*content)) + "\n";
+    return true;
+  }
+
+  const SecretKey& key_;
+  std::set<std::pair<std::string, bool>> seen_;  // a folder that was only named may yet have to be listed
+  std::string text_;
+  size_t bytes_left_ = kMaxContentBytes;
+};
+
+// Whether what the call reads may be sent, run or copied, rather than only shown.
+bool passes_files_on(const rules::Facts& facts) {
+  return std::ranges::any_of(facts.parts, [](const rules::Part& part) {
+    return !part.destinations.empty() || !part.acts.empty() || !part.familiar || !part.opaque.empty() ||
+           std::ranges::count(part.files, rules::FileUse::Action::write, &rules::FileUse::action) > 0;
+  });
+}
+
+}  // namespace
+
+Json request_of(const Call& call) {
+  Json request = Json::object({{"method", call.method()}, {"tool", call.tool.tool}, {"args", call.tool.args}});
+  const auto put = [&](std::string_view key, const std::string& text) {
+    if (!text.empty()) request.set(key, text);
+  };
+  put("cwd", call.cwd);
+  put("workspace", call.workspace);
+  put("principal", call.caller.principal);
+  if (!call.definition.is_null()) request.set("definition", digest_of_definition(call.definition));
+  if (call.execution) {
+    put("stdin", call.execution->input);
+    if (!call.execution->argv.empty()) request.set("argv", call.execution->argv);
+    if (call.execution->timeout) request.set("timeout_ms", *call.execution->timeout);
+    if (call.execution->streamed) request.set("stream", true);
+  }
+  return request;
+}
+
+Digest identity_of(const SecretKey& key, const Call& call, const Folders& folders) {
+  Json request = request_of(call);
+  request.erase("timeout_ms");
+  request.erase("principal");
+  return key.digest(request.set("cwd", folders.places.cwd).set("workspace", folders.places.workspace).dump());
+}
+
+Digest binding_of(const SecretKey& key, const Call& call, const Session& session, const Folders& folders,
+                  const rules::Facts& facts) {
+  // Where rules can tell requests apart, an approval is for the one that was shown.
+  if (call.tool.is_connection() && call.tool.args.find("secrets") != nullptr)
+    return key.digest("request " + call.tool.args.dump());
+  if (call.tool.is_connection()) return key.digest("connection to " + call.tool.args["to"].string());
+  const ActingAs caller(folders.user);
+  const PathOverlay storage = folders.overlay();
+  Contents contents(key);
+  bool uses_scratch = false;
+  const bool passes_on = passes_files_on(facts) || !is_built_in(call.tool.tool);
+  for (const rules::Part& part : facts.parts) {
+    for (const rules::FileUse& use : part.files) {
+      if (!use.is_read() || (!passes_on && use.action != rules::FileUse::Action::run)) continue;
+      const bool in_sight = use.known && (!call.execution || is_within(use.path, folders.places.workspace));
+      if (in_sight) contents.add(use.path, use.reach != rules::FileUse::Reach::file);
+      uses_scratch = uses_scratch || (!in_sight && call.execution);
+    }
+  }
+  // The sandbox's own files cannot be read from here, so any other command in between counts as having changed them.
+  return key.digest(fmt::format("{}\n{}\n{}", to_hex(identity_of(key, call, folders)),
+                                uses_scratch ? session.last_command : 0, contents.text()));
+}
+
+}  // namespace interlock::engine

@@ -1,0 +1,115 @@
+#include "engine/commands/launch.h"
+
+#include "base/text/path.h"
+#include "rules/gather/content.h"
+#include "rules/evaluate/file_rules.h"
+#include "rules/shell/syntax/overwrite.h"
+
+namespace interlock::engine {
+namespace {
+
+// What the web scores in the default pack.
+constexpr int kWorstUntrusted = 80;
+// The kernel takes no argument of 128 KiB, so a longer line goes to the shell in pieces.
+constexpr size_t kMaxArgumentBytes = 100'000;
+
+// Under gVisor bash takes longer to start than most commands take to run. A line of nothing but plain words, which
+// starts with none of bash's own, means the same without it.
+Strings argv_of(const std::string& line) {
+  constexpr std::string_view kBashWords =
+      " . : alias bg bind break builtin caller case cd command compgen complete compopt continue coproc declare dirs"
+      " disown do done echo elif else enable esac eval exec exit export fc fg fi for function getopts hash help"
+      " history if in jobs kill let local logout mapfile popd printf pushd pwd read readarray readonly return select"
+      " set shift shopt source suspend test then time times trap type typeset ulimit umask unalias unset until wait"
+      " while ";
+  Strings words;
+  for (const std::string_view word : split(line, ' ')) {
+    if (!word.empty()) words.emplace_back(word);
+  }
+  const auto is_plain = [](const std::string& word) { return shell_quote(word) == word; };
+  // bash runs a script that has no #! line itself.
+  const bool is_program =
+      !words.empty() && !words[0].starts_with('%') && !contains(kBashWords, " " + words[0] + " ") &&
+      (!contains(words[0], '/') || words[0].starts_with("/bin/") || words[0].starts_with("/usr/bin/"));
+  if (line.size() <= kMaxArgumentBytes) {
+    return is_program && std::ranges::all_of(words, is_plain) ? words : Strings{sandbox::kShell, "-c", line};
+  }
+  Strings argv = {sandbox::kShell, "-c", R"(IFS=; set -- "$*"; unset IFS; eval "set --; $1")", "bash"};
+  for (size_t start = 0; start < line.size(); start += kMaxArgumentBytes)
+    argv.push_back(line.substr(start, kMaxArgumentBytes));
+  return argv;
+}
+
+}  // namespace
+
+sandbox::BootSpec boot_spec(const Context& context, uid_t user) {
+  sandbox::BootSpec spec{context.policy->sandbox, context.policy->limits, user, context.home};
+  // The daemon keeps to these itself, so a change of them needs no new sandbox.
+  spec.limits.seconds = spec.limits.terminal_seconds = spec.limits.output_kb = 0;
+  return spec;
+}
+
+sandbox::WorkspaceSpec workspace_spec(const Context& context, const Caller& caller, const Folders& folders) {
+  const rules::FileRules rules(context.policy, caller.agent, folders.places);
+  const auto treat = [rules](const std::string& path) {
+    const rules::FileRules::Answer answer = rules.about(path);
+    return sandbox::Treatment{{answer.data, answer.untrusted}, answer.hidden, answer.read_only, answer.runs_later};
+  };
+  sandbox::WorkspaceSpec spec{folders.on_host,
+                              folders.user,
+                              caller.agent + " " + context.policy->file_rules_hash,
+                              treat,
+                              {rules.highest_data(), kWorstUntrusted},
+                              folders.storage};
+  const std::string& workspace = folders.places.workspace;
+  for (const std::string& folder : context.policy->sandbox.folders) {
+    if (is_within(folder, workspace)) continue;
+    // The workspace is mounted on top, and Interlock's home is hidden whatever the rules say.
+    const auto treat_beside = [treat, folder, workspace, home = context.home](const std::string& path) {
+      const std::string full = join_path(folder, path);
+      return is_within(full, workspace) || is_within(full, home) ? sandbox::Treatment() : treat(full);
+    };
+    spec.beside.push_back(
+        {folder, spec.user, fmt::format("{} beside {}", spec.rules, workspace), treat_beside, spec.worst});
+  }
+  return spec;
+}
+
+sandbox::Command command_of(const Context& context, const Call& call, const Judgement& judgement) {
+  const Execution& execution = *call.execution;
+  const Folders& folders = judgement.folders;
+  const rules::Facts& facts = judgement.assessment.facts;
+  const std::string& line = call.tool.args["command"].string();
+  const Limits& limits = context.policy->limits;
+  const bool is_lasting = execution.terminal.rows > 0 || execution.lasting;
+  const Millis limit = (is_lasting ? limits.terminal_seconds : limits.seconds) * kSecond;
+  sandbox::Command command{execution.argv.empty() ? argv_of(line) : execution.argv, folders.places.cwd,
+                           std::min(execution.timeout.value_or(limit), limit), execution.terminal};
+  command.overwrites = folders.relative(rules::shell::overwritten_file(line, facts)).value_or("");
+  for (const rules::SecretUse& secret : facts.secrets) command.holds.add({rules::level_of(secret.credential), 0});
+  for (const rules::Part& part : facts.parts) {
+    command.sets_up_git = command.sets_up_git || includes(part.acts, rules::Act::persist);
+    for (const rules::FileUse& use : part.files) {
+      const std::optional<std::string> path = folders.relative(use.path);
+      if (use.known && use.action == rules::FileUse::Action::write && path) command.announced.push_back(*path);
+    }
+  }
+  return command;
+}
+
+size_t share_of_sandboxes(const rules::Policy& policy, bool among_others) {
+  const int share = among_others ? std::max(policy.sandbox.max / 2, 1) : policy.sandbox.max;
+  return policy.quotas.sandboxes > 0 ? std::min(policy.quotas.sandboxes, share) : share;
+}
+
+std::vector<Endpoint> named_endpoints(const rules::Facts& facts) {
+  std::vector<Endpoint> endpoints;
+  for (const rules::Part& part : facts.parts) {
+    for (const rules::Destination& destination : part.destinations) {
+      if (const std::optional<Endpoint> endpoint = destination.endpoint()) endpoints.push_back(*endpoint);
+    }
+  }
+  return endpoints;
+}
+
+}  // namespace interlock::engine

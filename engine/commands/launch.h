@@ -1,0 +1,20 @@
+// Puts an allowed command in the sandbox's terms.
+#pragma once
+
+#include "engine/call/call.h"
+#include "engine/call/judgement.h"
+#include "sandbox/pool/pool.h"
+
+namespace interlock::engine {
+
+sandbox::BootSpec boot_spec(const Context& context, uid_t user);
+sandbox::WorkspaceSpec workspace_spec(const Context& context, const Caller& caller, const Folders& folders);
+sandbox::Command command_of(const Context& context, const Call& call, const Judgement& judgement);
+
+// How many an agent may have at once.
+size_t share_of_sandboxes(const rules::Policy& policy, bool among_others);
+
+// The hosts and ports that its line names.
+std::vector<Endpoint> named_endpoints(const rules::Facts& facts);
+
+}  // namespace interlock::engine

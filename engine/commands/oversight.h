@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/call/folders.h"
+#include "engine/sessions/sessions.h"
+#include "sandbox/overseer.h"
+
+namespace interlock::engine {
+
+class Engine;
+
+// The engine as one session's sandbox sees it. A connection takes the same path as any call.
+std::shared_ptr<sandbox::Overseer> make_oversight(Engine& engine, const Session& session, const Folders& folders);
+
+}  // namespace interlock::engine

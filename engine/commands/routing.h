@@ -1,0 +1,12 @@
+#pragma once
+
+#include "rules/policy/policy.h"
+#include "sandbox/overseer.h"
+
+namespace interlock::engine {
+
+// Says how an allowed connection is to be made: by a fixed route, to an internal name, through the company's proxy, or
+// directly. That proxy is the policy's or, if it names none, the one in the daemon's environment.
+Result<void> route(const rules::Network& network, const sandbox::Wanted& wanted, sandbox::Ruling& ruling);
+
+}  // namespace interlock::engine

@@ -1,0 +1,46 @@
+#include "engine/commands/running.h"
+
+#include "rules/secrets/detect.h"
+
+namespace interlock::engine {
+namespace {
+
+constexpr size_t kExcerptScanBytes = 256 << 10;
+// So that a secret on a border, even a private key, is whole in one scan.
+constexpr size_t kExcerptOverlapBytes = 16 << 10;
+// Some secrets are known by the name in front of them, or the line that closes them.
+constexpr size_t kExcerptMarginBytes = 512;
+// Past this only a first credential is of interest, since nothing else would raise the label.
+constexpr size_t kMaxExcerptBytes = 1 << 20;
+
+}  // namespace
+
+void Excerpts::add(std::string_view before, std::string_view bytes) {
+  if (has_credential_ && found_.size() >= kMaxExcerptBytes) return;
+  if (unread_.empty()) unread_ = before.substr(before.size() - std::min(before.size(), kExcerptOverlapBytes));
+  unread_ += bytes;
+  if (unread_.size() < kExcerptScanBytes) return;
+  size_t copied = 0;
+  for (const rules::Secret& secret : rules::find_secrets(unread_)) {
+    if (found_.size() >= kMaxExcerptBytes && (has_credential_ || !secret.credential)) continue;
+    has_credential_ = has_credential_ || secret.credential;
+    const size_t begin = std::max(copied, secret.begin - std::min(secret.begin, kExcerptMarginBytes));
+    if (begin > copied || copied == 0) found_ += '\n';
+    copied = secret.end + kExcerptMarginBytes;
+    found_ += std::string_view(unread_).substr(std::min(begin, unread_.size()), copied - begin);
+  }
+  if (copied > 0) found_ += '\n';
+  unread_.erase(0, unread_.size() - kExcerptOverlapBytes);
+}
+
+void Running::take_output(bool is_error, std::string_view bytes) {
+  Output::Stream& stream = is_error ? output.errors : output.out;
+  const std::string_view kept = bytes.substr(0, keep_bytes - stream.kept.size());
+  stream.bytes += bytes.size();
+  stream.kept += kept;
+  if (!follower.output) return;
+  if (kept.size() < bytes.size()) unkept[is_error ? 1 : 0].add(stream.kept, bytes.substr(kept.size()));
+  follower.output(is_error, bytes);
+}
+
+}  // namespace interlock::engine

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/reply.h"
+#include "engine/call/call.h"
+#include "engine/call/records.h"
+#include "sandbox/run.h"
+
+namespace interlock::engine {
+
+// How a caller follows a command as it runs. Any may be empty.
+struct Follower {
+  std::function<void(const std::string& call_id, const std::shared_ptr<sandbox::Run>& run)> started;
+  std::function<void(bool is_error, std::string_view bytes)> output;
+  std::function<void(const Json& connection)> held;
+};
+
+// Of output that a caller is given and the log does not keep, the passages that have secrets.
+class Excerpts {
+ public:
+  // `before` is what came ahead of the first bytes.
+  void add(std::string_view before, std::string_view bytes);
+  std::string text() const { return found_ + unread_; }
+
+ private:
+  std::string found_;
+  std::string unread_;
+  bool has_credential_ = false;
+};
+
+// A command between its decision and the record of its outcome. For the loop's thread.
+struct Running {
+  std::string agent;
+  std::shared_ptr<sandbox::Run> run;
+  Follower follower;
+  std::vector<Reply<Json>> replies;  // a retry waits for the same result
+  Output output;
+  size_t keep_bytes = 0;
+  std::array<Excerpts, 2> unkept;  // of its output and its errors
+  int data = 0;                    // the most private that it is known to have read
+  int64_t decision = 0;
+  std::vector<Endpoint> approved;  // the destinations that it named, if a person approved or granted it
+  std::optional<int> granted_data;
+
+  void take_output(bool is_error, std::string_view bytes);
+  std::string unkept_secrets() const { return unkept[0].text() + "\n" + unkept[1].text(); }
+};
+
+}  // namespace interlock::engine

@@ -1,0 +1,167 @@
+#include "engine/consent/people.h"
+
+#include <unistd.h>
+
+#include "approvals/people/approvers.h"
+#include "approvals/people/key_file.h"
+#include "base/os/user.h"
+#include "engine/consent/voiding.h"
+
+namespace interlock::engine {
+namespace {
+
+using approvals::Approvers;
+using audit::Log;
+
+constexpr size_t kMaxLiveKeys = 32;
+
+// Returns the person as they are afterwards.
+Result<Json> record_change(Log& log, std::string_view kind, const std::string& name, Json fields) {
+  TRY_SET(const int64_t index, log.append(kind, std::move(fields.set("approver", name))));
+  TRY_SET(const Json envelope, log.envelope(index));
+  TRY(Approvers(log.database()).apply(envelope));
+  TRY_SET(const Roster roster, Approvers(log.database()).load());
+  return person_view(*std::ranges::find(roster.people(), name, &Approver::name)).set("record", index);
+}
+
+Json key_fields(const NewKey& key, uid_t holder) {
+  Json fields = Json::object(
+      {{"key", key.public_key}, {"key_kind", key.kind}, {"holder", holder}, {"passphrase", key.passphrase}});
+  return key.label.empty() ? fields : fields.set("label", key.label);
+}
+
+Result<const Approver*> find_person(const Roster& roster, const std::string& name) {
+  if (const Approver* person = roster.named(name)) return person;
+  return invalid("nobody is enrolled as \"{}\"; `interlock approvers list` shows who is", name);
+}
+
+// The home is that user's, so taking the role away would only pretend to.
+Failure owner_stays(const Approver& owner) {
+  return invalid("{} is the daemon's own user, who stays an administrator; the other roles can be taken away",
+                 owner.name);
+}
+
+// A program that runs as a person's user can enrol a key as well as they can, and claim a passphrase for it. So once a
+// person has such a key, only an administrator can add or remove one.
+Result<void> check_right_to_enrol(const Approver& by, const Approver& person, const NewKey& key) {
+  if (by.may("administer")) return {};
+  if (by.name != person.name) return invalid("only an administrator can enrol a key for someone else");
+  const auto is_at_stake = [&](const ApproverKey& own) {
+    return own.passphrase && !own.revoked && (key.passphrase || own.public_key == key.replaces);
+  };
+  if (std::ranges::none_of(person.keys, is_at_stake)) return {};
+  return invalid("{} has a key with a passphrase already; an administrator must revoke it first", person.name);
+}
+
+Result<void> check_key_is_new(const Roster& roster, const Approver& person, const std::string& public_key) {
+  if (!to_digest(from_base64(public_key).value_or(""))) return invalid("an Ed25519 public key is 32 bytes, in base64");
+  for (const Approver& other : roster.people()) {
+    if (std::ranges::count(other.keys, public_key, &ApproverKey::public_key) == 0) continue;
+    return invalid("that key has been enrolled before, for {}; make a new one", other.name);
+  }
+  if (std::cmp_less(std::ranges::count(person.keys, false, &ApproverKey::revoked), kMaxLiveKeys)) return {};
+  return invalid("{} has {} keys; revoke one with `interlock approvers revoke`", person.name, kMaxLiveKeys);
+}
+
+}  // namespace
+
+Result<void> enrol_owner(Log& log, const std::string& home) {
+  const uid_t user = ::geteuid();
+  TRY_SET(const Roster roster, Approvers(log.database()).load());
+  const Approver* known = roster.of_user(user);
+  const std::string name = known != nullptr ? known->name : User::of(user).name;
+  if (known == nullptr) TRY(record_change(log, "enrol", name, Json::object({{"user", user}, {"roles", every_role()}})));
+  if (known != nullptr && !known->keys.empty()) return {};
+  TRY_SET(const approvals::KeyFile file, approvals::KeyFile::make(SecretKey::random(), ""));
+  TRY(file.write(approvals::KeyFile::path_in(home, name)));
+  TRY(record_change(log, "enrol", name, key_fields({name, file.public_key(), "terminal"}, user)));
+  return {};
+}
+
+Result<Json> enrol_person(Log& log, const Approver& by, const PersonChange& change) {
+  TRY_SET(const Roster roster, Approvers(log.database()).load());
+  const Approver* known = roster.named(change.name);
+  if (known == nullptr && !is_plain_name(lower(change.name))) {
+    return invalid("a name is 1 to 64 letters, digits and \"._@-\", and starts with a letter or digit");
+  }
+  Approver person = known != nullptr ? *known : Approver{.name = lower(change.name), .roles = {"approve"}};
+  person.roles = change.roles.value_or(person.roles);
+  person.groups = change.groups.value_or(person.groups);
+  if (change.user) person.user = change.user;
+  const Approver* same_user = person.user ? roster.of_user(*person.user) : nullptr;
+  if (same_user != nullptr && same_user != known)
+    return invalid("user {} is {} already", *person.user, same_user->name);
+  if (known != nullptr && known->user == ::geteuid() && (person.user != known->user || !person.may("administer"))) {
+    return owner_stays(*known);
+  }
+
+  Json fields = Json::object({{"by", by.name}, {"roles", person.roles}, {"groups", person.groups}});
+  if (person.user) fields.set("user", *person.user);
+  TRY_SET(Json view, record_change(log, "enrol", person.name, fields));
+  Json ended;
+  const auto is_kept = [&](const std::string& group) { return includes(person.groups, group); };
+  if (known != nullptr &&
+      (!person.may("approve") || person.user != known->user || !std::ranges::all_of(known->groups, is_kept))) {
+    TRY_SET(ended, void_consent_of(log, person.name));
+  }
+  if (change.key && person.live_key(change.key->public_key) == nullptr) {
+    TRY_SET(view, enrol_key(log, by, by.user.value_or(::geteuid()), *change.key));
+  }
+  return ended.is_null() ? view : view.set("ended", ended);
+}
+
+Result<Json> enrol_key(Log& log, const Approver& by, uid_t holder, const NewKey& key) {
+  TRY_SET(const Roster roster, Approvers(log.database()).load());
+  TRY_SET(const Approver* person, find_person(roster, key.approver));
+  TRY(check_right_to_enrol(by, *person, key));
+  TRY(check_key_is_new(roster, *person, key.public_key));
+  Json ended;
+  if (person->live_key(key.replaces) != nullptr) {
+    TRY(record_change(log, "revoke", person->name, Json::object({{"by", by.name}, {"key", key.replaces}})));
+    TRY_SET(ended, void_consent_of(log, person->name, key.replaces));
+  }
+  TRY_SET(Json view, record_change(log, "enrol", person->name, key_fields(key, holder).set("by", by.name)));
+  return ended.is_null() ? view : view.set("ended", ended);
+}
+
+Result<Json> revoke_approver(Log& log, const Approver& by, const std::string& name, const std::string& key_id) {
+  TRY_SET(const Roster roster, Approvers(log.database()).load());
+  TRY_SET(const Approver* person, find_person(roster, name));
+  const auto key =
+      std::ranges::find_if(person->keys, [&](const auto& own) { return !own.revoked && own.id() == key_id; });
+  if (!key_id.empty() && key == person->keys.end()) {
+    return invalid("{} has no key \"{}\"; `interlock approvers list` shows their ids", person->name, key_id);
+  }
+  if (!by.may("administer") && (key_id.empty() || by.name != person->name || key->passphrase)) {
+    return invalid("only an administrator can revoke a person, another's key, or a key with a passphrase");
+  }
+  if (key_id.empty() && person->user == ::geteuid()) return owner_stays(*person);
+  Json fields = Json::object({{"by", by.name}});
+  if (!key_id.empty()) fields.set("key", key->public_key);
+  TRY_SET(Json view, record_change(log, "revoke", person->name, fields));
+  // The key may have been in other hands.
+  TRY_SET(const Json ended, void_consent_of(log, person->name, fields["key"].string()));
+  return view.set("ended", ended);
+}
+
+Json person_view(Approver person) {
+  std::erase_if(person.keys, [](const ApproverKey& key) { return key.revoked; });
+  return person.json();
+}
+
+Result<Json> list_people(Log& log, const Approver&) {
+  TRY_SET(const Roster roster, Approvers(log.database()).load());
+  TRY_SET(const std::vector<LiveConsent> consent, consent_in_force(log));
+  Json list = Json::Array();
+  for (const Approver& person : roster.people()) {
+    if (person.is_revoked()) continue;
+    Json view = person_view(person);
+    view.set("keys", json_array(view["keys"].items(), [&](Json key) {
+               return key.set("in_force", count_consent(consent, person.name, key["key"].string()));
+             }));
+    list.push(std::move(view));
+  }
+  return list;
+}
+
+}  // namespace interlock::engine

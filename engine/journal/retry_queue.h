@@ -1,0 +1,36 @@
+// Records of what has happened already, and so cannot be refused, that the log could not take at the time. They go at
+// the head of every later transaction until one commits, so no call is judged without them. For the journal's thread.
+//
+// Nothing new is allowed while the log fails, so there are only as many as was under way when it began to.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <vector>
+
+#include "audit/write/log.h"
+
+namespace interlock::engine {
+
+class RetryQueue {
+ public:
+  using Work = std::function<Result<void>(audit::Log&)>;
+
+  void add(Work work) { debts_.push_back({std::move(work)}); }
+  // Inside a transaction. An error means that the transaction is lost.
+  Result<void> pay(audit::Log& log);
+  // Says what became of that transaction.
+  void settle(bool committed);
+
+ private:
+  struct Debt {
+    Work work;
+    bool is_paid = false;
+    int failures = 0;  // of the work itself, in a transaction that went on
+    std::chrono::steady_clock::time_point due;
+  };
+
+  std::vector<Debt> debts_;
+};
+
+}  // namespace interlock::engine

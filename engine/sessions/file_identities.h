@@ -1,0 +1,56 @@
+// Labels by what a file is rather than by its path, so that they follow it through a move that nobody saw. A file is
+// known by its inode and time of birth, and also as a name in its folder, since editors save by replacing it. For the
+// journal's thread alone.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "audit/write/log.h"
+#include "sandbox/overseer.h"
+
+namespace interlock::engine {
+
+class FileIdentities {
+ public:
+  explicit FileIdentities(audit::Log& log) : log_(log) {}
+
+  // Of whatever is at `path` now.
+  Result<void> remember(const std::string& path, sandbox::Labels marks);
+  // And of the first entries beneath it, in case one is moved out.
+  Result<void> remember_beneath(const std::string& folder, sandbox::Labels marks);
+  // For a file that may have been moved, so that its labels outlast the next save under its present name.
+  Result<void> note_name(const std::string& path);
+  // With all that is beneath it.
+  Result<void> forget(const std::string& path);
+
+  Result<sandbox::Labels> own(const std::string& path);
+  // Its own, and those of the folders above it.
+  Result<sandbox::Labels> of(const std::string& path);
+
+  struct Found {
+    sandbox::FileLabels stains;
+    sandbox::Labels unseen;  // the most that is known of any file, if there were more than `entries` to look at
+  };
+  // `path` and what is beneath it, wherever they were labelled.
+  Result<Found> within(const std::string& path, size_t entries);
+
+ private:
+  struct Identity {
+    int64_t inode = 0;
+    int64_t born = 0;
+  };
+  // For `name`: the file itself, and no entry of it.
+  static constexpr int64_t kItself = 0;
+
+  static std::optional<Identity> identify(const std::string& path);
+  Result<int64_t> digest_of(std::string_view name);
+  Result<sandbox::Labels> marks_of(const std::optional<Identity>& file, int64_t name);
+  Result<void> put(const std::optional<Identity>& file, int64_t name, sandbox::Labels marks);
+  Result<void> put_beneath(const std::string& folder, sandbox::Labels marks, size_t entries);
+
+  audit::Log& log_;
+  std::optional<SecretKey> secret_;
+};
+
+}  // namespace interlock::engine

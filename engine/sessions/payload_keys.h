@@ -1,0 +1,37 @@
+// Which key each of a session's payloads is under. A session that goes on gets a new one each day, so that retention
+// can destroy its old payloads and keep its recent ones. For the journal's thread alone.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "audit/write/log.h"
+
+namespace interlock::engine {
+
+class PayloadKeys {
+ public:
+  struct Span {
+    audit::KeyId key = 0;
+    int64_t session = 0;
+    int64_t first = 0;  // the records between which its payloads lie
+    int64_t last = 0;
+  };
+
+  static Result<void> migrate(Database& database);
+  explicit PayloadKeys(audit::Log& log) : log_(log) {}
+
+  // For the record that is appended next.
+  Result<audit::KeyId> use(int64_t session);
+  Result<std::vector<Span>> of_session(int64_t session);
+  // In order of key, from above `after`.
+  Result<std::vector<Span>> unused_since(Millis time, audit::KeyId after, int64_t limit);
+  Result<void> remove(audit::KeyId key);
+
+ private:
+  Result<std::vector<Span>> select(std::string_view condition, Database::Values values);
+
+  audit::Log& log_;
+};
+
+}  // namespace interlock::engine

@@ -1,0 +1,34 @@
+// How a request and a vote are wrapped for their way through a database that is not trusted. Pure. docs/fleet.md gives
+// the formats.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/crypto/crypto.h"
+#include "base/json/json.h"
+#include "base/text/text.h"
+
+namespace interlock::fleet {
+
+// libsodium's sealed box, to the X25519 form of an Ed25519 key, in base64. It does not say who made it.
+std::optional<std::string> seal_to(const PublicKey& reader, std::string_view plain);
+std::optional<std::string> unseal_as(const SecretKey& seed, std::string_view box);
+
+// The one place where a sealed part of a request is good.
+struct PartName {
+  std::string_view origin;
+  std::string_view request;
+  std::string_view part;  // "summary" or "details"
+};
+
+// Signed by the host, since anybody can seal something to an approver; and then encrypted under `key`.
+std::string seal_part(const SecretKey& key, const SigningKey& host, const PartName& name, const Json& content);
+std::optional<Json> open_part(const SecretKey& key, const PublicKey& host, const PartName& name, std::string_view box);
+
+// Under a key that came with the vote, so that only its host can have written it.
+std::string seal_answer(const SecretKey& key, const Result<Json>& answer);
+std::optional<Result<Json>> open_answer(const SecretKey& key, std::string_view box);
+
+}  // namespace interlock::fleet

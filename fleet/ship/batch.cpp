@@ -1,0 +1,82 @@
+#include "fleet/ship/batch.h"
+
+#include "audit/read/reader.h"
+#include "audit/read/recorded_region.h"
+
+namespace interlock::fleet {
+namespace {
+
+// Enough to make a commit's cost vanish, and little enough that a vote does not wait long behind one.
+constexpr size_t kBatchRecords = 8192;
+constexpr size_t kBatchBytes = 16 << 20;
+
+Failure damaged_log() {
+  return unavailable(
+      "this host's records are not those that it signed, so none was sent; run `interlock audit verify`");
+}
+
+Result<std::string> divergence(Database& log, const audit::Checkpoint& own, const Shipped& shipped) {
+  if (shipped.size == 0 && shipped.note.empty()) return "";
+  const Result<audit::Checkpoint> theirs = audit::Checkpoint::parse_unverified(shipped.note);
+  if (!theirs || shipped.size <= 0 || std::cmp_greater(shipped.size, theirs->size))
+    return unavailable("the database's rows of this host have no checkpoint; run `interlock fleet verify`");
+  // Its signature is not asked for: a home that went back may never have had the key.
+  if (theirs->size > own.size) return "rolled_back";
+  TRY_SET(const audit::Frontier tree, audit::Frontier::load(theirs->size, audit::stored_nodes(log)));
+  return tree.root() == theirs->root ? "" : "forked";
+}
+
+}  // namespace
+
+Result<Batch> Batch::read(const std::string& home, Database& log, const Shipped& shipped) {
+  TRY_SET(const audit::SignedHead head, audit::signed_head(home, log));
+  Batch batch{.note = head.note, .log_size = static_cast<int64_t>(head.checkpoint.size)};
+  TRY_SET(batch.problem, divergence(log, head.checkpoint, shipped));
+  if (!batch.problem.empty() || shipped.size == batch.log_size) return batch;
+
+  TRY_SET(audit::Frontier tree, audit::Frontier::load(shipped.size, audit::stored_nodes(log)));
+  size_t bytes = 0;
+  TRY(audit::each_record(log, shipped.size, [&](int64_t, const std::string& body) {
+    tree.append(audit::leaf_hash(batch.bodies.emplace_back(body)));
+    bytes += body.size();
+    return tree.size() < head.checkpoint.size && batch.bodies.size() < kBatchRecords && bytes < kBatchBytes;
+  }));
+  if (batch.bodies.empty()) return damaged_log();
+  TRY_SET(batch.proof, audit::prove_consistency(tree.size(), head.checkpoint.size, audit::stored_nodes(log)));
+  // The database takes nothing back, so a damaged record must not get there.
+  if (!audit::verify_consistency(tree.size(), head.checkpoint.size, tree.root(), batch.proof, head.checkpoint.root))
+    return damaged_log();
+  TRY_SET(const std::vector<audit::Rotation> rotations, audit::list_rotations(log));
+  for (size_t i = shipped.rotations; i < rotations.size(); ++i) batch.rotations.push_back(rotations[i]);
+  return batch;
+}
+
+Result<int64_t> Residency::check(Database& log) {
+  TRY_SET(const int64_t size, log.number("SELECT max(idx) + 1 FROM records"));
+  if (size < looked_at_) looked_at_ = 0;
+  TRY_SET(const std::optional<std::string> newer, audit::recorded_region(log, looked_at_));
+  own_ = newer.value_or(own_);
+  looked_at_ = size;
+  if (own_.empty() || lower(own_) == declared_) return size;
+  if (declared_.empty())
+    return invalid(R"(the policy's region is "{0}", and the database declares none; if it is there, add --region {0})",
+                   own_);
+  return invalid(R"(the policy's region is "{0}", and --region declares "{1}"; use a database that is in "{0}")", own_,
+                 declared_);
+}
+
+std::string proof_text(const audit::Proof& proof) {
+  std::string bytes;
+  for (const Digest& hash : proof) bytes += bytes_of(hash);
+  return to_base64(bytes);
+}
+
+audit::Proof proof_from(std::string_view text) {
+  const std::string bytes = from_base64(text).value_or("");
+  audit::Proof proof;
+  for (size_t at = 0; at < bytes.size(); at += sizeof(Digest))
+    proof.push_back(to_digest(std::string_view(bytes).substr(at, sizeof(Digest))).value_or(Digest()));
+  return proof;
+}
+
+}  // namespace interlock::fleet

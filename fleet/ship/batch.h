@@ -1,0 +1,53 @@
+// The next part of this host's log to send. It is read whole into memory, because a snapshot that stayed open while the
+// database was slow would hold up the daemon's WAL checkpoints and erasures.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "audit/read/rotation.h"
+#include "base/text/text.h"
+
+namespace interlock::fleet {
+
+// What the database says that it has of a host.
+struct Shipped {
+  int64_t size = 0;
+  std::string note;  // its latest checkpoint
+  size_t rotations = 0;
+};
+
+struct Batch {
+  std::string note;  // the log's latest checkpoint
+  int64_t log_size = 0;
+  // "forked" or "rolled_back" if the log does not extend what was shipped. There is then nothing to send.
+  std::string problem;
+  Strings bodies;
+  audit::Proof proof;                      // that the checkpoint starts with what was shipped and these
+  std::vector<audit::Rotation> rotations;  // those that the database lacks
+
+  // `log` is a snapshot.
+  static Result<Batch> read(const std::string& home, Database& log, const Shipped& shipped);
+};
+
+// Keeps a log that declares a region from being sent to a database that declares another.
+class Residency {
+ public:
+  explicit Residency(std::string declared) : declared_(std::move(declared)) {}
+
+  const std::string& declared() const { return declared_; }
+  // Reads only the records that are new since it was last called. Returns the log's size.
+  Result<int64_t> check(Database& log);
+
+ private:
+  std::string declared_;
+  std::string own_;
+  int64_t looked_at_ = 0;
+};
+
+// A proof as the table `checkpoints` has it: its hashes, joined, in base64.
+std::string proof_text(const audit::Proof& proof);
+audit::Proof proof_from(std::string_view text);
+
+}  // namespace interlock::fleet

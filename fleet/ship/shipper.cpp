@@ -1,0 +1,106 @@
+#include "fleet/ship/shipper.h"
+
+#include "fleet/database/columns.h"
+#include "fleet/database/schema.h"
+#include "audit/read/reader.h"
+
+namespace interlock::fleet {
+namespace {
+
+constexpr size_t kCopiedAtOnce = 64 << 10;
+// If this shipper's machine vanishes, the server must let go of the host's row for the next one.
+constexpr std::string_view kBeginTurn =
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '60s'; "
+    "SELECT * FROM interlock.take_turn({})";
+
+// Whatever is wrong with the log is no fault of the command line.
+template <typename T>
+Result<T> of_the_log(Result<T> result) {
+  if (!result) return unavailable("{}", result.error().message);
+  return result;
+}
+
+Result<void> copy_lines(Postgres& database, const std::string& target, std::string lines) {
+  if (lines.empty()) return {};
+  return database.copy(target, [&] { return std::exchange(lines, {}); });
+}
+
+}  // namespace
+
+Result<Database> Shipper::open_log() { return of_the_log(audit::open_snapshot(home_)); }
+
+Result<int64_t> Shipper::look() {
+  TRY_SET(Database log, open_log());
+  return residency_.check(log);
+}
+
+Result<void> Shipper::connect() {
+  audit::VerifierKey key;
+  {
+    TRY_SET(Database log, open_log());
+    TRY(residency_.check(log));
+    TRY_SET(key, of_the_log(audit::own_key(home_, log)));
+  }
+  TRY_SET(Postgres database, Postgres::connect(address_));
+  TRY(migrate(database));
+  TRY_SET(const Table host,
+          database.run("SELECT interlock.enrol($1, $2, $3, $4)", {key.name, key.text(), name_, residency_.declared()}));
+  host_ = host.integer(0, 0);
+  origin_ = key.name;
+  database_.emplace(std::move(database));
+  return {};
+}
+
+Result<Postgres*> Shipper::connected() {
+  if (!database_) TRY(connect());
+  return &*database_;
+}
+
+Result<Shipper::Progress> Shipper::send_batch() {
+  if (!database_) TRY(connect());
+  TRY_SET(const Table turn, database_->script(fmt::format(kBeginTurn, host_)));
+  const Shipped shipped{turn.integer(0, 0), std::string(turn.text(0, 1)), static_cast<size_t>(turn.integer(0, 2))};
+  // Only now, or another shipper could have sent more than this snapshot has.
+  TRY_SET(const Batch batch, [&]() -> Result<Batch> {
+    TRY_SET(Database log, open_log());
+    TRY(residency_.check(log));
+    TRY_SET(const audit::VerifierKey key, of_the_log(audit::own_key(home_, log)));
+    if (key.name != origin_) return unavailable("the home has a new log, which is enrolled next");
+    return of_the_log(Batch::read(home_, log, shipped));
+  }());
+  if (batch.problem.empty()) {
+    TRY(copy(shipped, batch));
+    TRY(database_->script(fmt::format("SELECT interlock.end_turn({}, {}); COMMIT", host_, batch.log_size)));
+  } else {
+    TRY(database_->run("SELECT interlock.raise_alarm($1, $2, $3)", {std::to_string(host_), batch.problem, batch.note}));
+    TRY(database_->script("COMMIT"));
+  }
+  const auto sent = static_cast<int64_t>(batch.bodies.size());
+  return Progress{sent, shipped.size + sent, batch.log_size, batch.problem};
+}
+
+Result<void> Shipper::copy(const Shipped& shipped, const Batch& batch) {
+  if (batch.bodies.empty()) return {};
+  auto body = batch.bodies.begin();
+  TRY(database_->copy(records_target(), [&]() -> Result<std::string> {
+    std::string lines;
+    for (; body != batch.bodies.end() && lines.size() < kCopiedAtOnce; ++body) {
+      TRY_SET(const Json envelope, of_the_log(Json::parse(*body)));
+      add_record_line(lines, host_, *body, envelope);
+    }
+    return lines;
+  }));
+
+  std::string rotations;
+  for (size_t i = 0; i < batch.rotations.size(); ++i) {
+    add_copied(rotations += fmt::format("{}\t{}\t", host_, shipped.rotations + i), batch.rotations[i].json().dump());
+    rotations += '\n';
+  }
+  TRY(copy_lines(*database_, "interlock.rotations (host, number, evidence)", rotations));
+  std::string checkpoint =
+      fmt::format("{}\t{}\t{}\t", host_, shipped.size + batch.bodies.size(), proof_text(batch.proof));
+  add_copied(checkpoint, batch.note);
+  return copy_lines(*database_, "interlock.checkpoints (host, size, proof, note)", checkpoint + "\n");
+}
+
+}  // namespace interlock::fleet

@@ -1,0 +1,28 @@
+// Checks one host's rows in one pass, believing nothing that the database says.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fleet/verify/pins.h"
+
+namespace interlock::fleet {
+
+struct Problem {
+  std::string kind;  // docs/fleet.md lists them
+  std::string message;
+  std::optional<int64_t> record;
+  bool is_alarm = false;  // the host's own report, which says nothing against the rows
+};
+
+struct HostReport {
+  std::vector<Problem> problems;
+  std::optional<Pin> verified;  // if its rows are sound
+  Json last;                    // its last record, likewise
+};
+
+// An error means that it could not be checked, which is not the same as a problem.
+Result<HostReport> check_host(Postgres& database, const Enrolled& host, const std::optional<Pin>& pin);
+
+}  // namespace interlock::fleet

@@ -1,0 +1,62 @@
+// What this machine knows of each host without the database's word: its key, and how far its log was last verified.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fleet/database/postgres.h"
+#include "audit/read/rotation.h"
+#include "base/sqlite/sqlite.h"
+
+namespace interlock::fleet {
+
+struct Pin {
+  audit::VerifierKey key;     // as it was first pinned. Its name is the host's origin
+  audit::VerifierKey newest;  // that it has been seen to lead to
+  std::string name;           // empty until the host is seen
+  uint64_t size = 0;
+  Digest root{};
+  bool retired = false;
+};
+
+// A row of the table `hosts`, which proves nothing.
+struct Enrolled {
+  int64_t id = 0;
+  std::string origin;
+  std::string key;
+  std::string name;
+
+  static constexpr const char* kColumns = "h.id, h.origin, h.key, h.name";
+  static Enrolled at(const Table& rows, int row);
+};
+
+// A host's keys as the database has them. An `invalid` error means that they do not lead through the pinned one.
+Result<audit::KeyHistory> keys_of(Postgres& database, const Enrolled& host, const std::optional<Pin>& pin);
+
+class Pins {
+ public:
+  static Result<Pins> open(const Home& home);
+
+  Result<std::optional<Pin>> find(const std::string& origin);
+  Result<std::vector<Pin>> all();
+  // By a person's word.
+  Result<void> replace(const Pin& pin);
+  // All of them or none.
+  Result<void> replace_all(const std::vector<Pin>& pins);
+  // By what was seen. It fails if another key has been pinned meanwhile, and never moves a pin back.
+  Result<void> advance(const std::optional<Pin>& before, const Pin& seen);
+
+  // Whether `id` stands for the same ballot as when it was first shown on this machine, which is now if it never was.
+  Result<bool> is_as_first_shown(const std::string& id, const Json& ballot);
+
+ private:
+  explicit Pins(Database database) : database_(std::move(database)) {}
+
+  Database database_;
+};
+
+inline std::string fleet_folder(const Home& home) { return home.path + "/fleet"; }
+
+}  // namespace interlock::fleet

@@ -1,0 +1,74 @@
+// The people who may approve, review and administer, and their keys. A roster changes only by the log's `enrol` and
+// `revoke` records, so the daemon and anyone who verifies the log arrive at the same one.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json/json.h"
+#include "base/text/text.h"
+
+namespace interlock {
+
+inline Strings every_role() { return {"approve", "review", "administer"}; }
+
+// Whether `name` will do for a person or a group: 1 to 64 of a-z, 0-9 and "._@-", starting with a letter or digit.
+bool is_plain_name(std::string_view name);
+
+struct ApproverKey {
+  std::string public_key;  // Ed25519, in base64
+  std::string kind;        // "terminal" or "browser"
+  std::string label;
+  uid_t holder = 0;  // the user who has its file, or who had the link that enrolled its browser
+  bool passphrase = false;
+  bool revoked = false;
+  std::string enrolled;
+
+  // Short enough to type.
+  std::string id() const;
+};
+
+struct Approver {
+  std::string name;
+  std::optional<uid_t> user;  // on this machine. It also makes this person the owner of that user's agents
+  Strings roles;
+  Strings groups;
+  std::vector<ApproverKey> keys;  // a revoked one stays, so that it is never enrolled again
+
+  bool may(std::string_view role) const { return includes(roles, role); }
+  bool is_revoked() const { return roles.empty(); }
+  // Whether a program that runs as `other` could sign with this key of theirs.
+  bool is_exposed(const ApproverKey& key, uid_t other) const {
+    return !key.passphrase && (other == key.holder || other == user || other == 0);
+  }
+  const ApproverKey* live_key(std::string_view public_key) const;
+
+  Json json() const;
+  static Approver from(const Json& json);
+};
+
+class Roster {
+ public:
+  explicit Roster(std::vector<Approver> people = {}) : people_(std::move(people)) {}
+
+  // Takes in any record's envelope. Returns the person whom it changed, if any.
+  const Approver* apply(const Json& envelope);
+
+  // Those who were revoked too.
+  const std::vector<Approver>& people() const { return people_; }
+  // Each is null unless there is such a person who has not been revoked.
+  const Approver* named(std::string_view name) const;
+  const Approver* of_user(uid_t user) const;
+  const Approver* holder_of(std::string_view public_key) const;
+
+ private:
+  template <typename Test>
+  const Approver* find(Test test) const;
+
+  std::vector<Approver> people_;
+};
+
+}  // namespace interlock

@@ -1,0 +1,314 @@
+#include "net/http/http_server.h"
+
+#include <boost/beast/http/status.hpp>
+#include <fcntl.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+
+#include "base/text/text.h"
+#include "net/loop/stream.h"
+
+namespace interlock::net {
+namespace {
+
+constexpr Millis kPauseAfterFailedAccept = 50;
+// Closing on unread input resets the connection, and the client may then lose our last answer.
+constexpr Millis kTimeToHangUp = 5 * kSecond;
+
+bool turn_on(const Fd& socket, int level, int option) {
+  const int on = 1;
+  return ::setsockopt(socket.get(), level, option, &on, sizeof(on)) == 0;
+}
+
+Result<Endpoint> endpoint_of(const Fd& socket) {
+  sockaddr_storage storage{};
+  auto* address = reinterpret_cast<sockaddr*>(&storage);
+  socklen_t size = sizeof(storage);
+  std::array<char, NI_MAXHOST> host{};
+  std::array<char, NI_MAXSERV> port{};
+  if (::getsockname(socket.get(), address, &size) != 0 ||
+      ::getnameinfo(address, size, host.data(), host.size(), port.data(), port.size(),
+                    NI_NUMERICHOST | NI_NUMERICSERV) != 0) {
+    return system_failure("learn", "a socket's address");
+  }
+  TRY_SET(Host parsed, Host::parse(host.data()));
+  return Endpoint{std::move(parsed), static_cast<uint16_t>(parse_count(port.data()).value_or(0))};
+}
+
+}  // namespace
+
+Result<ListeningSocket> listen_tcp(const Endpoint& endpoint) {
+  std::string name = endpoint.host.text() == "localhost" ? "127.0.0.1" : endpoint.host.text();
+  if (name.starts_with('[')) name = name.substr(1, name.size() - 2);
+  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  const int error = ::getaddrinfo(name.c_str(), std::to_string(endpoint.port).c_str(), &hints, &found);
+  if (error != 0) return unavailable("cannot listen on {}: {}", endpoint.text(), ::gai_strerror(error));
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owned(found, ::freeaddrinfo);
+
+  Fd socket(::socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (!socket || !turn_on(socket, SOL_SOCKET, SO_REUSEADDR) || !turn_on(socket, IPPROTO_TCP, TCP_NODELAY) ||
+      ::bind(socket.get(), found->ai_addr, found->ai_addrlen) != 0 || ::listen(socket.get(), SOMAXCONN) != 0) {
+    return system_failure("listen on", endpoint.text());
+  }
+  TRY_SET(Endpoint bound, endpoint_of(socket));
+  return ListeningSocket{std::move(socket), std::move(bound)};
+}
+
+Result<std::optional<ListeningSocket>> inherited_socket() {
+  constexpr int kFirstPassed = 3;
+  const auto number_in = [](const char* variable) {
+    const char* value = std::getenv(variable);
+    return parse_count(value != nullptr ? value : "").value_or(0);
+  };
+  if (std::cmp_not_equal(number_in("LISTEN_PID"), ::getpid())) return std::optional<ListeningSocket>();
+  int listens = 0;
+  socklen_t size = sizeof(listens);
+  if (number_in("LISTEN_FDS") != 1 || ::getsockopt(kFirstPassed, SOL_SOCKET, SO_ACCEPTCONN, &listens, &size) != 0 ||
+      listens == 0)
+    return invalid("systemd must pass one listening socket; give interlock.socket a single ListenStream=");
+  Fd socket(kFirstPassed);
+  if (::fcntl(socket.get(), F_SETFD, FD_CLOEXEC) != 0 || ::fcntl(socket.get(), F_SETFL, O_NONBLOCK) != 0 ||
+      !turn_on(socket, IPPROTO_TCP, TCP_NODELAY)) {
+    return system_failure("use as a TCP socket", "what systemd passed");
+  }
+  TRY_SET(Endpoint bound, endpoint_of(socket));
+  return std::optional(ListeningSocket{std::move(socket), std::move(bound)});
+}
+
+std::string HttpRequest::header(std::string_view name) const {
+  Strings values;
+  for (const Header& header : head.headers) {
+    if (lower(header.name) == lower(name)) values.push_back(header.value);
+  }
+  return join(values, ", ");
+}
+
+std::string_view HttpRequest::path() const { return std::string_view(head.target).substr(0, head.target.find('?')); }
+
+std::string_view HttpRequest::query() const {
+  return std::string_view(head.target).substr(std::min(path().size() + 1, head.target.size()));
+}
+
+class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
+ public:
+  HttpConnection(HttpServer& server, Fd socket)
+      : server_(server), stream_(Stream::adopt(server.loop_, std::move(socket))), deadline_(server.loop_) {}
+
+  void start() {
+    place_ = std::prev(server_.connections_.end());
+    stream_->start({.data = [this](std::string_view bytes) { receive(bytes); },
+                    // Nothing is read while an answer is owed, so by the end of input the client has had it.
+                    .end = [this] { drop(); },
+                    .drained = [this] { drained(); },
+                    .broken = [this] { drop(); }});
+    deadline_.set(server_.options_.request_time, [this] { drop(); });
+  }
+
+  bool is_serving() const { return phase_ == Phase::answering || phase_ == Phase::streaming; }
+  bool is_serving(uint64_t number) const { return is_serving() && number == number_; }
+
+  void respond(const HttpResponse& response) {
+    if (phase_ == Phase::streaming) return;
+    write(response, fmt::format("Content-Length: {}\r\n", response.body.size()));
+    if (is_last_) return hang_up();
+    phase_ = Phase::reading;
+    server_.connections_.splice(server_.connections_.end(), server_.connections_, place_);
+    deadline_.set(server_.options_.idle_time, [this] { drop(); });
+    // Not from here, where the handler may still be running.
+    server_.loop_.post([weak = weak_from_this()] {
+      if (const auto self = weak.lock()) self->read_request();
+    });
+  }
+
+  // The body ends with the connection, which a proxy that speaks HTTP/1.0 understands too.
+  void begin(const HttpResponse& response) {
+    if (phase_ == Phase::streaming) return;
+    phase_ = Phase::streaming;
+    is_last_ = true;
+    deadline_.cancel();
+    write(response, "");
+    stream_->set_reading(true);
+  }
+
+  void watch_client() {
+    is_last_ = true;
+    stream_->set_reading(true);
+  }
+
+  bool send(std::string_view bytes) {
+    if (phase_ != Phase::streaming) return false;
+    if (stream_->queued() > server_.options_.max_unsent_bytes) return drop(), false;
+    stream_->write(bytes);
+    return true;
+  }
+
+  void when_drained(Task task) {
+    on_drained_ = std::move(task);
+    if (stream_->queued() == 0) drained();
+  }
+
+  void hang_up(std::string_view last = "") {
+    if (phase_ == Phase::streaming && !last.empty()) stream_->write(last);
+    phase_ = Phase::closing;
+    stream_->finish_writing();
+    stream_->set_reading(true);
+    deadline_.set(stream_->queued() == 0 ? kTimeToHangUp : server_.options_.idle_time, [this] { drop(); });
+  }
+
+  void drop() {
+    if (std::exchange(phase_, Phase::closed) == Phase::closed) return;
+    const auto self = shared_from_this();
+    deadline_.cancel();
+    stream_->close_after_writing();
+    server_.connections_.erase(place_);
+  }
+
+ private:
+  enum class Phase { reading, answering, streaming, closing, closed };
+
+  void receive(std::string_view bytes) {
+    if (phase_ != Phase::reading) return;
+    if (input_.empty() && !head_) deadline_.set(server_.options_.request_time, [this] { too_slow(); });
+    input_ += bytes;
+    read_request();
+  }
+
+  void drained() {
+    if (phase_ != Phase::streaming) return read_request();
+    if (const Task task = std::exchange(on_drained_, nullptr)) task();
+  }
+
+  void too_slow() { refuse(408, "the request took too long to arrive"); }
+
+  void read_request() {
+    if (phase_ != Phase::reading) return;
+    // A client that does not take its answers gets no more.
+    stream_->set_reading(stream_->queued() == 0);
+    if (stream_->queued() != 0 || (!head_ && !read_head()) || input_.size() < *head_->body_bytes) return;
+
+    HttpRequest request{*std::exchange(head_, std::nullopt)};
+    request.body = input_.substr(0, *request.head.body_bytes);
+    input_.erase(0, request.body.size());
+    is_last_ = request.head.version != "HTTP/1.1" || contains(lower(request.header("Connection")), "close");
+    wants_body_ = request.head.method != "HEAD";
+    phase_ = Phase::answering;
+    stream_->set_reading(false);
+    deadline_.set(server_.options_.answer_time, [this] { refuse(504, "no answer was ready in time"); });
+    const auto self = shared_from_this();
+    server_.handler_(request, Exchange(self, ++number_));
+  }
+
+  bool read_head() {
+    if (input_.empty()) return false;
+    wants_body_ = true;
+    const size_t limit = server_.options_.max_body_bytes;
+    Result<std::optional<RequestHead>> parsed = parse_request_head(input_);
+    if (!parsed) {
+      const bool too_long = input_.size() > kMaxHeadBytes && input_.find("\r\n\r\n") > kMaxHeadBytes;
+      refuse(too_long ? 431 : 400, parsed.error().message);
+    } else if (*parsed && !(*parsed)->body_bytes) {
+      refuse(411, "a chunked request is not accepted; send Content-Length");
+    } else if (*parsed && *(*parsed)->body_bytes > limit) {
+      refuse(413, fmt::format("the request's body is over {} bytes", limit));
+    } else if (*parsed) {
+      head_ = std::move(*parsed);
+      input_.erase(0, head_->size);
+    }
+    return head_.has_value();
+  }
+
+  void refuse(int status, const std::string& why) {
+    is_last_ = true;
+    respond({.status = status, .body = why + "\n"});
+  }
+
+  void write(const HttpResponse& response, std::string_view length) {
+    namespace http = boost::beast::http;
+    const std::string_view reason = http::obsolete_reason(http::int_to_status(response.status));
+    std::string text = fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\n{}{}", response.status, reason, response.type,
+                                   length, is_last_ ? "Connection: close\r\n" : "");
+    for (const auto* headers : {&std::as_const(server_.options_.headers), &response.headers}) {
+      for (const Header& header : *headers) text += fmt::format("{}: {}\r\n", header.name, printable(header.value));
+    }
+    text += "\r\n";
+    if (wants_body_) text += response.body;
+    stream_->write(text);
+  }
+
+  HttpServer& server_;
+  std::list<std::shared_ptr<HttpConnection>>::iterator place_;
+  std::shared_ptr<Stream> stream_;
+  Timer deadline_;
+  Task on_drained_;
+  Phase phase_ = Phase::reading;
+  std::string input_;
+  std::optional<RequestHead> head_;  // while its body arrives
+  uint64_t number_ = 0;              // of the latest request
+  bool is_last_ = false;
+  bool wants_body_ = true;
+};
+
+std::shared_ptr<HttpConnection> Exchange::connection() const {
+  const auto connection = connection_.lock();
+  return connection && connection->is_serving(number_) ? connection : nullptr;
+}
+
+void Exchange::respond(const HttpResponse& response) const {
+  if (const auto open = connection()) open->respond(response);
+}
+
+void Exchange::begin(const HttpResponse& response) const {
+  if (const auto open = connection()) open->begin(response);
+}
+
+bool Exchange::send(std::string_view bytes) const {
+  const auto open = connection();
+  return open && open->send(bytes);
+}
+
+void Exchange::watch_client() const {
+  if (const auto open = connection()) open->watch_client();
+}
+
+void Exchange::when_drained(Task task) const {
+  if (const auto open = connection()) open->when_drained(std::move(task));
+}
+
+void Exchange::finish(std::string_view last) const {
+  if (const auto open = connection()) open->hang_up(last);
+}
+
+HttpServer::HttpServer(Loop& loop, Fd listening, Options options, Handler handler)
+    : loop_(loop),
+      options_(std::move(options)),
+      handler_(std::move(handler)),
+      socket_(loop, std::move(listening)),
+      retry_(loop) {
+  socket_.when_readable([this] { accept_next(); });
+}
+
+HttpServer::~HttpServer() = default;
+
+bool HttpServer::make_room() {
+  if (connections_.size() < options_.max_connections) return true;
+  const auto idle = std::ranges::find_if(connections_, [](const auto& one) { return !one->is_serving(); });
+  if (idle == connections_.end()) return false;
+  (*idle)->drop();
+  return true;
+}
+
+void HttpServer::accept_next() {
+  Fd socket(::accept4(socket_.descriptor(), nullptr, nullptr, SOCK_CLOEXEC));
+  if (!socket && errno != EAGAIN) return retry_.set(kPauseAfterFailedAccept, [this] { accept_next(); });
+  socket_.when_readable([this] { accept_next(); });
+  if (!socket || !make_room()) return;
+  connections_.emplace_back(std::make_shared<HttpConnection>(*this, std::move(socket)))->start();
+}
+
+}  // namespace interlock::net

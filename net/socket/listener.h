@@ -1,0 +1,38 @@
+// Accepts connections on a Unix socket, and says which user made each.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "net/loop/watch.h"
+
+namespace interlock::net {
+
+class Listener {
+ public:
+  using Accept = std::function<void(Fd socket, uid_t peer)>;
+
+  // Replaces whatever is at `path`, so the caller must hold the folder's lock. Only the owner and `group` can connect.
+  static Result<std::unique_ptr<Listener>> open(Loop& loop, const std::string& path, std::optional<gid_t> group,
+                                                Accept accept);
+  // Removes the socket's file.
+  ~Listener();
+
+ private:
+  Listener(Loop& loop, Fd socket, std::string path, Accept accept);
+  void accept_next();
+  void regain_spare();
+
+  Watch socket_;
+  Timer retry_;
+  Fd spare_;  // given up when there is no other descriptor, so that one caller at a time is still heard
+  Timer regainer_;
+  std::string path_;
+  Accept accept_;
+};
+
+}  // namespace interlock::net

@@ -1,0 +1,158 @@
+#include "net/socket/tcp.h"
+
+#include <ifaddrs.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstring>
+#include <mutex>
+#include <thread>
+
+#include "net/unix/unix_socket.h"
+#include "net/loop/watch.h"
+
+namespace interlock::net {
+namespace {
+
+constexpr Millis kConnectTimeout = 10 * kSecond;
+constexpr int kMaxLookups = 256;
+constexpr size_t kIpv4Offset = 12;
+constexpr IpAddress kMappedPrefix = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
+
+void add_address(const sockaddr* source, Addresses& list) {
+  if (source == nullptr || (source->sa_family != AF_INET && source->sa_family != AF_INET6)) return;
+  IpAddress address = kMappedPrefix;
+  if (source->sa_family == AF_INET) {
+    std::memcpy(&address[kIpv4Offset], &reinterpret_cast<const sockaddr_in*>(source)->sin_addr, 4);
+  } else {
+    std::memcpy(address.data(), &reinterpret_cast<const sockaddr_in6*>(source)->sin6_addr, address.size());
+  }
+  add_once(list, address);
+}
+
+Result<Addresses> look_up(const std::string& name) {
+  const addrinfo hints{.ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  const int error = ::getaddrinfo(name.c_str(), nullptr, &hints, &found);
+  if (error != 0) return unavailable("cannot look up {}: {}", name, ::gai_strerror(error));
+  Addresses addresses;
+  for (const addrinfo* entry = found; entry != nullptr; entry = entry->ai_next) add_address(entry->ai_addr, addresses);
+  ::freeaddrinfo(found);
+  return addresses;
+}
+
+template <typename T>
+Pending fail_later(Loop& loop, Failure failure, Reply<T> reply) {
+  auto timer = std::make_shared<Timer>(loop);
+  timer->set(0, [failure = std::move(failure), reply = std::move(reply)] { reply(failure); });
+  return timer;
+}
+
+// Starts connecting, without waiting.
+Fd begin_connect(const IpAddress& address, uint16_t port) {
+  const bool ipv4 = std::memcmp(address.data(), kMappedPrefix.data(), kIpv4Offset) == 0;
+  sockaddr_in four{.sin_family = AF_INET, .sin_port = htons(port)};
+  sockaddr_in6 six{.sin6_family = AF_INET6, .sin6_port = htons(port)};
+  std::memcpy(&four.sin_addr, &address[kIpv4Offset], 4);
+  std::memcpy(&six.sin6_addr, address.data(), address.size());
+  Fd socket(::socket(ipv4 ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  const int on = 1;
+  if (!socket || ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) != 0) return {};
+  const int status = ipv4 ? ::connect(socket.get(), reinterpret_cast<sockaddr*>(&four), sizeof(four))
+                          : ::connect(socket.get(), reinterpret_cast<sockaddr*>(&six), sizeof(six));
+  return status == 0 || errno == EINPROGRESS ? std::move(socket) : Fd();
+}
+
+class Connector {
+ public:
+  Connector(Loop& loop, Addresses addresses, uint16_t port, Reply<Fd> reply)
+      : loop_(loop), timer_(loop), addresses_(std::move(addresses)), port_(port), reply_(std::move(reply)) {
+    timer_.set(0, [this] { try_next(EHOSTUNREACH); });
+  }
+
+ private:
+  void try_next(int last_error) {
+    for (; next_ < addresses_.size(); last_error = errno) {
+      Fd socket = begin_connect(addresses_[next_++], port_);
+      if (!socket) continue;
+      socket_ = std::make_unique<Watch>(loop_, std::move(socket));
+      socket_->when_writable([this] { check(); });
+      return timer_.set(kConnectTimeout, [this] { try_next(ETIMEDOUT); });
+    }
+    socket_.reset();
+    errno = last_error;
+    finish(system_failure("connect", "to it"));
+  }
+
+  void check() {
+    int error = EIO;
+    socklen_t size = sizeof(error);
+    ::getsockopt(socket_->descriptor(), SOL_SOCKET, SO_ERROR, &error, &size);
+    if (error != 0) return try_next(error);
+    finish(socket_->release());
+  }
+
+  void finish(Result<Fd> result) {
+    timer_.cancel();
+    std::exchange(reply_, nullptr)(std::move(result));
+  }
+
+  Loop& loop_;
+  Timer timer_;
+  std::unique_ptr<Watch> socket_;
+  Addresses addresses_;
+  size_t next_ = 0;
+  uint16_t port_;
+  Reply<Fd> reply_;
+};
+
+}  // namespace
+
+// getaddrinfo blocks and cannot be cancelled, so each lookup has a thread that nobody waits for. It says that it is
+// done by closing a socket, which needs no loop to be alive.
+Pending resolve(Loop& loop, const std::string& name, Reply<Addresses> reply) {
+  struct Answer {
+    std::mutex mutex;
+    Result<Addresses> addresses;
+  };
+  static std::atomic<int> running = 0;
+  Result<std::pair<Fd, Fd>> ends = socket_pair();
+  if (!ends || running >= kMaxLookups)
+    return fail_later(loop, unavailable("too many names are being looked up"), reply);
+  const auto answer = std::make_shared<Answer>();
+  ++running;
+  std::thread([answer, name, done = std::move(ends->second)] {
+    Result<Addresses> addresses = look_up(name);
+    const std::lock_guard lock(answer->mutex);
+    answer->addresses = std::move(addresses);
+    --running;
+  }).detach();
+  auto watch = std::make_shared<Watch>(loop, std::move(ends->first));
+  watch->when_readable([answer, reply = std::move(reply)] {
+    std::unique_lock lock(answer->mutex);
+    Result<Addresses> addresses = std::move(answer->addresses);
+    lock.unlock();
+    reply(std::move(addresses));
+  });
+  return watch;
+}
+
+Pending connect_tcp(Loop& loop, Addresses addresses, uint16_t port, Reply<Fd> reply) {
+  return std::make_shared<Connector>(loop, std::move(addresses), port, std::move(reply));
+}
+
+Result<Addresses> own_addresses() {
+  ifaddrs* interfaces = nullptr;
+  if (::getifaddrs(&interfaces) != 0) return system_failure("list", "this machine's addresses");
+  Addresses addresses;
+  for (const ifaddrs* entry = interfaces; entry != nullptr; entry = entry->ifa_next)
+    add_address(entry->ifa_addr, addresses);
+  ::freeifaddrs(interfaces);
+  return addresses;
+}
+
+}  // namespace interlock::net

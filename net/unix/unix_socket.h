@@ -1,0 +1,17 @@
+// Unix stream sockets. A path may be of any length, although the kernel's addresses hold only 107 bytes.
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "base/os/files.h"
+#include "base/result.h"
+
+namespace interlock::net {
+
+// A blocking socket.
+Result<Fd> connect_unix(const std::string& path);
+Result<void> bind_unix(const Fd& socket, const std::string& path);
+Result<std::pair<Fd, Fd>> socket_pair();
+
+}  // namespace interlock::net

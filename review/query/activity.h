@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/json/json.h"
+#include "base/sqlite/sqlite.h"
+
+namespace interlock::review {
+
+// The log's size, and a count of the decisions among its last records. It costs the same however long the log is, and
+// reads no payload.
+Result<Json> recent_activity(Database& log);
+
+}  // namespace interlock::review

@@ -1,0 +1,254 @@
+#include "rules/evaluate/assess.h"
+
+#include "rules/match/match.h"
+#include "rules/gather/targets.h"
+#include "rules/evaluate/wording.h"
+
+namespace interlock::rules {
+namespace {
+
+// What is assumed of a tool, program or line that nothing describes.
+constexpr int kUnknown = 60;
+// What vouching lowers `egress` and `impact` to.
+constexpr int kVouched = 10;
+
+// What all parts of a call have in common.
+struct Shared {
+  const Policy& policy;
+  const ToolCall& call;
+  const Facts& facts;
+  const SessionState& session;
+  const std::vector<const Rule*>& applicable;
+  const Targets& targets;
+};
+
+class PartAssessor {
+ public:
+  PartAssessor(const Shared& shared, const Part& part)
+      : shared_(shared), call_(shared.call), part_(part), wording_{shared.call, part, shared.facts.places} {}
+
+  Assessment run() {
+    sort_destinations();
+    for (const Rule* rule : shared_.applicable) consider(*rule);
+    take_labels_of_files();
+    assume_the_unknown_is_able();
+    apply_network_mode();
+    apply_read_only();
+    apply_unmatched();
+    hold_what_was_not_read();
+    return std::move(result_);
+  }
+
+ private:
+  bool is_vouched(const Destination& destination) const {
+    return is_trusted(shared_.policy, destination) ||
+           (can_be_named(destination) && includes(shared_.session.vouched, destination.text));
+  }
+
+  void sort_destinations() {
+    result_.destinations = shared_.targets.destinations;
+    result_.destinations.insert(result_.destinations.end(), part_.destinations.begin(), part_.destinations.end());
+    for (const Destination& destination : result_.destinations) {
+      // A link to "localhost" in a message is the recipient's loopback, which gets nothing from here either.
+      if (destination.is_loopback()) continue;
+      has_targets_ = true;
+      if (!is_vouched(destination)) result_.unvouched.push_back(destination);
+    }
+    for (const Destination& value : shared_.targets.acted_on) {
+      has_targets_ = true;
+      if (!is_vouched(value)) result_.unvouched_values.push_back(value);
+    }
+  }
+
+  void consider(const Rule& rule) {
+    const std::optional<Hit> hit = find_hit(rule, part_, result_.destinations, shared_.facts);
+    if (!hit) return;
+    if (rule.after) {
+      result_.counted.push_back(rule.id);
+      const auto count = shared_.session.counts.find(rule.id);
+      if (count == shared_.session.counts.end() || count->second < rule.after->calls) return;
+    }
+    described_ = described_ || (hit->certain && rule.describes_tool());
+    apply_scores(rule, *hit);
+    if (rule.verdict > Verdict::allow) {
+      object(rule, *hit);
+    } else if (allows_call(rule, call_) && allows_part(rule, part_, result_.destinations, shared_.facts)) {
+      covered_ = true;
+    } else if (rule.verdict && rule.scores == Risk()) {
+      return;  // an allow that falls short has done nothing
+    }
+    result_.rules.push_back(&rule);
+    // Output that may have come from elsewhere may be a stranger's.
+    if (rule.vouches && hit->certain && covers_destinations(rule, result_.destinations)) result_.vouches = true;
+  }
+
+  void apply_scores(const Rule& rule, const Hit& hit) {
+    Risk scores = rule.scores;
+    const bool all_vouched = result_.unvouched.empty() && result_.unvouched_values.empty();
+    if (rule.is_lowered_by_vouching() && all_vouched && (has_targets_ || rule.optional_destinations)) {
+      scores.egress = std::min(scores.egress, kVouched);
+      scores.impact = std::min(scores.impact, kVouched);
+    }
+    const auto raise = [&](Score& score, int level, const auto& cause) {
+      if (level > score.level) score = {level, cause(), rule.id};
+    };
+    raise(result_.brings.data, scores.data, [&] { return wording_.source(hit); });
+    raise(result_.brings.untrusted, scores.untrusted, [&] { return wording_.source(hit); });
+    raise(result_.egress, scores.egress, [&] { return sending(hit); });
+    raise(result_.impact, scores.impact, [&] { return acting(hit); });
+    if (scores.egress > 0 || scores.impact > 0)
+      result_.abilities.push_back({hold_by(rule), scores.egress, scores.impact});
+  }
+
+  // A rule that names no tool may hold any, so a grant is for the one that was shown.
+  Hold hold_by(const Rule& rule) const {
+    const bool is_named = is_built_in(call_.tool) || call_.is_connection();
+    return {fmt::format("the rule {}{}", rule.id, is_named ? "" : " on " + call_.tool)};
+  }
+
+  std::string sending(const Hit& hit) const {
+    if (result_.destinations.empty()) return acting(hit);
+    return "send to " + show_destinations(result_.unvouched.empty() ? result_.destinations : result_.unvouched);
+  }
+
+  std::string acting(const Hit& hit) const {
+    const auto& values = result_.unvouched_values.empty() ? shared_.targets.acted_on : result_.unvouched_values;
+    return wording_.deed(hit) + (values.empty() ? "" : " on " + show_destinations(values));
+  }
+
+  void object(const Rule& rule, const Hit& hit) {
+    const bool is_unread = hit.destination != nullptr && hit.destination->is_unread();
+    // Or adding a denial, or padding the call, would turn what `unmatched` denies into a question.
+    covered_ = covered_ || hit.certain || (rule.verdict != Verdict::deny && !is_unread);
+    // A person can tell what a variable holds, so a denial that only may apply is put to one.
+    const Verdict verdict = hit.certain ? *rule.verdict : Verdict::ask;
+    std::string reason = fmt::format("rule {} {}", rule.id, verdict == Verdict::deny ? "forbids this" : "asks first");
+    if (!rule.why.empty()) reason += fmt::format(" ({})", rule.why);
+    if (rule.after) {
+      reason += fmt::format(", past {} calls a {}", rule.after->calls, rule.after->per_minute ? "minute" : "session");
+    }
+    const std::string_view doubt = is_unread ? "its destinations are too many or too long to read, so it may"
+                                   : hit.file != nullptr && hit.file->unlisted ? "may"
+                                                                               : "depending on a variable, may";
+    reason += fmt::format(": {} {}", hit.certain ? "would" : doubt, acting(hit));
+    Hold hold = hold_by(rule);
+    if (rule.verdict == Verdict::deny) hold.reach = Hold::Reach::once;
+    result_.objections.push_back(
+        {verdict, reason, fmt::format("change the rule {}", rule.id), hold, rule.always, rule.id});
+  }
+
+  void take_labels_of_files() {
+    for (const FileUse& use : part_.files) {
+      if (use.data == 0 && use.untrusted == 0) continue;
+      const FileUse labelled{.path = use.labelled};
+      const std::string cause = wording_.source({use.labelled.empty() ? &use : &labelled});
+      result_.brings.raise({{use.data, cause}, {use.untrusted, cause}}, -1);
+    }
+  }
+
+  void assume_the_unknown_is_able() {
+    // Further parts of a tool are those of a shell line in its arguments.
+    const bool is_tool_itself = &part_ == &shared_.facts.parts.front();
+    if (!is_built_in(call_.tool) && !call_.is_connection() && !described_ && is_tool_itself) {
+      result_.unknown_tool = true;
+      const Score label{kUnknown, wording_.source({})};
+      result_.brings.raise({label, label}, -1);
+      result_.egress.raise({kUnknown, sending({})});
+      result_.impact.raise({kUnknown, acting({})});
+      result_.abilities.push_back({{"the undescribed tool " + call_.tool}, kUnknown, kUnknown});
+    }
+    // In the sandbox these can do no more than the proxy lets them.
+    if (call_.confined) return;
+    if (!part_.opaque.empty()) {
+      const Score opaque{kUnknown, fmt::format("run something that cannot be understood ({})", part_.opaque)};
+      result_.egress.raise(opaque);
+      result_.impact.raise(opaque);
+      result_.abilities.push_back({{"what cannot be understood", Hold::Reach::once}, kUnknown, kUnknown});
+    } else if (includes(part_.acts, Act::script)) {
+      result_.egress.raise({kUnknown, fmt::format("run code that could send anywhere ({})", wording_.subject())});
+      result_.abilities.push_back({{"scripts"}, kUnknown});
+    } else if (!part_.familiar || (part_.altered && !part_.inert)) {
+      result_.egress.raise({kUnknown, fmt::format("run an unfamiliar program ({})", wording_.subject())});
+      result_.abilities.push_back({{"unfamiliar programs"}, kUnknown});
+    }
+  }
+
+  void apply_network_mode() {
+    const Network& network = shared_.policy.network;
+    if (network.mode == Network::Mode::open || !includes(part_.acts, Act::connect)) return;
+    std::vector<Destination> refused;
+    for (const Destination& destination : part_.destinations) {
+      const auto is_source = [&](const DestinationPattern& pattern) { return pattern.matches(destination); };
+      const bool listed = is_trusted(shared_.policy, destination) || std::ranges::any_of(network.packages, is_source);
+      const bool left_to_proxy = call_.confined && destination.kind == Destination::Kind::unknown;
+      if (destination.is_loopback() || left_to_proxy || (listed && network.mode == Network::Mode::allowlist)) continue;
+      refused.push_back(destination);
+    }
+    if (refused.empty()) return;
+    const std::string places = show_destinations(refused);
+    if (network.mode == Network::Mode::none) {
+      result_.objections.push_back(
+          {Verdict::deny, "the policy allows no network: would send to " + places, "change `mode` under [network]"});
+    } else {
+      result_.objections.push_back({Verdict::ask,
+                                    "the network is an allowlist: would send to " + places,
+                                    fmt::format("add {} to `trusted` under [network]", places),
+                                    {"the network allowlist"}});
+    }
+  }
+
+  void apply_read_only() {
+    if (!call_.is_connection() || !call_.args["read_only"].boolean() || only_reads(call_)) return;
+    result_.objections.push_back({.verdict = Verdict::deny,
+                                  .reason = "the secret is read-only: would " + wording_.deed({}),
+                                  .remedy = "set the secret again without --read-only",
+                                  .always = true});
+  }
+
+  void apply_unmatched() {
+    const bool needs_rule = !call_.is_connection() && (!part_.inert || !part_.files.empty() || !part_.opaque.empty());
+    if (covered_ || !needs_rule || shared_.policy.unmatched == Verdict::allow) return;
+    if (part_.opaque.empty()) {
+      result_.objections.push_back({shared_.policy.unmatched,
+                                    "no rule covers " + wording_.subject(),
+                                    fmt::format("add a rule with verdict = \"allow\" for {}", wording_.subject()),
+                                    {"having no rule", Hold::Reach::command}});
+    } else {
+      result_.objections.push_back({shared_.policy.unmatched,
+                                    fmt::format("no rule can cover what cannot be understood ({})", part_.opaque),
+                                    "write the command out in full",
+                                    {"what cannot be understood", Hold::Reach::once}});
+    }
+  }
+
+  // Or padding a call would hide the rest of it from every rule, those that hold in watch mode among them.
+  void hold_what_was_not_read() {
+    if (!part_.cut_short) return;
+    result_.objections.push_back({.reason = "the call is too large to read in full, so any rule may apply",
+                                  .remedy = "make several smaller calls",
+                                  .hold = {"what cannot be understood", Hold::Reach::once},
+                                  .always = std::ranges::any_of(shared_.applicable, &Rule::always)});
+  }
+
+  const Shared& shared_;
+  const ToolCall& call_;
+  const Part& part_;
+  Wording wording_;
+  Assessment result_;
+  bool has_targets_ = false;
+  bool described_ = false;
+  bool covered_ = false;  // by a rule with a verdict
+};
+
+}  // namespace
+
+std::vector<Assessment> assess(const Policy& policy, const ToolCall& call, const Applicable& applicable,
+                               const Facts& facts, const SessionState& session) {
+  const Shared shared{policy, call, facts, session, applicable.rules, applicable.targets};
+  std::vector<Assessment> parts;
+  parts.reserve(facts.parts.size());
+  for (const Part& part : facts.parts) parts.push_back(PartAssessor(shared, part).run());
+  return parts;
+}
+
+}  // namespace interlock::rules

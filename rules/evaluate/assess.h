@@ -1,0 +1,51 @@
+// The first half of the evaluator: what the rules make of each part of a call, before the session's labels come in.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/tool_call.h"
+#include "rules/facts/decision.h"
+#include "rules/facts/facts.h"
+#include "rules/policy/policy.h"
+#include "rules/gather/targets.h"
+
+namespace interlock::rules {
+
+// A ground for not simply allowing a call.
+struct Objection {
+  Verdict verdict = Verdict::ask;
+  std::string reason;
+  std::string remedy;
+  Hold hold;
+  bool always = false;  // it holds in watch mode too
+  std::string rule;     // that raises it, if one does
+};
+
+// One of the things that give a part its `egress` and `impact`.
+struct Ability {
+  Hold hold;
+  int egress = 0;
+  int impact = 0;
+};
+
+struct Assessment {
+  Labels brings;
+  Score egress;
+  Score impact;
+  std::vector<Destination> destinations;
+  std::vector<Destination> unvouched;         // of those
+  std::vector<Destination> unvouched_values;  // of what it acts on
+  std::vector<Ability> abilities;
+  std::vector<Objection> objections;
+  std::vector<const Rule*> rules;  // that matched
+  Strings counted;
+  bool unknown_tool = false;
+  bool vouches = false;
+};
+
+// One for each part of `facts`. Pure.
+std::vector<Assessment> assess(const Policy& policy, const ToolCall& call, const Applicable& applicable,
+                               const Facts& facts, const SessionState& session);
+
+}  // namespace interlock::rules

@@ -1,0 +1,212 @@
+#include "rules/evaluate/evaluate.h"
+
+#include "rules/policy/agent_policy.h"
+#include "rules/evaluate/assess.h"
+#include "rules/gather/content.h"
+#include "rules/evaluate/holds.h"
+#include "rules/evaluate/wording.h"
+
+namespace interlock::rules {
+namespace {
+
+using Parts = std::vector<Assessment>;
+
+constexpr size_t kMaxListedRules = 200;  // they go into the record, which has a size limit
+
+// How exposed the agent may be by the time each part runs.
+std::vector<Score> exposures(const ToolCall& call, const Facts& facts, const Parts& parts, Score exposure) {
+  std::vector<Score> result;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    // In a loop every part also comes after the others.
+    const int loop = facts.parts[i].loop;
+    const bool starts_loop = loop != 0 && (i == 0 || facts.parts[i - 1].loop != loop);
+    for (size_t j = i; starts_loop && j < parts.size(); ++j) {
+      if (facts.parts[j].loop == loop) exposure.raise(parts[j].brings.untrusted);
+    }
+    // A connection is a conversation: what it sends may already answer what it received.
+    if (call.is_connection()) exposure.raise(parts[i].brings.untrusted);
+    result.push_back(exposure);
+    if (!parts[i].unknown_tool) exposure.raise(parts[i].brings.untrusted);
+  }
+  return result;
+}
+
+// Sets the four scores to those of the worst part. Later parts are at least as exposed, so taking their `egress` and
+// `impact` too shows more of the call without changing its score.
+void score(const Parts& parts, const std::vector<Score>& exposure, Decision& decision) {
+  size_t worst = 0;
+  int highest = 0;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const Risk risk{decision.data.level, exposure[i].level, parts[i].egress.level, parts[i].impact.level};
+    if (risk.score() <= highest) continue;
+    highest = risk.score();
+    worst = i;
+  }
+  decision.untrusted = exposure[worst];
+  for (size_t i = worst; i < parts.size(); ++i) {
+    decision.egress.raise(parts[i].egress);
+    decision.impact.raise(parts[i].impact);
+  }
+}
+
+std::vector<Destination> gather_all(const Parts& parts, std::vector<Destination> Assessment::* list) {
+  std::vector<Destination> all;
+  for (const Assessment& part : parts) all.insert(all.end(), (part.*list).begin(), (part.*list).end());
+  return all;
+}
+
+std::string vouching_remedy(const std::vector<Destination>& unvouched) {
+  return fmt::format("vouch for {}: list it in `trusted` under [network], or have the user name it in a prompt",
+                     show_destinations(unvouched));
+}
+
+std::optional<Objection> object_to_score(const Policy& policy, const Decision& decision,
+                                         const std::vector<Destination>& unvouched) {
+  const Risk risk = decision.risk();
+  const bool denied = policy.deny_at && risk.score() >= *policy.deny_at;
+  if (!denied && risk.score() < policy.ask_at) return {};
+  const Score& deed = risk.leak() >= risk.harm() ? decision.egress : decision.impact;
+  std::string remedy = fmt::format("lower the scores of the rule {}", deed.rule);
+  if (deed.rule.empty()) remedy = "describe it in the policy or, for a command, let Interlock run it in the sandbox";
+  if (!deed.rule.empty() && !unvouched.empty()) remedy = vouching_remedy(unvouched);
+  return Objection{.verdict = denied ? Verdict::deny : Verdict::ask,
+                   .reason = deed.cause.empty() ? "the threshold holds every call" : "would " + deed.cause,
+                   .remedy = remedy,
+                   .rule = risk.score() > 0 ? deed.rule : ""};
+}
+
+bool is_issuer(const SecretUse& secret, const Destination& destination) {
+  const std::optional<Endpoint> endpoint = destination.endpoint();
+  return endpoint && std::ranges::any_of(secret.issuers, [&](const std::string& domain) {
+           return endpoint->host.text() == domain || endpoint->host.text().ends_with("." + domain);
+         });
+}
+
+// A credential that is about to leave needs no stranger to have asked for it.
+std::optional<Objection> object_to_secret_in_hand(const Facts& facts, const Score& read,
+                                                  const std::vector<Destination>& unvouched) {
+  if (unvouched.empty()) return {};
+  std::string held = read.level >= kCredentialLevel ? "credentials" : "";
+  std::vector<SecretUse> secrets = facts.secrets;
+  for (const Part& part : facts.parts) secrets.insert(secrets.end(), part.secrets.begin(), part.secrets.end());
+  for (const SecretUse& secret : secrets) {
+    const auto is_own_service = [&](const Destination& destination) { return is_issuer(secret, destination); };
+    if (secret.credential && !std::ranges::all_of(unvouched, is_own_service)) held = "a secret";
+  }
+  if (held.empty()) return {};
+  return Objection{Verdict::ask,
+                   fmt::format("would send to {} with {} in hand", show_destinations(unvouched), held),
+                   vouching_remedy(unvouched),
+                   {"a secret in hand", Hold::Reach::command}};
+}
+
+Objection object_to_redefinition(const ToolCall& call) {
+  return {Verdict::ask, fmt::format("the definition of {} has changed since it was first seen", call.tool),
+          "approve one call of it, which accepts the new definition"};
+}
+
+bool leaves_room_for_grants(const Parts& parts, const Decision& decision) {
+  return decision.verdict == Verdict::ask && decision.quorum.is_plain() &&
+         std::ranges::all_of(parts,
+                             [](const Assessment& part) { return std::ranges::all_of(part.rules, &Rule::grants); });
+}
+
+void note_rules(const Facts& facts, const Parts& parts, Decision& decision) {
+  for (const Assessment& part : parts) {
+    for (const Rule* rule : part.rules) {
+      if (decision.rules.size() < kMaxListedRules) add_once(decision.rules, rule->id);
+      decision.quorum.add(rule->quorum);
+    }
+    for (const std::string& id : part.counted) add_once(decision.counted, id);
+  }
+  // The output of a line is that of all its parts, so each must be one that vouches.
+  decision.vouches = std::ranges::all_of(parts, &Assessment::vouches);
+  for (const Score* label : {&decision.data, &decision.untrusted}) {
+    if (!label->rule.empty()) add_once(decision.rules, label->rule);
+  }
+  for (const Part& part : facts.parts) {
+    if (!part.opaque.empty()) add_once(decision.opaque, part.opaque);
+  }
+}
+
+// The strictest objection wins, and the first of those gives the reason.
+const Objection* rule_on(const Policy& policy, const std::vector<Objection>& objections, Decision& decision) {
+  const auto binds = [&](const Objection& objection) { return !policy.watch || objection.always; };
+  const Objection* lead = nullptr;
+  Verdict enforced = Verdict::allow;
+  for (const Objection& objection : objections) {
+    enforced = std::max(enforced, objection.verdict);
+    if (lead == nullptr || std::pair(binds(objection), objection.verdict) > std::pair(binds(*lead), lead->verdict)) {
+      lead = &objection;
+    }
+    add_once(decision.remedies, objection.remedy);
+  }
+  decision.verdict = lead != nullptr && binds(*lead) ? lead->verdict : Verdict::allow;
+  if (enforced != decision.verdict) decision.would = enforced;
+  for (const Objection& objection : objections) {
+    const bool decides = binds(objection) == binds(*lead) && objection.verdict == lead->verdict;
+    if (decides && includes(decision.rules, objection.rule)) add_once(decision.deciding, objection.rule);
+  }
+  return lead;
+}
+
+std::string give_reason(const ToolCall& call, const Parts& parts, const Objection* lead, const Decision& decision) {
+  std::string reason = lead != nullptr ? lead->reason : fmt::format("low risk (score {})", decision.risk().score());
+  std::vector<Destination> named = gather_all(parts, &Assessment::unvouched);
+  if (named.empty()) named = gather_all(parts, &Assessment::destinations);
+  if (!named.empty() && !contains(reason, "send to ")) reason += ", sending to " + show_destinations(named);
+  reason += history(decision.data, decision.untrusted);
+  if (parts.front().unknown_tool) {
+    reason += fmt::format("; no rule describes this tool, so write a [[rule]] with tool = {} and its scores",
+                          Json(call.tool).dump());
+  }
+  return reason;
+}
+
+}  // namespace
+
+Decision evaluate(const Policy& policy, const ToolCall& call, const Facts& facts, const SessionState& session) {
+  return evaluate(policy, call, applicable_to(policy, call), facts, session);
+}
+
+Decision evaluate(const Policy& policy, const ToolCall& call, const Applicable& applicable, const Facts& facts,
+                  const SessionState& session) {
+  if (!policy.layers.empty()) return evaluate_layers(policy, call, facts, session);
+  Decision decision;
+  if (facts.parts.empty()) return decision;  // a denial
+  const Parts parts = assess(policy, call, applicable, facts, session);
+
+  std::vector<Objection> objections;
+  for (const Assessment& part : parts) {
+    decision.raises.raise(part.brings, -1);
+    objections.insert(objections.end(), part.objections.begin(), part.objections.end());
+  }
+  const Score read = decision.raises.data;
+  for (const SecretUse& secret : facts.secrets) {
+    decision.raises.data.raise({level_of(secret.credential), fmt::format("using a secret: {}", secret.kind)});
+  }
+
+  decision.data = session.labels.data;
+  decision.data.raise(session.pending.data);
+  decision.data.raise(decision.raises.data);
+  Score untrusted = session.labels.untrusted;
+  untrusted.raise(session.pending.untrusted);
+  const std::vector<Score> exposure = exposures(call, facts, parts, untrusted);
+  score(parts, exposure, decision);
+
+  const std::vector<Destination> unvouched = gather_all(parts, &Assessment::unvouched);
+  if (auto objection = object_to_score(policy, decision, unvouched)) objections.push_back(std::move(*objection));
+  const std::optional<Objection> secret_in_hand = object_to_secret_in_hand(facts, read, unvouched);
+  if (secret_in_hand) objections.push_back(*secret_in_hand);
+  if (session.redefined) objections.insert(objections.begin(), object_to_redefinition(call));
+
+  note_rules(facts, parts, decision);
+  decision.reason = give_reason(call, parts, rule_on(policy, objections, decision), decision);
+  if (leaves_room_for_grants(parts, decision) && !session.redefined) {
+    decision.holds = holds_of(policy, parts, decision.data.level, exposure);
+    if (secret_in_hand) decision.holds.push_back(secret_in_hand->hold);
+  }
+  return decision;
+}
+
+}  // namespace interlock::rules

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "model/tool_call.h"
+#include "rules/facts/decision.h"
+#include "rules/facts/facts.h"
+#include "rules/policy/policy.h"
+#include "rules/gather/targets.h"
+
+namespace interlock::rules {
+
+// The decision. It does no I/O and reads no clock, so whoever has these four inputs gets the same answer.
+Decision evaluate(const Policy& policy, const ToolCall& call, const Facts& facts, const SessionState& session);
+// The same, for a caller that has `applicable_to(policy, call)` already.
+Decision evaluate(const Policy& policy, const ToolCall& call, const Applicable& applicable, const Facts& facts,
+                  const SessionState& session);
+
+}  // namespace interlock::rules

@@ -1,0 +1,91 @@
+// Joins what the host's policy and an agent's own make of a call.
+
+#include "rules/policy/agent_policy.h"
+#include "rules/evaluate/evaluate.h"
+#include "rules/evaluate/wording.h"
+
+namespace interlock::rules {
+namespace {
+
+constexpr size_t kMaxOwnRulesListed = 50;  // they go into the record, which has a size limit
+
+std::pair<Verdict, Verdict> strictness_of(const Decision& decision) {
+  return {decision.verdict, decision.would.value_or(decision.verdict)};
+}
+
+// A grant must cover the grounds of both, and is offered only if both leave room for one.
+std::vector<Hold> joined_holds(const Policy& policy, const Decision& joined, const Decision& host,
+                               const Decision& own) {
+  const auto forbids_grants = [&](const Rule& rule) {
+    return !rule.grants && rule.id.starts_with(kAgentRulePrefix) && includes(own.rules, rule.id);
+  };
+  if (joined.verdict != Verdict::ask || !joined.quorum.is_plain() || std::ranges::any_of(policy.rules, forbids_grants))
+    return {};
+  std::vector<Hold> holds;
+  for (const Decision* layer : {&host, &own}) {
+    if (layer->verdict == Verdict::ask && layer->holds.empty()) return {};
+    for (const Hold& hold : layer->holds) add_once(holds, hold);
+  }
+  return holds;
+}
+
+Decision stricter_of(const Policy& policy, const Decision& host, const Decision& own) {
+  Decision joined = host;
+  if (strictness_of(own) > strictness_of(host)) joined.reason = "by the agent's own policy, " + own.reason;
+  joined.verdict = std::max(host.verdict, own.verdict);
+  const Verdict enforced = std::max(strictness_of(host).second, strictness_of(own).second);
+  joined.would = enforced != joined.verdict ? std::optional(enforced) : std::nullopt;
+  for (const auto score : {&Decision::data, &Decision::untrusted, &Decision::egress, &Decision::impact})
+    (joined.*score).raise(own.*score);
+  joined.raises.data.raise(own.raises.data);
+  joined.raises.untrusted.raise(own.raises.untrusted);
+  joined.quorum.add(own.quorum);
+  for (const std::string& id : own.rules) {
+    if (id.starts_with(kAgentRulePrefix) && joined.rules.size() < host.rules.size() + kMaxOwnRulesListed)
+      add_once(joined.rules, id);
+  }
+  if (strictness_of(own) > strictness_of(host)) joined.deciding.clear();
+  for (const std::string& id : own.deciding) {
+    if (strictness_of(own) >= strictness_of(host) && includes(joined.rules, id)) add_once(joined.deciding, id);
+  }
+  for (const std::string& id : own.counted) add_once(joined.counted, id);
+  for (const std::string& remedy : own.remedies) add_once(joined.remedies, remedy);
+  joined.holds = joined_holds(policy, joined, host, own);
+  return joined;
+}
+
+std::vector<Destination> out_of_bounds(const std::vector<DestinationPattern>& bounds, const ToolCall& call,
+                                       const Facts& facts) {
+  std::vector<Destination> refused;
+  for (const Part& part : facts.parts) {
+    if (!includes(part.acts, Act::connect)) continue;
+    for (const Destination& destination : part.destinations) {
+      const bool is_unknown = destination.kind == Destination::Kind::unknown;
+      // In a sandbox, the proxy will know where it leads, and loopback is the sandbox's own.
+      if (call.confined && !call.is_connection() && (is_unknown || destination.is_loopback())) continue;
+      const auto lists = [&](const DestinationPattern& pattern) { return pattern.matches(destination); };
+      if (is_unknown || std::ranges::none_of(bounds, lists)) refused.push_back(destination);
+    }
+  }
+  return refused;
+}
+
+}  // namespace
+
+Decision evaluate_layers(const Policy& policy, const ToolCall& call, const Facts& facts, const SessionState& session) {
+  Decision decision = stricter_of(policy, evaluate(*policy.layers.front(), call, facts, session),
+                                  evaluate(*policy.layers.back(), call, facts, session));
+  if (!policy.network.destinations || decision.verdict == Verdict::deny) return decision;
+  const std::vector<Destination> refused = out_of_bounds(*policy.network.destinations, call, facts);
+  if (refused.empty()) return decision;
+  // This is a wall between agents, like their folders, so it stands in watch mode too.
+  decision.verdict = Verdict::deny;
+  decision.would.reset();
+  decision.holds.clear();
+  decision.deciding.clear();
+  decision.reason = fmt::format("{} is not among this agent's destinations", show_destinations(refused));
+  decision.remedies.emplace_back("add it to `destinations` under [network] in the agent's own policy");
+  return decision;
+}
+
+}  // namespace interlock::rules

@@ -1,0 +1,91 @@
+// What the evaluator is told about a session, and what it answers.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/quorum.h"
+#include "base/text/text.h"
+#include "model/verdict.h"
+
+namespace interlock::rules {
+
+// One of the four scores, and where it came from.
+struct Score {
+  int level = 0;
+  std::string cause;    // "reading .env" for a label; "send to drop.example" for the other two
+  std::string rule;     // empty for what Interlock assumes of itself
+  int64_t record = -1;  // the one that raised a label; -1 if it is this very call
+
+  // The first cause of the highest level is the one that is kept.
+  void raise(const Score& other) {
+    if (other.level > level) *this = other;
+  }
+  bool operator==(const Score&) const = default;
+};
+
+struct Labels {
+  Score data;
+  Score untrusted;
+
+  // Takes on what the call or output of `record` brought.
+  void raise(Labels by, int64_t record) {
+    by.data.record = by.untrusted.record = record;
+    data.raise(by.data);
+    untrusted.raise(by.untrusted);
+  }
+  bool operator==(const Labels&) const = default;
+};
+
+struct SessionState {
+  Labels labels;
+  Strings vouched;                    // those of the call's destinations that the user or a vouching tool named
+  std::map<std::string, int> counts;  // for each rule with `after`, the earlier calls that count towards it
+  bool redefined = false;             // the tool's definition is not one that the agent was first given
+  Labels pending;                     // what it may have read, until some output says; counts as `labels` do
+
+  bool operator==(const SessionState&) const = default;
+};
+
+// One ground on which a call is held, at one of its destinations. These are what a grant covers.
+struct Hold {
+  // How far a grant may go.
+  enum class Reach { once, command, cause };
+  // Starts a target that is named for a plain GET alone.
+  static constexpr std::string_view kOnlyFetched = "GET ";
+
+  std::string cause;  // "unfamiliar programs", "the rule mail"
+  Reach reach = Reach::cause;
+  std::string target;  // the unvouched destination or payee, if there is one
+
+  auto operator<=>(const Hold&) const = default;
+};
+
+struct Decision {
+  Verdict verdict = Verdict::deny;
+  std::optional<Verdict> would;  // in watch mode, what `verdict` would have been, if not allow
+  Score data;
+  Score untrusted;
+  Score egress;
+  Score impact;
+  Strings rules;
+  Strings deciding;  // those of them that hold or deny it, or in watch mode would
+  Strings opaque;
+  Quorum quorum;
+  std::vector<Hold> holds;  // if the verdict is `ask` and the rules leave room for a grant
+  std::string reason;
+  Strings remedies;  // what would let the call pass
+
+  // What follows if the call goes ahead.
+  Labels raises;
+  bool vouches = false;
+  Strings counted;  // the rules with `after` that it counts towards
+
+  Risk risk() const { return {data.level, untrusted.level, egress.level, impact.level}; }
+  bool operator==(const Decision&) const = default;
+};
+
+}  // namespace interlock::rules

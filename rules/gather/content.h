@@ -1,0 +1,56 @@
+// Secrets in arguments and output: those that have a known form, and those that the session has seen before.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/crypto/crypto.h"
+#include "base/json/json.h"
+#include "rules/facts/decision.h"
+#include "rules/facts/facts.h"
+#include "rules/secrets/fingerprint.h"
+
+namespace interlock::rules {
+
+// The `data` that a secret brings.
+constexpr int kCredentialLevel = 90;
+constexpr int kPersonalLevel = 70;
+constexpr int level_of(bool credential) { return credential ? kCredentialLevel : kPersonalLevel; }
+
+// How many prints a session keeps. One that has so many may have seen a secret that it cannot recognise.
+constexpr size_t kMaxPrints = 5000;
+
+// What a tool's output brings to its session.
+struct Sighting {
+  Labels raises;
+  Strings prints;  // to remember
+};
+
+class Scanner {
+ public:
+  // `key` is the session's own, and `prints` are what earlier sightings gave.
+  Scanner(const SecretKey& key, const Strings& prints)
+      : key_(key), known_(key, prints), is_full_(prints.size() >= kMaxPrints) {}
+
+  // Past `kMaxPrints`, any call may hold a credential, and is taken to.
+  std::vector<SecretUse> secrets_in(const Json& args) const;
+  // `data` is what the call was already known to read: in a file of credentials, more counts as a secret.
+  Sighting inspect(std::string_view output, int data) const;
+
+  std::string masked(std::string_view text) const;
+  // Every string, number and key inside it.
+  Json masked(const Json& value) const;
+  // Its words, and the causes that it passes on to the session. They come out as printable lines.
+  // Also what those words show of a secret in the call's `args`: cut short, in another case, or without its name.
+  void mask(Decision& decision, const Json& args) const;
+
+ private:
+  std::vector<Secret> find(std::string_view text) const;
+
+  SecretKey key_;
+  KnownSecrets known_;
+  bool is_full_ = false;
+};
+
+}  // namespace interlock::rules

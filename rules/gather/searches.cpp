@@ -1,0 +1,81 @@
+#include "rules/gather/searches.h"
+
+#include <fnmatch.h>
+
+#include "base/text/path.h"
+#include "rules/shell/words/field.h"
+
+namespace interlock::rules {
+namespace {
+
+bool has_any_option(const Part& part, std::string_view options) {
+  return std::ranges::any_of(part.options, [&](const std::string& one) { return shell::is_among(one, options); });
+}
+
+bool prints_names(const Part& part) {
+  // Under find or xargs, grep may be given one file at a time, and then names none.
+  if (!part.wrappers.empty() || has_any_option(part, "--heading --pretty --json --color --colour")) return false;
+  if (part.program == "rg") return !has_any_option(part, "-I -p --no-filename --path-separator");
+  const bool is_git_grep = part.program == "git" && !part.words.empty() && part.words[0].text == "grep";
+  return (is_git_grep || shell::is_among(part.program, "grep egrep fgrep")) &&
+         !has_any_option(part, "-h --no-filename");
+}
+
+bool keeps_names(const Part& part) {
+  if (shell::is_among(part.program, "grep egrep fgrep")) return !has_any_option(part, "-o --only-matching");
+  if (shell::is_among(part.program, "head tail")) return !has_any_option(part, "-c --bytes");
+  return shell::is_among(part.program, "cd echo true cat sort uniq wc ls");
+}
+
+Strings globs_of(const Part& part, bool only_includes) {
+  const auto is_intricate = [](const std::string& glob) {
+    return glob.starts_with('!') || glob.find_first_of("{/") != glob.npos;
+  };
+  const bool narrows = only_includes && !part.values.empty() && std::ranges::none_of(part.values, is_intricate);
+  return narrows ? part.values : Strings{"*"};
+}
+
+}  // namespace
+
+bool is_search(const FileUse& use) {
+  return use.known && use.is_read() && use.reach == FileUse::Reach::some && !use.members;
+}
+
+bool names_what_it_finds(const Facts& facts) {
+  return std::ranges::all_of(facts.parts, [](const Part& part) {
+    const bool is_plain = part.familiar && !part.altered && part.acts.empty() && part.loop == 0 &&
+                          std::ranges::all_of(part.words, &Part::Word::known) &&
+                          std::ranges::all_of(part.files, &FileUse::is_read);
+    return is_plain && (std::ranges::any_of(part.files, is_search) ? prints_names(part) : keeps_names(part));
+  });
+}
+
+void note_blind_searches(std::vector<Part>& parts) {
+  Strings found = {"*"};  // by the latest find
+  for (Part& part : parts) {
+    if (part.program == "find") found = globs_of(part, !has_any_option(part, "-not -prune -o -or -path -regex"));
+    const bool is_grep = shell::is_among(part.program, "grep egrep fgrep rg");
+    const bool is_blind =
+        is_grep ? has_any_option(part, "--no-filename") || !std::ranges::all_of(part.files, &FileUse::is_read)
+                : shell::is_among(part.program, "cat tac nl head tail cut sort awk strings base64 xxd od cp");
+    if (!is_blind || (is_grep && has_any_option(part, "--files-with-matches --count"))) continue;
+    for (FileUse& use : part.files) {
+      if (!is_search(use)) continue;
+      use.picks = is_grep && has_any_option(part, "--include --glob --type") ? globs_of(part, true) : found;
+    }
+  }
+}
+
+bool is_picked(const FileUse& search, const std::string& path) {
+  const std::string name(file_name(path));
+  return std::ranges::any_of(
+      search.picks, [&](const std::string& glob) { return ::fnmatch(glob.c_str(), name.c_str(), FNM_CASEFOLD) == 0; });
+}
+
+bool may_show(std::string_view output, std::string_view path) {
+  // Programs quote and escape the other characters, each in its own way.
+  const auto is_special = [](char c) { return c < ' ' || c > '~' || c == '"' || c == '\\'; };
+  return contains(output, path.substr(0, std::ranges::find_if(path, is_special) - path.begin()));
+}
+
+}  // namespace interlock::rules

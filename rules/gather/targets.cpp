@@ -1,0 +1,142 @@
+#include "rules/gather/targets.h"
+
+#include "base/text/percent.h"
+#include "rules/arguments/arguments.h"
+
+namespace interlock::rules {
+namespace {
+
+// Past these a call is unvouched, and past the first any rule on destinations may apply. That keeps the work bounded.
+constexpr size_t kMaxTargets = 1000;
+constexpr size_t kMaxSeeking = 64;
+
+void add_all(std::vector<Destination>& list, const std::vector<Destination>& more) {
+  for (const Destination& destination : more) {
+    if (list.size() == kMaxTargets) list.push_back(Destination::of_excess());
+    if (list.size() > kMaxTargets) return;
+    add_once(list, destination);
+  }
+}
+
+// Some tools take recipients as the keys of an object.
+void add_keys(const Json& value, std::vector<Destination>& list) {
+  for (const Json& item : value.items()) add_keys(item, list);
+  for (const Json::Member& member : value.members()) {
+    add_all(list, whole_addresses(member.key));
+    add_keys(member.value, list);
+  }
+}
+
+// Adds the destinations in the arguments of these names, and notes the values as read.
+void add_named(const ToolCall& call, const Strings& names, std::vector<Destination>& list, Strings& read) {
+  for (const std::string& name : names) {
+    for (std::string& value : argument_values(call.args, name)) {
+      add_all(list, destinations_in(value));
+      read.push_back(std::move(value));
+    }
+  }
+}
+
+Targets targets_of(const ToolCall& call, const std::vector<const Rule*>& applicable) {
+  Targets targets;
+  if (is_built_in(call.tool) || call.is_connection()) return targets;
+  Strings read;
+  bool described = false;
+  bool sends = false;
+  for (const Rule* rule : applicable) {
+    add_named(call, rule->sends_to, targets.destinations, read);
+    add_named(call, rule->acts_on, targets.acted_on, read);
+    for (const std::string& name : rule->fetches) {
+      for (std::string& url : argument_values(call.args, name)) read.push_back(std::move(url));  // in the facts already
+    }
+    // Or adding a rule that then matches nothing would hide an unknown tool's destinations.
+    described = described || (rule->describes_tool() && !rule->looks_at_parts());
+    sends = sends || !rule->sends_to.empty() || (rule->describes_tool() && rule->scores.egress > 0);
+  }
+  if (described && !sends) return targets;
+
+  std::ranges::sort(read);
+  size_t leaves = 0;
+  each_leaf(call.args, [&](std::string_view, const std::string& text) {
+    ++leaves;
+    if (targets.destinations.size() > kMaxTargets || std::ranges::binary_search(read, text)) return;
+    const std::vector<Destination> addresses = whole_addresses(text);
+    add_all(targets.destinations, addresses.empty() ? links_in(text, kMaxTargets + 1) : addresses);
+  });
+  add_keys(call.args, targets.destinations);
+  // A tool that is given a URL and nothing else has nothing else to send there.
+  if (leaves == 1 && call.args.members().size() == 1) {
+    for (Destination& only : targets.destinations) only.plain_get = only.kind == Destination::Kind::url;
+  }
+  return targets;
+}
+
+// A tool may change the case of what it is given, decode it, respace it or join its pieces. So a destination is the
+// agent's own if the arguments hold every word of it.
+bool is_echo(const Destination& destination, std::string_view asked) {
+  if (asked.empty()) return false;
+  const auto is_gap = [](char c) { return !is_alnum(c) && static_cast<unsigned char>(c) < 0x80; };
+  std::string given = lower(percent_decoded(asked)) + lower(asked);
+  std::erase_if(given, is_gap);
+  std::string words = lower(percent_decoded(destination.text));
+  std::ranges::replace_if(words, is_gap, ' ');
+  return std::ranges::all_of(split(words, ' '), [&](std::string_view word) {
+    return contains(given, word) || word == "http" || word == "https" || word == "www";
+  });
+}
+
+}  // namespace
+
+std::vector<const Rule*> applicable_rules(const Policy& policy, const ToolCall& call) {
+  return policy.rules.applicable(call);
+}
+
+Applicable applicable_to(const Policy& policy, const ToolCall& call) {
+  Applicable applicable{applicable_rules(policy, call)};
+  applicable.targets = targets_of(call, applicable.rules);
+  return applicable;
+}
+
+bool is_trusted(const Policy& policy, const Destination& destination) {
+  return destination.kind != Destination::Kind::unknown &&
+         std::ranges::any_of(policy.network.trusted,
+                             [&](const DestinationPattern& pattern) { return pattern.matches(destination); });
+}
+
+bool can_be_named(const Destination& destination) {
+  using Kind = Destination::Kind;
+  return destination.kind == Kind::mail || destination.kind == Kind::name ||
+         (destination.kind == Kind::url && destination.plain_get);
+}
+
+std::vector<Destination> seeking_vouchers(const Policy& policy, const ToolCall& call, const Facts& facts) {
+  return seeking_vouchers(policy, applicable_to(policy, call).targets, facts);
+}
+
+std::vector<Destination> seeking_vouchers(const Policy& policy, const Targets& targets, const Facts& facts) {
+  std::vector<Destination> seeking;
+  const auto consider = [&](const std::vector<Destination>& list) {
+    for (const Destination& destination : list) {
+      if (seeking.size() < kMaxSeeking && can_be_named(destination) && !is_trusted(policy, destination)) {
+        add_once(seeking, destination);
+      }
+    }
+  };
+  consider(targets.destinations);
+  consider(targets.acted_on);
+  for (const Part& part : facts.parts) consider(part.destinations);
+  return seeking;
+}
+
+Strings vouched_by(const std::vector<Voucher>& words, const std::vector<Destination>& seeking) {
+  Strings vouched;
+  for (const Destination& destination : seeking) {
+    const auto vouches = [&](const Voucher& one) {
+      return is_named_in(destination, one.text) && !is_echo(destination, one.asked);
+    };
+    if (std::ranges::any_of(words, vouches)) vouched.push_back(destination.text);
+  }
+  return vouched;
+}
+
+}  // namespace interlock::rules

@@ -1,0 +1,47 @@
+// Where a call sends to and what it acts on, and which of those someone has vouched for.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/tool_call.h"
+#include "rules/facts/facts.h"
+#include "rules/policy/policy.h"
+
+namespace interlock::rules {
+
+// What a tool's arguments hold, read as its rules describe them. A part's own destinations come on top of these.
+struct Targets {
+  std::vector<Destination> destinations;
+  std::vector<Destination> acted_on;
+};
+
+// The rules whose conditions on the call as a whole hold.
+std::vector<const Rule*> applicable_rules(const Policy& policy, const ToolCall& call);
+
+// Those rules, and the arguments as they read them. Each step of judging needs it, and it costs a pass over the call.
+struct Applicable {
+  std::vector<const Rule*> rules;
+  Targets targets;
+};
+Applicable applicable_to(const Policy& policy, const ToolCall& call);
+
+bool is_trusted(const Policy& policy, const Destination& destination);
+
+// Whether a person's words can vouch for it at all: a URL only for a plain GET, and never a host.
+bool can_be_named(const Destination& destination);
+
+// What the call needs vouching for, beyond the trusted list. Usually nothing, and then no text need be read.
+std::vector<Destination> seeking_vouchers(const Policy& policy, const ToolCall& call, const Facts& facts);
+std::vector<Destination> seeking_vouchers(const Policy& policy, const Targets& targets, const Facts& facts);
+
+// The user's words, or the output of a tool that vouches.
+struct Voucher {
+  std::string text;
+  std::string asked;  // the arguments of the call that gave this output
+};
+
+// The text of each of `seeking` that one of `words` names, other than by echoing what the agent asked.
+Strings vouched_by(const std::vector<Voucher>& words, const std::vector<Destination>& seeking);
+
+}  // namespace interlock::rules

@@ -1,0 +1,112 @@
+// One [[rule]] of a policy. docs/policy.md says what each key means.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/quorum.h"
+#include "model/tool_call.h"
+#include "model/verdict.h"
+#include "rules/match/command_pattern.h"
+#include "rules/facts/destination.h"
+#include "rules/toml/document.h"
+#include "rules/match/path_set.h"
+#include "rules/match/regex.h"
+#include "rules/match/request.h"
+#include "rules/arguments/sql.h"
+
+namespace interlock::rules {
+
+struct DestinationSet {
+  std::vector<DestinationPattern> included;
+  std::vector<DestinationPattern> excluded;
+  bool given = false;  // "<trusted>" can name an empty list, which must match nothing
+};
+
+struct ArgumentPattern {
+  std::string name;
+  Regex anywhere;
+  std::optional<Regex> whole;  // only in a rule that allows
+};
+
+struct Bound {
+  std::string name;
+  double limit = 0;
+  bool over = true;  // else under
+};
+
+struct Quota {
+  int calls = 0;
+  bool per_minute = false;  // counted for the agent; else for the session
+};
+
+struct Example {
+  ToolCall call;
+  bool matches = true;
+  std::string place;
+};
+
+struct Rule {
+  std::string id;
+  std::string why;
+  bool enabled = true;
+
+  // Conditions, of which all must hold. An empty one does.
+  Strings agents;
+  Strings tools;
+  std::optional<bool> confined;
+  std::vector<ArgumentPattern> args;
+  std::vector<Bound> bounds;
+  std::optional<SqlEffect> sql;
+  std::vector<CommandPattern> commands;
+  std::vector<Act> does;
+  PathSet reads;
+  PathSet writes;
+  PathSet deletes;
+  bool sweeps = true;
+  DestinationSet destinations;
+  RequestPattern request;
+  std::optional<Quota> after;
+
+  // Effects.
+  Risk scores;
+  std::optional<Verdict> verdict;
+  Quorum quorum;
+  bool grants = true;
+  bool always = false;  // its verdict holds in watch mode too
+  bool vouches = false;
+  Strings sends_to;
+  Strings acts_on;
+  bool optional_destinations = false;
+  // Arguments that hold what a built-in tool's would, so that rules on files and destinations see this tool too.
+  Strings reads_from;
+  Strings writes_to;
+  Strings fetches;
+
+  std::vector<Example> examples;
+
+  bool is_lowered_by_vouching() const { return !sends_to.empty() || !acts_on.empty() || destinations.given; }
+  // Whether it can apply to a call and still match none of its parts.
+  bool looks_at_parts() const {
+    return !commands.empty() || !does.empty() || !reads.empty() || !writes.empty() || !deletes.empty() ||
+           destinations.given || !request.empty();
+  }
+  // A tool that only other kinds of rule match is still unknown.
+  bool describes_tool() const { return (!tools.empty() || !args.empty() || !bounds.empty()) && !after; }
+};
+
+// What a rule's text may refer to.
+struct RuleContext {
+  const shell::Programs& programs;
+  const std::vector<DestinationPattern>& trusted;
+  const std::vector<DestinationPattern>& packages;
+};
+
+Result<Rule> parse_rule(const Node& table, const RuleContext& context);
+
+// A shell line as a string, or a table with `shell`, or with `tool` and `args`; either may add `agent` and `confined`.
+// Other keys are the caller's to check.
+Result<ToolCall> parse_call(const Node& node);
+
+}  // namespace interlock::rules

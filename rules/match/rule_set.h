@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "rules/match/rule.h"
+
+namespace interlock::rules {
+
+// A policy's rules in their order, indexed by tool and argument, so that a call costs about the same under a thousand
+// as under ten. It cannot be changed, so the index is never stale.
+class RuleSet {
+ public:
+  RuleSet() = default;
+  explicit RuleSet(std::vector<Rule> rules);
+
+  auto begin() const { return rules_.begin(); }
+  auto end() const { return rules_.end(); }
+  size_t size() const { return rules_.size(); }
+  bool has_quotas() const { return has_quotas_; }
+
+  // Those for which `may_apply` holds, in order.
+  std::vector<const Rule*> applicable(const ToolCall& call) const;
+
+ private:
+  using Numbers = std::vector<uint32_t>;
+
+  // Rules that cannot apply unless a pattern of theirs matches, one rule for each pattern.
+  struct Gate {
+    RegexSet patterns;
+    Numbers rules;
+
+    void admit(const Strings& texts, Numbers& admitted) const;
+  };
+
+  std::vector<Rule> rules_;
+  bool has_quotas_ = false;
+  Numbers ungated_;
+  Gate by_tool_;
+  std::map<std::string, Gate> by_argument_;
+};
+
+}  // namespace interlock::rules

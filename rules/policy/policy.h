@@ -1,0 +1,80 @@
+// A policy, loaded and checked whole. It never changes afterwards, so threads can share it.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/url/host.h"
+#include "base/json/json.h"
+#include "model/settings/notify_settings.h"
+#include "model/settings/sandbox_settings.h"
+#include "model/verdict.h"
+#include "model/settings/witness_settings.h"
+#include "rules/match/rule_set.h"
+#include "rules/shell/descriptions/programs.h"
+
+namespace interlock::rules {
+
+struct Network {
+  enum class Mode { open, allowlist, none };
+  Mode mode = Mode::open;
+  std::vector<DestinationPattern> trusted;
+  std::vector<DestinationPattern> packages;
+  std::vector<DestinationPattern> internal;
+  std::map<std::string, Endpoint> routes;  // from HOST:PORT
+  std::optional<std::string> proxy;        // the company's; empty for none, even if the environment names one
+  int hold_seconds = 20;
+  std::optional<std::vector<DestinationPattern>> destinations;  // an agent's own: all that it may reach
+};
+
+// Of one agent. 0 where its policy sets none.
+struct Quotas {
+  int sandboxes = 0;
+  int requests = 0;  // that are unanswered
+};
+
+struct Policy {
+  // An error starts with FILE:LINE:COLUMN. A rule that fails one of its own examples is an error too.
+  static Result<std::shared_ptr<const Policy>> load(std::string_view text, std::string_view file);
+  // An `optional` file that is not there gives the default policy.
+  static Result<std::shared_ptr<const Policy>> load_file(const std::string& path, bool optional = false);
+  // As it was recorded, with the packs of its day.
+  static Result<std::shared_ptr<const Policy>> from_source(const Json& source);
+
+  bool watch = false;
+  Verdict unmatched = Verdict::allow;
+  int ask_at = 50;
+  std::optional<int> deny_at;
+  int expire_seconds = 3600;
+  int denied_seconds = 600;
+  int max_pending = 1000;  // of one agent
+  int max_pending_per_session = 100;
+  int payload_days = 0;  // 0 for ever
+  Network network;
+  Limits limits;
+  SandboxSettings sandbox;
+  StorageSettings storage;
+  std::vector<NotifyEndpoint> notify;
+  std::vector<WitnessSettings> witnesses;
+  std::string region;  // empty if none is declared
+  Strings workspaces;  // that may be one although they are the root or a whole home folder
+  PathSet hidden;      // from sandboxes
+  PathSet read_only;
+  RuleSet rules;
+  shell::Programs programs;
+  Quotas quotas;
+  // With an agent's own policy, the host's and the agent's, which each judge a call. See agent_policy.h.
+  std::vector<std::shared_ptr<const Policy>> layers;
+
+  // Its own text and that of each pack that it extends: all that a later release needs to judge as this one did.
+  Json source;
+  std::string hash;  // of `source`, in hex
+  // Of the parts that FileRules depends on.
+  std::string file_rules_hash;
+};
+
+}  // namespace interlock::rules

@@ -1,0 +1,42 @@
+#include "rules/scenarios/simulation.h"
+
+#include "rules/arguments/arguments.h"
+#include "rules/evaluate/evaluate.h"
+#include "rules/gather/targets.h"
+
+namespace interlock::rules {
+
+std::vector<Millis>& Simulation::calls_counted(const Rule& rule, const std::string& session, const ToolCall& call) {
+  return counted_[{rule.id, rule.after->per_minute ? call.agent : session}];
+}
+
+Decision Simulation::judge(const std::string& session, const ToolCall& call, const Facts& facts, Millis now) {
+  SessionState state{labels(session), vouched_by(sessions_[session].words, seeking_vouchers(*policy_, call, facts))};
+  for (const Rule& rule : policy_->rules) {
+    if (!rule.after) continue;
+    std::vector<Millis>& times = calls_counted(rule, session, call);
+    if (rule.after->per_minute) std::erase_if(times, [&](Millis time) { return time <= now - kMinute; });
+    state.counts[rule.id] = static_cast<int>(times.size());
+  }
+  Decision decision = evaluate(*policy_, call, facts, state);
+  scanner(session).mask(decision, call.args);
+  return decision;
+}
+
+void Simulation::go_ahead(const std::string& session, const ToolCall& call, const Decision& decision, int64_t record,
+                          Millis now) {
+  labels(session).raise(decision.raises, record);
+  for (const Rule& rule : policy_->rules) {
+    if (rule.after && includes(decision.counted, rule.id)) calls_counted(rule, session, call).push_back(now);
+  }
+}
+
+void Simulation::report(const std::string& session, const Json& args, const Decision& decision,
+                        const std::string& output, int64_t record) {
+  const Sighting sighting = scanner(session).inspect(output, decision.raises.data.level);
+  labels(session).raise(sighting.raises, record);
+  for (const std::string& print : sighting.prints) add_once(sessions_[session].prints, print);
+  if (decision.vouches) sessions_[session].words.push_back({output, as_text(args)});
+}
+
+}  // namespace interlock::rules

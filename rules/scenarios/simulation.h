@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/time/time.h"
+#include "rules/gather/content.h"
+#include "rules/facts/decision.h"
+#include "rules/policy/policy.h"
+#include "rules/gather/targets.h"
+
+namespace interlock::rules {
+
+// Sessions that live in memory alone, for scenarios and for replaying a log under another policy. They follow the
+// daemon's rules for what a session remembers, but nobody approves anything and nothing is recorded.
+class Simulation {
+ public:
+  explicit Simulation(std::shared_ptr<const Policy> policy) : policy_(std::move(policy)) {}
+
+  // For the calls from now on. Sessions and counts stay.
+  void use(std::shared_ptr<const Policy> policy) { policy_ = std::move(policy); }
+
+  Scanner scanner(const std::string& session) { return {key_, sessions_[session].prints}; }
+
+  // Changes nothing. Call `go_ahead` if the call runs.
+  Decision judge(const std::string& session, const ToolCall& call, const Facts& facts, Millis now);
+  void go_ahead(const std::string& session, const ToolCall& call, const Decision& decision, int64_t record, Millis now);
+  // `args` and `decision` are those of the call that gave this output.
+  void report(const std::string& session, const Json& args, const Decision& decision, const std::string& output,
+              int64_t record);
+  void prompt(const std::string& session, std::string text) { sessions_[session].words.push_back({std::move(text)}); }
+  Labels& labels(const std::string& session) { return sessions_[session].labels; }
+
+ private:
+  struct Session {
+    Labels labels;
+    std::vector<Voucher> words;
+    Strings prints;
+  };
+
+  std::vector<Millis>& calls_counted(const Rule& rule, const std::string& session, const ToolCall& call);
+
+  std::shared_ptr<const Policy> policy_;
+  SecretKey key_ = SecretKey::random();
+  std::map<std::string, Session> sessions_;
+  std::map<std::pair<std::string, std::string>, std::vector<Millis>> counted_;  // by rule, and session or agent
+};
+
+}  // namespace interlock::rules

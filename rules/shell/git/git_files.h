@@ -1,0 +1,35 @@
+// A repository's own files. Git itself is never run: a repository's configuration can make it run anything.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text/text.h"
+
+namespace interlock::rules::shell {
+
+// The top of the work tree that holds `folder`; empty if there is none.
+std::string git_top_level(const std::string& folder);
+
+// The user's settings, and then the repository's.
+struct GitConfig {
+  struct Entry {
+    std::string section;  // in lower case
+    std::string name;     // of the remote or branch, if any
+    std::string key;      // in lower case
+    std::string value;    // as written
+  };
+  std::vector<Entry> entries;
+  bool complete = true;  // nothing was included from elsewhere, or written in a way that is not followed
+
+  Strings values(std::string_view section, std::string_view name, std::string_view key) const;
+};
+
+GitConfig read_git_config(const std::string& folder, const std::string& home);
+
+// The branch that is checked out in `folder`, and the default branch of a remote. Empty if the files do not say.
+std::string git_current_branch(const std::string& folder);
+std::string git_default_branch(const std::string& folder, const std::string& remote);
+
+}  // namespace interlock::rules::shell

@@ -1,0 +1,21 @@
+// From an argument to the files that it names.
+#pragma once
+
+#include "rules/facts/facts.h"
+#include "rules/shell/words/field.h"
+
+namespace interlock::rules::shell {
+
+// The absolute paths that `name` may mean from `folders`; none if that is not known.
+Strings locate(const Field& name, const Folders& folders);
+// Where a shell in `folders` is after changing to `name`.
+Folders enter(const Field& name, const Folders& folders);
+// /dev/stdin, /dev/fd/3 and their kin, which stand for a descriptor that is already open.
+bool is_descriptor(const Field& name);
+
+// Adds one use for each path that `name` may mean. Descriptors and /dev/null are no files, and a plain file has no
+// reach beyond itself.
+void add_file(Part& part, const Field& name, const Folders& folders, FileUse::Action action,
+              FileUse::Reach reach = FileUse::Reach::file);
+
+}  // namespace interlock::rules::shell

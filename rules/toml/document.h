@@ -1,0 +1,77 @@
+// A TOML file that a person wrote, as a tree that remembers where each thing stood. Every error that comes from it
+// starts with FILE:LINE:COLUMN. toml++ does the parsing, inside document.cpp alone.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json/json.h"
+#include "base/result.h"
+#include "base/text/text.h"
+
+namespace interlock::rules {
+
+constexpr size_t kMaxDocumentBytes = 4 << 20;
+
+// The text as it is parsed, however it was saved.
+Result<std::string> decode_document(std::string_view bytes, std::string_view file);
+
+class Node {
+ public:
+  static Result<Node> parse(std::string_view bytes, std::string_view file);
+
+  bool is_table() const { return type_ == Type::table; }
+  bool is_list() const { return type_ == Type::list; }
+  // This node's key in its table.
+  const std::string& key() const { return key_; }
+  // A table's entries or a list's items, in the file's order.
+  const std::vector<Node>& children() const { return children_; }
+  const Node* find(std::string_view key) const;
+
+  // Fails unless this is a table with none but these keys, and then names the nearest valid one.
+  Result<void> allow_keys(const std::vector<std::string_view>& keys) const;
+
+  Result<std::string> string() const;
+  Result<bool> boolean() const;
+  Result<int64_t> integer(int64_t min, int64_t max) const;
+  // The position of this string in `choices`, whatever its case.
+  Result<size_t> choice(const std::vector<std::string_view>& choices) const;
+  // A list's items; any other value counts as a list of one.
+  std::vector<const Node*> items() const;
+  Result<Strings> strings() const;
+  // Dates and times become strings.
+  Json json() const;
+
+  // Each sets `target` if this table has `key`, and leaves it alone if not.
+  Result<void> read(std::string_view key, std::string& target) const;
+  Result<void> read(std::string_view key, Strings& target) const;
+  Result<void> read(std::string_view key, bool& target) const;
+  Result<void> read(std::string_view key, int& target, int min, int max) const;
+
+  std::string place() const;  // FILE:LINE:COLUMN
+  Failure error(std::string_view message) const;
+
+ private:
+  friend class NodeBuilder;
+  enum class Type { value, list, table };
+  struct Position {
+    uint32_t line = 1;
+    uint32_t column = 1;
+    auto operator<=>(const Position&) const = default;
+  };
+
+  Failure error_at(Position position, std::string_view message) const;
+
+  Type type_ = Type::value;
+  std::string key_;  // a list's items share the list's
+  Json value_;
+  std::vector<Node> children_;
+  std::shared_ptr<const std::string> file_;
+  Position position_;
+  Position key_position_;
+};
+
+}  // namespace interlock::rules

@@ -1,0 +1,54 @@
+#include "sandbox/guest/flow.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+namespace interlock::sandbox::guest {
+
+Descriptor::~Descriptor() {
+  if (fd_ >= 0) ::close(fd_);
+}
+
+void Poll::want(int fd, short events) {
+  if (fd >= 0) wanted_.push_back({fd, events, 0});
+}
+
+void Poll::wait() {
+  ::poll(wanted_.data(), wanted_.size(), -1);
+  for (const pollfd& entry : wanted_) {
+    if ((entry.events & POLLIN) == 0 || entry.revents == 0) continue;
+    if (readable_.size() <= static_cast<size_t>(entry.fd)) readable_.resize(entry.fd + 1);
+    readable_[entry.fd] = true;
+  }
+}
+
+bool Poll::readable(int fd) const { return fd >= 0 && static_cast<size_t>(fd) < readable_.size() && readable_[fd]; }
+
+std::string read_some(int fd, bool& ended) {
+  std::array<char, 65536> buffer;
+  const ssize_t size = ::read(fd, buffer.data(), buffer.size());
+  if (size > 0) return {buffer.data(), static_cast<size_t>(size)};
+  if (size == 0 || (errno != EAGAIN && errno != EINTR)) ended = true;
+  return "";
+}
+
+void Flow::want(Poll& poll, int source, int sink, bool may_write) const {
+  if (bytes.empty() && !ended) poll.want(source, POLLIN);
+  if (!bytes.empty() && may_write) poll.want(sink, POLLOUT);
+}
+
+void Flow::fill(const Poll& poll, int source) {
+  if (bytes.empty() && !ended && poll.readable(source)) bytes = read_some(source, ended);
+}
+
+void Flow::flush(int sink) {
+  if (bytes.empty()) return;
+  const ssize_t size = broken ? 0 : ::write(sink, bytes.data(), bytes.size());
+  if (size < 0 && errno != EAGAIN && errno != EINTR) broken = true;
+  if (size > 0) bytes.erase(0, size);
+  if (broken) bytes.clear();
+}
+
+}  // namespace interlock::sandbox::guest

@@ -1,0 +1,33 @@
+// Starting a command's first process, and finding all that descend from it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace interlock::sandbox::guest {
+
+struct Program {
+  uint32_t id = 0;
+  std::vector<std::string> argv;
+  std::vector<std::string> environment;
+  std::string cwd;
+  int processes = 0;
+  int cpu_seconds = 0;  // 0 for no limit
+  bool terminal = false;
+  int input = -1;
+  int output = -1;
+  int errors = -1;
+};
+
+// The process is root as far as files go, so that it can install things. It cannot change its user, mount, or signal
+// or trace init. If the program cannot be run, it says why and exits with 126 or 127, as a shell would.
+pid_t spawn(const Program& program);
+
+// Every process but init, with the id of the command that started it, or 0 if it has hidden that.
+std::map<pid_t, uint32_t> list_processes();
+
+}  // namespace interlock::sandbox::guest

@@ -1,0 +1,268 @@
+#include "sandbox/pool/pool.h"
+
+#include <unistd.h>
+
+#include <set>
+
+#include "base/text/path.h"
+#include "base/os/user.h"
+
+namespace interlock::sandbox {
+namespace {
+
+using Kind = Outcome::Kind;
+
+// Booting takes a core for a moment, so it is put off until the command that emptied the pool has had its start.
+constexpr Millis kRefillDelay = 250;
+// Still followed after their last sandbox has gone, so that the next session needs no scan.
+constexpr size_t kSpareWorkspaces = 8;
+// For each place in the usual pool.
+constexpr size_t kExpectedKinds = 4;
+
+bool is_pooled(const Box& box) { return !box.tenant() && !box.is_ending(); }
+
+bool serves(const Workspace& workspace, const WorkspaceSpec& wanted) {
+  const WorkspaceSpec& own = workspace.spec();
+  return own.folder == wanted.folder && own.user == wanted.user && own.rules == wanted.rules && workspace.is_in_place();
+}
+
+}  // namespace
+
+Pool::Pool(net::Loop& loop, Runner runner) : loop_(loop), runner_(std::move(runner)), filler_(loop) {
+  std::ignore = User::find(::geteuid());  // for the pool, before the loop runs
+}
+
+void Pool::configure(BootSpec usual) {
+  if (usual != usual_) expected_.clear();
+  usual_ = std::move(usual);
+  pool_failed_ = false;
+  for (const std::shared_ptr<Box>& box : boxes_) box->reconsider();
+  trim_pool();
+}
+
+void Pool::expect(const BootSpec& spec) {
+  if (spec != usual_ && (expected_.empty() || expected_.front() != spec)) {
+    expected_.remove(spec);
+    expected_.push_front(spec);
+    if (expected_.size() > kExpectedKinds * usual_.settings.pool) expected_.pop_back();
+  }
+  trim_pool();
+}
+
+void Pool::trim_pool() {
+  for (const std::shared_ptr<Box>& box : boxes_) {
+    if (is_pooled(*box) && box->spec() != usual_ && std::ranges::count(expected_, box->spec()) == 0) box->end({});
+  }
+  filler_.set(kRefillDelay, [this] { fill_pool(); });
+}
+
+void Pool::run(Order order, std::shared_ptr<Run> run) {
+  if (closing_) return run->finish(Outcome::of(Kind::stopped, "the daemon is shutting down"));
+  queue_.push_back({std::move(order), std::move(run)});
+  attend();
+}
+
+Result<std::shared_ptr<Box>> Pool::boot(const BootSpec& spec) {
+  TRY_SET(std::shared_ptr<Box> box, Box::boot(loop_, runner_, spec, [this] { attend(); }));
+  boxes_.push_back(box);
+  return box;
+}
+
+std::vector<std::shared_ptr<Workspace>> Pool::open_workspaces() {
+  std::vector<std::shared_ptr<Workspace>> all(workspaces_.begin(), workspaces_.end());
+  in_storage_.remove_if([](const auto& one) { return one.expired(); });
+  for (const std::weak_ptr<Workspace>& one : in_storage_) all.push_back(one.lock());
+  return all;
+}
+
+Result<std::shared_ptr<Workspace>> Pool::workspace_for(const WorkspaceSpec& spec,
+                                                            std::shared_ptr<Overseer> overseer) {
+  for (const std::shared_ptr<Workspace>& known : open_workspaces()) {
+    if (!serves(*known, spec)) continue;
+    if (!known->catch_up() || known->is_blind()) break;
+    if (workspaces_.remove(known) > 0) workspaces_.push_front(known);
+    return known;
+  }
+  size_t spare = 0;
+  workspaces_.remove_if([&](const auto& one) { return one.use_count() == 1 && ++spare > kSpareWorkspaces; });
+  TRY_SET(std::shared_ptr<Workspace> opened, Workspace::open(loop_, spec, std::move(overseer)));
+  spec.storage ? in_storage_.push_front(opened) : workspaces_.push_front(opened);
+  return opened;
+}
+
+Result<bool> Pool::place(const Waiting& waiting) {
+  const Order& order = waiting.order;
+  if (const auto own = sessions_.find(order.session); own != sessions_.end() && !own->second->is_ending()) {
+    Box& box = *own->second;
+    // A sandbox keeps the limits and watches that it started with, so it may have to make way for a new one.
+    if (box.spec() == order.boot && serves(*box.tenant()->workspace, order.workspace) &&
+        std::ranges::all_of(box.tenant()->beside, &Workspace::is_in_place)) {
+      box.run(waiting.run);
+      return true;
+    }
+    if (box.has_commands()) return false;
+    box.end({});
+  }
+  if (!make_room_in_share(order)) return false;
+  const auto pooled =
+      std::ranges::find_if(boxes_, [&](const auto& box) { return is_pooled(*box) && box->spec() == order.boot; });
+  if (pooled == boxes_.end() && !make_room()) return false;
+  TRY_SET(std::shared_ptr<Workspace> workspace, workspace_for(order.workspace, order.overseer));
+  std::vector<std::shared_ptr<Workspace>> beside;
+  for (const WorkspaceSpec& spec : order.workspace.beside) {
+    TRY_SET(std::shared_ptr<Workspace> folder, workspace_for(spec, order.overseer->for_folder(spec.folder)));
+    beside.push_back(std::move(folder));
+  }
+  TRY_SET(const std::shared_ptr<Box> box, pooled != boxes_.end() ? *pooled : boot(order.boot));
+  box->assign({order.overseer, std::move(workspace), order.mount_point, std::move(beside)});
+  box->run(waiting.run);
+  sessions_[order.session] = box;
+  agents_[order.session] = order.agent;
+  expect(order.boot);
+  return true;
+}
+
+// At the cap, the sandbox that has been idle longest gives way. Its session loses only its scratch files.
+bool Pool::make_room() {
+  if (boxes_.size() < static_cast<size_t>(usual_.settings.max)) return true;
+  if (std::ranges::any_of(boxes_, [](const auto& box) { return box->is_ending(); })) return false;
+  const auto rank = [](const auto& box) { return std::tuple(!box->is_idle(), !is_pooled(*box), box->last_used()); };
+  Box& oldest = **std::ranges::min_element(boxes_, {}, rank);
+  if (oldest.is_idle()) oldest.end({});
+  return false;
+}
+
+// An agent that has its share takes from its own idle sandboxes, never from another's.
+bool Pool::make_room_in_share(const Order& order) {
+  std::vector<Box*> own;
+  for (const auto& [session, agent] : agents_) {
+    if (agent == order.agent && session != order.session) own.push_back(sessions_.at(session).get());
+  }
+  if (own.size() < order.share) return true;
+  if (std::ranges::any_of(own, &Box::is_ending)) return false;
+  const auto rank = [](const Box* box) { return std::tuple(!box->is_idle(), box->last_used()); };
+  if (Box& oldest = **std::ranges::min_element(own, {}, rank); oldest.is_idle()) oldest.end({});
+  return false;
+}
+
+void Pool::attend() {
+  for (const std::shared_ptr<Box>& box : boxes_) {
+    if (box->is_gone() || box->was_ready()) pool_failed_ = !box->was_ready();
+  }
+  boxes_.remove_if([](const auto& box) { return box->is_gone(); });
+  std::erase_if(sessions_, [](const auto& entry) { return entry.second->is_gone(); });
+  std::erase_if(agents_, [this](const auto& entry) { return !sessions_.contains(entry.first); });
+
+  // The agent that has the fewest goes first, so that a flood does not get each place that comes free.
+  std::map<std::string, int> held;
+  for (const auto& entry : agents_) ++held[entry.second];
+  std::ranges::stable_sort(queue_, {}, [&](const Waiting& waiting) { return held[waiting.order.agent]; });
+  for (Waiting& waiting : std::exchange(queue_, {})) {
+    const Result<bool> placed = waiting.run->is_done() ? true : place(waiting);
+    if (!placed) {
+      waiting.run->finish(
+          Outcome::of(Kind::failed, "the sandbox cannot start, so nothing ran: " + placed.error().message));
+    } else if (!*placed) {
+      queue_.push_back(std::move(waiting));
+    }
+  }
+  for (auto& [box, done] : std::exchange(awaited_, {})) {
+    if (box ? box->is_gone() : boxes_.empty()) {
+      done();
+    } else {
+      awaited_.emplace_back(std::move(box), std::move(done));
+    }
+  }
+}
+
+// One at a time, so that filling the pool never takes both cores.
+void Pool::fill_pool() {
+  if (closing_ || pool_failed_ || std::ssize(boxes_) >= usual_.settings.max) return;
+  const auto pooled = [this](const BootSpec& spec) {
+    return std::ranges::count_if(boxes_, [&](const auto& box) { return is_pooled(*box) && box->spec() == spec; });
+  };
+  const auto missing = std::ranges::find(expected_, 0, pooled);
+  if (missing == expected_.end() && pooled(usual_) >= usual_.settings.pool) return;
+  const bool booting = std::ranges::any_of(boxes_, [](const auto& box) { return !box->was_ready(); });
+  if (booting || boot(missing != expected_.end() ? *missing : usual_))
+    filler_.set(kRefillDelay, [this] { fill_pool(); });
+}
+
+void Pool::end(int64_t session, const std::string& why, net::Task done) {
+  for (const Waiting& waiting : std::deque(queue_)) {
+    if (waiting.order.session == session) waiting.run->finish(Outcome::of(Kind::stopped, why));
+  }
+  const auto own = sessions_.find(session);
+  if (own == sessions_.end()) return done();
+  awaited_.emplace_back(own->second, std::move(done));
+  own->second->end(Outcome::of(Kind::stopped, why));
+}
+
+void Pool::end_agent(const std::string& agent, const std::string& why, net::Task done) {
+  std::set<int64_t> sessions;
+  for (const auto& [session, owner] : agents_) {
+    if (agent.empty() || owner == agent) sessions.insert(session);
+  }
+  for (const Waiting& waiting : queue_) {
+    if (agent.empty() || waiting.order.agent == agent) sessions.insert(waiting.order.session);
+  }
+  const net::Task one_done = [left = std::make_shared<size_t>(sessions.size() + 1), done = std::move(done)] {
+    if (--*left == 0) done();
+  };
+  for (const int64_t session : sessions) end(session, why, one_done);
+  one_done();
+}
+
+void Pool::end_users_of(const Storage& storage, const std::string& why) {
+  for (const Waiting& waiting : std::deque(queue_)) {
+    if (waiting.order.workspace.storage.get() == &storage) waiting.run->finish(Outcome::of(Kind::stopped, why));
+  }
+  std::erase_if(queue_, [](const Waiting& waiting) { return waiting.run->is_done(); });
+  for (const std::shared_ptr<Box>& box : boxes_) {
+    if (box->tenant() && box->tenant()->workspace->spec().storage.get() == &storage)
+      box->end(Outcome::of(Kind::stopped, why));
+  }
+}
+
+void Pool::end_all(const std::string& why, net::Task done) {
+  closing_ = true;
+  for (const Waiting& waiting : std::exchange(queue_, {})) waiting.run->finish(Outcome::of(Kind::stopped, why));
+  for (const std::shared_ptr<Box>& box : boxes_) box->end(Outcome::of(Kind::stopped, why));
+  awaited_.emplace_back(nullptr, std::move(done));
+  attend();
+}
+
+void Pool::reconsider(int64_t session) {
+  if (const auto own = sessions_.find(session); own != sessions_.end()) own->second->reconsider();
+}
+
+void Pool::forget_agent(const std::string& agent, uid_t user) {
+  expected_.remove_if([&](const BootSpec& spec) { return spec.user == user; });
+  trim_pool();
+  workspaces_.remove_if([&](const auto& one) { return one->spec().rules.starts_with(agent + " "); });
+}
+
+void Pool::reconsider_agent(const std::string& agent) {
+  for (const auto& [session, owner] : agents_) {
+    if (owner == agent) reconsider(session);
+  }
+}
+
+void Pool::relabel(const FileLabels& changes, const std::string& source) {
+  const std::vector<std::shared_ptr<Workspace>> all = open_workspaces();
+  for (const std::shared_ptr<Workspace>& workspace : all) {
+    if (!workspace->is_in_place()) continue;
+    const std::string& folder = workspace->spec().folder;
+    const auto is_here = [&](const auto& other) { return other->spec().folder == source; };
+    const bool is_source = folder == source && std::ranges::count_if(all, is_here) == 1;
+    FileLabels inside;
+    for (const auto& [path, marks] : is_source ? FileLabels() : changes) {
+      // Each workspace sees a removal for itself, and word of one may come after the file is stained again.
+      if (is_within(path, folder) && (source.empty() || marks.any()))
+        inside[path.substr(std::min(folder.size() + 1, path.size()))] = marks;
+    }
+    workspace->adopt(inside);
+  }
+}
+
+}  // namespace interlock::sandbox

@@ -1,0 +1,282 @@
+#include "sandbox/pool/sandbox.h"
+
+#include <climits>
+
+#include "base/os/user.h"
+#include "net/unix/unix_socket.h"
+#include "sandbox/egress/connection.h"
+#include "sandbox/pool/provision.h"
+
+namespace interlock::sandbox {
+namespace {
+
+using Kind = Outcome::Kind;
+
+constexpr Millis kBootTimeout = 30 * kSecond;
+// An idle gVisor keeps waking up, which costs some percent of a core.
+constexpr Millis kFreezeDelay = 500;
+constexpr size_t kMaxConnections = 128;
+constexpr Millis kAdmissionRetry = 250;
+// init keeps within these by itself, so they matter only if it is no longer ours.
+constexpr int kMaxUnreadAnswers = 16384;
+constexpr size_t kMaxUnread = 64 << 20;
+
+int level_in(const std::string& field) { return std::clamp(number_in(field), 0, 100); }
+
+}  // namespace
+
+Box::Box(net::Loop& loop, BootSpec spec, Fd channel, net::Task changed)
+    : loop_(loop),
+      spec_(std::move(spec)),
+      changed_(std::move(changed)),
+      channel_(net::Stream::adopt(loop, std::move(channel))),
+      deadline_(loop),
+      freezer_(loop),
+      admitter_(loop) {}
+
+Result<std::shared_ptr<Box>> Box::boot(net::Loop& loop, const Runner& runner, BootSpec spec, net::Task changed) {
+  TRY_SET(auto channel, net::socket_pair());
+  std::shared_ptr<Box> box(new Box(loop, std::move(spec), std::move(channel.first), std::move(changed)));
+  Box* self = box.get();  // it owns all that calls back
+  TRY_SET(box->machine_, runner(loop, box->spec_, std::move(channel.second),
+                                [self](const Ending& ending) { self->machine_ended(ending); }));
+  const auto died = [self] { self->fail(""); };
+  box->channel_->start({.data = [self](std::string_view bytes) { self->receive(bytes); }, .end = died, .broken = died});
+  box->deadline_.set(kBootTimeout, [self] {
+    self->fail(
+        fmt::format("runsc did not start it within {} s; `interlock doctor` tests that", kBootTimeout / kSecond));
+  });
+  return box;
+}
+
+void Box::send(const Frame& frame, Fd descriptor) {
+  channel_->write_with(frame.bytes(), std::move(descriptor));
+  if (channel_->queued() > kMaxUnread) deadline_.set(0, [this] { fail("it has stopped listening"); });
+}
+
+// An answer is a few bytes, and costs far more than that to keep.
+void Box::answer(Message type, Fd descriptor) {
+  unread_answers_ = channel_->queued() == 0 ? 0 : unread_answers_ + 1;
+  send(Frame::of(type, 0), std::move(descriptor));
+}
+
+void Box::receive(std::string_view bytes) {
+  frames_.feed(bytes);
+  while (const std::optional<Frame> frame = frames_.next()) {
+    if (is_ending()) return;
+    if (!handle(*frame)) return fail("it sent something that init never would");
+    if (unread_answers_ > kMaxUnreadAnswers) return fail("it has stopped listening");
+  }
+  if (frames_.garbled()) fail("it garbled its channel");
+}
+
+bool Box::handle(const Frame& frame) {
+  const Strings fields = frame.fields(3);
+  if (frame.type == Message::failed) {
+    fail(printable(shorten(fields[0], 300)));
+  } else if (frame.type == Message::ready && !std::exchange(ready_, true)) {
+    deadline_.cancel();
+    tenant_ ? move_in() : rest();
+  } else if (frame.type == Message::opened && moved_in_ && ++unanswered_ <= kMaxUnanswered) {
+    last_opened_ = {level_in(fields[1]), level_in(fields[2])};
+    tracker_->opened(shorten(fields[0], PATH_MAX), last_opened_, [self = shared_from_this()] {
+      --self->unanswered_;
+      self->answer(Message::noted);
+    });
+  } else if (frame.type == Message::connect && moved_in_ && acceptor_) {
+    if (unadmitted_ >= kMaxUnanswered) answer(Message::refuse);
+    unadmitted_ = std::min(unadmitted_ + 1, kMaxUnanswered);
+    admit_connections();
+  } else if (frame.type == Message::settled && moved_in_) {
+    // This can overtake the command's exit, which comes by another socket.
+    if (lingering_.contains(frame.id)) {
+      if (settling_.insert(frame.id).second) exited(frame.id, {}, false);
+    } else if (runs_.contains(frame.id)) {
+      settled_early_.insert(frame.id);
+    }
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Box::forget(const std::shared_ptr<Passage>& passage) {
+  connections_.erase(passage);
+  if (unadmitted_ > 0) admitter_.set(0, [this] { admit_connections(); });
+}
+
+void Box::admit_connections() {
+  for (; unadmitted_ > 0 && !is_ending(); --unadmitted_) {
+    if (connections_.size() >= kMaxConnections) {
+      const auto abandoned = std::ranges::find_if(connections_, &Passage::seems_abandoned);
+      if (abandoned == connections_.end()) return admitter_.set(kAdmissionRetry, [this] { admit_connections(); });
+      std::shared_ptr(*abandoned)->cut("its server was silent, and another connection needed its place");
+    }
+    accept_connection();
+  }
+}
+
+void Box::accept_connection() {
+  Result<std::pair<Fd, Fd>> ends = net::socket_pair();
+  if (!ends) return answer(Message::refuse);
+  Gate& gate = *this;
+  const auto connection = std::make_shared<Connection>(loop_, gate, tenant_->overseer, std::move(ends->first));
+  connections_.insert(connection);
+  connection->start();
+  answer(Message::relay, std::move(ends->second));
+}
+
+void Box::assign(Tenant tenant) {
+  tenant_ = std::move(tenant);
+  tracker_ = std::make_shared<Tracker>(loop_, tenant_->workspace, tenant_->beside, tenant_->overseer);
+  following_secrets_ =
+      tenant_->overseer->follow_secrets([this](Result<AgentSecrets> secrets) { take_secrets(std::move(secrets)); });
+  wake();
+  if (ready_) move_in();
+}
+
+void Box::take_secrets(Result<AgentSecrets> secrets) {
+  if (!secrets) return fail("its agent's secrets cannot be read: " + secrets.error().message);
+  const bool are_first = !acceptor_;
+  secrets_ = std::move(*secrets);
+  acceptor_ = net::TlsAcceptor::of(secrets_.authority);
+  for (const std::shared_ptr<Passage>& connection : std::set(connections_)) connection->secrets_changed();
+  if (!moved_in_) return;
+  // Commands that are running keep their variables, and a placeholder outlasts a change of its value.
+  for (const Frame& frame : outfit(User::last_found(spec_.user), spec_.settings, secrets_)) send(frame);
+  if (are_first) start_waiting();
+}
+
+void Box::move_in() {
+  Strings folders = spec_.settings.folders;
+  folders.insert(folders.begin(), tenant_->workspace->spec().folder);
+  const std::shared_ptr<const Storage>& storage = tenant_->workspace->spec().storage;
+  machine_->attach(folders, storage, [self = shared_from_this(), this, folders](const Result<std::string>& attached) {
+    if (!attached || is_ending()) return;  // the machine has ended, and has said why
+    // Before the mounts, so that none of these files can land in a folder of the host's.
+    const User user = User::last_found(spec_.user);
+    for (const Frame& frame : furnishings(user, *attached)) send(frame);
+    for (const Frame& frame : outfit(user, spec_.settings, secrets_)) send(frame);
+    for (uint32_t slot = 1; slot < folders.size(); ++slot) send(Frame::of(Message::mount, slot, {folders[slot]}));
+    send(Frame::of(Message::mount, 0, {tenant_->mount_point}));
+    moved_in_ = true;
+    tracker_->connect(
+        {[this](const Frame& frame) { send(frame); },
+         [this](const std::vector<Cover>& covers, Reply<void> done) { machine_->cover(covers, std::move(done)); },
+         [this](Reply<Strings> done) { machine_->list_mappable(std::move(done)); },
+         [this](const std::string& why) { fail(why); }});
+    start_waiting();
+  });
+}
+
+void Box::run(std::shared_ptr<Run> run) {
+  run->note_placed();
+  waiting_.push_back(std::move(run));
+  wake();
+  if (moved_in_) start_waiting();
+}
+
+void Box::start_waiting() {
+  if (!acceptor_) return;
+  tracker_->when_all_labelled([self = shared_from_this(), this] {
+    if (is_ending()) return;
+    for (const std::shared_ptr<Run>& run : std::exchange(waiting_, {})) {
+      if (!run->is_done()) start(run);
+    }
+    rest();
+  });
+}
+
+void Box::start(const std::shared_ptr<Run>& run) {
+  const uint32_t id = ++last_id_;
+  const Command& command = run->command();
+  runs_[id] = run;
+  Strings fields = {command.cwd,
+                    std::to_string(spec_.limits.processes),
+                    std::to_string(spec_.limits.cpu_seconds),
+                    std::to_string(command.terminal.rows),
+                    std::to_string(command.terminal.columns),
+                    command.terminal.type};
+  fields.insert(fields.end(), command.argv.begin(), command.argv.end());
+  Fd socket =
+      run->start({[this, id](Message type, const Strings& more) { send(Frame::of(type, id, more)); },
+                  [this, id](int status, bool leaves_processes, const std::string& limit) {
+                    const bool has_settled = settled_early_.erase(id) > 0;
+                    exited(id, Outcome::of_status(status, limit, spec_.limits), leaves_processes && !has_settled);
+                  },
+                  [this](const std::string& why) { fail(why); }});
+  tracker_->begin(id, command, [&] { send(Frame::of(Message::start, id, fields), std::move(socket)); });
+}
+
+void Box::exited(uint32_t id, Outcome outcome, bool leaves_processes) {
+  if (machine_) confinement_ = machine_->confinement();
+  outcome.confinement = confinement_;
+  if (leaves_processes) lingering_.insert(id);
+  tracker_->finish(
+      id, leaves_processes,
+      [self = shared_from_this(), this, id, outcome, leaves_processes](std::vector<Planted> planted) mutable {
+        if (!leaves_processes) {
+          lingering_.erase(id);
+          settling_.erase(id);
+        }
+        outcome.planted = std::move(planted);
+        if (const auto run = runs_.extract(id)) run.mapped()->finish(std::move(outcome));
+        rest();
+      });
+}
+
+void Box::wake() {
+  freezer_.cancel();
+  if (ready_) deadline_.cancel();
+  if (std::exchange(frozen_, false)) machine_->set_frozen(false);
+}
+
+void Box::rest() {
+  last_used_ = wall_clock();
+  if (!has_commands()) loop_.post(changed_);
+  if (is_ending() || has_commands()) return;
+  if (tenant_) deadline_.set(spec_.settings.idle_seconds * kSecond, [this] { end(Outcome::of(Kind::stopped, "")); });
+  if (is_idle()) freezer_.set(kFreezeDelay, [this] { machine_->set_frozen(frozen_ = true); });
+}
+
+void Box::fail(const std::string& why) { end(Outcome::of(Kind::failed, why)); }
+
+void Box::end(Outcome outcome) {
+  if (is_ending()) return;
+  ending_ = std::move(outcome);
+  deadline_.cancel();
+  freezer_.cancel();
+  channel_->close();
+  for (const std::shared_ptr<Passage>& connection : std::set(connections_)) connection->cut("the sandbox ended");
+  following_secrets_.reset();
+  // init may have had more to tell.
+  if (unanswered_ >= kMaxUnanswered) tracker_->opened("", last_opened_, nullptr);
+  if (tracker_) tracker_->disconnect();
+  if (machine_) machine_->stop();
+}
+
+// Outcomes wait for this, since only now is it known why the sandbox died, and that nothing in it can still write.
+void Box::machine_ended(const Ending& ending) {
+  const std::shared_ptr<Box> self = shared_from_this();
+  confinement_ = machine_->confinement();
+  machine_.reset();
+  fail("");
+  Outcome outcome = *ending_;
+  if (ending.out_of_memory && outcome.kind == Kind::failed) {
+    outcome = Outcome::of(Kind::out_of_memory,
+                          fmt::format("the sandbox used more than its {} MB and was ended, with its scratch files; "
+                                      "`memory_mb` under [limits] sets that",
+                                      spec_.limits.memory_mb));
+  } else if (outcome.kind == Kind::failed) {
+    const std::string cause = !ending.error.empty() ? ending.error : outcome.message;
+    outcome.message = fmt::format("the sandbox {}: {}", moved_in_ ? "ended" : "cannot start, so nothing ran",
+                                  cause.empty() ? "gVisor stopped without saying why" : cause);
+  }
+  for (const std::shared_ptr<Run>& run : std::exchange(waiting_, {})) run->finish(outcome);
+  std::set<uint32_t> unfinished = lingering_;
+  for (const auto& run : runs_) unfinished.insert(run.first);
+  for (const uint32_t id : unfinished) exited(id, outcome, false);
+  rest();
+}
+
+}  // namespace interlock::sandbox

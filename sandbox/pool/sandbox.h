@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "sandbox/egress/gate.h"
+#include "sandbox/workspace/tracker.h"
+#include "sandbox/run.h"
+#include "sandbox/runner.h"
+
+namespace interlock::sandbox {
+
+// One sandbox, from boot to end. It may wait in the pool, then serves one session, and is never used again.
+// All that init says is treated as a stranger's word: it can raise labels and ask for connections, and no more.
+class Box final : private Gate, public std::enable_shared_from_this<Box> {
+ public:
+  struct Tenant {
+    std::shared_ptr<Overseer> overseer;
+    std::shared_ptr<Workspace> workspace;
+    std::string mount_point;  // where commands see the workspace
+    std::vector<std::shared_ptr<Workspace>> beside;
+  };
+
+  // `changed` is called, never from inside a method here, when it has no command left or is gone.
+  static Result<std::shared_ptr<Box>> boot(net::Loop& loop, const Runner& runner, BootSpec spec, net::Task changed);
+
+  void assign(Tenant tenant);
+  void run(std::shared_ptr<Run> run);
+  // Open connections are judged again before they send more.
+  void reconsider() { ++epoch_; }
+  // Commands that have not finished get this outcome.
+  void end(Outcome outcome);
+
+  const BootSpec& spec() const { return spec_; }
+  const std::optional<Tenant>& tenant() const { return tenant_; }
+  bool is_ending() const { return ending_.has_value(); }
+  bool is_gone() const { return !machine_ && runs_.empty(); }
+  bool was_ready() const { return ready_; }
+  bool has_commands() const { return !waiting_.empty() || !runs_.empty(); }
+  // Nothing is running in it, not even in the background.
+  bool is_idle() const { return !is_ending() && !has_commands() && lingering_.empty(); }
+  Millis last_used() const { return last_used_; }
+
+ private:
+  Box(net::Loop& loop, BootSpec spec, Fd channel, net::Task changed);
+
+  void when_labelled(net::Task task) override { tracker_->when_current(std::move(task)); }
+  uint64_t epoch() const override { return epoch_; }
+  void admitted(const Ruling& ruling) override { tracker_->take_in(ruling.brings); }
+  const AgentSecrets& secrets() const override { return secrets_; }
+  net::TlsAcceptor& acceptor() override { return *acceptor_; }
+  void keep(std::shared_ptr<Passage> passage) override { connections_.insert(std::move(passage)); }
+  void forget(const std::shared_ptr<Passage>& passage) override;
+
+  void send(const Frame& frame, Fd descriptor = {});
+  void answer(Message type, Fd descriptor = {});
+  void receive(std::string_view bytes);
+  bool handle(const Frame& frame);
+  void admit_connections();
+  void accept_connection();
+  void move_in();
+  void take_secrets(Result<AgentSecrets> secrets);
+  void start_waiting();
+  void start(const std::shared_ptr<Run>& run);
+  void exited(uint32_t id, Outcome outcome, bool leaves_processes);
+  void fail(const std::string& why);
+  void machine_ended(const Ending& ending);
+  void wake();
+  void rest();
+
+  net::Loop& loop_;
+  BootSpec spec_;
+  net::Task changed_;
+  std::shared_ptr<net::Stream> channel_;
+  std::unique_ptr<Machine> machine_;
+  Confinement confinement_;
+  FrameReader frames_{kMaxFrameFromInit};
+  net::Timer deadline_;  // for booting, then for idling
+  net::Timer freezer_;
+  net::Timer admitter_;
+
+  std::optional<Tenant> tenant_;
+  std::shared_ptr<Tracker> tracker_;
+  bool ready_ = false;
+  bool moved_in_ = false;
+  bool frozen_ = false;
+  std::optional<Outcome> ending_;
+  Millis last_used_ = 0;
+
+  uint32_t last_id_ = 0;
+  std::deque<std::shared_ptr<Run>> waiting_;
+  std::map<uint32_t, std::shared_ptr<Run>> runs_;
+  std::set<uint32_t> lingering_;  // commands that have left processes behind
+  std::set<uint32_t> settled_early_;
+  std::set<uint32_t> settling_;
+  std::set<std::shared_ptr<Passage>> connections_;
+  std::shared_ptr<void> following_secrets_;
+  AgentSecrets secrets_;
+  std::shared_ptr<net::TlsAcceptor> acceptor_;  // null until the secrets are known
+  uint64_t epoch_ = 0;
+  size_t unadmitted_ = 0;  // connections that wait for a place
+  size_t unanswered_ = 0;  // of init's reports
+  Labels last_opened_;
+  int unread_answers_ = 0;
+};
+
+}  // namespace interlock::sandbox

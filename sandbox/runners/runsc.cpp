@@ -1,0 +1,208 @@
+#include "sandbox/runners/runsc.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <deque>
+
+#include "base/crypto/crypto.h"
+#include "base/json/json.h"
+#include "base/os/process.h"
+#include "base/os/user.h"
+#include "net/loop/stream.h"
+#include "net/unix/unix_socket.h"
+#include "sandbox/runners/cgroup.h"
+#include "sandbox/runners/image.h"
+
+namespace interlock::sandbox {
+namespace {
+
+constexpr size_t kMaxWardenLine = 64 << 10;
+constexpr Millis kAnswerTimeout = 30 * kSecond;
+// It needs a moment to remove its cgroup, and after a kill for the kernel to end what it ran.
+constexpr Millis kEndTimeout = 5 * kSecond;
+constexpr Millis kReapInterval = 1;
+
+std::string cgroup_prefix(const std::string& home) { return "interlock-" + to_hex(sha256({home})).substr(0, 12) + "-"; }
+
+// The daemon's end of a warden. programs/interlock-warden/main.cpp describes what they say.
+class Warden final : public Machine {
+ public:
+  Warden(net::Loop& loop, Child child, Fd control, Confinement confinement, std::function<void(Ending)> ended)
+      : child_(std::move(child)),
+        control_(net::Stream::adopt(loop, std::move(control))),
+        confinement_(std::move(confinement)),
+        ended_(std::move(ended)),
+        deadline_(loop),
+        reaper_(loop) {
+    control_->start({.data = [this](std::string_view bytes) { receive(bytes); },
+                     .end = [this] { reap(); },
+                     .broken = [this] { reap(); }});
+  }
+
+  ~Warden() override {
+    control_->close();
+    child_.release();  // it ends by itself now, and has cleaning up to do that a kill would prevent
+  }
+
+  void attach(Strings folders, const std::shared_ptr<const Storage>& storage, Reply<std::string> done) override {
+    if (storage) folders[0] = storage->path;
+    expect([done](const Result<Strings>& lines) { lines ? done(join(*lines, "\n")) : done(Failure(lines.error())); });
+    if (!storage || !storage->mount) return tell("attach", folders);
+    storage->mount([this, alive = std::weak_ptr(alive_), folders, storage](const Result<std::shared_ptr<Fd>>& mounted) {
+      if (alive.expired()) return;
+      if (mounted) return control_->write_with(Json().set("attach", folders).dump() + "\n", std::move(**mounted));
+      ending_.error = mounted.error().message;
+      stop();
+    });
+  }
+
+  void cover(const std::vector<Cover>& covers, Reply<void> done) override {
+    // File names need not be UTF-8.
+    const auto entry = [](const Cover& one) {
+      return Json::object({{"path", to_hex(one.path)}, {"hidden", one.hidden}});
+    };
+    expect([done](const Result<Strings>& covered) { covered ? done({}) : done(Failure(covered.error())); });
+    tell("cover", json_array(covers, entry));
+  }
+
+  void list_mappable(Reply<Strings> done) override {
+    expect(std::move(done));
+    tell("mappable", true);
+  }
+
+  void set_frozen(bool frozen) override { tell("frozen", frozen); }
+
+  void stop() override {
+    if (std::exchange(is_stopping_, true)) return;
+    control_->finish_writing();
+    deadline_.set(kEndTimeout, [this] {
+      child_.signal(SIGKILL);
+      deadline_.set(kEndTimeout, [this] { finish(); });
+    });
+  }
+
+  const Confinement& confinement() const override { return confinement_; }
+
+ private:
+  void tell(std::string_view what, Json value) { control_->write(Json().set(what, std::move(value)).dump() + "\n"); }
+
+  void expect(Reply<Strings> done) {
+    waiting_.push_back(std::move(done));
+    if (waiting_.size() == 1) await_answer();
+  }
+
+  void await_answer() {
+    if (is_stopping_) return;
+    if (waiting_.empty()) return deadline_.cancel();
+    deadline_.set(kAnswerTimeout, [this] {
+      ending_.error = fmt::format("runsc, or the file system of one of its folders, did not answer within {} s",
+                                  kAnswerTimeout / kSecond);
+      stop();
+    });
+  }
+
+  void receive(std::string_view bytes) {
+    input_ += bytes;
+    for (size_t end = 0; (end = input_.find('\n')) != input_.npos;) {
+      const Json message = Json::parse(std::string_view(input_).substr(0, end)).value_or(Json());
+      input_.erase(0, end + 1);
+      if (const Json* names = message.find("unenforced")) confinement_.unenforced = names->strings();
+      if (const Json* error = message.find("error")) ending_.error = error->string();
+      if (message["out_of_memory"].boolean()) ending_.out_of_memory = true;
+      if (const Json* found = message.find("found")) found_.push_back(from_hex(found->string()).value_or(""));
+      if (message["done"].boolean() && !waiting_.empty()) {
+        const Reply<Strings> done = std::move(waiting_.front());
+        waiting_.pop_front();
+        await_answer();
+        done(std::exchange(found_, {}));
+      }
+    }
+    if (input_.size() > kMaxWardenLine) input_.clear();
+  }
+
+  void reap() {
+    control_->close();
+    stop();
+    child_.has_ended() ? finish() : reaper_.set(kReapInterval, [this] { reap(); });
+  }
+
+  // Any of these callbacks may drop this object, so they are taken out of it first.
+  void finish() {
+    control_->close();
+    child_.release();
+    const Ending ending = ending_;
+    const std::deque<Reply<Strings>> waiting = std::move(waiting_);
+    std::exchange(ended_, nullptr)(ending);
+    for (const Reply<Strings>& done : waiting) done(unavailable("{}", ending.error));
+  }
+
+  Child child_;
+  std::shared_ptr<net::Stream> control_;
+  Confinement confinement_;
+  std::function<void(Ending)> ended_;
+  std::string input_;
+  std::deque<Reply<Strings>> waiting_;
+  Strings found_;  // for the first of those
+  Ending ending_;
+  net::Timer deadline_;  // for an answer, then for its end
+  net::Timer reaper_;
+  bool is_stopping_ = false;
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+};
+
+Result<Json> warden_spec(const BootSpec& spec) {
+  const std::string runsc = find_system_program(spec.settings.runsc);
+  if (runsc.empty() || ::access(runsc.c_str(), X_OK) != 0) {
+    return unavailable("{} was not found; install gVisor with scripts/setup, or set `runsc` under [sandbox]",
+                       spec.settings.runsc);
+  }
+  const User user = User::last_found(spec.user);
+  std::string image;
+  if (!spec.settings.image.empty()) {
+    TRY_SET(image, find_image(spec.home, spec.settings.image));
+  }
+  return Json::object({{"runsc", runsc},
+                       {"platform", spec.settings.platform},
+                       {"init", sibling_program("interlock-init")},
+                       {"image", image},
+                       {"home", spec.home},
+                       {"user", spec.user},
+                       {"group", user.gid},
+                       {"groups", json_array(user.groups, [](gid_t group) { return Json(group); })},
+                       {"user_home", to_hex(user.home)},
+                       {"cgroup", cgroup_prefix(spec.home) + random_id(8)},
+                       {"memory_mb", spec.limits.memory_mb},
+                       {"cpu_percent", spec.limits.cpu_percent},
+                       {"processes", spec.limits.processes},
+                       {"scratch_mb", spec.limits.scratch_mb}});
+}
+
+Result<std::unique_ptr<Machine>> boot(net::Loop& loop, const BootSpec& spec, Fd channel,
+                                      std::function<void(Ending)> ended) {
+  const Isolation isolation = spec.settings.platform == "kvm" ? Isolation::virtual_kernel : Isolation::user_kernel;
+  if (isolation < spec.settings.minimum) {
+    return unavailable(
+        "the policy demands the isolation \"{}\", and runsc on {} gives \"{}\"; change `platform` or "
+        "`minimum_isolation` under [sandbox]",
+        isolation_names()[static_cast<size_t>(spec.settings.minimum)], spec.settings.platform,
+        isolation_names()[static_cast<size_t>(isolation)]);
+  }
+  TRY_SET(const Json arguments, warden_spec(spec));
+  TRY_SET(auto control, net::socket_pair());
+  // No variable of the daemon's goes along: some hold credentials.
+  TRY_SET(Child child, Child::start({{sibling_program("interlock-warden"), arguments.dump()},
+                                     {"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
+                                     {control.second.get(), -1, STDERR_FILENO, channel.get()}}));
+  return std::unique_ptr<Machine>(std::make_unique<Warden>(loop, std::move(child), std::move(control.first),
+                                                           Confinement{isolation, "runsc/" + spec.settings.platform},
+                                                           std::move(ended)));
+}
+
+}  // namespace
+
+Runner runsc_runner() { return boot; }
+
+void sweep_after_crash(const std::string& home) { sweep_cgroups(own_cgroup_parents(), cgroup_prefix(home)); }
+
+}  // namespace interlock::sandbox

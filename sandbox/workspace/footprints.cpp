@@ -1,0 +1,66 @@
+#include "sandbox/workspace/footprints.h"
+
+namespace interlock::sandbox {
+
+void Footprints::take_in(Labels marks) {
+  for (auto& [id, command] : commands_) command.marks.add(marks);
+}
+
+bool Footprints::has_marks() const {
+  return std::ranges::any_of(commands_, [](const auto& command) { return command.second.marks.any(); });
+}
+
+bool Footprints::Command::write(const std::string& path, bool is_new_folder) {
+  auto folder = new_folders.end();
+  for (size_t slash = path.find('/'); slash != path.npos && folder == new_folders.end();
+       slash = path.find('/', slash + 1)) {
+    folder = new_folders.find(path.substr(0, slash));
+  }
+  const bool in_new_folder = folder != new_folders.end();
+  if (is_new_folder && !in_new_folder) new_folders.emplace(path, 0);
+  if (is_new_folder || (in_new_folder && folder->second > kFilesPerFolder)) return false;
+
+  fresh.insert(path);
+  if (!written.insert(path).second) return false;
+  if (!in_new_folder || ++folder->second <= kFilesPerFolder) return true;
+  for (std::set<std::string>* paths : {&written, &fresh}) {
+    paths->erase(paths->lower_bound(folder->first + '/'), paths->lower_bound(folder->first + char{'/' + 1}));
+    paths->insert(folder->first);
+  }
+  return true;
+}
+
+void Footprints::write(const std::string& path, bool is_new_folder) {
+  for (auto& [id, command] : commands_) command.write(path, is_new_folder);
+}
+
+bool Footprints::write_at(const std::string& path, int64_t time) {
+  bool is_news = false;
+  for (auto& [id, command] : commands_) {
+    if (command.began <= time && command.write(path, false)) is_news = true;
+  }
+  return is_news;
+}
+
+void Footprints::write_anywhere() {
+  for (auto& [id, command] : commands_) {
+    if (command.written.insert("").second) command.fresh.insert("");
+  }
+}
+
+FileLabels Footprints::take_file_labels() {
+  FileLabels stains;
+  for (auto& [id, command] : commands_) {
+    // Which came first, the write or the read, cannot be told for sure, so a command's marks go to all its writes.
+    if (command.marks.any()) {
+      for (const std::string& path : command.marks == command.stained ? command.fresh : command.written) {
+        stains[path].add(command.marks);
+      }
+    }
+    command.stained = command.marks;
+    command.fresh.clear();
+  }
+  return stains;
+}
+
+}  // namespace interlock::sandbox

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+
+#include "sandbox/overseer.h"
+
+namespace interlock::sandbox {
+
+// What each command of one sandbox has taken in and written, from its start until its last process ends. Neither the
+// host nor the sandbox says which process it was, so whatever happens counts for all that are running. Pure.
+class Footprints {
+ public:
+  // A new folder with more files than this is stained whole, rather than file by file.
+  static constexpr size_t kFilesPerFolder = 200;
+
+  void begin(uint32_t command, int64_t time = 0) { commands_[command].began = time; }
+  void end(uint32_t command) { commands_.erase(command); }
+  bool empty() const { return commands_.empty(); }
+  bool has_marks() const;
+
+  void take_in(Labels marks);
+  void write(const std::string& path, bool is_new_folder);
+  // Counts for the commands that had begun by `time`. Returns whether that is news of any.
+  bool write_at(const std::string& path, int64_t time);
+  // Writes were missed, so they may be anywhere.
+  void write_anywhere();
+
+  // Those that have not been given before.
+  FileLabels take_file_labels();
+
+ private:
+  struct Command {
+    int64_t began = 0;
+    Labels marks;
+    Labels stained;                              // the marks that `written` has been given
+    std::set<std::string> written;              // files, and folders that count whole
+    std::set<std::string> fresh;                // of those, the ones not given yet
+    std::map<std::string, size_t> new_folders;  // the outermost, with the number of files in each
+
+    // Returns whether the file is new to it.
+    bool write(const std::string& path, bool is_new_folder);
+  };
+
+  std::map<uint32_t, Command> commands_;
+};
+
+}  // namespace interlock::sandbox

@@ -1,0 +1,278 @@
+#include "sandbox/workspace/tracker.h"
+
+namespace interlock::sandbox {
+namespace {
+
+// How long a written file may go unstained and uninspected, and how long a burst of writes is gathered into one record.
+constexpr Millis kFlushDelay = 100;
+// The same for one that is written through a memory map, which has to be looked for.
+constexpr Millis kMapDelay = 500;
+// In one record, and in a command's result.
+constexpr size_t kMaxPlanted = 50;
+
+Frame marks_frame(Message type, Strings fields, Labels marks, const Strings& more = {}) {
+  fields.push_back(std::to_string(marks.data));
+  fields.push_back(std::to_string(marks.untrusted));
+  fields.insert(fields.end(), more.begin(), more.end());
+  return Frame::of(type, 0, fields);
+}
+
+template <typename Paths>
+void erase_within(Paths& paths, const std::string& path) {
+  paths.erase(path);
+  paths.erase(paths.lower_bound(path + '/'), paths.lower_bound(path + char{'/' + 1}));
+}
+
+}  // namespace
+
+Tracker::Tracker(net::Loop& loop, std::shared_ptr<Workspace> workspace,
+                 const std::vector<std::shared_ptr<Workspace>>& beside, std::shared_ptr<Overseer> overseer)
+    : loop_(loop), workspace_(std::move(workspace)), overseer_(std::move(overseer)), flusher_(loop), map_seeker_(loop) {
+  workspace_->add(*this);
+  for (const std::shared_ptr<Workspace>& folder : beside) beside_.emplace_back(folder, *this);
+}
+
+Tracker::~Tracker() { workspace_->remove(*this); }
+
+void Tracker::connect(Links links) {
+  links_ = std::move(links);
+  mount(workspace_->covers());
+  for (SideFolder& folder : beside_) folder.tell_covers();
+  watch_all();
+}
+
+std::vector<Workspace*> Tracker::followed() const {
+  std::vector<Workspace*> all = {workspace_.get()};
+  for (const SideFolder& folder : beside_) all.push_back(&folder.followed());
+  return all;
+}
+
+void Tracker::watch_all() {
+  unwatched_ = {};
+  std::vector<std::pair<std::string, Labels>> paths;
+  std::ranges::copy(workspace_->marked_paths(), std::back_inserter(paths));
+  std::ranges::stable_sort(paths, std::greater(), [](const auto& path) { return path.second.data; });
+  for (const auto& [path, marks] : paths) marked(path, marks, workspace_->is_marked_file(path));
+  for (SideFolder& folder : beside_) folder.tell_marks();
+}
+
+void Tracker::disconnect() { links_.reset(); }
+
+void Tracker::when_current(net::Task task) {
+  waiting_.push_back(std::move(task));
+  release();
+}
+
+void Tracker::when_all_labelled(net::Task task) {
+  workspace_->label_writes([this] { return [done = pending(nullptr)] { done({}); }; });
+  when_current(std::move(task));
+}
+
+void Tracker::label_writes(net::Task done) {
+  const auto label = [self = shared_from_this(), done = std::move(done)] {
+    // A file that gVisor let go of before the list was made has had its event by now.
+    std::ignore = self->workspace_->catch_up();
+    self->flush();
+    done();
+  };
+  if (!links_) return loop_.post(label);
+  // If that fails the sandbox has ended, and has let go of all its files.
+  links_->list_mappable([workspace = workspace_, label](const Result<Strings>& paths) {
+    for (const std::string& path : paths.value_or(Strings())) workspace->released(path);
+    label();
+  });
+}
+
+void Tracker::look_for_maps_soon() {
+  if (!links_ || !has_marks() || std::exchange(seeks_maps_, true)) return;
+  map_seeker_.set(kMapDelay, [this] {
+    label_writes([self = shared_from_this()] {
+      self->seeks_maps_ = false;
+      self->look_for_maps_soon();
+    });
+  });
+}
+
+void Tracker::release() {
+  const std::shared_ptr<Tracker> self = shared_from_this();
+  if (waiting_.empty()) return;
+  bool is_current = true;
+  for (Workspace* folder : followed()) {
+    const Result<bool> caught_up = folder->catch_up();
+    if (!caught_up && links_) return Links(*links_).fail(caught_up.error().message);
+    is_current = is_current && caught_up.value_or(true);
+  }
+  if (!is_current || pending_ > 0) return;
+  for (const net::Task& task : std::exchange(waiting_, {})) task();
+}
+
+void Tracker::caught_up() {
+  if (links_ && !workspace_->is_in_place()) return Links(*links_).fail("its workspace was moved or deleted");
+  release();
+}
+
+Reply<void> Tracker::pending(const net::Task& then) {
+  ++pending_;
+  return [self = shared_from_this(), then](const Result<void>& result) {
+    --self->pending_;
+    if (!result && self->links_) Links(*self->links_).fail(result.error().message);
+    if (result && then) then();
+    self->release();
+  };
+}
+
+void Tracker::marked(const std::string& path, Labels marks, bool is_file) {
+  if (!links_) return;
+  if (!marks.any()) {
+    size_t erased = 0;
+    for (Watches& watches : watched_) erased += watches.own.erase(path) + watches.by_name.erase(path);
+    if (erased > 0) links_->send(Frame::of(Message::unwatch, 0, {path}));
+    return;
+  }
+  auto& [own, by_name, folders] = watched_[marks.data > 0 ? 1 : 0];
+  const std::string folder = path.substr(0, contains(path, '/') ? path.rfind('/') : 0);
+  const bool has_room = own.size() + folders.size() < 2 * kMaxWatches;
+  const bool goes_by_name = is_file && !own.contains(path) && (own.size() >= kMaxWatches || by_name.contains(path));
+  if (goes_by_name && (has_room || folders.contains(folder))) {
+    if (std::exchange(by_name[path], marks) == marks) return;
+    links_->send(marks_frame(Message::watch_name, {path}, marks, {folders.insert(folder).second ? "1" : "0"}));
+  } else if (has_room || own.contains(path)) {
+    if (std::exchange(own[path], marks) != marks) links_->send(marks_frame(Message::watch, {path}, marks));
+  } else if (marks.exceeds(unwatched_)) {
+    unwatched_.add(marks);
+    exposed("", unwatched_);
+  }
+}
+
+// init's own watch stays, since it follows a file or folder that is moved. A name is free for another file.
+void Tracker::gone(const std::string& path) {
+  for (auto& [own, by_name, folders] : watched_) {
+    if (links_ && by_name.contains(path)) links_->send(Frame::of(Message::unwatch_name, 0, {path}));
+    erase_within(own, path);
+    erase_within(by_name, path);
+    erase_within(folders, path);
+  }
+}
+
+void Tracker::covered(const Cover& cover) { mount({cover}); }
+
+void Tracker::mount(const std::vector<Cover>& covers) {
+  if (!links_ || covers.empty()) return;
+  const Reply<void> done = pending(nullptr);
+  covers_ += covers.size();
+  if (covers_ <= kMaxCovers) return links_->cover(covers, done);
+  loop_.post([done] {
+    done(unavailable("more than {} paths are hidden or read-only; name their folders instead", kMaxCovers));
+  });
+}
+
+void Tracker::written(const std::string& path, bool is_new_folder) {
+  if (!is_busy()) return;
+  footprints_.write(path, is_new_folder);
+  if (!is_new_folder) uninspected_.insert(path);
+  flush_soon();
+}
+
+void Tracker::changed_at(const std::string& path, int64_t time) {
+  if (!footprints_.write_at(path, time)) return;
+  uninspected_.insert(path);
+  flush_soon();
+}
+
+void Tracker::exposed(const std::string& path, Labels marks) {
+  if (!is_busy()) return;
+  if (path.empty() && marks == workspace_->spec().worst) footprints_.write_anywhere();
+  const std::optional<std::string> told = exposed_.note(path, marks);
+  if (!told) return;
+  // A file that is only assumed to be untrusted would otherwise pass that on to all that is ever written here.
+  take_in(path.empty() ? Labels{marks.data, 0} : marks);
+  report(*told, marks, nullptr);
+}
+
+void Tracker::glimpsed(const std::string& path, Labels marks) {
+  // With only background jobs running, the reader is more likely an editor, whose saves must not be stained for it.
+  if (!in_front_.empty()) return exposed(path, marks);
+  if (!is_busy()) return;
+  if (const std::optional<std::string> told = exposed_.note(path, marks)) report(*told, marks, nullptr);
+}
+
+void Tracker::opened(const std::string& path, Labels marks, const net::Task& noted) {
+  footprints_.take_in(marks);
+  flush_soon();
+  report(path, marks, noted);
+}
+
+void Tracker::report(const std::string& path, Labels marks, const net::Task& noted) {
+  overseer_->opened(path, marks, pending(noted));
+}
+
+void Tracker::take_in(Labels marks) {
+  if (!marks.any()) return;
+  footprints_.take_in(marks);
+  if (links_) links_->send(marks_frame(Message::taint, {}, marks));
+  flush_soon();
+}
+
+void Tracker::begin(uint32_t id, const Command& command, const net::Task& start) {
+  workspace_->answer_to(overseer_);
+  // With something else running, the file could be filled again before the command opens it.
+  if (!is_busy() && !command.overwrites.empty()) workspace_->empty(command.overwrites);
+  std::ranges::copy(workspace_->changed_unseen(), std::inserter(uninspected_, uninspected_.end()));
+  if (unwatched_.any()) watch_all();  // there may be room by now
+  footprints_.begin(id, file_clock());
+  in_front_[id] = command;
+  exposed_ = {};
+  start();
+  take_in(command.holds);
+  if (unwatched_.any()) exposed("", unwatched_);
+  if (workspace_->is_blind()) exposed("", workspace_->spec().worst);
+  for (SideFolder& folder : beside_) folder.tell_if_blind();
+}
+
+void Tracker::finish(uint32_t id, bool leaves_processes, const std::function<void(std::vector<Planted>)>& done) {
+  when_current([this, id, leaves_processes, done] {
+    if (!has_marks() || !links_) return close_footprint(id, leaves_processes, done);
+    label_writes([labelled = pending(nullptr)] { labelled({}); });
+    when_current([this, id, leaves_processes, done] { close_footprint(id, leaves_processes, done); });
+  });
+}
+
+void Tracker::close_footprint(uint32_t id, bool leaves_processes,
+                              const std::function<void(std::vector<Planted>)>& done) {
+  flush();
+  in_front_.erase(id);
+  if (!leaves_processes) footprints_.end(id);
+  const bool has_changed = leaves_processes ? behind_.insert(id).second : behind_.erase(id) > 0;
+  if (has_changed) overseer_->has_background_jobs(!behind_.empty());
+  for (Workspace* folder : followed()) {
+    if (!is_busy() && folder->is_blind()) folder->recover();
+  }
+  done(std::exchange(planted_, {}));
+}
+
+void Tracker::flush_soon() {
+  if (!std::exchange(flush_due_, true)) flusher_.set(kFlushDelay, [this] { flush(); });
+}
+
+void Tracker::flush() {
+  flush_due_ = false;
+  look_for_maps_soon();
+  std::ranges::copy(workspace_->changed_unseen(), std::inserter(uninspected_, uninspected_.end()));
+  std::vector<Planted> found;
+  for (const std::string& path : std::exchange(uninspected_, {})) {
+    const auto announces = [&](const auto& running) {
+      const Command& command = running.second;
+      return includes(command.announced, path) || (command.sets_up_git && contains("/" + path, "/.git/"));
+    };
+    std::optional<Planted> planted = workspace_->inspect(path, std::ranges::any_of(in_front_, announces));
+    if (!planted || includes(planted_, *planted)) continue;
+    if (planted_.size() < kMaxPlanted) planted_.push_back(*planted);
+    found.push_back(std::move(*planted));
+    if (found.size() == kMaxPlanted) overseer_->planted(std::exchange(found, {}));
+  }
+  if (!found.empty()) overseer_->planted(found);
+  workspace_->answer_to(overseer_);
+  workspace_->stain(footprints_.take_file_labels());
+}
+
+}  // namespace interlock::sandbox

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstdint>
+#include <ctime>
+#include <memory>
+#include <string>
+
+#include "base/os/path_overlay.h"
+#include "base/text/path.h"
+#include "sandbox/runner.h"
+
+namespace interlock::sandbox {
+
+constexpr int64_t kNanosPerSecond = 1'000'000'000;
+
+// In nanoseconds. No file that changes from now on is stamped with an earlier time.
+inline int64_t file_clock() {
+  timespec now{};
+  ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  return now.tv_sec * kNanosPerSecond + now.tv_nsec;
+}
+
+// The files of a workspace as commands see them, whether it is a folder of the host's or an agent's own storage.
+// A path is within it, or absolute.
+class Tree {
+ public:
+  Tree(std::string folder, std::shared_ptr<const Storage> storage)
+      : root_(storage ? std::string(kStoragePath) : std::move(folder)), storage_(std::move(storage)) {}
+
+  const std::string& root() const { return root_; }
+  std::string full(const std::string& path) const { return join_path(root_, path); }
+
+  // As lstat.
+  bool look(const std::string& path, struct stat& status) const { return ::lstat(on_disk(path).c_str(), &status) == 0; }
+  // For a system call that does not follow its last part.
+  std::string on_disk(const std::string& path) const { return seen(path, PathOverlay::name_of); }
+  std::string resolve(const std::string& path) const { return seen(path, resolve_path); }
+  bool has(const std::string& path) const { return seen(path, exists); }
+  bool has_folder(const std::string& path) const { return seen(path, is_folder); }
+  // Through no link.
+  Fd open(const std::string& path, int flags) const {
+    const PathOverlay storage = overlay();
+    return open_without_links(full(path), flags);
+  }
+
+ private:
+  PathOverlay overlay() const { return {root_, storage_ ? storage_->folder.get() : -1}; }
+
+  template <typename T, typename Path>
+  T seen(const std::string& path, T (*function)(Path)) const {
+    const PathOverlay storage = overlay();
+    return function(full(path));
+  }
+
+  std::string root_;
+  std::shared_ptr<const Storage> storage_;
+};
+
+}  // namespace interlock::sandbox

@@ -1,0 +1,367 @@
+#include "sandbox/workspace/workspace.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+#include "base/text/path.h"
+#include "base/os/user.h"
+
+namespace interlock::sandbox {
+namespace {
+
+// Each takes one of the host's inotify watches. Past this, any name that is gone before it can be looked at may have
+// been a link out of a stained folder.
+constexpr size_t kMaxLinkWatches = 20000;
+
+std::string folder_of(const std::string& path) { return path.substr(0, contains(path, '/') ? path.rfind('/') : 0); }
+
+// Calls `visit` with the value for `path` and for each folder above it, the workspace ("") included.
+template <typename Map, typename Visit>
+void each_above(const Map& map, std::string path, Visit visit) {
+  while (!map.empty()) {
+    if (const auto entry = map.find(path); entry != map.end()) visit(entry->first, entry->second);
+    if (path.empty()) return;
+    path = folder_of(path);
+  }
+}
+
+// The keys that are `path` or lie beneath it.
+template <typename Map>
+Strings keys_within(const Map& map, const std::string& path) {
+  Strings keys;
+  if (map.contains(path)) keys.push_back(path);
+  for (auto entry = map.lower_bound(path + "/"); entry != map.end() && is_within(entry->first, path); ++entry) {
+    keys.push_back(entry->first);
+  }
+  return keys;
+}
+
+void add_to(Treatment& treatment, const Treatment& more) {
+  treatment.marks.add(more.marks);
+  treatment.hidden = treatment.hidden || more.hidden;
+  treatment.read_only = treatment.read_only || more.read_only;
+}
+
+}  // namespace
+
+Workspace::Workspace(WorkspaceSpec spec, std::shared_ptr<Overseer> overseer)
+    : spec_(std::move(spec)), tree_(spec_.folder, spec_.storage), overseer_(std::move(overseer)), guard_(tree_) {}
+
+Result<std::shared_ptr<Workspace>> Workspace::open(net::Loop& loop, WorkspaceSpec spec,
+                                                   std::shared_ptr<Overseer> overseer) {
+  std::shared_ptr<Workspace> workspace(new Workspace(std::move(spec), std::move(overseer)));
+  workspace->folder_ = workspace->tree_.open("", O_PATH | O_DIRECTORY);
+  if (!workspace->folder_) return system_failure("open", workspace->spec_.folder);
+  struct statfs system{};
+  workspace->stamps_maps_ = ::fstatfs(workspace->folder_.get(), &system) == 0 && system.f_type != TMPFS_MAGIC;
+  TRY_SET(workspace->watch_, TreeWatch::open(loop, workspace->tree_, workspace->spec_.user, *workspace));
+  workspace->overseer_->load_file_labels([workspace](Result<FileLabels> stains) {
+    if (!stains) {
+      workspace->loaded_ = Failure(stains.error());
+      return workspace->caught_up();
+    }
+    workspace->loaded_ = true;
+    workspace->stains_.merge(*stains);
+    workspace->watch_->rescan("", false);
+  });
+  return workspace;
+}
+
+bool Workspace::is_in_place() const {
+  struct stat followed{};
+  struct stat named{};
+  return ::fstat(folder_.get(), &followed) == 0 && tree_.look("", named) && followed.st_dev == named.st_dev &&
+         followed.st_ino == named.st_ino;
+}
+
+Result<bool> Workspace::catch_up() {
+  if (!is_in_place()) return unavailable("{} was moved or deleted", tree_.root());
+  TRY_SET(const bool loaded, loaded_);
+  watch_->drain();
+  return loaded && !watch_->is_scanning();
+}
+
+void Workspace::recover() {
+  if (!watch_->is_scanning()) watch_->rescan("", false);
+}
+
+Labels Workspace::file_labels_over(const std::string& path) const {
+  Labels marks;
+  each_above(stains_, path, [&](const std::string&, Labels more) { marks.add(more); });
+  return marks;
+}
+
+Treatment Workspace::treatment_of(const std::string& path) const {
+  Treatment treatment = spec_.treat(path);
+  each_above(linked_, path, [&](const std::string&, const Treatment& more) { add_to(treatment, more); });
+  each_above(stains_, path, [&](const std::string& stained, Labels marks) {
+    // A folder that is merely untrusted, such as one of packages, has too many files to watch one by one.
+    if (stained == path || marks.data > 0) treatment.marks.add(marks);
+  });
+  return treatment;
+}
+
+std::optional<Workspace::Identity> Workspace::identity_of(const std::string& path, bool* has_other_names) const {
+  struct statx status{};
+  if (::statx(AT_FDCWD, tree_.on_disk(path).c_str(), AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME, &status) !=
+          0 ||
+      !S_ISREG(status.stx_mode)) {
+    return {};
+  }
+  if (has_other_names != nullptr) *has_other_names = status.stx_nlink > 1;
+  return Identity{status.stx_ino, status.stx_btime.tv_sec * 1'000'000'000 + status.stx_btime.tv_nsec};
+}
+
+void Workspace::found(const TreeWatch::Entry& entry) {
+  const Treatment treatment = treatment_of(entry.path);
+  if (entry.type == DT_LNK) found_link(entry.path, treatment);
+  if (entry.type != DT_LNK) cover(entry.path, treatment);
+  if (entry.type == DT_REG) {
+    const auto known = identities_.lower_bound({entry.inode, INT64_MIN});
+    const bool may_be_known = known != identities_.end() && known->first.inode == entry.inode;
+    if (treatment.marks.any() || may_be_known || files_.contains(entry.path)) mark(entry.path, treatment.marks);
+  }
+  if (entry.changed) {
+    note_write(entry.path, entry.type == DT_DIR);
+  } else if (std::ranges::none_of(observers_, &Observer::is_busy)) {
+    guard_.accept(entry.path);
+  }
+}
+
+// A file is what the policy says of any of its names.
+void Workspace::found_link(const std::string& path, const Treatment& treatment) {
+  Treatment named = treatment;
+  const std::string target = tree_.resolve(path);
+  if (!is_within(parent_path(target), tree_.root())) return;
+  if (tree_.has_folder(target)) add_to(named, spec_.treat(path + "/*"));
+  const std::string inside = target.substr(tree_.root().size() + 1);
+  Treatment& known = linked_[inside];
+  const bool is_new =
+      named.marks.exceeds(known.marks) || named.hidden > known.hidden || named.read_only > known.read_only;
+  add_to(known, named);
+  if (is_new) look_again(inside);
+  if (!known.marks.any() && !known.hidden && !known.read_only) linked_.erase(inside);
+}
+
+// `own` are the marks that go with this name. The file keeps any that it had under another.
+void Workspace::mark(const std::string& path, Labels own) {
+  bool has_other_names = false;
+  const std::optional<Identity> identity = identity_of(path, &has_other_names);
+  if (!identity) return;
+  const auto known = identities_.find(*identity);
+  const Labels before = known != identities_.end() ? known->second : Labels();
+  const Labels marks = Labels(own).add(before);
+  if (!marks.any()) return;
+  if (marks.exceeds(own)) unstored_[path] = stains_[path].add(marks);
+  if (has_other_names && marks.exceeds(before)) seek_other_names_ = true;
+  identities_[*identity] = marks;
+  File& file = files_[path];
+  if (file.identity == *identity && file.marks == marks) return;
+  const bool is_new_name = file.identity != *identity;
+  const std::string folder = folder_of(path);
+  const bool by_folder = marks.data > 0 && marks == file_labels_over(folder);
+  file = {*identity, marks, by_folder ? folder : path};
+  file.hides_links = by_folder && files_.size() > kMaxLinkWatches;
+  if (file.hides_links) may_hide_links_ = true;
+  if (marks.data > 0 && !file.hides_links) watch_->watch_links(path);
+  for (Observer* observer : observers_) {
+    if (is_new_name) observer->gone(path);  // another file may have had the name
+    observer->marked(file.watched_at, marks, !by_folder);
+    if (is_new_name && has_other_names && before.any() && !watch_->is_scanning()) observer->exposed(path, marks);
+  }
+}
+
+void Workspace::look_again(const std::string& path) {
+  const Treatment treatment = treatment_of(path);
+  if (!path.empty() && tree_.has(path)) cover(path, treatment);
+  if (tree_.has_folder(path)) return watch_->rescan(path, false);
+  mark(path, treatment.marks);
+}
+
+void Workspace::cover(const std::string& path, const Treatment& treatment) {
+  if (!treatment.hidden && !treatment.read_only) return;
+  bool done = false;
+  each_above(covers_, path, [&](const std::string& above, bool hidden) {
+    done = done || (above != path && (hidden || !treatment.hidden));
+  });
+  // What a command has just made is the guard's to set aside; a mount would pin it there.
+  if (done || (!treatment.hidden && !covers_.contains(path) && std::ranges::any_of(observers_, &Observer::is_busy)))
+    return;
+  covers_[path] = treatment.hidden;
+  for (Observer* observer : observers_) observer->covered({path, treatment.hidden});
+}
+
+void Workspace::modified(const std::string& path) { note_write(path, false); }
+
+// A write through a map gives no event, but stamps the file with a time that no command can set back.
+void Workspace::released(const std::string& path) {
+  struct stat status{};
+  if (std::ranges::none_of(observers_, &Observer::is_busy) || !tree_.look(path, status)) return;
+  // Some file systems keep whole seconds, or pairs of them.
+  const int64_t fraction = status.st_ctim.tv_nsec != 0 ? status.st_ctim.tv_nsec : 2 * kNanosPerSecond;
+  const int64_t changed = stamps_maps_ ? status.st_ctim.tv_sec * kNanosPerSecond + fraction : INT64_MAX;
+  for (Observer* observer : observers_) observer->changed_at(path, changed);
+}
+
+void Workspace::label_writes(const std::function<net::Task()>& make_waiter) {
+  for (Observer* observer : std::set(observers_)) {
+    if (observers_.contains(observer) && observer->has_marks()) observer->label_writes(make_waiter());
+  }
+}
+
+void Workspace::vanished() {
+  if (!may_hide_links_ || std::ranges::none_of(observers_, &Observer::is_busy)) return;
+  if (!hidden_links_) {
+    hidden_links_.emplace();
+    for (const auto& [path, file] : files_) hidden_links_->add(file.hides_links ? file.marks : Labels());
+    may_hide_links_ = hidden_links_->any();
+  }
+  for (Observer* observer : observers_) observer->exposed("", *hidden_links_);
+}
+
+void Workspace::note_write(const std::string& path, bool is_new_folder) {
+  if (std::ranges::none_of(observers_, &Observer::is_busy)) guard_.accept(path);
+  for (Observer* observer : observers_) observer->written(path, is_new_folder);
+}
+
+void Workspace::removed(const std::string& path, bool moved) {
+  for (const std::string& name : keys_within(covers_, path)) covers_.erase(name);
+  // The marks of a file that is moved go with its inode. One that leaves a stained folder is watched by nothing for a
+  // moment, and an untrusted folder is not followed at all. So those count as read, and the mover stains them again.
+  Labels loose = file_labels_over(folder_of(path));
+  for (const std::string& name : keys_within(files_, path)) {
+    const Identity identity = files_[name].identity;
+    files_.erase(name);
+    // Without a time of birth, the next file to get this inode would be taken for the same one.
+    if (!moved && identity.born == 0) identities_.erase(identity);
+  }
+  // An editor saves a file by moving it aside and writing it anew.
+  const bool may_be_saved = moved && std::ranges::none_of(observers_, &Observer::is_busy);
+  for (const std::string& name : may_be_saved ? Strings() : keys_within(stains_, path)) {
+    if (stains_[name].data == 0) loose.add(stains_[name]);
+    stains_.erase(name);
+    unstored_[name] = {};
+  }
+  for (Observer* observer : observers_) {
+    observer->gone(path);
+    if (moved) observer->exposed(path, loose);
+  }
+}
+
+void Workspace::linked(const std::string& path) {
+  const auto file = files_.find(path);
+  if (file == files_.end()) return;
+  for (Observer* observer : observers_) observer->exposed(path, file->second.marks);
+}
+
+bool Workspace::wants_reads(const std::string& folder) {
+  bool wanted = false;
+  each_above(stains_, folder, [&](const std::string&, Labels marks) { wanted = wanted || marks.data == 0; });
+  return wanted;
+}
+
+void Workspace::was_read(const std::string& path) {
+  for (Observer* observer : observers_) observer->glimpsed(path, file_labels_over(path));
+}
+
+void Workspace::blinded() {
+  for (Observer* observer : observers_) observer->exposed("", spec_.worst);
+}
+
+void Workspace::caught_up() {
+  hidden_links_.reset();
+  if (std::exchange(seek_other_names_, false)) return watch_->rescan("", false);
+  if (!unstored_.empty()) overseer_->store_file_labels(std::exchange(unstored_, {}));
+  for (Observer* observer : std::set(observers_)) {
+    if (observers_.contains(observer)) observer->caught_up();
+  }
+}
+
+void Workspace::stain(const FileLabels& more) {
+  if (more.empty() && unstored_.empty()) return;
+  if (!more.empty() && !is_in_place()) return stain_where_moved(more);
+  FileLabels raised;
+  for (const auto& [path, marks] : more) {
+    if (marks.exceeds(file_labels_over(path)) && tree_.has(path)) raised[path] = Labels(stains_[path]).add(marks);
+  }
+  adopt(raised);
+  for (const auto& [path, marks] : raised) unstored_[path] = marks;
+  if (!unstored_.empty()) overseer_->store_file_labels(std::exchange(unstored_, {}));
+}
+
+// Its sandboxes are being ended, and what they wrote last is under the folder's new name.
+void Workspace::stain_where_moved(FileLabels more) {
+  const std::string folder = resolve_path(fmt::format("/proc/self/fd/{}", folder_.get()));
+  std::erase_if(more, [&](const auto& stain) { return !exists(join_path(folder, stain.first)); });
+  if (!more.empty()) overseer_->for_folder(folder)->store_file_labels(std::move(more));
+}
+
+void Workspace::adopt(const FileLabels& changes) {
+  for (const auto& [path, marks] : changes) {
+    if (!marks.any()) {
+      unstain(path);
+    } else if (const auto known = stains_.find(path); known == stains_.end() || marks.exceeds(known->second)) {
+      stains_[path].add(marks);
+      look_again(path);
+    }
+  }
+}
+
+void Workspace::unstain(const std::string& path) {
+  if (stains_.erase(path) == 0) return;
+  Strings names = keys_within(files_, path);
+  if (path.empty())
+    std::ranges::transform(files_, std::back_inserter(names), [](const auto& file) { return file.first; });
+  for (const std::string& name : names) {
+    identities_.erase(files_[name].identity);
+    for (Observer* observer : observers_)
+      observer->marked(files_[name].watched_at, {}, files_[name].watched_at == name);
+    files_.erase(name);
+  }
+  for (const std::string& name : names) mark(name, treatment_of(name).marks);
+}
+
+void Workspace::empty(const std::string& path) {
+  if (!stains_.contains(path) || file_labels_over(folder_of(path)).any() || covers_.contains(path) ||
+      spec_.treat(path).read_only)
+    return;
+  const ActingAs caller(User::last_found(spec_.user));
+  const Fd file = tree_.open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY);
+  if (!file || ::ftruncate(file.get(), 0) != 0) return;
+  unstain(path);
+  unstored_[path] = {};
+}
+
+Strings Workspace::changed_unseen() {
+  Strings paths = guard_.changed();
+  if (std::ranges::any_of(observers_, &Observer::is_busy)) return paths;
+  for (const std::string& path : paths) guard_.accept(path);
+  return {};
+}
+
+std::optional<Planted> Workspace::inspect(const std::string& path, bool announced) {
+  Treatment treatment = spec_.treat(path);
+  // No command can have written what is covered, so its owner did.
+  each_above(covers_, path, [&](const std::string&, bool) { treatment.read_only = false; });
+  const ActingAs caller(User::last_found(spec_.user));
+  return guard_.inspect(path, treatment, announced);
+}
+
+std::map<std::string, Labels> Workspace::marked_paths() const {
+  std::map<std::string, Labels> marked;
+  for (const auto& [path, file] : files_) marked[file.watched_at].add(file.marks);
+  return marked;
+}
+
+std::vector<Cover> Workspace::covers() const {
+  std::vector<Cover> list;
+  list.reserve(covers_.size());
+  for (const auto& [path, hidden] : covers_) list.push_back({path, hidden});
+  return list;
+}
+
+}  // namespace interlock::sandbox

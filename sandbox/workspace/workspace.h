@@ -1,0 +1,153 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sandbox/workspace/guard.h"
+#include "sandbox/workspace/tree_watch.h"
+#include "sandbox/overseer.h"
+#include "sandbox/runner.h"
+
+namespace interlock::sandbox {
+
+struct WorkspaceSpec {
+  std::string folder;  // on the host, or the name of `storage`
+  uid_t user = 0;
+  std::string rules;  // differs whenever `treat` may
+  std::function<Treatment(const std::string& path)> treat;
+  Labels worst;  // what is assumed when watching fails
+  std::shared_ptr<const Storage> storage;
+  std::vector<WorkspaceSpec> beside;  // the further folders that commands can read
+};
+
+// What is known of one workspace, kept current from the host's side and shared by the sandboxes that use it: which
+// files carry labels, under whatever name, and which are covered. Paths are within it.
+class Workspace final : private TreeWatch::Listener {
+ public:
+  // A sandbox that uses it.
+  class Observer {
+   public:
+    // A file, or a folder for the files directly in it. With no marks, it is clean again.
+    virtual void marked(const std::string& path, Labels marks, bool is_file) = 0;
+    virtual void gone(const std::string& path) = 0;  // with all beneath it
+    virtual void covered(const Cover& cover) = 0;
+    virtual void written(const std::string& path, bool is_new_folder) = 0;
+    // It may have been written through a memory map, no later than `time`, which is as `file_clock` gives it.
+    virtual void changed_at(const std::string& path, int64_t time) = 0;
+    // Whether its running commands have taken any in, and the labelling of all that they have written so far.
+    virtual bool has_marks() const = 0;
+    virtual void label_writes(net::Task done) = 0;
+    // The host saw what may have been a command taking in these marks. Without a path, they are only assumed.
+    virtual void exposed(const std::string& path, Labels marks) = 0;
+    // Someone, perhaps on the host, read a file in an untrusted folder.
+    virtual void glimpsed(const std::string& path, Labels marks) = 0;
+    virtual void caught_up() = 0;
+    virtual bool is_busy() const = 0;
+
+   protected:
+    ~Observer() = default;
+  };
+
+  static Result<std::shared_ptr<Workspace>> open(net::Loop& loop, WorkspaceSpec spec,
+                                                 std::shared_ptr<Overseer> overseer);
+
+  void add(Observer& observer) { observers_.insert(&observer); }
+  void remove(Observer& observer) { observers_.erase(&observer); }
+
+  // Tells the observers of all changes so far. Returns false if `caught_up` has to be waited for.
+  Result<bool> catch_up();
+  // Whether its path still leads to the folder that is being followed.
+  bool is_in_place() const;
+  bool is_blind() const { return watch_->is_blind(); }
+  // Tries to watch all of it again.
+  void recover();
+
+  // Its stains belong to no one session, but each change of them is recorded as some session's: from now on, this
+  // one's.
+  void answer_to(std::shared_ptr<Overseer> overseer) { overseer_ = std::move(overseer); }
+  // Adds marks for good. A folder's go for all that is or will be in it.
+  void stain(const FileLabels& more);
+  // Has each observer label what it has written. `make_waiter` gives what one that needs time calls when it is done.
+  void label_writes(const std::function<net::Task()>& make_waiter);
+  // A sandbox has had this file open for writing.
+  void released(const std::string& path) override;
+  // Takes in changes that have been stored already.
+  void adopt(const FileLabels& changes);
+  // Empties a stained file that a command is about to overwrite, so that opening it reveals nothing.
+  void empty(const std::string& path);
+  // Git's hooks and settings that have changed. If no command is running, they are taken as their owner's doing.
+  Strings changed_unseen();
+  std::optional<Planted> inspect(const std::string& path, bool announced);
+
+  const WorkspaceSpec& spec() const { return spec_; }
+  bool is_marked_file(const std::string& path) const { return files_.contains(path); }
+  // All that `marked` would say.
+  std::map<std::string, Labels> marked_paths() const;
+  std::vector<Cover> covers() const;
+
+ private:
+  // Inode numbers are used again, so the time of birth goes with one.
+  struct Identity {
+    uint64_t inode = 0;
+    int64_t born = 0;
+    auto operator<=>(const Identity&) const = default;
+  };
+  struct File {
+    Identity identity;
+    Labels marks;
+    std::string watched_at;    // its own path, or its folder's if it has only the marks of a folder stained whole
+    bool hides_links = false;  // no watch tells of a new name for it
+  };
+
+  Workspace(WorkspaceSpec spec, std::shared_ptr<Overseer> overseer);
+
+  void found(const TreeWatch::Entry& entry) override;
+  void modified(const std::string& path) override;
+  void removed(const std::string& path, bool moved) override;
+  void linked(const std::string& path) override;
+  void vanished() override;
+  bool wants_reads(const std::string& folder) override;
+  void was_read(const std::string& path) override;
+  void blinded() override;
+  void caught_up() override;
+
+  void found_link(const std::string& path, const Treatment& treatment);
+  void mark(const std::string& path, Labels own);
+  void look_again(const std::string& path);
+  void stain_where_moved(FileLabels more);
+  void unstain(const std::string& path);
+  void note_write(const std::string& path, bool is_new_folder);
+  void cover(const std::string& path, const Treatment& treatment);
+  Labels file_labels_over(const std::string& path) const;
+  Treatment treatment_of(const std::string& path) const;
+  std::optional<Identity> identity_of(const std::string& path, bool* has_other_names = nullptr) const;
+
+  WorkspaceSpec spec_;
+  Tree tree_;
+  std::shared_ptr<Overseer> overseer_;
+  std::unique_ptr<TreeWatch> watch_;
+  Fd folder_;  // held open, so that no new folder can have its inode
+  Guard guard_;
+  std::set<Observer*> observers_;
+  Result<bool> loaded_ = false;
+
+  FileLabels stains_;
+  FileLabels unstored_;
+  std::map<std::string, Treatment> linked_;  // what a link that the policy names makes of its target
+  std::map<std::string, File> files_;        // those with marks
+  std::map<Identity, Labels> identities_;     // of those, and of any that were moved or removed since
+  std::map<std::string, bool> covers_;       // whether each is hidden
+  bool seek_other_names_ = false;
+  bool may_hide_links_ = false;
+  std::optional<Labels> hidden_links_;  // of the files that do, worked out once for a burst of events
+  bool stamps_maps_ = true;            // tmpfs does not, if the page was read first
+};
+
+}  // namespace interlock::sandbox

@@ -1,0 +1,62 @@
+// The checks of `interlock doctor`. Each tries the real thing, in a session and a scratch folder of its own.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/home.h"
+#include "base/json/json.h"
+
+namespace interlock::setup {
+
+struct Finding {
+  enum class Level {
+    ok,
+    failed,
+    untested,
+    uncovered,  // it works as configured, and this is outside what it protects
+  };
+  std::string check;
+  Level level = Level::ok;
+  std::string text;
+  std::string fix;
+};
+
+struct Examination {
+  Home home;
+  Json state;  // from read_state
+  std::string session;
+  std::string scratch;  // holds the workspace
+  std::vector<Finding> findings;
+  bool takes_calls = false;  // the daemon has judged one, and is not stopped
+  bool lacks_grant = false;  // the caller is a named agent, and may not run commands in the workspace
+
+  std::string storage_session() const { return session + "-storage"; }
+  std::string workspace() const { return scratch + "/workspace"; }
+  bool has_daemon() const { return state["daemon"] == Json("running") || state["daemon"] == Json("closed"); }
+
+  void pass(std::string check, std::string text);
+  void fail(std::string check, std::string text, std::string fix);
+  void skip(std::string check, std::string why);
+  void gap(std::string check, std::string text, std::string fix = "");
+
+  // A call on the agent's socket, in our session. If it is held, its request is withdrawn.
+  Result<Json> call(std::string_view method, Json params) const;
+  // In the workspace; or, for an agent that lacks the grant, in its storage, where nothing is written.
+  Result<Json> exec(Json params) const;
+  void withdraw(const std::string& approval) const;
+};
+
+// Changes nothing, and every policy that extends the default pack denies it, in watch mode too.
+inline constexpr std::string_view kForbiddenLine = "interlock approvals list";
+inline constexpr std::string_view kHarmlessLine = "ls";
+inline constexpr const char* kNeedsGrant = "set TMPDIR to a folder that this agent was granted";
+
+void examine_daemon(Examination& exam);
+// `verified` is the summary of the task "verify".
+void examine_log(Examination& exam, const Result<Json>& verified);
+void examine_sandbox(Examination& exam);
+void examine_console(Examination& exam);
+void examine_clients(Examination& exam);
+
+}  // namespace interlock::setup
