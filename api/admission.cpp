@@ -63,7 +63,7 @@ Result<Reply<Json>> Admission::within_quota(const Caller& caller, const Reply<Js
 }
 
 Result<void> Admission::admit(const std::shared_ptr<const Way>& way, const Json& params,
-                             const std::shared_ptr<net::Peer>& peer, const Reply<Json>& reply) {
+                              const std::shared_ptr<net::Peer>& peer, const Reply<Json>& reply) {
   TRY_SET(Caller caller, identify(params, *peer));
   if (way->turn == Turn::none) {
     Fields fields(params);
@@ -75,19 +75,20 @@ Result<void> Admission::admit(const std::shared_ptr<const Way>& way, const Json&
     serve(*way, params, {std::move(caller), peer}, std::move(done), counted);
     return {};
   }
-  turns_.wait(caller.user, bytes, [self = shared_from_this(), way, params, peer, counted](Result<FairQueue::Done> done) {
-    if (!done) return counted(Failure(done.error()));
-    // The token may have been rotated meanwhile.
-    Result<Caller> still = self->identify(params, *peer);
-    if (self->engine_.is_stopping()) still = unavailable("the daemon is shutting down");
-    if (!still) return followed_by(*done, counted)(Failure(still.error()));
-    self->serve(*way, params, {*still, peer}, std::move(*done), counted);
-  });
+  turns_.wait(caller.user, bytes,
+              [self = shared_from_this(), way, params, peer, counted](Result<FairQueue::Done> done) {
+                if (!done) return counted(Failure(done.error()));
+                // The token may have been rotated meanwhile.
+                Result<Caller> still = self->identify(params, *peer);
+                if (self->engine_.is_stopping()) still = unavailable("the daemon is shutting down");
+                if (!still) return followed_by(*done, counted)(Failure(still.error()));
+                self->serve(*way, params, {*still, peer}, std::move(*done), counted);
+              });
   return {};
 }
 
 void Admission::serve(const Way& way, const Json& params, const Visitor& visitor, FairQueue::Done done,
-                     const Reply<Json>& reply) {
+                      const Reply<Json>& reply) {
   std::function<void()> end_turn = [self = shared_from_this(), done = std::move(done)] { done(); };
   const Reply<Json> answer = way.turn == Turn::until_answered ? followed_by(end_turn, reply) : reply;
   Fields fields(params);

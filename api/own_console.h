@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "console/console.h"
 #include "api/browser_tasks.h"
 #include "api/methods.h"
+#include "console/console.h"
 
 namespace interlock::api {
 

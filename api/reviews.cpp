@@ -6,9 +6,9 @@
 #include <mutex>
 #include <thread>
 
-#include "review/task.h"
 #include "audit/verify/damage.h"
 #include "net/socket/aside.h"
+#include "review/task.h"
 
 namespace interlock::api {
 namespace {

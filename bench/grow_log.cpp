@@ -7,8 +7,8 @@
 #include <cstdio>
 #include <map>
 
-#include "audit/write/log.h"
 #include "audit/read/source.h"
+#include "audit/write/log.h"
 
 namespace interlock {
 namespace {

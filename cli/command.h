@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "model/home.h"
 #include "base/json/json.h"
 #include "base/result.h"
 #include "base/text/text.h"
+#include "model/home.h"
 
 namespace interlock::cli {
 

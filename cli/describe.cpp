@@ -1,8 +1,8 @@
 #include "cli/describe.h"
 
-#include "cli/print.h"
 #include "audit/search/answers.h"
 #include "base/time/time.h"
+#include "cli/print.h"
 #include "model/verdict.h"
 
 namespace interlock::cli {

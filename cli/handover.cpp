@@ -6,8 +6,8 @@
 #include <array>
 #include <cstdio>
 
-#include "cli/print.h"
 #include "base/os/process.h"
+#include "cli/print.h"
 
 namespace interlock::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cstdio>
 
-#include "audit/search/answers.h"
 #include "audit/query/facets.h"
+#include "audit/search/answers.h"
 #include "base/json/json_line.h"
 
 namespace interlock::cli {

@@ -1,7 +1,7 @@
 #include "console/console.h"
 
-#include "console/pages.h"
 #include "base/json/fields.h"
+#include "console/pages.h"
 
 namespace interlock::console {
 namespace {

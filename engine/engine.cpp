@@ -8,21 +8,21 @@
 #include "engine/engine.h"
 
 #include "base/os/user.h"
-#include "engine/consent/consent.h"
 #include "engine/call/definitions.h"
-#include "engine/sessions/file_flow.h"
-#include "engine/sessions/file_reads.h"
 #include "engine/call/identity.h"
+#include "engine/call/repeats.h"
 #include "engine/commands/launch.h"
 #include "engine/commands/oversight.h"
-#include "engine/recovery.h"
-#include "engine/call/repeats.h"
-#include "engine/sessions/file_labels.h"
+#include "engine/consent/consent.h"
 #include "engine/consent/voiding.h"
+#include "engine/recovery.h"
+#include "engine/sessions/file_flow.h"
+#include "engine/sessions/file_labels.h"
+#include "engine/sessions/file_reads.h"
 #include "net/unix/unix_socket.h"
 #include "rules/arguments/arguments.h"
-#include "rules/facts/codec.h"
 #include "rules/evaluate/evaluate.h"
+#include "rules/facts/codec.h"
 #include "rules/gather/gather.h"
 
 namespace interlock::engine {
@@ -50,7 +50,7 @@ static Result<Judgement> receive(Log& log, const Context& context, const Call& c
 
 // 2. What it would do, and what the rules make of that.
 Result<Assessment> assess(Log& log, const Context& context, const Call& call, const Session& session,
-                      const Folders& folders) {
+                          const Folders& folders) {
   Assessment assessment;
   rules::Applicable applicable = rules::applicable_to(*context.policy, call.tool);
   TRY_SET(const rules::Scanner scanner, Sessions(log).scanner(session));
@@ -115,7 +115,8 @@ static Result<void> record(Log& log, const Context& context, const Call& call, J
 static Result<void> apply(Log& log, const Context& context, const Call& call, Judgement& judgement) {
   Sessions sessions(log);
   Session& session = judgement.session;
-  TRY_SET(judgement.labels_rose, sessions.raise(session, judgement.assessment.decision.raises, judgement.entry.index()));
+  TRY_SET(judgement.labels_rose,
+          sessions.raise(session, judgement.assessment.decision.raises, judgement.entry.index()));
   if (judgement.labels_rose) TRY(void_after_rise(log, *context.policy, session));
   if (judgement.assessment.recalled.redefined ? !judgement.consent.approval.empty() : !call.definition.is_null()) {
     TRY(Definitions(log, call.caller).accept(call.tool.tool, call.definition));

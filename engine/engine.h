@@ -8,17 +8,17 @@
 #include <string>
 
 #include "base/reply.h"
-#include "model/people/roster.h"
 #include "engine/agents/agent_directory.h"
+#include "engine/agents/storage.h"
 #include "engine/call/call.h"
-#include "engine/retention/eraser.h"
-#include "engine/journal/events.h"
-#include "engine/journal/journal.h"
 #include "engine/call/judgement.h"
 #include "engine/call/policy_in_force.h"
 #include "engine/commands/running.h"
-#include "engine/agents/storage.h"
 #include "engine/consent/waiters.h"
+#include "engine/journal/events.h"
+#include "engine/journal/journal.h"
+#include "engine/retention/eraser.h"
+#include "model/people/roster.h"
 #include "sandbox/pool/pool.h"
 
 namespace interlock::engine {

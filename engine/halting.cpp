@@ -1,7 +1,7 @@
 // The stop button. It takes effect in memory first, and waits for nothing that could fail.
 
-#include "engine/engine.h"
 #include "engine/consent/halts.h"
+#include "engine/engine.h"
 #include "net/socket/aside.h"
 
 namespace interlock::engine {

@@ -4,15 +4,15 @@
 
 #include "approvals/people/approvers.h"
 #include "base/os/diagnostics.h"
-#include "engine/engine.h"
-#include "engine/consent/halts.h"
 #include "engine/commands/launch.h"
-#include "engine/services/notifier.h"
+#include "engine/consent/halts.h"
 #include "engine/consent/people.h"
+#include "engine/consent/voiding.h"
+#include "engine/engine.h"
 #include "engine/recovery.h"
+#include "engine/services/notifier.h"
 #include "engine/sessions/file_labels.h"
 #include "engine/tables.h"
-#include "engine/consent/voiding.h"
 #include "sandbox/runners/runsc.h"
 
 namespace interlock::engine {

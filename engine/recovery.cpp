@@ -10,12 +10,12 @@
 #include "audit/kinds.h"
 #include "base/text/path.h"
 #include "engine/agents/agents.h"
-#include "engine/call/calls.h"
-#include "engine/journal/journal.h"
-#include "engine/commands/launch.h"
-#include "engine/call/records.h"
-#include "engine/sessions/file_labels.h"
 #include "engine/agents/storage_disk.h"
+#include "engine/call/calls.h"
+#include "engine/call/records.h"
+#include "engine/commands/launch.h"
+#include "engine/journal/journal.h"
+#include "engine/sessions/file_labels.h"
 
 namespace interlock::engine {
 namespace {
@@ -31,7 +31,7 @@ constexpr size_t kMostSurveyed = 500'000;
 constexpr size_t kMostRelabelled = 20'000;
 
 struct Survey {
-  Strings changed;        // files, and new folders; "" for the whole workspace
+  Strings changed;         // files, and new folders; "" for the whole workspace
   sandbox::Labels within;  // the highest that the policy gives any file there
 };
 

@@ -1,21 +1,21 @@
 #include "engine/tables.h"
 
-#include "approvals/people/approvers.h"
 #include "approvals/grants/grants.h"
+#include "approvals/people/approvers.h"
 #include "approvals/requests/requests.h"
 #include "audit/write/retired_keys.h"
 #include "engine/agents/agents.h"
+#include "engine/agents/secret_store.h"
+#include "engine/agents/storage_table.h"
 #include "engine/call/calls.h"
 #include "engine/call/definitions.h"
-#include "engine/retention/eraser.h"
-#include "engine/consent/halts.h"
-#include "engine/retention/legal_holds.h"
-#include "engine/sessions/payload_keys.h"
 #include "engine/call/policy_in_force.h"
+#include "engine/consent/halts.h"
 #include "engine/recovery.h"
-#include "engine/agents/secret_store.h"
+#include "engine/retention/eraser.h"
+#include "engine/retention/legal_holds.h"
 #include "engine/sessions/file_labels.h"
-#include "engine/agents/storage_table.h"
+#include "engine/sessions/payload_keys.h"
 
 namespace interlock::engine {
 

@@ -1,11 +1,11 @@
 // Which records a reviewer wants, as every task's parameters say it.
 #pragma once
 
-#include "review/task.h"
-#include "audit/read/evidence.h"
 #include "audit/query/query.h"
+#include "audit/read/evidence.h"
 #include "audit/search/search.h"
 #include "base/json/fields.h"
+#include "review/task.h"
 
 namespace interlock::review {
 

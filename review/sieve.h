@@ -1,9 +1,9 @@
 // Whether a record meets a reviewer's filters, where that takes more than the record: the votes on a held call.
 #pragma once
 
-#include "review/blind_spots.h"
-#include "audit/search/answers.h"
 #include "audit/query/query.h"
+#include "audit/search/answers.h"
+#include "review/blind_spots.h"
 
 namespace interlock::review {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "review/task.h"
 #include "audit/read/evidence.h"
+#include "review/task.h"
 
 namespace interlock::review {
 

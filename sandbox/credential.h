@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "base/url/host.h"
 #include "base/text/text.h"
+#include "base/url/host.h"
 #include "net/tls/certificates.h"
 
 namespace interlock::sandbox {

@@ -11,9 +11,9 @@
 
 #include "base/reply.h"
 #include "model/verdict.h"
+#include "sandbox/channel/protocol.h"
 #include "sandbox/credential.h"
 #include "sandbox/request.h"
-#include "sandbox/channel/protocol.h"
 
 namespace interlock::sandbox {
 
@@ -26,7 +26,7 @@ struct Ruling {
   std::optional<Endpoint> route;      // a fixed address, taken as it is
   bool internal = false;              // the name may lead to a private address
   std::optional<CompanyProxy> proxy;  // to go through
-  Labels brings;                       // what its reply is to the files that are written afterwards
+  Labels brings;                      // what its reply is to the files that are written afterwards
 
   bool allowed() const { return verdict == Verdict::allow; }
 };

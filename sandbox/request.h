@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "base/url/host.h"
 #include "base/result.h"
 #include "base/text/text.h"
+#include "base/url/host.h"
 #include "net/http/http.h"
 
 namespace interlock::sandbox {

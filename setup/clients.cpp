@@ -6,8 +6,8 @@
 
 #include "adapters/hooks/names.h"
 #include "base/os/files.h"
-#include "base/text/path.h"
 #include "base/os/process.h"
+#include "base/text/path.h"
 
 namespace interlock::setup {
 namespace {

@@ -5,11 +5,11 @@
 
 #include <cstring>
 
-#include "setup/state.h"
 #include "audit/witness/witnessing.h"
 #include "base/url/host.h"
 #include "model/people/roster.h"
 #include "rules/policy/policy.h"
+#include "setup/state.h"
 
 namespace interlock::setup {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "model/home.h"
 #include "base/json/json.h"
+#include "model/home.h"
 
 namespace interlock::setup {
 

@@ -1,11 +1,11 @@
 // Each agent's settings, and a trial of the very command that they name.
 
 #include "adapters/hooks/names.h"
+#include "audit/read/reader.h"
+#include "base/os/process.h"
 #include "setup/capture.h"
 #include "setup/clients.h"
 #include "setup/doctor.h"
-#include "audit/read/reader.h"
-#include "base/os/process.h"
 
 namespace interlock::setup {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <list>
 
-#include "setup/capture.h"
 #include "base/url/host.h"
+#include "setup/capture.h"
 
 namespace interlock::setup {
 namespace {

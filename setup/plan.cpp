@@ -3,8 +3,8 @@
 #include <functional>
 
 #include "adapters/hooks/names.h"
-#include "setup/edits.h"
 #include "base/text/path.h"
+#include "setup/edits.h"
 
 namespace interlock::setup {
 namespace {

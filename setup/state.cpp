@@ -3,17 +3,17 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include "adapters/hooks/names.h"
 #include "adapters/agent_token.h"
-#include "review/query/activity.h"
-#include "setup/clients.h"
+#include "adapters/hooks/names.h"
 #include "approvals/stops/stops.h"
 #include "audit/layout.h"
 #include "audit/read/reader.h"
 #include "audit/witness/witnessing.h"
 #include "base/os/process.h"
 #include "net/unix/rpc_client.h"
+#include "review/query/activity.h"
 #include "rules/policy/policy.h"
+#include "setup/clients.h"
 
 namespace interlock::setup {
 namespace {

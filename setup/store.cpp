@@ -7,10 +7,10 @@
 #include <span>
 
 #include "adapters/hooks/names.h"
-#include "setup/plan.h"
 #include "base/crypto/crypto.h"
 #include "base/text/path.h"
 #include "base/time/time.h"
+#include "setup/plan.h"
 
 namespace interlock::setup {
 namespace {

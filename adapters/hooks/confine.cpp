@@ -1,7 +1,7 @@
 #include "adapters/hooks/confine.h"
 
-#include "adapters/hooks/patch.h"
 #include "adapters/agent_token.h"
+#include "adapters/hooks/patch.h"
 #include "base/text/path.h"
 
 namespace interlock::hooks {
@@ -51,9 +51,9 @@ std::string sandbox_prefix(const std::string& program, const Options& options, c
   // The host's shell may not have the hook's variables, and the line would then run as `default`. No word is
   // looked up on PATH, which may lead into the workspace.
   const char* file = std::getenv(adapters::kTokenFileVariable);
-  const std::string token =
-      file == nullptr ? ""
-                      : fmt::format("/usr/bin/env {}={} ", adapters::kTokenFileVariable, shell_quote(resolve_path(file)));
+  const std::string token = file == nullptr ? ""
+                                            : fmt::format("/usr/bin/env {}={} ", adapters::kTokenFileVariable,
+                                                          shell_quote(resolve_path(file)));
   return fmt::format("{}{} run --home {} {} --workspace {} --wait {} -- bash -c ", token, shell_quote(program),
                      shell_quote(options.home), shell_quote("--session=" + note.session), shell_quote(note.workspace),
                      options.wait_seconds);

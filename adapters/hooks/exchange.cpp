@@ -2,10 +2,10 @@
 
 #include <chrono>
 
+#include "adapters/agent_token.h"
 #include "adapters/hooks/confine.h"
 #include "adapters/hooks/names.h"
 #include "adapters/hooks/watchdog.h"
-#include "adapters/agent_token.h"
 #include "adapters/no_daemon.h"
 #include "base/os/process.h"
 #include "net/unix/rpc_client.h"

@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
+#include "adapters/agent_token.h"
 #include "adapters/hooks/exchange.h"
 #include "adapters/hooks/names.h"
 #include "adapters/hooks/setup.h"
 #include "adapters/hooks/watchdog.h"
-#include "adapters/agent_token.h"
 #include "base/os/files.h"
 #include "base/os/process.h"
 

@@ -2,8 +2,8 @@
 
 #include "adapters/no_daemon.h"
 #include "base/text/path.h"
-#include "net/unix/rpc_client.h"
 #include "net/rpc/rpc_server.h"
+#include "net/unix/rpc_client.h"
 #include "net/unix/unix_socket.h"
 
 namespace interlock::mcp {

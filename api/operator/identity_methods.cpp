@@ -3,8 +3,8 @@
 #include "base/json/fields.h"
 #include "engine/agents/agent_changes.h"
 #include "engine/agents/deletion.h"
-#include "engine/operator/operator_api.h"
 #include "engine/commands/launch.h"
+#include "engine/operator/operator_api.h"
 
 namespace interlock::api {
 namespace {
@@ -27,7 +27,8 @@ class AgentErrand {
   Result<void> rotate_token(Fields& fields) {
     const std::string name = fields.name("name", required);
     TRY(fields.finish());
-    change(OperatorApi::kAnyRole, name, [name](Log& log, const Approver& by) { return engine::rotate_token(log, by, name); });
+    change(OperatorApi::kAnyRole, name,
+           [name](Log& log, const Approver& by) { return engine::rotate_token(log, by, name); });
     return {};
   }
 

@@ -2,8 +2,8 @@
 #include "base/json/fields.h"
 #include "base/text/path.h"
 #include "engine/consent/granting.h"
-#include "engine/retention/legal_holds.h"
 #include "engine/operator/signoff.h"
+#include "engine/retention/legal_holds.h"
 
 namespace interlock::api {
 namespace {
@@ -26,10 +26,13 @@ Action action(Method method, const Args&... args) {
 // For work that needs nothing but the log and the operator.
 template <typename Work, typename... Args>
 Action work_as(std::string_view role, Work work, const Args&... args) {
-  return action(&OperatorApi::as, role, OperatorApi::Work([=](Log& log, const Approver& by) { return work(log, by, args...); }));
+  return action(&OperatorApi::as, role,
+                OperatorApi::Work([=](Log& log, const Approver& by) { return work(log, by, args...); }));
 }
 
-Action reading_as(std::string_view role, const OperatorApi::Work& work) { return action(&OperatorApi::read, role, work); }
+Action reading_as(std::string_view role, const OperatorApi::Work& work) {
+  return action(&OperatorApi::read, role, work);
+}
 
 std::string read_note(Fields& fields, std::string_view key) {
   std::string note = fields.text(key, optional);
@@ -121,8 +124,8 @@ Action add_person(Fields& fields) {
 
 Action add_key(Fields& fields) {
   return action(&OperatorApi::enrol_key, engine::NewKey{fields.name("name", required), fields.name("key", required),
-                                                 "terminal", fields.name("label", optional), fields.flag("passphrase"),
-                                                 fields.name("replaces", optional)});
+                                                        "terminal", fields.name("label", optional),
+                                                        fields.flag("passphrase"), fields.name("replaces", optional)});
 }
 
 std::string read_stopped_agent(Fields& fields) {
@@ -178,7 +181,8 @@ std::map<std::string, OperatorMethod, std::less<>> operator_table(engine::Engine
       {"approvers.add_key", add_key},
       {"approvers.revoke",
        [](Fields& f) {
-         return work_as(OperatorApi::kAnyRole, engine::revoke_approver, f.name("name", required), f.name("key", optional));
+         return work_as(OperatorApi::kAnyRole, engine::revoke_approver, f.name("name", required),
+                        f.name("key", optional));
        }},
       {"grants.list",
        [](Fields&) {
@@ -197,18 +201,22 @@ std::map<std::string, OperatorMethod, std::less<>> operator_table(engine::Engine
       {"sessions.list",
        [](Fields& f) { return action(&OperatorApi::list_sessions, f.integer("limit", 1, 100'000).value_or(100)); }},
       {"sessions.show", [](Fields& f) { return action(&OperatorApi::show_session, read_session(f)); }},
-      {"sessions.clear", [](Fields& f) { return action(&OperatorApi::clear_session, read_session(f), read_note(f, "why")); }},
+      {"sessions.clear",
+       [](Fields& f) { return action(&OperatorApi::clear_session, read_session(f), read_note(f, "why")); }},
       {"sessions.timeline",
        [](Fields& f) {
-         return action(&OperatorApi::show_timeline, read_session(f), f.integer("before", 0, kLastIndex).value_or(kLastIndex),
+         return action(&OperatorApi::show_timeline, read_session(f),
+                       f.integer("before", 0, kLastIndex).value_or(kLastIndex),
                        f.integer("limit", 1, 500).value_or(100));
        }},
       {"sessions.check", try_call},
       {"files.list", [](Fields& f) { return action(&OperatorApi::list_files, read_path(f)); }},
       {"files.clear", [](Fields& f) { return action(&OperatorApi::clear_files, read_path(f), read_note(f, "why")); }},
-      {"records.explain", [](Fields& f) { return action(&OperatorApi::explain, read_index(f, "record"), f.flag("reveal")); }},
+      {"records.explain",
+       [](Fields& f) { return action(&OperatorApi::explain, read_index(f, "record"), f.flag("reveal")); }},
       {"records.read", [](Fields& f) { return action(&OperatorApi::read_records, read_index(f, "from")); }},
-      {"audit.erase", [](Fields& f) { return action(&OperatorApi::erase_session, read_session(f), read_note(f, "why")); }},
+      {"audit.erase",
+       [](Fields& f) { return action(&OperatorApi::erase_session, read_session(f), read_note(f, "why")); }},
       {"audit.expire", [](Fields&) { return action(&OperatorApi::expire_payloads); }},
       {"audit.signoff", sign_off},
       {"holds.list", [](Fields&) { return reading_as(OperatorApi::kAnyRole, engine::list_holds); }},

@@ -4,10 +4,10 @@
 
 #include "api/whose.h"
 #include "audit/write/retired_keys.h"
-#include "base/os/diagnostics.h"
 #include "base/json/fields.h"
-#include "engine/operator/operator_api.h"
+#include "base/os/diagnostics.h"
 #include "engine/agents/secret_store.h"
+#include "engine/operator/operator_api.h"
 #include "rules/secrets/detect.h"
 #include "sandbox/egress/rewrite.h"
 #include "sandbox/pool/provision.h"

@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
-#include "review/query/activity.h"
 #include "approvals/grants/grants.h"
 #include "approvals/requests/requests.h"
 #include "base/json/fields.h"
 #include "engine/operator/operator_api.h"
+#include "review/query/activity.h"
 
 namespace interlock::api {
 namespace {

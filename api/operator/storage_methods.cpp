@@ -1,13 +1,13 @@
 #include "api/operator/storage_methods.h"
 
 #include "api/whose.h"
-#include "base/text/path.h"
 #include "base/os/user.h"
+#include "base/text/path.h"
 #include "engine/agents/deletion.h"
+#include "engine/agents/storage_table.h"
 #include "engine/operator/operator_api.h"
 #include "engine/retention/legal_holds.h"
 #include "engine/sessions/file_labels.h"
-#include "engine/agents/storage_table.h"
 #include "sandbox/storage/tree_writer.h"
 
 namespace interlock::api {

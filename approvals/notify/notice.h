@@ -5,8 +5,8 @@
 #include <string>
 
 #include "base/json/json.h"
-#include "model/settings/notify_settings.h"
 #include "base/time/time.h"
+#include "model/settings/notify_settings.h"
 
 namespace interlock::approvals::notify {
 

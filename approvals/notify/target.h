@@ -3,9 +3,9 @@
 
 #include <string>
 
-#include "model/settings/notify_settings.h"
 #include "base/result.h"
 #include "base/text/text.h"
+#include "model/settings/notify_settings.h"
 
 namespace interlock::approvals::notify {
 

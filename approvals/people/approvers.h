@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/result.h"
-#include "model/people/roster.h"
 #include "base/sqlite/sqlite.h"
+#include "model/people/roster.h"
 
 namespace interlock::approvals {
 

@@ -4,8 +4,8 @@
 
 #include "base/os/files.h"
 #include "base/text/path.h"
-#include "model/people/roster.h"
 #include "base/text/saved_text.h"
+#include "model/people/roster.h"
 
 namespace interlock::approvals {
 namespace {

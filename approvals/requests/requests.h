@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "base/crypto/crypto.h"
-#include "model/quorum.h"
 #include "base/result.h"
 #include "base/sqlite/sqlite.h"
 #include "base/time/time.h"
+#include "model/quorum.h"
 
 namespace interlock::approvals {
 

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "audit/layout.h"
 #include "audit/keys/master_key.h"
+#include "audit/layout.h"
 #include "audit/read/reader.h"
 #include "audit/write/writer_files.h"
 #include "base/text/path.h"

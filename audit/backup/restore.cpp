@@ -5,9 +5,9 @@
 
 #include "audit/backup/backup.h"
 #include "audit/layout.h"
-#include "audit/write/log.h"
 #include "audit/read/reader.h"
 #include "audit/read/rotation.h"
+#include "audit/write/log.h"
 #include "base/text/path.h"
 
 namespace interlock::audit {

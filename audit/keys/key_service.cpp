@@ -13,8 +13,8 @@
 #include "base/crypto/crypto.h"
 #include "base/json/fields.h"
 #include "base/os/process.h"
-#include "model/region.h"
 #include "base/os/user.h"
+#include "model/region.h"
 
 namespace interlock::audit {
 namespace {

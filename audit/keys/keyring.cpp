@@ -1,7 +1,7 @@
 #include "audit/keys/keyring.h"
 
-#include "audit/layout.h"
 #include "audit/keys/master_key.h"
+#include "audit/layout.h"
 #include "base/os/files.h"
 
 namespace interlock::audit {

@@ -5,8 +5,8 @@
 #include <cwctype>
 
 #include "audit/kinds.h"
-#include "base/url/host.h"
 #include "base/text/path.h"
+#include "base/url/host.h"
 
 namespace interlock::audit {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "audit/layout.h"
 #include "audit/read/rotation.h"
-#include "base/os/files.h"
 #include "base/json/json.h"
+#include "base/os/files.h"
 
 namespace interlock::audit {
 namespace {

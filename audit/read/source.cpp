@@ -1,7 +1,7 @@
 #include "audit/read/source.h"
 
-#include "audit/layout.h"
 #include "audit/keys/payload.h"
+#include "audit/layout.h"
 #include "audit/read/reader.h"
 #include "base/os/files.h"
 

@@ -5,11 +5,12 @@
 #include <optional>
 #include <string>
 
-#include "audit/read/erasures.h"
 #include "audit/keys/keyring.h"
+#include "audit/read/erasures.h"
 #include "base/json/json.h"
 #include "base/result.h"
 #include "base/sqlite/sqlite.h"
+#include "model/records/record.h"
 
 namespace interlock::audit {
 

@@ -1,8 +1,8 @@
 #include "audit/search/search.h"
 
-#include "audit/verify/damage.h"
-#include "audit/query/facets.h"
 #include "audit/index/segment.h"
+#include "audit/query/facets.h"
+#include "audit/verify/damage.h"
 
 namespace interlock::audit {
 namespace {

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "audit/read/evidence.h"
 #include "audit/layout.h"
+#include "audit/read/evidence.h"
 #include "audit/read/reader.h"
 #include "base/os/files.h"
 

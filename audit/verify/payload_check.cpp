@@ -1,7 +1,7 @@
 #include "audit/verify/payload_check.h"
 
-#include "audit/layout.h"
 #include "audit/keys/payload.h"
+#include "audit/layout.h"
 #include "base/os/files.h"
 
 namespace interlock::audit {

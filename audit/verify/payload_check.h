@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
-#include "audit/read/erasures.h"
 #include "audit/keys/keyring.h"
+#include "audit/read/erasures.h"
 #include "base/json/json.h"
 
 namespace interlock::audit {

@@ -2,17 +2,17 @@
 
 #include <map>
 
-#include "audit/verify/expectations.h"
-#include "audit/verify/hashed_records.h"
 #include "audit/index/index.h"
-#include "audit/layout.h"
 #include "audit/keys/master_key.h"
-#include "audit/verify/payload_check.h"
+#include "audit/layout.h"
 #include "audit/read/reader.h"
 #include "audit/read/skim.h"
+#include "audit/verify/expectations.h"
+#include "audit/verify/hashed_records.h"
+#include "audit/verify/payload_check.h"
 #include "audit/verify/votes.h"
-#include "base/os/files.h"
 #include "base/json/json.h"
+#include "base/os/files.h"
 
 namespace interlock::audit {
 namespace {

@@ -1,7 +1,7 @@
 #include "audit/witness/cosignatures.h"
 
-#include "audit/tree/checkpoint.h"
 #include "audit/read/reader.h"
+#include "audit/tree/checkpoint.h"
 #include "base/text/text.h"
 
 namespace interlock::audit {

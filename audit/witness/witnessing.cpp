@@ -1,7 +1,7 @@
 #include "audit/witness/witnessing.h"
 
-#include "audit/write/log.h"
 #include "audit/read/reader.h"
+#include "audit/write/log.h"
 
 namespace interlock::audit {
 namespace {

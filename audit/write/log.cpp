@@ -1,11 +1,11 @@
 #include "audit/write/log.h"
 
-#include "audit/verify/damage.h"
-#include "audit/read/erasures.h"
-#include "audit/layout.h"
 #include "audit/keys/payload.h"
+#include "audit/layout.h"
+#include "audit/read/erasures.h"
 #include "audit/read/reader.h"
 #include "audit/read/rotation.h"
+#include "audit/verify/damage.h"
 
 namespace interlock::audit {
 namespace {

@@ -8,15 +8,16 @@
 #include <string>
 #include <string_view>
 
-#include "audit/tree/checkpoint.h"
 #include "audit/keys/keyring.h"
+#include "audit/tree/checkpoint.h"
 #include "audit/tree/merkle.h"
 #include "audit/write/writer_files.h"
-#include "base/os/files.h"
 #include "base/json/json.h"
+#include "base/os/files.h"
 #include "base/result.h"
 #include "base/sqlite/sqlite.h"
 #include "base/time/time.h"
+#include "model/records/record.h"
 
 namespace interlock::audit {
 
@@ -48,6 +49,9 @@ class Log {
   // Adds `v`, `index`, `prev`, `time` and `kind` to `fields`, and returns the index. Fields stay for good, so they
   // hold no free text: that goes in `payload`, under `key`.
   Result<int64_t> append(std::string_view kind, Json fields, KeyId key = kSystemKey, const Json& payload = {});
+  Result<int64_t> append(const record::Body& body, KeyId key = kSystemKey, const Json& payload = {}) {
+    return append(record::kind_of(body), record::fields_of(body), key, payload);
+  }
   // Keeps this transaction's checkpoint, which the next would otherwise replace, and copies it out of the database.
   void keep_checkpoint() { keep_ = true; }
 

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "audit/write/log.h"
 #include "audit/keys/master_key.h"
+#include "audit/write/log.h"
 
 namespace interlock::audit {
 

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "base/text/text.h"
 #include "base/calendar/time_zone.h"
+#include "base/text/text.h"
 
 namespace interlock {
 namespace {

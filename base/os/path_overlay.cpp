@@ -25,7 +25,8 @@ PathOverlay::~PathOverlay() { current_overlay = outer_; }
 std::string PathOverlay::on_disk(const std::string& resolved) {
   const PathOverlay* overlay = current_overlay;
   if (overlay == nullptr || !is_within(resolved, overlay->path_)) return resolved;
-  return fmt::format("/proc/self/fd/{}/.{}", overlay->folder_, std::string_view(resolved).substr(overlay->path_.size()));
+  return fmt::format("/proc/self/fd/{}/.{}", overlay->folder_,
+                     std::string_view(resolved).substr(overlay->path_.size()));
 }
 
 std::string PathOverlay::target_of(const std::string& path) {

@@ -8,9 +8,9 @@
 
 namespace interlock {
 
-// While it lives, this thread's calls of base/os/files.h that look at files find the open `folder` at `path`, and follow
-// its links from there. So a folder that the host has under another name, or under none, is seen as a sandbox sees it.
-// With a `folder` of -1 it does nothing. `path` must outlive it.
+// While it lives, this thread's calls of base/os/files.h that look at files find the open `folder` at `path`, and
+// follow its links from there. So a folder that the host has under another name, or under none, is seen as a sandbox
+// sees it. With a `folder` of -1 it does nothing. `path` must outlive it.
 class PathOverlay {
  public:
   PathOverlay(std::string_view path, int folder);

@@ -1,9 +1,9 @@
 // No error here quotes the URL, which may hold a password.
 #include <algorithm>
 
-#include "base/url/host.h"
 #include "base/text/percent.h"
 #include "base/text/text.h"
+#include "base/url/host.h"
 
 namespace interlock {
 namespace {

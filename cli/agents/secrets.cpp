@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
+#include "base/os/files.h"
+#include "base/text/saved_text.h"
 #include "cli/command.h"
 #include "cli/print.h"
 #include "cli/terminal.h"
-#include "base/os/files.h"
-#include "base/text/saved_text.h"
 
 namespace interlock::cli {
 namespace {

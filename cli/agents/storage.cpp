@@ -5,10 +5,10 @@
 
 #include <csignal>
 
-#include "cli/audit/audit.h"
-#include "cli/print.h"
 #include "adapters/no_daemon.h"
 #include "base/text/path.h"
+#include "cli/audit/audit.h"
+#include "cli/print.h"
 #include "net/unix/rpc_client.h"
 #include "sandbox/storage/tree_writer.h"
 

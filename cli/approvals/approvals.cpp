@@ -1,11 +1,11 @@
 // The queue, grants, and the stop button.
 
-#include "cli/queue/answering.h"
-#include "cli/describe.h"
-#include "cli/print.h"
-#include "cli/review/review.h"
 #include "approvals/stops/stops.h"
 #include "audit/read/reader.h"
+#include "cli/describe.h"
+#include "cli/print.h"
+#include "cli/queue/answering.h"
+#include "cli/review/review.h"
 
 namespace interlock::cli {
 namespace {

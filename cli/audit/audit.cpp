@@ -1,13 +1,13 @@
 #include "cli/audit/audit.h"
 
+#include "audit/read/reader.h"
+#include "audit/read/rotation.h"
+#include "audit/witness/cosignatures.h"
+#include "base/os/files.h"
+#include "base/text/saved_text.h"
 #include "cli/audit/export.h"
 #include "cli/print.h"
 #include "cli/review/review.h"
-#include "audit/witness/cosignatures.h"
-#include "audit/read/reader.h"
-#include "audit/read/rotation.h"
-#include "base/os/files.h"
-#include "base/text/saved_text.h"
 
 namespace interlock::cli {
 namespace {

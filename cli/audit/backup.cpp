@@ -1,9 +1,9 @@
 #include "audit/backup/backup.h"
 
+#include "audit/backup/restore.h"
+#include "audit/layout.h"
 #include "cli/audit/audit.h"
 #include "cli/print.h"
-#include "audit/layout.h"
-#include "audit/backup/restore.h"
 
 namespace interlock::cli {
 namespace {

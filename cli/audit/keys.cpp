@@ -2,13 +2,13 @@
 
 #include <unistd.h>
 
+#include "audit/layout.h"
+#include "audit/read/reader.h"
+#include "audit/read/recorded_region.h"
+#include "audit/write/master_change.h"
 #include "cli/audit/audit.h"
 #include "cli/describe.h"
 #include "cli/print.h"
-#include "audit/layout.h"
-#include "audit/write/master_change.h"
-#include "audit/read/reader.h"
-#include "audit/read/recorded_region.h"
 #include "model/region.h"
 #include "rules/policy/residency.h"
 

@@ -2,11 +2,11 @@
 
 #include <cstdio>
 
-#include "cli/review/paging.h"
+#include "audit/index/index.h"
 #include "cli/print.h"
+#include "cli/review/paging.h"
 #include "cli/review/review.h"
 #include "cli/review/timeline.h"
-#include "audit/index/index.h"
 
 namespace interlock::cli {
 namespace {

@@ -1,14 +1,14 @@
 // Looking after the records: erasure, retention, legal holds and sign-offs.
 
-#include "cli/print.h"
-#include "cli/review/review.h"
-#include "cli/queue/voter.h"
-#include "review/filter.h"
 #include "audit/tree/checkpoint.h"
 #include "base/os/process.h"
 #include "base/text/saved_text.h"
+#include "cli/print.h"
+#include "cli/queue/voter.h"
+#include "cli/review/review.h"
 #include "model/people/vote.h"
 #include "net/unix/unix_socket.h"
+#include "review/filter.h"
 
 namespace interlock::cli {
 namespace {

@@ -2,13 +2,13 @@
 
 #include <unistd.h>
 
-#include "cli/audit/audit.h"
-#include "cli/print.h"
 #include "audit/layout.h"
-#include "audit/write/log.h"
 #include "audit/read/reader.h"
 #include "audit/witness/witnessing.h"
+#include "audit/write/log.h"
 #include "base/os/user.h"
+#include "cli/audit/audit.h"
+#include "cli/print.h"
 
 namespace interlock::cli {
 namespace {

@@ -6,13 +6,13 @@
 #include <array>
 #include <csignal>
 
-#include "cli/command.h"
-#include "cli/print.h"
-#include "cli/demo/stage.h"
 #include "audit/layout.h"
 #include "audit/query/query.h"
 #include "audit/read/reader.h"
 #include "audit/verify/verify.h"
+#include "cli/command.h"
+#include "cli/demo/stage.h"
+#include "cli/print.h"
 #include "net/unix/rpc_client.h"
 
 namespace interlock::cli {

@@ -7,9 +7,9 @@
 #include <string>
 #include <thread>
 
-#include "model/home.h"
 #include "base/os/process.h"
 #include "base/result.h"
+#include "model/home.h"
 
 namespace interlock::cli {
 

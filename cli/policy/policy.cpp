@@ -4,15 +4,15 @@
 
 #include <unistd.h>
 
+#include "adapters/no_daemon.h"
+#include "base/os/process.h"
 #include "cli/command.h"
 #include "cli/describe.h"
 #include "cli/print.h"
 #include "cli/review/review.h"
-#include "adapters/no_daemon.h"
-#include "base/os/process.h"
 #include "net/unix/rpc_client.h"
-#include "rules/facts/codec.h"
 #include "rules/embedded.h"
+#include "rules/facts/codec.h"
 #include "rules/gather/gather.h"
 #include "rules/scenarios/scenario.h"
 #include "rules/scenarios/simulation.h"

@@ -2,19 +2,19 @@
 
 #include <algorithm>
 
+#include "audit/query/facets.h"
+#include "base/text/path.h"
 #include "cli/command.h"
 #include "cli/print.h"
 #include "cli/review/review.h"
-#include "audit/query/facets.h"
-#include "base/text/path.h"
-#include "rules/policy/agent_policy.h"
 #include "rules/arguments/arguments.h"
+#include "rules/evaluate/wording.h"
 #include "rules/facts/codec.h"
 #include "rules/gather/disk.h"
 #include "rules/gather/gather.h"
-#include "rules/scenarios/simulation.h"
 #include "rules/gather/targets.h"
-#include "rules/evaluate/wording.h"
+#include "rules/policy/agent_policy.h"
+#include "rules/scenarios/simulation.h"
 
 namespace interlock::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <poll.h>
 
-#include "cli/command.h"
 #include "adapters/no_daemon.h"
+#include "cli/command.h"
 
 namespace interlock::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <sys/stat.h>
 
-#include "cli/terminal.h"
 #include "base/text/saved_text.h"
+#include "cli/terminal.h"
 #include "model/people/vote.h"
 
 namespace interlock::cli {

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "cli/command.h"
 #include "approvals/people/key_file.h"
 #include "base/time/time.h"
+#include "cli/command.h"
 
 namespace interlock::cli {
 

@@ -7,9 +7,9 @@
 #include <chrono>
 #include <csignal>
 
-#include "cli/queue/answering.h"
 #include "cli/describe.h"
 #include "cli/print.h"
+#include "cli/queue/answering.h"
 #include "cli/queue/watch_view.h"
 
 namespace interlock::cli {

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "cli/terminal.h"
 #include "base/json/json.h"
+#include "cli/terminal.h"
 
 namespace interlock::cli {
 

@@ -5,16 +5,16 @@
 
 #include <cstdio>
 
-#include "cli/print.h"
 #include "adapters/no_daemon.h"
-#include "review/task.h"
 #include "approvals/people/approvers.h"
-#include "audit/verify/damage.h"
 #include "audit/layout.h"
-#include "audit/write/log.h"
 #include "audit/read/reader.h"
+#include "audit/verify/damage.h"
+#include "audit/write/log.h"
 #include "base/calendar/typed_time.h"
+#include "cli/print.h"
 #include "net/unix/rpc_client.h"
+#include "review/task.h"
 
 namespace interlock::cli {
 namespace {

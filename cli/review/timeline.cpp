@@ -1,11 +1,11 @@
 #include "cli/review/timeline.h"
 
-#include "cli/review/paging.h"
-#include "cli/print.h"
-#include "cli/review/review.h"
-#include "audit/search/answers.h"
 #include "audit/query/facets.h"
 #include "audit/query/story.h"
+#include "audit/search/answers.h"
+#include "cli/print.h"
+#include "cli/review/paging.h"
+#include "cli/review/review.h"
 
 namespace interlock::cli {
 namespace {

@@ -1,7 +1,7 @@
 // `interlock fleet`. The work is done by interlock-fleet, in fleet/.
 
-#include "cli/queue/answering.h"
 #include "cli/handover.h"
+#include "cli/queue/answering.h"
 #include "cli/review/review.h"
 
 namespace interlock::cli {

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
-#include "cli/command.h"
 #include "base/json/fields.h"
 #include "base/os/process.h"
+#include "cli/command.h"
 
 namespace interlock::cli {
 namespace {

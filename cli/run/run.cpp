@@ -1,13 +1,13 @@
 #include <csignal>
 
 #include "adapters/agent_token.h"
-#include "cli/run/attach.h"
-#include "cli/command.h"
-#include "cli/print.h"
 #include "adapters/no_daemon.h"
 #include "base/crypto/crypto.h"
 #include "base/text/path.h"
 #include "base/time/time.h"
+#include "cli/command.h"
+#include "cli/print.h"
+#include "cli/run/attach.h"
 
 namespace interlock::cli {
 namespace {

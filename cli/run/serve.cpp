@@ -1,8 +1,8 @@
 #include <unistd.h>
 
-#include "cli/command.h"
-#include "base/url/host.h"
 #include "base/os/process.h"
+#include "base/url/host.h"
+#include "cli/command.h"
 
 namespace interlock::cli {
 namespace {

@@ -1,11 +1,11 @@
 #include "setup/doctor.h"
 
 #include "adapters/hooks/notes.h"
-#include "cli/setup/first_day.h"
+#include "base/text/path.h"
 #include "cli/print.h"
 #include "cli/review/review.h"
+#include "cli/setup/first_day.h"
 #include "setup/state.h"
-#include "base/text/path.h"
 
 namespace interlock::cli {
 namespace {

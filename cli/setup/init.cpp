@@ -1,13 +1,13 @@
 #include <unistd.h>
 
 #include "adapters/hooks/names.h"
-#include "cli/setup/first_day.h"
+#include "base/os/process.h"
+#include "base/text/diff.h"
 #include "cli/print.h"
+#include "cli/setup/first_day.h"
+#include "rules/secrets/detect.h"
 #include "setup/plan.h"
 #include "setup/state.h"
-#include "base/text/diff.h"
-#include "base/os/process.h"
-#include "rules/secrets/detect.h"
 
 namespace interlock::cli {
 namespace {

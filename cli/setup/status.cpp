@@ -1,9 +1,9 @@
-#include "cli/setup/first_day.h"
-#include "cli/print.h"
-#include "setup/state.h"
 #include "audit/verify/damage.h"
 #include "audit/witness/witnessing.h"
 #include "base/time/time.h"
+#include "cli/print.h"
+#include "cli/setup/first_day.h"
+#include "setup/state.h"
 
 namespace interlock::cli {
 namespace {

@@ -6,11 +6,11 @@
 #include <array>
 #include <sstream>
 
-#include "approvals/people/approvers.h"
 #include "approvals/grants/grants.h"
+#include "approvals/people/approvers.h"
 #include "base/os/files.h"
-#include "base/text/path.h"
 #include "base/os/user.h"
+#include "base/text/path.h"
 #include "engine/consent/voiding.h"
 #include "rules/policy/agent_policy.h"
 #include "rules/policy/examples.h"

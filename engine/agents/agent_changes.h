@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "model/people/roster.h"
 #include "engine/agents/agents.h"
+#include "model/people/roster.h"
 
 namespace interlock::engine {
 

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "audit/write/log.h"
-#include "model/people/roster.h"
 #include "engine/call/call.h"
+#include "model/people/roster.h"
 
 namespace interlock::engine {
 

@@ -2,13 +2,13 @@
 
 #include "approvals/grants/grants.h"
 #include "audit/read/erasures.h"
-#include "engine/retention/erasure.h"
-#include "engine/consent/granting.h"
-#include "engine/retention/legal_holds.h"
-#include "engine/call/records.h"
 #include "engine/agents/secret_store.h"
 #include "engine/agents/storage_table.h"
+#include "engine/call/records.h"
+#include "engine/consent/granting.h"
 #include "engine/consent/voiding.h"
+#include "engine/retention/erasure.h"
+#include "engine/retention/legal_holds.h"
 
 namespace interlock::engine {
 namespace {

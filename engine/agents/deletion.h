@@ -9,8 +9,8 @@
 
 #include <string>
 
-#include "model/people/roster.h"
 #include "engine/agents/agents.h"
+#include "model/people/roster.h"
 
 namespace interlock::engine {
 

@@ -10,8 +10,8 @@
 
 #include "audit/write/writer_files.h"
 #include "base/os/diagnostics.h"
-#include "base/text/path.h"
 #include "base/os/user.h"
+#include "base/text/path.h"
 #include "sandbox/storage/tree_writer.h"
 
 namespace interlock::engine {

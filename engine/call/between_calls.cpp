@@ -1,10 +1,10 @@
 // What an agent asks besides tool calls.
 
-#include "engine/consent/consent.h"
 #include "engine/call/definitions.h"
+#include "engine/consent/consent.h"
+#include "engine/consent/voiding.h"
 #include "engine/engine.h"
 #include "engine/sessions/file_reads.h"
-#include "engine/consent/voiding.h"
 
 namespace interlock::engine {
 namespace {

@@ -1,9 +1,9 @@
 #include "engine/call/folders.h"
 
 #include "base/os/files.h"
-#include "base/text/path.h"
 #include "base/os/process.h"
 #include "base/os/user.h"
+#include "base/text/path.h"
 #include "engine/agents/agents.h"
 
 namespace interlock::engine {

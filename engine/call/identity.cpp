@@ -6,8 +6,8 @@
 #include <set>
 
 #include "base/os/files.h"
-#include "base/text/path.h"
 #include "base/os/user.h"
+#include "base/text/path.h"
 #include "engine/call/definitions.h"
 
 namespace interlock::engine {

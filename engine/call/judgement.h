@@ -32,6 +32,6 @@ struct Judgement {
 
 // Gathers a call's facts and evaluates them. It changes nothing.
 Result<Assessment> assess(audit::Log& log, const Context& context, const Call& call, const Session& session,
-                      const Folders& folders);
+                          const Folders& folders);
 
 }  // namespace interlock::engine

@@ -85,7 +85,8 @@ Result<Entry> record_decision(audit::Log& log, const rules::Policy& policy, cons
   Json payload;
   payload.set("request", request_of(call)).set("facts", rules::to_json(assessment.facts));
   payload.set("session", rules::to_json(assessment.recalled)).set("decision", rules::to_json(decision));
-  if (!assessment.targets.destinations.empty()) payload.set("sends_to", rules::to_json(assessment.targets.destinations));
+  if (!assessment.targets.destinations.empty())
+    payload.set("sends_to", rules::to_json(assessment.targets.destinations));
   if (consent.reason != decision.reason) payload.set("reason", consent.reason);
   if (!consent.grounds.holds.empty()) payload.set("grounds", consent.grounds.json());
   if (assessment.recalled.redefined) payload.set("definition", call.definition);

@@ -1,8 +1,8 @@
 #include "engine/call/repeats.h"
 
 #include "base/os/user.h"
-#include "engine/consent/halts.h"
 #include "engine/call/identity.h"
+#include "engine/consent/halts.h"
 #include "rules/gather/gather.h"
 
 namespace interlock::engine {

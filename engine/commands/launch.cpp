@@ -1,8 +1,8 @@
 #include "engine/commands/launch.h"
 
 #include "base/text/path.h"
-#include "rules/gather/content.h"
 #include "rules/evaluate/file_rules.h"
+#include "rules/gather/content.h"
 #include "rules/shell/syntax/overwrite.h"
 
 namespace interlock::engine {

@@ -4,12 +4,12 @@
 #include <chrono>
 
 #include "base/text/path.h"
+#include "engine/agents/secret_store.h"
+#include "engine/commands/routing.h"
+#include "engine/consent/voiding.h"
 #include "engine/engine.h"
 #include "engine/recovery.h"
-#include "engine/commands/routing.h"
-#include "engine/agents/secret_store.h"
 #include "engine/sessions/file_labels.h"
-#include "engine/consent/voiding.h"
 
 namespace interlock::engine {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "engine/call/records.h"
 #include "engine/consent/voiding.h"
-#include "rules/facts/codec.h"
 #include "rules/evaluate/wording.h"
+#include "rules/facts/codec.h"
 
 namespace interlock::engine {
 namespace {

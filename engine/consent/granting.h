@@ -8,8 +8,8 @@
 #include "approvals/grants/grants.h"
 #include "approvals/requests/requests.h"
 #include "audit/write/log.h"
-#include "model/people/roster.h"
 #include "engine/sessions/sessions.h"
+#include "model/people/roster.h"
 #include "rules/facts/decision.h"
 
 namespace interlock::engine {

@@ -1,10 +1,10 @@
 #include "engine/consent/voiding.h"
 
 #include "engine/agents/agents.h"
-#include "engine/consent/granting.h"
 #include "engine/call/records.h"
-#include "rules/facts/codec.h"
+#include "engine/consent/granting.h"
 #include "rules/evaluate/evaluate.h"
+#include "rules/facts/codec.h"
 
 namespace interlock::engine {
 namespace {

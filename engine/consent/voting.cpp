@@ -3,11 +3,11 @@
 #include "approvals/people/approvers.h"
 #include "approvals/people/key_file.h"
 #include "base/os/files.h"
-#include "model/people/vote.h"
 #include "engine/agents/agents.h"
-#include "engine/consent/granting.h"
 #include "engine/call/records.h"
+#include "engine/consent/granting.h"
 #include "engine/sessions/sessions.h"
+#include "model/people/vote.h"
 
 namespace interlock::engine {
 namespace {

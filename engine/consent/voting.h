@@ -5,8 +5,8 @@
 
 #include "approvals/requests/requests.h"
 #include "audit/write/log.h"
-#include "model/people/roster.h"
 #include "engine/call/call.h"
+#include "model/people/roster.h"
 
 namespace interlock::engine {
 

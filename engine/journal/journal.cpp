@@ -3,8 +3,8 @@
 #include <pthread.h>
 
 #include "base/os/diagnostics.h"
-#include "engine/services/notifier.h"
 #include "engine/consent/voiding.h"
+#include "engine/services/notifier.h"
 
 namespace interlock::engine {
 namespace {

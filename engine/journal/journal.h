@@ -11,8 +11,8 @@
 
 #include "audit/write/log.h"
 #include "base/reply.h"
-#include "engine/journal/retry_queue.h"
 #include "engine/journal/events.h"
+#include "engine/journal/retry_queue.h"
 #include "engine/journal/tally.h"
 #include "net/loop/loop.h"
 

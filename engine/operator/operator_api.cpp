@@ -1,16 +1,16 @@
 #include "engine/operator/operator_api.h"
 
 #include "approvals/people/approvers.h"
-#include "audit/verify/damage.h"
 #include "audit/keys/master_key.h"
+#include "audit/verify/damage.h"
 #include "base/os/files.h"
 #include "engine/agents/agents.h"
+#include "engine/consent/voiding.h"
+#include "engine/operator/timeline.h"
+#include "engine/operator/views.h"
 #include "engine/retention/erasure.h"
 #include "engine/retention/legal_holds.h"
 #include "engine/sessions/file_labels.h"
-#include "engine/operator/timeline.h"
-#include "engine/operator/views.h"
-#include "engine/consent/voiding.h"
 #include "rules/facts/codec.h"
 
 namespace interlock::engine {
@@ -30,7 +30,8 @@ Result<Approver> identify(const Roster& roster, const Operator& who, std::string
     return invalid("{} is not enrolled; an administrator can mend that with `interlock approvers add`",
                    who.user ? fmt::format("user {}", *who.user) : "that key");
   }
-  if (role != OperatorApi::kAnyRole && !person->may(role)) return invalid("{} does not have the role {}", person->name, role);
+  if (role != OperatorApi::kAnyRole && !person->may(role))
+    return invalid("{} does not have the role {}", person->name, role);
   return *person;
 }
 
@@ -181,8 +182,8 @@ void OperatorApi::show_timeline(const SessionName& name, int64_t before, int64_t
   read("review", work, reply);
 }
 
-void OperatorApi::without_sandbox(const SessionName& name, const std::string& why, SessionTest is_spared, SessionWork work,
-                           const Reply<Json>& reply) {
+void OperatorApi::without_sandbox(const SessionName& name, const std::string& why, SessionTest is_spared,
+                                  SessionWork work, const Reply<Json>& reply) {
   const auto find = [name, is_spared, work](Log& log, const Approver& by) -> Result<Json> {
     TRY_SET(const Session session, Sessions(log).find(name));
     return is_spared != nullptr && is_spared(log, session) ? work(log, by, session.id) : Json(session.id);

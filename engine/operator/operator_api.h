@@ -8,9 +8,9 @@
 #include <functional>
 #include <string>
 
-#include "engine/engine.h"
 #include "engine/consent/people.h"
 #include "engine/consent/voting.h"
+#include "engine/engine.h"
 
 namespace interlock::engine {
 

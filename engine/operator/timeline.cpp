@@ -1,9 +1,9 @@
 #include "engine/operator/timeline.h"
 
-#include "audit/search/answers.h"
-#include "audit/verify/damage.h"
-#include "audit/search/search.h"
 #include "audit/query/story.h"
+#include "audit/search/answers.h"
+#include "audit/search/search.h"
+#include "audit/verify/damage.h"
 #include "rules/evaluate/wording.h"
 
 namespace interlock::engine {

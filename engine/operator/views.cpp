@@ -4,13 +4,13 @@
 #include <sys/stat.h>
 
 #include "approvals/people/approvers.h"
-#include "base/text/diff.h"
 #include "base/os/user.h"
+#include "base/text/diff.h"
 #include "engine/agents/agents.h"
 #include "engine/consent/voting.h"
-#include "rules/facts/codec.h"
 #include "rules/evaluate/lookalike.h"
 #include "rules/evaluate/wording.h"
+#include "rules/facts/codec.h"
 
 namespace interlock::engine {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "approvals/requests/requests.h"
 #include "audit/write/log.h"
-#include "model/people/roster.h"
 #include "engine/call/records.h"
 #include "engine/sessions/sessions.h"
+#include "model/people/roster.h"
 
 namespace interlock::engine {
 

@@ -1,10 +1,10 @@
 #include "engine/retention/erasure.h"
 
-#include "audit/read/erasures.h"
 #include "audit/index/index.h"
+#include "audit/read/erasures.h"
+#include "engine/consent/voiding.h"
 #include "engine/retention/legal_holds.h"
 #include "engine/sessions/payload_keys.h"
-#include "engine/consent/voiding.h"
 
 namespace interlock::engine {
 namespace {

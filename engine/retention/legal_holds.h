@@ -4,8 +4,8 @@
 #include <string>
 
 #include "audit/write/log.h"
-#include "model/people/roster.h"
 #include "engine/call/call.h"
+#include "model/people/roster.h"
 
 namespace interlock::engine {
 

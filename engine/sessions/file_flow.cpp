@@ -3,11 +3,11 @@
 #include <fcntl.h>
 
 #include "base/os/files.h"
-#include "base/text/path.h"
 #include "base/os/user.h"
+#include "base/text/path.h"
 #include "engine/sessions/file_labels.h"
-#include "rules/facts/codec.h"
 #include "rules/evaluate/file_rules.h"
+#include "rules/facts/codec.h"
 #include "rules/shell/syntax/overwrite.h"
 
 namespace interlock::engine {

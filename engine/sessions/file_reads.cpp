@@ -7,11 +7,11 @@
 #include "base/text/path.h"
 #include "engine/sessions/file_identities.h"
 #include "engine/sessions/file_labels.h"
-#include "rules/facts/codec.h"
 #include "rules/evaluate/file_rules.h"
+#include "rules/evaluate/wording.h"
+#include "rules/facts/codec.h"
 #include "rules/gather/foreign_code.h"
 #include "rules/gather/searches.h"
-#include "rules/evaluate/wording.h"
 
 namespace interlock::engine {
 namespace {
@@ -153,7 +153,8 @@ Result<void> assume_open_searches(audit::Log& log, Session& session) {
   for (auto& [decision, search] : session.searches) {
     for (const std::string& folder : std::exchange(search.unsought, {})) {
       has_changed = true;
-      TRY_SET(const sandbox::FileLabels inside, FileLabelStore(log).within(folder, entries_for(folder, session.workspace)));
+      TRY_SET(const sandbox::FileLabels inside,
+              FileLabelStore(log).within(folder, entries_for(folder, session.workspace)));
       for (const auto& [path, marks] : inside) {
         if (!marks.exceeds(marks_of(search.found)) || !exists(path)) continue;
         const std::string name = rules::show_path(path, {session.workspace});

@@ -9,8 +9,8 @@
 
 #include "audit/write/log.h"
 #include "engine/call/call.h"
-#include "rules/gather/content.h"
 #include "rules/facts/decision.h"
+#include "rules/gather/content.h"
 #include "rules/gather/targets.h"
 
 namespace interlock::engine {

@@ -1,7 +1,7 @@
 // `fleet key`, and the commands that show and answer the fleet's requests.
 
-#include "cli/queue/answering.h"
 #include "cli/print.h"
+#include "cli/queue/answering.h"
 #include "fleet/commands/commands.h"
 #include "fleet/queue/requests.h"
 #include "model/people/roster.h"

@@ -4,11 +4,11 @@
 #include <memory>
 #include <optional>
 
-#include "cli/queue/answering.h"
+#include "base/time/time.h"
 #include "cli/command.h"
+#include "cli/queue/answering.h"
 #include "fleet/database/postgres.h"
 #include "fleet/queue/requests.h"
-#include "base/time/time.h"
 
 namespace interlock::fleet {
 using namespace cli;  // TEMPORARY

@@ -2,12 +2,12 @@
 
 #include <cstdio>
 
+#include "audit/query/facets.h"
 #include "cli/print.h"
-#include "fleet/database/columns.h"
 #include "fleet/commands/commands.h"
+#include "fleet/database/columns.h"
 #include "review/filter.h"
 #include "review/sieve.h"
-#include "audit/query/facets.h"
 
 namespace interlock::fleet {
 using namespace cli;  // TEMPORARY

@@ -7,12 +7,12 @@
 #include <climits>
 #include <csignal>
 
+#include "base/json/fields.h"
 #include "cli/print.h"
 #include "console/proofs.h"
 #include "fleet/commands/commands.h"
 #include "fleet/queue/approval_relay.h"
 #include "fleet/ship/shipper.h"
-#include "base/json/fields.h"
 
 namespace interlock::fleet {
 using namespace cli;  // TEMPORARY
@@ -58,7 +58,8 @@ Millis spread(Millis pause) { return pause / 2 + pause * static_cast<uint8_t>(ra
 class Shipping {
  public:
   // `courier` may be null.
-  Shipping(Shipper& shipper, ApprovalRelay* courier, Millis every) : shipper_(shipper), courier_(courier), every_(every) {}
+  Shipping(Shipper& shipper, ApprovalRelay* courier, Millis every)
+      : shipper_(shipper), courier_(courier), every_(every) {}
 
   Result<int> run() {
     for (Millis retry = kFirstRetry;;) {

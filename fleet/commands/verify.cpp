@@ -2,10 +2,10 @@
 
 #include <set>
 
+#include "base/text/saved_text.h"
 #include "cli/print.h"
 #include "fleet/commands/commands.h"
 #include "fleet/verify/host_check.h"
-#include "base/text/saved_text.h"
 
 namespace interlock::fleet {
 using namespace cli;  // TEMPORARY

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "fleet/database/postgres.h"
 #include "base/time/time.h"
+#include "fleet/database/postgres.h"
 
 namespace interlock::fleet {
 

@@ -1,9 +1,9 @@
 #include "fleet/queue/approval_relay.h"
 
-#include "fleet/database/schema.h"
-#include "fleet/queue/sealing.h"
 #include "audit/layout.h"
 #include "audit/write/writer_files.h"
+#include "fleet/database/schema.h"
+#include "fleet/queue/sealing.h"
 
 namespace interlock::fleet {
 namespace {

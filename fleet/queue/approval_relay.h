@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 
+#include "base/time/time.h"
 #include "cli/queue/queue.h"
 #include "fleet/ship/shipper.h"
 

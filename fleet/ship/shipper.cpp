@@ -1,8 +1,8 @@
 #include "fleet/ship/shipper.h"
 
+#include "audit/read/reader.h"
 #include "fleet/database/columns.h"
 #include "fleet/database/schema.h"
-#include "audit/read/reader.h"
 
 namespace interlock::fleet {
 namespace {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "fleet/ship/batch.h"
 #include "fleet/database/postgres.h"
+#include "fleet/ship/batch.h"
 
 namespace interlock::fleet {
 

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "fleet/ship/batch.h"
 #include "fleet/database/columns.h"
+#include "fleet/ship/batch.h"
 
 namespace interlock::fleet {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "fleet/database/postgres.h"
 #include "audit/read/rotation.h"
 #include "base/sqlite/sqlite.h"
+#include "fleet/database/postgres.h"
 
 namespace interlock::fleet {
 

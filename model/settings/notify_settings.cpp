@@ -1,7 +1,7 @@
 #include "model/settings/notify_settings.h"
 
-#include "base/url/host.h"
 #include "base/text/text.h"
+#include "base/url/host.h"
 
 namespace interlock {
 

@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "net/loop/stream.h"
-#include "net/unix/unix_socket.h"
 #include "net/loop/watch.h"
+#include "net/unix/unix_socket.h"
 
 namespace interlock::net {
 namespace {

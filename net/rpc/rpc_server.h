@@ -11,9 +11,9 @@
 
 #include "base/json/json.h"
 #include "base/reply.h"
-#include "net/rpc/connection_budget.h"
 #include "net/loop/loop.h"
-#include "net/unix/unix_socket.h"
+#include "net/rpc/connection_budget.h"
+#include "net/socket/listener.h"
 
 namespace interlock::net {
 
@@ -58,7 +58,8 @@ class RpcServer {
 
   Loop& loop_;
   Methods methods_;
-  std::shared_ptr<ConnectionBudget> crowd_ = std::make_shared<ConnectionBudget>();  // a request may be answered after the server has gone
+  std::shared_ptr<ConnectionBudget> crowd_ =
+      std::make_shared<ConnectionBudget>();  // a request may be answered after the server has gone
   Timer shedder_;
   bool is_shedding_due_ = false;
   std::unique_ptr<Listener> listener_;

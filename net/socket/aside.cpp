@@ -4,8 +4,8 @@
 #include <memory>
 #include <thread>
 
-#include "net/unix/unix_socket.h"
 #include "net/loop/watch.h"
+#include "net/unix/unix_socket.h"
 
 namespace interlock::net {
 

@@ -12,8 +12,8 @@
 #include <mutex>
 #include <thread>
 
-#include "net/unix/unix_socket.h"
 #include "net/loop/watch.h"
+#include "net/unix/unix_socket.h"
 
 namespace interlock::net {
 namespace {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/os/files.h"
-#include "base/url/host.h"
 #include "base/reply.h"
+#include "base/url/host.h"
 #include "net/loop/loop.h"
 
 namespace interlock::net {

@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "base/url/host.h"
 #include "base/result.h"
 #include "base/time/time.h"
+#include "base/url/host.h"
 
 namespace interlock::net {
 

@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "net/tls/certificates.h"
 #include "net/loop/stream.h"
+#include "net/tls/certificates.h"
 
 namespace interlock::net {
 

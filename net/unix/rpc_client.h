@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/os/files.h"
 #include "base/json/json.h"
+#include "base/os/files.h"
 #include "base/result.h"
 
 namespace interlock::net {

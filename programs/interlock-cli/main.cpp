@@ -6,10 +6,10 @@
 #include <set>
 #include <span>
 
-#include "cli/setup/first_day.h"
 #include "cli/handover.h"
 #include "cli/help/help.h"
 #include "cli/print.h"
+#include "cli/setup/first_day.h"
 
 namespace interlock::cli {
 namespace {

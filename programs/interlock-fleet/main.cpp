@@ -65,7 +65,7 @@ Result<int> set_up(const Invocation& given) {
 int main(int argc, char** argv) {
   using namespace interlock::cli;
   try {
-    return exit_code_of(fleet::dispatch(argc, argv));
+    return exit_code_of(interlock::fleet::dispatch(argc, argv));
   } catch (const std::exception& error) {
     std::fprintf(stderr, "interlock: %s\n", error.what());
     return kCouldNot;

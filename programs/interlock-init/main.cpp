@@ -176,10 +176,10 @@ int main(int argc, char** argv) {
   using namespace interlock::sandbox;
   if (argc != 2 || ::getpid() != 1) return 2;
   ::umask(022);
-  init::build_root(number_in(argv[1]));
-  init::Init init;
-  init::protect();
-  init::quiet_link_attributes();
-  init::send(Frame::of(Message::ready, 0));
+  guest::build_root(number_in(argv[1]));
+  guest::Init init;
+  guest::protect();
+  guest::quiet_link_attributes();
+  guest::send(Frame::of(Message::ready, 0));
   init.run();
 }

@@ -2,13 +2,13 @@
 
 #include <csignal>
 
+#include "adapters/agent_token.h"
+#include "adapters/mcp/names.h"
 #include "adapters/mcp/transport/fronts.h"
 #include "adapters/mcp/transport/keeper.h"
-#include "adapters/mcp/names.h"
-#include "adapters/agent_token.h"
-#include "cli/command.h"
 #include "base/os/files.h"
 #include "base/url/host.h"
+#include "cli/command.h"
 
 namespace interlock::mcp {
 namespace {

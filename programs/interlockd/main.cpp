@@ -8,21 +8,21 @@
 
 #include <csignal>
 
+#include "api/methods.h"
+#include "api/monitor.h"
 #include "api/operator/identity_methods.h"
 #include "api/operator/key_methods.h"
 #include "api/operator/log_methods.h"
-#include "api/methods.h"
-#include "api/monitor.h"
 #include "api/operator/notify_methods.h"
-#include "api/own_console.h"
 #include "api/operator/secret_methods.h"
 #include "api/operator/status_method.h"
 #include "api/operator/storage_methods.h"
-#include "model/home.h"
+#include "api/own_console.h"
 #include "base/os/diagnostics.h"
 #include "base/text/path.h"
 #include "engine/operator/operator_api.h"
 #include "engine/services/indexer.h"
+#include "model/home.h"
 
 namespace interlock::api {
 namespace {

@@ -1,11 +1,11 @@
 #include "review/export/bundle.h"
 
+#include "audit/read/reader.h"
+#include "audit/read/rotation.h"
+#include "audit/witness/cosignatures.h"
 #include "review/filter.h"
 #include "review/sieve.h"
 #include "review/walk.h"
-#include "audit/witness/cosignatures.h"
-#include "audit/read/reader.h"
-#include "audit/read/rotation.h"
 
 namespace interlock::review {
 namespace {

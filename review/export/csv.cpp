@@ -1,8 +1,8 @@
 #include "review/export/csv.h"
 
-#include "review/disclosure.h"
-#include "audit/search/answers.h"
 #include "audit/query/facets.h"
+#include "audit/search/answers.h"
+#include "review/disclosure.h"
 
 namespace interlock::review {
 namespace {

@@ -1,13 +1,13 @@
 // The records that match, in a form for other programs.
 
-#include "review/export/csv.h"
-#include "review/disclosure.h"
-#include "review/filter.h"
-#include "review/export/ocsf.h"
-#include "review/sieve.h"
-#include "review/walk.h"
 #include "audit/read/reader.h"
 #include "base/json/json_line.h"
+#include "review/disclosure.h"
+#include "review/export/csv.h"
+#include "review/export/ocsf.h"
+#include "review/filter.h"
+#include "review/sieve.h"
+#include "review/walk.h"
 
 namespace interlock::review {
 namespace {

@@ -1,8 +1,8 @@
 #include "review/export/ocsf.h"
 
-#include "review/disclosure.h"
 #include "audit/search/answers.h"
 #include "base/time/time.h"
+#include "review/disclosure.h"
 
 namespace interlock::review {
 namespace {

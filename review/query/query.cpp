@@ -2,12 +2,12 @@
 #include <set>
 #include <thread>
 
+#include "audit/query/facets.h"
 #include "review/disclosure.h"
 #include "review/filter.h"
 #include "review/sieve.h"
 #include "review/task.h"
 #include "review/walk.h"
-#include "audit/query/facets.h"
 
 namespace interlock::review {
 namespace {

@@ -1,10 +1,10 @@
 #include <set>
 
+#include "audit/query/story.h"
+#include "audit/search/answers.h"
 #include "review/disclosure.h"
 #include "review/filter.h"
 #include "review/task.h"
-#include "audit/search/answers.h"
-#include "audit/query/story.h"
 #include "rules/evaluate/wording.h"
 
 namespace interlock::review {

@@ -1,10 +1,10 @@
 #include "review/report/report.h"
 
+#include "audit/verify/damage.h"
 #include "review/filter.h"
 #include "review/report/statistics.h"
 #include "review/report/statistics_tallies.h"
 #include "review/walk.h"
-#include "audit/verify/damage.h"
 
 namespace interlock::review {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "review/report/html.h"
 #include "model/people/roster.h"
+#include "review/report/html.h"
 
 namespace interlock::review {
 

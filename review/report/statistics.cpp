@@ -1,9 +1,9 @@
 #include "review/report/statistics.h"
 
+#include "audit/query/facets.h"
 #include "review/filter.h"
 #include "review/report/statistics_uptime.h"
 #include "review/walk.h"
-#include "audit/query/facets.h"
 
 namespace interlock::review {
 namespace {

@@ -1,8 +1,8 @@
 // The figures of a period, for the report and for charts. docs/evidence.md describes the summary.
 #pragma once
 
-#include "review/task.h"
 #include "audit/read/evidence.h"
+#include "review/task.h"
 
 namespace interlock::review {
 

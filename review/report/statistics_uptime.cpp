@@ -1,7 +1,7 @@
 #include "review/report/statistics_uptime.h"
 
-#include "review/walk.h"
 #include "audit/kinds.h"
+#include "review/walk.h"
 
 namespace interlock::review {
 namespace {

@@ -1,8 +1,8 @@
 // When nothing was enforced because no daemon ran, as far as records can tell.
 #pragma once
 
-#include "review/report/statistics_tallies.h"
 #include "audit/read/evidence.h"
+#include "review/report/statistics_tallies.h"
 
 namespace interlock::review {
 

@@ -2,13 +2,13 @@
 
 #include <map>
 
-#include "review/export/bundle.h"
-#include "review/verify/bundle_lines.h"
-#include "review/walk.h"
-#include "audit/witness/cosignatures.h"
 #include "audit/keys/payload.h"
 #include "audit/read/rotation.h"
 #include "audit/verify/votes.h"
+#include "audit/witness/cosignatures.h"
+#include "review/export/bundle.h"
+#include "review/verify/bundle_lines.h"
+#include "review/walk.h"
 
 namespace interlock::review {
 namespace {

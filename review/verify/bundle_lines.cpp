@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "review/export/bundle.h"
 #include "base/text/saved_text.h"
+#include "review/export/bundle.h"
 
 namespace interlock::review {
 namespace {

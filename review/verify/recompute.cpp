@@ -1,11 +1,11 @@
 // Makes every decision again from what its record holds, and checks that whatever went ahead had leave to.
 
-#include "review/verify/consent_trail.h"
 #include "review/filter.h"
 #include "review/task.h"
-#include "rules/policy/agent_policy.h"
-#include "rules/facts/codec.h"
+#include "review/verify/consent_trail.h"
 #include "rules/evaluate/evaluate.h"
+#include "rules/facts/codec.h"
+#include "rules/policy/agent_policy.h"
 
 namespace interlock::review {
 namespace {

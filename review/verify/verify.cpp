@@ -1,7 +1,7 @@
 #include "review/verify/verify.h"
 
-#include "review/task.h"
 #include "audit/verify/damage.h"
+#include "review/task.h"
 
 namespace interlock::review {
 

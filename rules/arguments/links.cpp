@@ -1,7 +1,7 @@
 #include "rules/arguments/links.h"
 
-#include "base/url/host.h"
 #include "base/text/text.h"
+#include "base/url/host.h"
 
 namespace interlock::rules {
 namespace {

@@ -1,8 +1,8 @@
 #include "rules/evaluate/assess.h"
 
-#include "rules/match/match.h"
-#include "rules/gather/targets.h"
 #include "rules/evaluate/wording.h"
+#include "rules/gather/targets.h"
+#include "rules/match/match.h"
 
 namespace interlock::rules {
 namespace {

@@ -1,10 +1,10 @@
 #include "rules/evaluate/evaluate.h"
 
-#include "rules/policy/agent_policy.h"
 #include "rules/evaluate/assess.h"
-#include "rules/gather/content.h"
 #include "rules/evaluate/holds.h"
 #include "rules/evaluate/wording.h"
+#include "rules/gather/content.h"
+#include "rules/policy/agent_policy.h"
 
 namespace interlock::rules {
 namespace {

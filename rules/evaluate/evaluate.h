@@ -3,8 +3,8 @@
 #include "model/tool_call.h"
 #include "rules/facts/decision.h"
 #include "rules/facts/facts.h"
-#include "rules/policy/policy.h"
 #include "rules/gather/targets.h"
+#include "rules/policy/policy.h"
 
 namespace interlock::rules {
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "model/quorum.h"
 #include "base/text/text.h"
+#include "model/quorum.h"
 #include "model/verdict.h"
 
 namespace interlock::rules {

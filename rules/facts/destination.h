@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/url/host.h"
 #include "base/result.h"
+#include "base/url/host.h"
 
 namespace interlock::rules {
 

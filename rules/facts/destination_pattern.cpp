@@ -2,8 +2,8 @@
 
 #include "base/text/percent.h"
 #include "base/text/text.h"
-#include "rules/facts/destination.h"
 #include "rules/arguments/mail.h"
+#include "rules/facts/destination.h"
 
 namespace interlock::rules {
 namespace {

@@ -32,7 +32,8 @@ bool FolderWalk::spend() {
 
 bool FolderWalk::walk(const std::string& folder, const Visit& visit) {
   for (std::deque<std::string> folders = {folder}; !folders.empty(); folders.pop_front()) {
-    const std::unique_ptr<DIR, int (*)(DIR*)> open(::opendir(PathOverlay::target_of(folders.front()).c_str()), ::closedir);
+    const std::unique_ptr<DIR, int (*)(DIR*)> open(::opendir(PathOverlay::target_of(folders.front()).c_str()),
+                                                   ::closedir);
     if (!open) {
       if (errno == ENOENT || errno == ENOTDIR || errno == EACCES || errno == EPERM || errno == ELOOP ||
           errno == ENAMETOOLONG)

@@ -8,10 +8,10 @@
 #include "base/os/files.h"
 #include "base/os/path_overlay.h"
 #include "base/text/path.h"
-#include "rules/policy/agent_policy.h"
 #include "rules/facts/folder_walk.h"
 #include "rules/gather/searches.h"
 #include "rules/gather/targets.h"
+#include "rules/policy/agent_policy.h"
 
 namespace interlock::rules {
 namespace {

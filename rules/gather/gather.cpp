@@ -5,11 +5,11 @@
 #include "rules/gather/disk.h"
 #include "rules/gather/foreign_code.h"
 #include "rules/gather/searches.h"
-#include "rules/shell/descriptions/downloads.h"
-#include "rules/shell/words/field.h"
-#include "rules/shell/walk/understand.h"
 #include "rules/gather/targets.h"
 #include "rules/gather/tool_facts.h"
+#include "rules/shell/descriptions/downloads.h"
+#include "rules/shell/walk/understand.h"
+#include "rules/shell/words/field.h"
 
 namespace interlock::rules {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "base/result.h"
 #include "model/tool_call.h"
-#include "rules/gather/content.h"
 #include "rules/facts/facts.h"
+#include "rules/gather/content.h"
 #include "rules/policy/policy.h"
 
 namespace interlock::rules {

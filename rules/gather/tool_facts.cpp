@@ -8,8 +8,8 @@
 #include "base/text/path.h"
 #include "base/text/percent.h"
 #include "rules/arguments/arguments.h"
-#include "rules/shell/words/field.h"
 #include "rules/gather/targets.h"
+#include "rules/shell/words/field.h"
 
 namespace interlock::rules {
 namespace {

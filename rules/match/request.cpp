@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "base/url/host.h"
 #include "base/text/percent.h"
+#include "base/url/host.h"
 #include "base/url/request_path.h"
 
 namespace interlock::rules {

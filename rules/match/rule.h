@@ -8,13 +8,13 @@
 #include "model/quorum.h"
 #include "model/tool_call.h"
 #include "model/verdict.h"
-#include "rules/match/command_pattern.h"
+#include "rules/arguments/sql.h"
 #include "rules/facts/destination.h"
-#include "rules/toml/document.h"
+#include "rules/match/command_pattern.h"
 #include "rules/match/path_set.h"
 #include "rules/match/regex.h"
 #include "rules/match/request.h"
-#include "rules/arguments/sql.h"
+#include "rules/toml/document.h"
 
 namespace interlock::rules {
 

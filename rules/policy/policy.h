@@ -8,12 +8,12 @@
 #include <string_view>
 #include <vector>
 
-#include "base/url/host.h"
 #include "base/json/json.h"
+#include "base/url/host.h"
 #include "model/settings/notify_settings.h"
 #include "model/settings/sandbox_settings.h"
-#include "model/verdict.h"
 #include "model/settings/witness_settings.h"
+#include "model/verdict.h"
 #include "rules/match/rule_set.h"
 #include "rules/shell/descriptions/programs.h"
 

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "base/text/path.h"
 #include "base/os/user.h"
+#include "base/text/path.h"
 
 namespace interlock::rules {
 namespace {

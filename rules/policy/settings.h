@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/result.h"
-#include "rules/toml/document.h"
 #include "rules/policy/policy.h"
+#include "rules/toml/document.h"
 
 namespace interlock::rules {
 

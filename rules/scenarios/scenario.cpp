@@ -5,8 +5,8 @@
 #include "base/os/files.h"
 #include "base/text/path.h"
 #include "rules/arguments/arguments.h"
-#include "rules/policy/examples.h"
 #include "rules/gather/gather.h"
+#include "rules/policy/examples.h"
 #include "rules/scenarios/simulation.h"
 
 namespace interlock::rules {

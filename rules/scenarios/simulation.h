@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "base/time/time.h"
-#include "rules/gather/content.h"
 #include "rules/facts/decision.h"
-#include "rules/policy/policy.h"
+#include "rules/gather/content.h"
 #include "rules/gather/targets.h"
+#include "rules/policy/policy.h"
 
 namespace interlock::rules {
 

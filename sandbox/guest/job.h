@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "sandbox/guest/flow.h"
 #include "sandbox/channel/protocol.h"
+#include "sandbox/guest/flow.h"
 
 namespace interlock::sandbox::guest {
 

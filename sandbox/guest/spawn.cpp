@@ -13,8 +13,8 @@
 #include <csignal>
 #include <cstdio>
 
-#include "sandbox/guest/root.h"
 #include "sandbox/channel/protocol.h"
+#include "sandbox/guest/root.h"
 
 namespace interlock::sandbox::guest {
 namespace {

@@ -4,9 +4,9 @@
 #include <map>
 #include <string>
 
+#include "sandbox/channel/opens.h"
 #include "sandbox/guest/flow.h"
 #include "sandbox/guest/scratch.h"
-#include "sandbox/channel/opens.h"
 
 namespace interlock::sandbox::guest {
 
@@ -53,8 +53,8 @@ class Watcher {
   std::deque<std::pair<uint32_t, std::string>> mounts_;  // the topmost first
   std::map<int, Watched> watched_;
   std::map<std::string, int> folders_;  // the watches of those with files that are watched by name
-  Labels highest_;                       // of all that are watched
-  Labels unwatched_;                     // of files that could not be, and so count as opened by every command
+  Labels highest_;                      // of all that are watched
+  Labels unwatched_;                    // of files that could not be, and so count as opened by every command
   Opens opens_;
   std::deque<Frame> untold_;
   size_t unanswered_ = 0;

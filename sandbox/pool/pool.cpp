@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "base/text/path.h"
 #include "base/os/user.h"
+#include "base/text/path.h"
 
 namespace interlock::sandbox {
 namespace {
@@ -75,8 +75,7 @@ std::vector<std::shared_ptr<Workspace>> Pool::open_workspaces() {
   return all;
 }
 
-Result<std::shared_ptr<Workspace>> Pool::workspace_for(const WorkspaceSpec& spec,
-                                                            std::shared_ptr<Overseer> overseer) {
+Result<std::shared_ptr<Workspace>> Pool::workspace_for(const WorkspaceSpec& spec, std::shared_ptr<Overseer> overseer) {
   for (const std::shared_ptr<Workspace>& known : open_workspaces()) {
     if (!serves(*known, spec)) continue;
     if (!known->catch_up() || known->is_blind()) break;

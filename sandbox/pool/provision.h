@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "model/settings/sandbox_settings.h"
 #include "base/os/user.h"
-#include "sandbox/credential.h"
+#include "model/settings/sandbox_settings.h"
 #include "sandbox/channel/protocol.h"
+#include "sandbox/credential.h"
 
 namespace interlock::sandbox {
 

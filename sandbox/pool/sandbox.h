@@ -9,9 +9,9 @@
 #include <string>
 
 #include "sandbox/egress/gate.h"
-#include "sandbox/workspace/tracker.h"
 #include "sandbox/run.h"
 #include "sandbox/runner.h"
+#include "sandbox/workspace/tracker.h"
 
 namespace interlock::sandbox {
 

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "model/settings/sandbox_settings.h"
 #include "base/text/text.h"
+#include "model/settings/sandbox_settings.h"
 
 namespace interlock::sandbox {
 

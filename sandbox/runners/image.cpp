@@ -5,10 +5,10 @@
 #include <cstdio>
 
 #include "base/crypto/crypto.h"
-#include "base/os/files.h"
 #include "base/json/json.h"
-#include "base/text/path.h"
+#include "base/os/files.h"
 #include "base/os/process.h"
+#include "base/text/path.h"
 
 namespace interlock::sandbox {
 namespace {

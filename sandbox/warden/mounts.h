@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "base/os/files.h"
 #include "base/json/json.h"
+#include "base/os/files.h"
 #include "base/result.h"
 
 namespace interlock::sandbox::warden {

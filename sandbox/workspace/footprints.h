@@ -35,7 +35,7 @@ class Footprints {
   struct Command {
     int64_t began = 0;
     Labels marks;
-    Labels stained;                              // the marks that `written` has been given
+    Labels stained;                             // the marks that `written` has been given
     std::set<std::string> written;              // files, and folders that count whole
     std::set<std::string> fresh;                // of those, the ones not given yet
     std::map<std::string, size_t> new_folders;  // the outermost, with the number of files in each

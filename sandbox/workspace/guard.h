@@ -6,8 +6,8 @@
 #include <string>
 
 #include "base/text/text.h"
-#include "sandbox/workspace/tree.h"
 #include "sandbox/overseer.h"
+#include "sandbox/workspace/tree.h"
 
 namespace interlock::sandbox {
 

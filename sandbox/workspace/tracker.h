@@ -9,11 +9,11 @@
 #include <string>
 #include <vector>
 
+#include "sandbox/channel/opens.h"
+#include "sandbox/run.h"
 #include "sandbox/workspace/footprints.h"
 #include "sandbox/workspace/side_folder.h"
 #include "sandbox/workspace/workspace.h"
-#include "sandbox/channel/opens.h"
-#include "sandbox/run.h"
 
 namespace interlock::sandbox {
 
@@ -104,7 +104,7 @@ class Tracker final : public Workspace::Observer, public std::enable_shared_from
   std::set<std::string> uninspected_;
   std::vector<Planted> planted_;
   std::array<Watches, 2> watched_;  // those that are only untrusted, and the private
-  Labels unwatched_;                 // of the marked files that are not in `watched_`
+  Labels unwatched_;                // of the marked files that are not in `watched_`
   Opens exposed_;                   // what the host has reported since the last command began
   size_t covers_ = 0;
 

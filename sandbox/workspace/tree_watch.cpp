@@ -11,8 +11,8 @@
 #include <chrono>
 #include <cstring>
 
-#include "base/text/path.h"
 #include "base/os/user.h"
+#include "base/text/path.h"
 
 namespace interlock::sandbox {
 namespace {

@@ -7,8 +7,8 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
-#include "base/text/path.h"
 #include "base/os/user.h"
+#include "base/text/path.h"
 
 namespace interlock::sandbox {
 namespace {

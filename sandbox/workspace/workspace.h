@@ -10,10 +10,10 @@
 #include <string>
 #include <vector>
 
-#include "sandbox/workspace/guard.h"
-#include "sandbox/workspace/tree_watch.h"
 #include "sandbox/overseer.h"
 #include "sandbox/runner.h"
+#include "sandbox/workspace/guard.h"
+#include "sandbox/workspace/tree_watch.h"
 
 namespace interlock::sandbox {
 
@@ -142,12 +142,12 @@ class Workspace final : private TreeWatch::Listener {
   FileLabels unstored_;
   std::map<std::string, Treatment> linked_;  // what a link that the policy names makes of its target
   std::map<std::string, File> files_;        // those with marks
-  std::map<Identity, Labels> identities_;     // of those, and of any that were moved or removed since
+  std::map<Identity, Labels> identities_;    // of those, and of any that were moved or removed since
   std::map<std::string, bool> covers_;       // whether each is hidden
   bool seek_other_names_ = false;
   bool may_hide_links_ = false;
   std::optional<Labels> hidden_links_;  // of the files that do, worked out once for a burst of events
-  bool stamps_maps_ = true;            // tmpfs does not, if the page was read first
+  bool stamps_maps_ = true;             // tmpfs does not, if the page was read first
 };
 
 }  // namespace interlock::sandbox

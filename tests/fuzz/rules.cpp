@@ -1,10 +1,10 @@
 // Shell lines, policies and URLs.
-#include "base/url/host.h"
 #include "base/text/text.h"
-#include "rules/facts/codec.h"
+#include "base/url/host.h"
 #include "rules/evaluate/evaluate.h"
-#include "rules/policy/examples.h"
+#include "rules/facts/codec.h"
 #include "rules/gather/gather.h"
+#include "rules/policy/examples.h"
 #include "rules/shell/walk/understand.h"
 #include "tests/fuzz/targets.h"
 

@@ -5,13 +5,13 @@
 #include <span>
 #include <thread>
 
-#include "audit/verify/hashed_records.h"
-#include "audit/layout.h"
-#include "audit/write/log.h"
 #include "audit/keys/payload.h"
+#include "audit/layout.h"
 #include "audit/read/reader.h"
 #include "audit/read/skim.h"
+#include "audit/verify/hashed_records.h"
 #include "audit/verify/verify.h"
+#include "audit/write/log.h"
 #include "base/text/path.h"
 #include "tests/support/catch.h"
 #include "tests/support/dice.h"

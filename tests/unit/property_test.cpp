@@ -6,12 +6,12 @@
 #include <set>
 
 #include "base/text/saved_text.h"
-#include "rules/policy/agent_policy.h"
-#include "rules/facts/codec.h"
 #include "rules/evaluate/evaluate.h"
-#include "rules/policy/examples.h"
+#include "rules/facts/codec.h"
 #include "rules/gather/gather.h"
 #include "rules/match/match.h"
+#include "rules/policy/agent_policy.h"
+#include "rules/policy/examples.h"
 #include "rules/scenarios/simulation.h"
 #include "tests/support/catch.h"
 

@@ -6,12 +6,12 @@
 
 #include <future>
 
-#include "audit/verify/damage.h"
+#include "audit/index/index.h"
 #include "audit/query/facets.h"
 #include "audit/query/folders.h"
-#include "audit/index/index.h"
-#include "audit/write/log.h"
 #include "audit/search/search.h"
+#include "audit/verify/damage.h"
+#include "audit/write/log.h"
 #include "base/calendar/typed_time.h"
 #include "tests/support/catch.h"
 #include "tests/support/scratch.h"

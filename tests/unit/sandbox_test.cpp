@@ -3,13 +3,13 @@
 #include <random>
 
 #include "base/os/files.h"
-#include "sandbox/runners/cgroup.h"
+#include "sandbox/channel/opens.h"
 #include "sandbox/egress/address_filter.h"
-#include "sandbox/request.h"
 #include "sandbox/egress/tls_name.h"
+#include "sandbox/request.h"
+#include "sandbox/runners/cgroup.h"
 #include "sandbox/workspace/footprints.h"
 #include "sandbox/workspace/git_config.h"
-#include "sandbox/channel/opens.h"
 #include "tests/support/catch.h"
 #include "tests/support/scratch.h"
 

@@ -3,8 +3,8 @@
 #include <map>
 #include <random>
 
-#include "base/os/files.h"
 #include "base/json/json.h"
+#include "base/os/files.h"
 #include "rules/shell/syntax/syntax.h"
 #include "rules/shell/walk/understand.h"
 #include "tests/support/catch.h"

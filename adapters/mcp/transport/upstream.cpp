@@ -2,8 +2,8 @@
 
 #include "base/crypto/crypto.h"
 #include "base/os/files.h"
-#include "base/url/host.h"
 #include "base/text/saved_text.h"
+#include "base/url/host.h"
 
 namespace interlock::mcp {
 namespace {

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "rules/toml/document.h"
 #include "rules/facts/facts.h"
+#include "rules/toml/document.h"
 
 namespace interlock::rules::shell {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "rules/shell/descriptions/description.h"
-#include "rules/shell/words/field.h"
 #include "rules/shell/descriptions/programs.h"
+#include "rules/shell/words/field.h"
 #include "rules/shell/words/scope.h"
 
 namespace interlock::rules::shell {

@@ -3,11 +3,11 @@
 
 #include "base/os/files.h"
 #include "base/text/path.h"
-#include "rules/shell/words/addresses.h"
 #include "rules/shell/effects/describer.h"
 #include "rules/shell/effects/git_push.h"
-#include "rules/shell/words/guesses.h"
 #include "rules/shell/syntax/limits.h"
+#include "rules/shell/words/addresses.h"
+#include "rules/shell/words/guesses.h"
 #include "rules/shell/words/paths.h"
 
 namespace interlock::rules::shell {

@@ -1,14 +1,14 @@
 #include "base/os/files.h"
 #include "base/text/path.h"
-#include "rules/shell/words/addresses.h"
 #include "rules/shell/effects/describer.h"
-#include "rules/shell/words/environment.h"
+#include "rules/shell/effects/text_scripts.h"
 #include "rules/shell/git/git_remote.h"
-#include "rules/shell/words/guesses.h"
 #include "rules/shell/syntax/limits.h"
+#include "rules/shell/words/addresses.h"
+#include "rules/shell/words/environment.h"
+#include "rules/shell/words/guesses.h"
 #include "rules/shell/words/paths.h"
 #include "rules/shell/words/small_file.h"
-#include "rules/shell/effects/text_scripts.h"
 
 namespace interlock::rules::shell {
 namespace {

@@ -1,6 +1,6 @@
 // Programs that run a command for each of many names: find, xargs and parallel.
-#include "rules/shell/words/paths.h"
 #include "rules/shell/descriptions/use.h"
+#include "rules/shell/words/paths.h"
 
 namespace interlock::rules::shell {
 namespace {

@@ -1,8 +1,8 @@
 #include <utility>
 
 #include "base/os/files.h"
-#include "rules/shell/words/addresses.h"
 #include "rules/shell/effects/describer.h"
+#include "rules/shell/words/addresses.h"
 #include "rules/shell/words/paths.h"
 
 namespace interlock::rules::shell {

@@ -1,8 +1,8 @@
 #include "base/os/files.h"
 #include "base/text/path.h"
+#include "rules/shell/descriptions/use.h"
 #include "rules/shell/git/git_files.h"
 #include "rules/shell/words/paths.h"
-#include "rules/shell/descriptions/use.h"
 
 namespace interlock::rules::shell {
 namespace {

@@ -2,8 +2,8 @@
 // module or image, a project's own settings, or a list of requirements.
 #include "base/os/files.h"
 #include "base/text/path.h"
-#include "rules/shell/words/addresses.h"
 #include "rules/shell/effects/describer.h"
+#include "rules/shell/words/addresses.h"
 #include "rules/shell/words/paths.h"
 #include "rules/shell/words/small_file.h"
 

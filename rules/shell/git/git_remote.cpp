@@ -1,7 +1,7 @@
 #include "rules/shell/git/git_remote.h"
 
-#include "rules/shell/words/addresses.h"
 #include "rules/shell/git/git_files.h"
+#include "rules/shell/words/addresses.h"
 
 namespace interlock::rules::shell {
 namespace {

@@ -355,11 +355,13 @@ Word Parser::arithmetic() {
 
 // Its text is read at the next line break, by read_here_documents().
 bool Parser::redirect(Command& command) {
-  using Kind = Redirect::Kind;
-  static constexpr std::pair<std::string_view, Kind> kOperators[] = {
-      {"<<<", Kind::here_string}, {"<<-", Kind::here_document}, {"<<", Kind::here_document}, {"<>", Kind::read_write},
-      {"<&", Kind::copy_input},   {">&", Kind::copy_output},    {">>", Kind::write},         {">|", Kind::write},
-      {"&>>", Kind::write},       {"&>", Kind::write},          {"<", Kind::read},           {">", Kind::write}};
+  static constexpr std::pair<std::string_view, Redirect::Kind> kOperators[] = {
+      {"<<<", Redirect::Kind::here_string},  {"<<-", Redirect::Kind::here_document},
+      {"<<", Redirect::Kind::here_document}, {"<>", Redirect::Kind::read_write},
+      {"<&", Redirect::Kind::copy_input},    {">&", Redirect::Kind::copy_output},
+      {">>", Redirect::Kind::write},         {">|", Redirect::Kind::write},
+      {"&>>", Redirect::Kind::write},        {"&>", Redirect::Kind::write},
+      {"<", Redirect::Kind::read},           {">", Redirect::Kind::write}};
   const size_t start = at_;
   std::string descriptor;
   while (is_digit(peek())) descriptor += text_[at_++];
@@ -377,7 +379,7 @@ bool Parser::redirect(Command& command) {
   const auto target = std::make_shared<Word>(required_word());
   if (!progress_.error.empty() && target->pieces.empty()) return true;
   command.redirects.push_back({kind, std::move(descriptor), target, token.ends_with(">>")});
-  if (kind != Kind::here_document) return true;
+  if (kind != Redirect::Kind::here_document) return true;
 
   HereDocument document{.strip_tabs = token == "<<-", .text = target};
   for (const Piece& piece : std::exchange(target->pieces, {})) {

@@ -2,8 +2,8 @@
 
 #include "base/os/files.h"
 #include "base/text/path.h"
-#include "rules/shell/words/paths.h"
 #include "rules/shell/walk/walker.h"
+#include "rules/shell/words/paths.h"
 
 namespace interlock::rules::shell {
 namespace {

@@ -1,10 +1,10 @@
 #include <utility>
 
 #include "base/os/files.h"
+#include "rules/shell/walk/walker.h"
 #include "rules/shell/words/addresses.h"
 #include "rules/shell/words/paths.h"
 #include "rules/shell/words/secret_variables.h"
-#include "rules/shell/walk/walker.h"
 
 namespace interlock::rules::shell {
 namespace {

@@ -1,6 +1,6 @@
+#include "rules/shell/walk/walker.h"
 #include "rules/shell/words/addresses.h"
 #include "rules/shell/words/environment.h"
-#include "rules/shell/walk/walker.h"
 
 namespace interlock::rules::shell {
 namespace {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <set>
 
-#include "rules/shell/words/expand.h"
 #include "rules/shell/descriptions/use.h"
+#include "rules/shell/words/expand.h"
 
 namespace interlock::rules::shell {
 

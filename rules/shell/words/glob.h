@@ -1,8 +1,8 @@
 // Pathname expansion, on the real disk. In a pattern, a backslash makes the next character ordinary.
 #pragma once
 
-#include "rules/shell/words/field.h"
 #include "rules/shell/syntax/limits.h"
+#include "rules/shell/words/field.h"
 
 namespace interlock::rules::shell {
 

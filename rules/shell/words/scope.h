@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "rules/facts/destination.h"
-#include "rules/shell/words/field.h"
 #include "rules/shell/syntax/syntax.h"
+#include "rules/shell/words/field.h"
 
 namespace interlock::rules::shell {
 
