@@ -1,0 +1,2 @@
+# What the hooks and the MCP proxy share.
+interlock_library(USES net/unix)

@@ -1,0 +1,2 @@
+# The operator's socket methods.
+interlock_library(USES review/query api)

@@ -1,0 +1,2 @@
+# The table of standing approvals.
+interlock_library(USES approvals/requests)

@@ -1,0 +1,2 @@
+# Backs a home up, and restores it.
+interlock_library(USES audit/verify audit/write)

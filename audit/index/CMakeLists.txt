@@ -1,0 +1,2 @@
+# The search index over the log.
+interlock_library(USES audit/query)

@@ -1,0 +1,2 @@
+# Appends records to the log, durably.
+interlock_library(USES audit/read audit/verify)

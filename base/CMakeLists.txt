@@ -1,0 +1,2 @@
+# Errors and results.
+interlock_library()

@@ -1,0 +1,2 @@
+# Hashes, signatures and encryption.
+interlock_library(LINKS PkgConfig::sodium)

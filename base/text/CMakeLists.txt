@@ -1,0 +1,2 @@
+# Strings, paths, globs and diffs.
+interlock_library(USES base)

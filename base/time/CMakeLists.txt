@@ -1,0 +1,2 @@
+# Clocks, durations and timestamps.
+interlock_library(USES base/text)

@@ -1,0 +1,2 @@
+# Parses hosts, URLs and request paths.
+interlock_library(USES base/text)

@@ -1,0 +1,2 @@
+# What every command shares: its definition, its output and the terminal.
+interlock_library(USES audit/search adapters)

@@ -1,0 +1,2 @@
+# The demo command.
+interlock_library(USES cli)

@@ -1,0 +1,2 @@
+# Help, the manual page and shell completions.
+interlock_library(USES cli)

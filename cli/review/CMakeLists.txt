@@ -1,0 +1,2 @@
+# Commands that review a session.
+interlock_library(USES approvals/people review cli)

@@ -1,0 +1,2 @@
+# Commands that start the daemon, a sandboxed program or an adapter.
+interlock_library(USES adapters/hooks cli/queue cli/review)

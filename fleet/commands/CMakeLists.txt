@@ -1,0 +1,2 @@
+# The commands of interlock-fleet.
+interlock_library(USES review fleet/queue)

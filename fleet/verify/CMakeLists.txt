@@ -1,0 +1,2 @@
+# Checks the logs that hosts have shipped.
+interlock_library(USES fleet/ship)

@@ -1,0 +1,2 @@
+# Rosters and signed votes.
+interlock_library(USES base/crypto base/json)

@@ -1,0 +1,2 @@
+# The event loop, with its timers and streams.
+interlock_library(USES base/os LINKS Boost::headers)

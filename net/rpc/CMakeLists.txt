@@ -1,0 +1,2 @@
+# The JSON-RPC server.
+interlock_library(USES net/socket)

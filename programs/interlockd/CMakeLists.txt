@@ -1,0 +1,2 @@
+# The daemon.
+interlock_program(USES api/operator)

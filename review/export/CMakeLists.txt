@@ -1,0 +1,2 @@
+# Exports records as bundles, CSV and OCSF.
+interlock_library(USES review)

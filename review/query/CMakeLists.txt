@@ -1,0 +1,2 @@
+# Timelines, activity and explanations.
+interlock_library(USES review)

@@ -1,0 +1,2 @@
+# The HTML report and its statistics.
+interlock_library(USES review)

@@ -1,0 +1,4 @@
+# The packs and the descriptions of programs that are compiled in.
+interlock_library()
+interlock_embed(packs .toml rules/embedded.h rules::pack_files)
+interlock_embed(programs .toml rules/embedded.h rules::program_files)

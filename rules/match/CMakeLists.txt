@@ -1,0 +1,2 @@
+# Matches rules against facts.
+interlock_library(USES model/people rules/policy rules/shell/walk LINKS PkgConfig::re2)

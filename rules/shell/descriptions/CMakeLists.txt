@@ -1,0 +1,2 @@
+# Reads the descriptions of programs and their options.
+interlock_library(USES rules rules/shell/words rules/toml)

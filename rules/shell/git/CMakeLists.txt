@@ -1,0 +1,2 @@
+# Reads a repository's remotes and files.
+interlock_library(USES rules/shell/words)

@@ -1,0 +1,2 @@
+# Parses shell commands.
+interlock_library(USES rules/facts)

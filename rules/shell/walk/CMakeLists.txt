@@ -1,0 +1,2 @@
+# Walks a parsed script, tracking its variables and folder.
+interlock_library(USES rules/shell/descriptions)

@@ -1,0 +1,2 @@
+# Expands shell words.
+interlock_library(USES rules/shell/syntax)

@@ -1,0 +1,2 @@
+# Reads TOML documents.
+interlock_library(USES base/json LINKS tomlplusplus::tomlplusplus)

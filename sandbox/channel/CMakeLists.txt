@@ -1,0 +1,2 @@
+# The protocol between the daemon and a sandbox's first process.
+interlock_library()

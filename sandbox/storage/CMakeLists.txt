@@ -1,0 +1,2 @@
+# An agent's encrypted storage.
+interlock_library(USES base/crypto base/os)

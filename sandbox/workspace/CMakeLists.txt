@@ -1,0 +1,2 @@
+# Guards a workspace, and tracks what a command changed in it.
+interlock_library(USES sandbox)
