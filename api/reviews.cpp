@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "audit/verify/damage.h"
-#include "net/socket/aside.h"
+#include "net/loop/detached.h"
 #include "review/task.h"
 
 namespace interlock::api {
@@ -154,7 +154,7 @@ void Reviews::tell_damage(const Json& params, const engine::Operator& who, const
     if (!damage.empty()) found->set("damage", damage);
     return {};
   };
-  net::run_aside(loop_, look, [found, reply](const Result<void>& looked) {
+  net::run_detached(loop_, look, [found, reply](const Result<void>& looked) {
     reply(looked ? Result<Json>(*found) : Failure(looked.error()));
   });
 }

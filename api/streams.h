@@ -6,7 +6,7 @@
 
 #include "engine/commands/running.h"
 #include "net/rpc/rpc_server.h"
-#include "sandbox/run.h"
+#include "sandbox/interface/run.h"
 
 namespace interlock::api {
 

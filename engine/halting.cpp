@@ -2,7 +2,7 @@
 
 #include "engine/consent/halts.h"
 #include "engine/engine.h"
-#include "net/socket/aside.h"
+#include "net/loop/detached.h"
 
 namespace interlock::engine {
 namespace {
@@ -39,7 +39,7 @@ void Engine::halt(const std::string& agent, Stop stop, const Reply<Json>& reply)
       {{"stopped", stops->json()}, {"ended", std::ranges::count_if(running_, is_ended)}, {"recorded", false}});
   sandboxes_.end_agent(agent, "an operator stopped the agent", [halting] { halting->one_done(); });
   waiters_.time_out([&](const std::string& waiter) { return stops->cover(waiter); });
-  net::run_aside(
+  net::run_detached(
       loop_, [home = context_.home, agent] { return Stops::mark(home, agent); },
       [halting](const Result<void>& marked) {
         if (!marked) halting->answer.set("problem", marked.error().message);

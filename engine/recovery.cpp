@@ -55,8 +55,8 @@ Survey survey_workspace(const std::string& root, const sandbox::WorkspaceSpec& s
       }
       if (S_ISDIR(status.stx_mode)) {
         is_recent(status.stx_btime) ? survey.changed.push_back(path) : folders.push_back(path + "/");
-      } else if (const sandbox::Treatment treatment = spec.treat(path); !treatment.hidden) {
-        survey.within.add(treatment.marks);
+      } else if (const sandbox::PathPolicy treatment = spec.policy_for(path); !treatment.hidden) {
+        survey.within.add(treatment.labels);
         if (S_ISREG(status.stx_mode) && is_recent(status.stx_ctime)) survey.changed.push_back(path);
       }
     }

@@ -174,11 +174,22 @@ class Target(NamedTuple):
 TARGETS = {
     "requests": Target(requests, ["net/rpc/rpc_server.cpp", "rules/gather/gather.cpp", "rules/secrets/*.cpp"]),
     "shell": Target(shell, ["rules/shell/*.cpp"]),
-    "policy": Target(policy, ["rules/policy/policy.cpp", "rules/match/rule.cpp", "rules/*settings.cpp", "rules/shell/descr*.cpp"]),
-    "url": Target(url, ["base/url/url.cpp", "base/url/host.cpp", "rules/dest*.cpp", "rules/arguments/links.cpp", "rules/arguments/mail.cpp"]),
-    "proxy-head": Target(proxy_head, ["net/http/http.cpp", "sandbox/request.cpp"]),
+    "policy": Target(
+        policy, ["rules/policy/policy.cpp", "rules/match/rule.cpp", "rules/*settings.cpp", "rules/shell/descr*.cpp"]
+    ),
+    "url": Target(
+        url,
+        [
+            "base/url/url.cpp",
+            "base/url/host.cpp",
+            "rules/dest*.cpp",
+            "rules/arguments/links.cpp",
+            "rules/arguments/mail.cpp",
+        ],
+    ),
+    "proxy-head": Target(proxy_head, ["net/http/http.cpp", "sandbox/interface/proxy_request.cpp"]),
     "tls-name": Target(tls_name, []),
-    "init-channel": Target(init_channel, ["sandbox/run.cpp"]),
+    "init-channel": Target(init_channel, ["sandbox/interface/run.cpp"]),
     "checkpoint": Target(checkpoint, ["audit/tree/checkpoint.cpp"]),
     "hook": Target(hook, ["adapters/hooks/*.cpp"]),
     "mcp": Target(mcp, ["adapters/mcp/message.cpp", "adapters/mcp/transport/event_stream.cpp"]),

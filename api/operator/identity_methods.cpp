@@ -98,7 +98,7 @@ class AgentErrand {
   void prepare_for(const Json& created) const {
     const engine::Caller agent{created["agent"].string(), static_cast<uid_t>(created["user"].integer())};
     if (const auto context = engine_.context_for(agent))
-      engine_.sandboxes().expect(engine::boot_spec(*context, agent.host_user()));
+      engine_.sandboxes().prewarm(engine::boot_spec(*context, agent.host_user()));
     engine_.storages().prepare(agent, [reply = reply_, created] { reply(created); });
   }
 

@@ -86,11 +86,11 @@ struct CopyOrder {
   bool replace = false;
 
   Result<Json> begin(Copy& copy) const {
-    sandbox::Place place{copy.storage->folder.get(), std::string(sandbox::kStoragePath), path};
+    sandbox::Location place{copy.storage->folder.get(), std::string(sandbox::kStoragePath), path};
     if (is_inward) {
       const ActingAs owner(copy.user);
       TRY_SET(place, destination_of(place, name, into_folder, replace));
-      copy.writer.emplace(place, sandbox::TreeWriter::Manner{.replace = replace, .undoable = true});
+      copy.writer.emplace(place, sandbox::TreeWriter::Options{.replace = replace, .undoable = true});
     } else {
       copy.reader.emplace(place);
     }

@@ -1,6 +1,6 @@
 #include "cli/command.h"
 #include "cli/print.h"
-#include "sandbox/runners/image.h"
+#include "sandbox/storage/image.h"
 
 namespace interlock::cli {
 namespace {

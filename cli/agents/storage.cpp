@@ -51,7 +51,7 @@ class Transfer {
   Result<Json> ask(std::string_view method, Json params) { return of_log(daemon_.call(method, std::move(params))); }
 
   // From the root, so that no part of it can be a link that an agent has laid.
-  sandbox::Place on_host(const std::string& typed) const {
+  sandbox::Location on_host(const std::string& typed) const {
     return {root_.get(), "/",
             normal_path(typed.starts_with('/') ? typed : join_path(current_folder(), typed)).substr(1)};
   }
@@ -99,7 +99,7 @@ class Transfer {
 Result<int> copy_into_storage(const Invocation& given) {
   TRY_SET(Json params, storage_params(given));
   TRY_SET(Transfer transfer, Transfer::open(given));
-  const sandbox::Place from = transfer.on_host(given.text("FROM"));
+  const sandbox::Location from = transfer.on_host(given.text("FROM"));
   sandbox::TreeReader reader(from, given.home.path);
   // Before the daemon is asked, so that a wrong path leaves no record of a copy.
   TRY_SET(sandbox::Pieces pieces, of_log(reader.next()));
@@ -119,7 +119,7 @@ Result<int> copy_out_of_storage(const Invocation& given) {
   TRY_SET(Transfer transfer, Transfer::open(given));
   TRY_SET(const Json begun, transfer.ask("storage.copy_out", params.set("path", given.text("FROM"))));
   const std::string name(names_contents(given.text("FROM")) ? "" : file_name(normal_path(begun["path"].string())));
-  TRY_SET(const sandbox::Place to,
+  TRY_SET(const sandbox::Location to,
           of_log(destination_of(transfer.on_host(given.has("TO") ? given.text("TO") : "."), name,
                                 given.text("TO").ends_with('/'), given.has("--replace"))));
   const mode_t mask = ::umask(0);

@@ -9,7 +9,7 @@
 
 #include "audit/write/log.h"
 #include "engine/call/call.h"
-#include "sandbox/credential.h"
+#include "sandbox/interface/credential.h"
 
 namespace interlock::engine {
 

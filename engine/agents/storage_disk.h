@@ -6,7 +6,7 @@
 #include <string>
 
 #include "engine/agents/storage_table.h"
-#include "sandbox/runner.h"
+#include "sandbox/interface/runner.h"
 #include "sandbox/storage/volume.h"
 
 namespace interlock::engine {

@@ -14,7 +14,7 @@
 #include "base/time/time.h"
 #include "model/tool_call.h"
 #include "rules/policy/policy.h"
-#include "sandbox/run.h"
+#include "sandbox/interface/run.h"
 
 namespace interlock::engine {
 

@@ -11,7 +11,7 @@
 #include "engine/call/call.h"
 #include "engine/sessions/sessions.h"
 #include "rules/facts/facts.h"
-#include "sandbox/runner.h"
+#include "sandbox/interface/runner.h"
 
 namespace interlock::engine {
 

@@ -4,7 +4,7 @@
 #include "engine/call/folders.h"
 #include "engine/call/records.h"
 #include "engine/sessions/sessions.h"
-#include "sandbox/overseer.h"
+#include "sandbox/interface/supervisor.h"
 
 namespace interlock::engine {
 

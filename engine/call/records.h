@@ -10,7 +10,7 @@
 #include "engine/consent/consent.h"
 #include "engine/sessions/sessions.h"
 #include "rules/facts/facts.h"
-#include "sandbox/run.h"
+#include "sandbox/interface/run.h"
 
 namespace interlock::engine {
 

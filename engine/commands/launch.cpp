@@ -53,7 +53,7 @@ sandbox::WorkspaceSpec workspace_spec(const Context& context, const Caller& call
   const rules::FileRules rules(context.policy, caller.agent, folders.places);
   const auto treat = [rules](const std::string& path) {
     const rules::FileRules::Answer answer = rules.about(path);
-    return sandbox::Treatment{{answer.data, answer.untrusted}, answer.hidden, answer.read_only, answer.runs_later};
+    return sandbox::PathPolicy{{answer.data, answer.untrusted}, answer.hidden, answer.read_only, answer.runs_later};
   };
   sandbox::WorkspaceSpec spec{folders.on_host,
                               folders.user,
@@ -67,9 +67,9 @@ sandbox::WorkspaceSpec workspace_spec(const Context& context, const Caller& call
     // The workspace is mounted on top, and Interlock's home is hidden whatever the rules say.
     const auto treat_beside = [treat, folder, workspace, home = context.home](const std::string& path) {
       const std::string full = join_path(folder, path);
-      return is_within(full, workspace) || is_within(full, home) ? sandbox::Treatment() : treat(full);
+      return is_within(full, workspace) || is_within(full, home) ? sandbox::PathPolicy() : treat(full);
     };
-    spec.beside.push_back(
+    spec.extra_folders.push_back(
         {folder, spec.user, fmt::format("{} beside {}", spec.rules, workspace), treat_beside, spec.worst});
   }
   return spec;
@@ -86,7 +86,7 @@ sandbox::Command command_of(const Context& context, const Call& call, const Judg
   sandbox::Command command{execution.argv.empty() ? argv_of(line) : execution.argv, folders.places.cwd,
                            std::min(execution.timeout.value_or(limit), limit), execution.terminal};
   command.overwrites = folders.relative(rules::shell::overwritten_file(line, facts)).value_or("");
-  for (const rules::SecretUse& secret : facts.secrets) command.holds.add({rules::level_of(secret.credential), 0});
+  for (const rules::SecretUse& secret : facts.secrets) command.labels.add({rules::level_of(secret.credential), 0});
   for (const rules::Part& part : facts.parts) {
     command.sets_up_git = command.sets_up_git || includes(part.acts, rules::Act::persist);
     for (const rules::FileUse& use : part.files) {

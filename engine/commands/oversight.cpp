@@ -15,14 +15,14 @@ namespace interlock::engine {
 namespace {
 
 using audit::Log;
+using sandbox::ConnectionDecision;
 using sandbox::Labels;
-using sandbox::Ruling;
-using sandbox::Wanted;
+using sandbox::ProxyRequest;
 using Clock = std::chrono::steady_clock;
 
 constexpr size_t kMaxListedHolds = 50;
 
-Call call_for(const Caller& caller, const Wanted& wanted) {
+Call call_for(const Caller& caller, const ProxyRequest& wanted) {
   Json args = Json::object({{"to", wanted.to.text()}, {"method", wanted.method}});
   if (wanted.url) args.set("url", wanted.url->text()).set("has_body", wanted.has_body);
   if (const std::optional<sandbox::Inspected>& seen = wanted.inspected) {
@@ -38,11 +38,11 @@ std::string refusal_text(const Consent& consent) {
                      consent.approval, consent.reason);
 }
 
-Json hold_of(const Wanted& wanted, Verdict verdict, const std::string& reason) {
+Json hold_of(const ProxyRequest& wanted, Verdict verdict, const std::string& reason) {
   return Json::object({{"destination", wanted.to.text()}, {"verdict", name_of(verdict)}, {"reason", reason}});
 }
 
-class Oversight final : public sandbox::Overseer, public std::enable_shared_from_this<Oversight> {
+class Oversight final : public sandbox::Supervisor, public std::enable_shared_from_this<Oversight> {
  public:
   Oversight(Engine& engine, const Session& session, const Folders& folders)
       : engine_(engine),
@@ -51,12 +51,13 @@ class Oversight final : public sandbox::Overseer, public std::enable_shared_from
         root_(folders.on_host),
         workspace_(folders.places.workspace) {}
 
-  void judge(const Wanted& wanted, std::function<bool()> cancelled, Reply<Ruling> reply) override {
+  void judge(const ProxyRequest& wanted, std::function<bool()> cancelled, Reply<ConnectionDecision> reply) override {
     const auto hold = std::chrono::seconds(engine_.context().policy->network.hold_seconds);
     try_connection({wanted, std::move(cancelled), std::move(reply), Clock::now() + hold});
   }
 
-  void connection_ended(const Wanted& wanted, const Ruling& ruling, const sandbox::Traffic& traffic) override {
+  void connection_ended(const ProxyRequest& wanted, const ConnectionDecision& ruling,
+                        const sandbox::Traffic& traffic) override {
     constexpr std::array kEnds = {"closed", "refused", "unreachable", "cut"};
     Json payload = Json::object({{"to", wanted.to.text()}});
     if (!traffic.problem.empty()) payload.set("problem", traffic.problem);
@@ -125,7 +126,7 @@ class Oversight final : public sandbox::Overseer, public std::enable_shared_from
         });
   }
 
-  std::shared_ptr<Overseer> for_folder(const std::string& folder) override {
+  std::shared_ptr<Supervisor> for_folder(const std::string& folder) override {
     const auto other = std::make_shared<Oversight>(*this);
     other->root_ = folder;
     return other;
@@ -173,9 +174,9 @@ class Oversight final : public sandbox::Overseer, public std::enable_shared_from
 
  private:
   struct Attempt {
-    Wanted wanted;
+    ProxyRequest wanted;
     std::function<bool()> cancelled;
-    Reply<Ruling> reply;
+    Reply<ConnectionDecision> reply;
     Clock::time_point until;
   };
 
@@ -194,15 +195,15 @@ class Oversight final : public sandbox::Overseer, public std::enable_shared_from
 
   void judged(const Attempt& attempt, const Judgement& judgement) {
     const Consent& consent = judgement.consent;
-    Ruling ruling{.verdict = consent.verdict, .record = judgement.entry.index()};
+    ConnectionDecision ruling{.verdict = consent.verdict, .record = judgement.entry.index()};
     if (ruling.allowed()) {
       const rules::Labels& raises = judgement.assessment.decision.raises;
-      ruling.bare = !judgement.assessment.recalled.vouched.empty();
-      ruling.brings = {raises.data.level, raises.untrusted.level};
+      ruling.plain_get = !judgement.assessment.recalled.vouched.empty();
+      ruling.labels = {raises.data.level, raises.untrusted.level};
       // What the proxy has inspected leaves in a tunnel again.
-      const Wanted leaving = attempt.wanted.inspected ? Wanted{attempt.wanted.to} : attempt.wanted;
+      const ProxyRequest leaving = attempt.wanted.inspected ? ProxyRequest{attempt.wanted.to} : attempt.wanted;
       const Result<void> routed = route(engine_.context().policy->network, leaving, ruling);
-      return attempt.reply(routed ? Result<Ruling>(ruling) : Failure(routed.error()));
+      return attempt.reply(routed ? Result<ConnectionDecision>(ruling) : Failure(routed.error()));
     }
     ruling.refusal = refusal_text(consent);
     Json hold = hold_of(attempt.wanted, consent.verdict, consent.reason);
@@ -253,7 +254,7 @@ class Oversight final : public sandbox::Overseer, public std::enable_shared_from
 
 }  // namespace
 
-std::shared_ptr<sandbox::Overseer> make_oversight(Engine& engine, const Session& session, const Folders& folders) {
+std::shared_ptr<sandbox::Supervisor> make_oversight(Engine& engine, const Session& session, const Folders& folders) {
   return std::make_shared<Oversight>(engine, session, folders);
 }
 

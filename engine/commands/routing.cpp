@@ -12,7 +12,7 @@ std::string first_variable(std::initializer_list<const char*> names) {
   return "";
 }
 
-std::string proxy_for(const rules::Network& network, const sandbox::Wanted& wanted) {
+std::string proxy_for(const rules::Network& network, const sandbox::ProxyRequest& wanted) {
   if (sandbox::is_exempt(first_variable({"no_proxy", "NO_PROXY"}), wanted.to.host)) return "";
   if (network.proxy) return *network.proxy;
   return wanted.url ? first_variable({"http_proxy", "HTTP_PROXY"}) : first_variable({"https_proxy", "HTTPS_PROXY"});
@@ -20,7 +20,8 @@ std::string proxy_for(const rules::Network& network, const sandbox::Wanted& want
 
 }  // namespace
 
-Result<void> route(const rules::Network& network, const sandbox::Wanted& wanted, sandbox::Ruling& ruling) {
+Result<void> route(const rules::Network& network, const sandbox::ProxyRequest& wanted,
+                   sandbox::ConnectionDecision& ruling) {
   if (const auto fixed = network.routes.find(wanted.to.text()); fixed != network.routes.end()) {
     ruling.route = fixed->second;
     return {};

@@ -10,7 +10,7 @@
 #include "base/reply.h"
 #include "engine/call/call.h"
 #include "engine/call/records.h"
-#include "sandbox/run.h"
+#include "sandbox/interface/run.h"
 
 namespace interlock::engine {
 

@@ -4,7 +4,7 @@
 #include "audit/write/log.h"
 #include "engine/call/call.h"
 #include "engine/call/judgement.h"
-#include "sandbox/overseer.h"
+#include "sandbox/interface/supervisor.h"
 
 namespace interlock::engine {
 

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "audit/write/log.h"
-#include "sandbox/overseer.h"
+#include "sandbox/interface/supervisor.h"
 
 namespace interlock::engine {
 

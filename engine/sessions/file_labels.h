@@ -7,7 +7,7 @@
 #include "audit/write/log.h"
 #include "engine/sessions/sessions.h"
 #include "rules/facts/folder_walk.h"
-#include "sandbox/overseer.h"
+#include "sandbox/interface/supervisor.h"
 
 namespace interlock::engine {
 

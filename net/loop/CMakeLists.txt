@@ -1,2 +1,2 @@
 # The event loop, with its timers and streams.
-interlock_library(USES base/os LINKS Boost::headers)
+interlock_library(USES net/unix LINKS Boost::headers)

@@ -1,2 +1,2 @@
 # Listens and connects on the event loop.
-interlock_library(USES base/url net/loop net/unix)
+interlock_library(USES base/url net/loop)

@@ -123,8 +123,8 @@ class Init {
   }
 
   // Which process opened a file is not known, so it counts for all.
-  void taint(Labels marks) {
-    for (const uint32_t id : alive_) jobs_.at(id).taint.add(marks);
+  void taint(Labels labels) {
+    for (const uint32_t id : alive_) jobs_.at(id).taint.add(labels);
   }
 
   void follow_scratch(const Job& job) {

@@ -1,2 +1,2 @@
 # Prepares a sandbox's mounts and starts runsc.
-interlock_program(USES sandbox/runners sandbox/warden)
+interlock_program(USES sandbox/warden)

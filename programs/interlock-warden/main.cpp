@@ -26,8 +26,8 @@
 #include <cstring>
 
 #include "base/crypto/crypto.h"
-#include "sandbox/runners/cgroup.h"
 #include "sandbox/warden/bundle.h"
+#include "sandbox/warden/cgroup.h"
 #include "sandbox/warden/findings.h"
 #include "sandbox/warden/mounts.h"
 #include "sandbox/warden/privileged_files.h"

@@ -9,17 +9,17 @@
 
 namespace interlock::sandbox {
 
-// Which of a command's opens are told: each private file once, and whatever else brings higher marks. An empty name
+// Which of a command's opens are told: each private file once, and whatever else brings higher labels. An empty name
 // stands for files that cannot be named. Pure.
 class Opens {
  public:
   static constexpr size_t kMaxNames = 10'000;
 
   // The name to tell it under, if it is to be told.
-  std::optional<std::string> note(const std::string& name, Labels marks) {
-    const bool rises = marks.exceeds(highest_);
-    highest_.add(marks);
-    if (marks.data == 0 || names_.contains(name)) return rises ? std::optional(name) : std::nullopt;
+  std::optional<std::string> note(const std::string& name, Labels labels) {
+    const bool rises = labels.exceeds(highest_);
+    highest_.add(labels);
+    if (labels.data == 0 || names_.contains(name)) return rises ? std::optional(name) : std::nullopt;
     const auto [told, is_new] = names_.insert(names_.size() < kMaxNames ? name : "");
     return rises || is_new ? std::optional(*told) : std::nullopt;
   }

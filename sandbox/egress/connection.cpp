@@ -25,10 +25,10 @@ auto Connection::bound(void (Connection::*method)(Args...)) {
   };
 }
 
-Connection::Connection(net::Loop& loop, Gate& gate, std::shared_ptr<Overseer> overseer, Fd client)
+Connection::Connection(net::Loop& loop, Gate& gate, std::shared_ptr<Supervisor> supervisor, Fd client)
     : loop_(loop),
       gate_(gate),
-      overseer_(std::move(overseer)),
+      supervisor_(std::move(supervisor)),
       client_(net::Stream::adopt(loop, std::move(client))),
       timer_(loop) {}
 
@@ -55,7 +55,7 @@ void Connection::client_ended() {
 void Connection::read_head() {
   Result<std::optional<net::RequestHead>> head = net::parse_request_head(outgoing_);
   if (head && !*head) return;
-  const Result<Wanted> wanted = head ? read_wanted(**head) : Result<Wanted>(Failure(head.error()));
+  const Result<ProxyRequest> wanted = head ? read_proxy_request(**head) : Result<ProxyRequest>(Failure(head.error()));
   if (!wanted) return refuse(400, End::refused, wanted.error().message);
   timer_.cancel();
   head_ = std::move(**head);
@@ -85,7 +85,7 @@ void Connection::intercept() {
       gate_.acceptor().accept(loop_, {client_, std::exchange(outgoing_, "")}, wanted_.to.host);
   if (!secure) return refuse(kBadGateway, End::unreachable, secure.error().message);
   client_->write(kEstablished);
-  const auto successor = std::make_shared<Interception>(loop_, gate_, overseer_, wanted_.to, std::move(*secure));
+  const auto successor = std::make_shared<Interception>(loop_, gate_, supervisor_, wanted_.to, std::move(*secure));
   phase_ = Phase::ended;
   gate_.forget(shared_from_this());
   gate_.keep(successor);
@@ -98,14 +98,15 @@ void Connection::judge() {
     return !self || self->phase_ == Phase::ended || self->client_ended_;
   };
   // Not `bound`: a ruling that comes too late still has to be closed in the record.
-  overseer_->judge(wanted_, cancelled,
-                   [self = shared_from_this()](Result<Ruling> ruling) { self->ruled(std::move(ruling)); });
+  supervisor_->judge(wanted_, cancelled, [self = shared_from_this()](Result<ConnectionDecision> ruling) {
+    self->ruled(std::move(ruling));
+  });
 }
 
-void Connection::ruled(Result<Ruling> ruling) {
+void Connection::ruled(Result<ConnectionDecision> ruling) {
   if (phase_ == Phase::ended) {
     if (ruling && !ruling_)
-      overseer_->connection_ended(wanted_, *ruling, {ruling->allowed() ? End::cut : End::refused});
+      supervisor_->connection_ended(wanted_, *ruling, {ruling->allowed() ? End::cut : End::refused});
     return;
   }
   if (!ruling) return refuse(503, End::cut, ruling.error().message);
@@ -128,7 +129,7 @@ void Connection::dialled(Dialled dialled) {
   phase_ = Phase::relaying;
   if (wanted_.url) {
     // The client wrote this before the ruling, so it holds nothing that the ruling did not know of.
-    const std::string head = forwarded_head(head_, wanted_, ruling_->bare, ruling_->proxy);
+    const std::string head = forwarded_head(head_, wanted_, ruling_->plain_get, ruling_->proxy);
     traffic_.sent += head.size();
     server_->write(head);
   } else {
@@ -224,7 +225,7 @@ void Connection::finish(End end, std::string problem) {
   if (server_) end == End::closed ? server_->close_after_writing() : server_->close();
   traffic_.end = end;
   traffic_.problem = std::move(problem);
-  if (ruling_) overseer_->connection_ended(wanted_, *ruling_, traffic_);
+  if (ruling_) supervisor_->connection_ended(wanted_, *ruling_, traffic_);
   gate_.forget(self);
 }
 

@@ -14,7 +14,7 @@ namespace interlock::sandbox {
 // the ruling is as new as the session's labels. A tunnel to a destination that has secrets becomes an Interception.
 class Connection final : public Passage, public std::enable_shared_from_this<Connection> {
  public:
-  Connection(net::Loop& loop, Gate& gate, std::shared_ptr<Overseer> overseer, Fd client);
+  Connection(net::Loop& loop, Gate& gate, std::shared_ptr<Supervisor> supervisor, Fd client);
   void start();
   void cut(std::string why) override { finish(Traffic::End::cut, std::move(why)); }
   void secrets_changed() override;
@@ -32,7 +32,7 @@ class Connection final : public Passage, public std::enable_shared_from_this<Con
   bool leads_to_secrets() const;
   void intercept();
   void judge();
-  void ruled(Result<Ruling> ruling);
+  void ruled(Result<ConnectionDecision> ruling);
   void dialled(Dialled dialled);
   void send_outgoing();
   void release_outgoing();
@@ -49,7 +49,7 @@ class Connection final : public Passage, public std::enable_shared_from_this<Con
 
   net::Loop& loop_;
   Gate& gate_;
-  std::shared_ptr<Overseer> overseer_;
+  std::shared_ptr<Supervisor> supervisor_;
   std::shared_ptr<net::Stream> client_;
   std::shared_ptr<net::Stream> server_;
   net::Timer timer_;
@@ -57,8 +57,8 @@ class Connection final : public Passage, public std::enable_shared_from_this<Con
 
   Phase phase_ = Phase::head;
   net::RequestHead head_;
-  Wanted wanted_;
-  std::optional<Ruling> ruling_;
+  ProxyRequest wanted_;
+  std::optional<ConnectionDecision> ruling_;
   uint64_t epoch_ = 0;    // at which it was ruled on
   bool waiting_ = false;  // for the labels, or for a new ruling
   std::string outgoing_;

@@ -11,7 +11,7 @@ namespace {
 // It owns all that calls it back.
 class Dialler {
  public:
-  Dialler(net::Loop& loop, Endpoint to, Ruling ruling, bool tunnel, std::function<void(Dialled)> done)
+  Dialler(net::Loop& loop, Endpoint to, ConnectionDecision ruling, bool tunnel, std::function<void(Dialled)> done)
       : loop_(loop),
         to_(std::move(to)),
         ruling_(std::move(ruling)),
@@ -86,7 +86,7 @@ class Dialler {
 
   net::Loop& loop_;
   Endpoint to_;
-  Ruling ruling_;
+  ConnectionDecision ruling_;
   bool tunnel_;
   std::function<void(Dialled)> done_;
   net::Timer timer_;
@@ -97,7 +97,7 @@ class Dialler {
 
 }  // namespace
 
-net::Pending dial(net::Loop& loop, const Endpoint& to, const Ruling& ruling, bool tunnel,
+net::Pending dial(net::Loop& loop, const Endpoint& to, const ConnectionDecision& ruling, bool tunnel,
                   std::function<void(Dialled)> done) {
   return std::make_shared<Dialler>(loop, to, ruling, tunnel, std::move(done));
 }

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "net/tls/tls.h"
-#include "sandbox/credential.h"
-#include "sandbox/overseer.h"
+#include "sandbox/interface/credential.h"
+#include "sandbox/interface/supervisor.h"
 
 namespace interlock::sandbox {
 
@@ -45,7 +45,7 @@ class Gate {
   virtual void when_labelled(net::Task task) = 0;
   // Changes whenever the labels or the policy do.
   virtual uint64_t epoch() const = 0;
-  virtual void admitted(const Ruling& ruling) = 0;
+  virtual void admitted(const ConnectionDecision& ruling) = 0;
 
   virtual const AgentSecrets& secrets() const = 0;
   virtual net::TlsAcceptor& acceptor() = 0;

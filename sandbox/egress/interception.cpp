@@ -29,11 +29,11 @@ auto Interception::bound(void (Interception::*method)(Args...), Phase until) {
   };
 }
 
-Interception::Interception(net::Loop& loop, Gate& gate, std::shared_ptr<Overseer> overseer, const Endpoint& to,
+Interception::Interception(net::Loop& loop, Gate& gate, std::shared_ptr<Supervisor> supervisor, const Endpoint& to,
                            std::shared_ptr<net::TlsStream> client)
     : loop_(loop),
       gate_(gate),
-      overseer_(std::move(overseer)),
+      supervisor_(std::move(supervisor)),
       to_(to),
       credentials_(gate.secrets().bound_to(to)),
       masker_(secret_values(credentials_)),
@@ -96,15 +96,15 @@ void Interception::judge() {
     return !self || self->phase_ != Phase::open;
   };
   // Not `bound`: a ruling that comes too late still has to be closed in the record.
-  overseer_->judge(exchange_->wanted, cancelled,
-                   [self = shared_from_this(), wanted = exchange_->wanted, is_first = !exchange_->ruling](
-                       Result<Ruling> ruling) { self->ruled(wanted, is_first, std::move(ruling)); });
+  supervisor_->judge(exchange_->wanted, cancelled,
+                     [self = shared_from_this(), wanted = exchange_->wanted, is_first = !exchange_->ruling](
+                         Result<ConnectionDecision> ruling) { self->ruled(wanted, is_first, std::move(ruling)); });
 }
 
-void Interception::ruled(const Wanted& wanted, bool is_first, Result<Ruling> ruling) {
+void Interception::ruled(const ProxyRequest& wanted, bool is_first, Result<ConnectionDecision> ruling) {
   if (phase_ != Phase::open) {
     if (ruling && is_first)
-      overseer_->connection_ended(wanted, *ruling, {ruling->allowed() ? Traffic::End::cut : Traffic::End::refused});
+      supervisor_->connection_ended(wanted, *ruling, {ruling->allowed() ? Traffic::End::cut : Traffic::End::refused});
     return;
   }
   if (!ruling) return refuse(503, Traffic::End::cut, ruling.error().message);
@@ -255,7 +255,7 @@ void Interception::end_exchange(Traffic::End end, std::string problem) {
   if (!exchange || !exchange->ruling) return;
   exchange->traffic.end = end;
   exchange->traffic.problem = std::move(problem);
-  overseer_->connection_ended(exchange->wanted, *exchange->ruling, exchange->traffic);
+  supervisor_->connection_ended(exchange->wanted, *exchange->ruling, exchange->traffic);
 }
 
 void Interception::close() {

@@ -17,7 +17,7 @@ namespace interlock::sandbox {
 // server is verified. Outgoing bytes move only while the ruling is as new as the session's labels.
 class Interception final : public Passage, public std::enable_shared_from_this<Interception> {
  public:
-  Interception(net::Loop& loop, Gate& gate, std::shared_ptr<Overseer> overseer, const Endpoint& to,
+  Interception(net::Loop& loop, Gate& gate, std::shared_ptr<Supervisor> supervisor, const Endpoint& to,
                std::shared_ptr<net::TlsStream> client);
   void start();
 
@@ -32,10 +32,10 @@ class Interception final : public Passage, public std::enable_shared_from_this<I
   // One request and its response.
   struct Exchange {
     net::MessageHead request;
-    Wanted wanted;
+    ProxyRequest wanted;
     bool expects_continue = false;
     std::string outgoing;
-    std::optional<Ruling> ruling;
+    std::optional<ConnectionDecision> ruling;
     uint64_t epoch = 0;   // at which it was ruled on
     bool waiting = true;  // for the labels, a ruling or the server
     bool reuses_server = false;
@@ -53,7 +53,7 @@ class Interception final : public Passage, public std::enable_shared_from_this<I
   void read_request();
   void read_request_body();
   void judge();
-  void ruled(const Wanted& wanted, bool is_first, Result<Ruling> ruling);
+  void ruled(const ProxyRequest& wanted, bool is_first, Result<ConnectionDecision> ruling);
   void dialled(Dialled dialled);
   void begin_sending();
   void send_outgoing();
@@ -78,7 +78,7 @@ class Interception final : public Passage, public std::enable_shared_from_this<I
 
   net::Loop& loop_;
   Gate& gate_;
-  std::shared_ptr<Overseer> overseer_;
+  std::shared_ptr<Supervisor> supervisor_;
   Endpoint to_;
   Credentials credentials_;
   Masker masker_;

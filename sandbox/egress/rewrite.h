@@ -4,14 +4,14 @@
 #include <string>
 
 #include "net/http/http_reader.h"
-#include "sandbox/credential.h"
-#include "sandbox/request.h"
+#include "sandbox/interface/credential.h"
+#include "sandbox/interface/proxy_request.h"
 
 namespace interlock::sandbox {
 
 struct Rewritten {
-  Wanted wanted;     // to be judged. It holds no value
-  std::string head;  // for the verified server alone
+  ProxyRequest wanted;  // to be judged. It holds no value
+  std::string head;     // for the verified server alone
   bool expects_continue = false;
 };
 

@@ -32,26 +32,26 @@ std::string Watcher::place_of(const std::string& path) const {
   return kSlotsPath + ("/0/" + path);
 }
 
-int Watcher::add(const std::string& path, const std::string& name, Labels marks) {
+int Watcher::add(const std::string& path, const std::string& name, Labels labels) {
   const int id = ::inotify_add_watch(inotify_.get(), path.c_str(), kEvents);
   // A file that has just been moved is sent again under its new name.
-  if (id < 0 && errno != ENOENT && errno != ENOTDIR) unwatched_.add(marks);
+  if (id < 0 && errno != ENOENT && errno != ENOTDIR) unwatched_.add(labels);
   if (id < 0) return -1;
   watched_[id].name = name;
-  watched_[id].marks.add(marks);
-  highest_.add(marks);
+  watched_[id].labels.add(labels);
+  highest_.add(labels);
   return id;
 }
 
-void Watcher::watch(const std::string& path, Labels marks) { add(place_of(path), path, marks); }
+void Watcher::watch(const std::string& path, Labels labels) { add(place_of(path), path, labels); }
 
-void Watcher::watch_name(const std::string& path, Labels marks, bool is_new_folder) {
+void Watcher::watch_name(const std::string& path, Labels labels, bool is_new_folder) {
   const auto [folder, name] = parts_of(path);
   if (is_new_folder) folders_[folder] = add(place_of(folder), folder, {});
   const auto watched = folders_.contains(folder) ? watched_.find(folders_[folder]) : watched_.end();
-  if (watched == watched_.end()) return watch(path, marks);
-  watched->second.files[name] = marks;
-  highest_.add(marks);
+  if (watched == watched_.end()) return watch(path, labels);
+  watched->second.files[name] = labels;
+  highest_.add(labels);
 }
 
 void Watcher::unwatch_name(const std::string& path) {
@@ -65,13 +65,13 @@ void Watcher::unwatch(const std::string& path) {
   unwatch_name(path);
   const int id = ::inotify_add_watch(inotify_.get(), place_of(path).c_str(), kEvents);
   if (id < 0) return;
-  watched_[id].marks = {};
+  watched_[id].labels = {};
   if (watched_[id].files.empty() && ::inotify_rm_watch(inotify_.get(), id) == 0) watched_.erase(id);
 }
 
-void Watcher::watch_scratch(const Scratch::Changes& changes, Labels marks) {
-  for (const std::string& path : changes.files) add(kRoot + path, path, marks);
-  if (!changes.is_whole) unwatched_.add(marks);
+void Watcher::watch_scratch(const Scratch::Changes& changes, Labels labels) {
+  for (const std::string& path : changes.files) add(kRoot + path, path, labels);
+  if (!changes.is_whole) unwatched_.add(labels);
 }
 
 void Watcher::begin_command() {
@@ -79,21 +79,21 @@ void Watcher::begin_command() {
   opens_ = {};
 }
 
-void Watcher::report(const std::string& name, Labels marks) {
-  const bool rises = marks.exceeds(opens_.highest());
-  const std::optional<std::string> told = opens_.note(name, marks);
+void Watcher::report(const std::string& name, Labels labels) {
+  const bool rises = labels.exceeds(opens_.highest());
+  const std::optional<std::string> told = opens_.note(name, labels);
   if (!told) return;
   // What changes the labels goes first, in case the sandbox does not live to tell the rest.
   untold_.insert(rises ? untold_.begin() : untold_.end(),
-                 Frame::of(Message::opened, 0, {*told, std::to_string(marks.data), std::to_string(marks.untrusted)}));
+                 Frame::of(Message::opened, 0, {*told, std::to_string(labels.data), std::to_string(labels.untrusted)}));
 }
 
 // A watch on a folder names the file in it.
 void Watcher::handle(const Watched& watched, uint32_t mask, const std::string& inside) {
   if ((mask & IN_ISDIR) != 0 || (mask & (IN_OPEN | IN_MOVED_FROM)) == 0) return;
-  Labels marks = (mask & IN_OPEN) != 0 ? watched.marks : Labels();
-  if (const auto named = watched.files.find(inside); named != watched.files.end()) marks.add(named->second);
-  if (marks.any()) report(watched.name + (watched.name.empty() || inside.empty() ? "" : "/") + inside, marks);
+  Labels labels = (mask & IN_OPEN) != 0 ? watched.labels : Labels();
+  if (const auto named = watched.files.find(inside); named != watched.files.end()) labels.add(named->second);
+  if (labels.any()) report(watched.name + (watched.name.empty() || inside.empty() ? "" : "/") + inside, labels);
 }
 
 Labels Watcher::check() {

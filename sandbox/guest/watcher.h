@@ -20,17 +20,17 @@ class Watcher {
   void note_mount(uint32_t slot, const std::string& path) { mounts_.emplace_front(slot, path); }
   // `path` is within the workspace, or absolute and in another mounted folder: a file, or a folder for the files
   // directly in it.
-  void watch(const std::string& path, Labels marks);
+  void watch(const std::string& path, Labels labels);
   // One watch serves all the files of a folder, but cannot follow one that moves. So moving it counts as opening it.
-  void watch_name(const std::string& path, Labels marks, bool is_new_folder);
+  void watch_name(const std::string& path, Labels labels, bool is_new_folder);
   void unwatch(const std::string& path);
   void unwatch_name(const std::string& path);
   // Labels the scratch files that a command has changed, so that a copy made through /tmp stays what it was.
-  void watch_scratch(const Scratch::Changes& changes, Labels marks);
+  void watch_scratch(const Scratch::Changes& changes, Labels labels);
 
   // Opens that were reported for earlier commands count for a new one too, if it makes them again.
   void begin_command();
-  // Reports the opens so far. Returns the marks that the running commands have taken.
+  // Reports the opens so far. Returns the labels that the running commands have taken.
   Labels check();
   void noted() { --unanswered_; }
   bool is_waiting() const { return unanswered_ > 0 || !untold_.empty(); }
@@ -38,16 +38,16 @@ class Watcher {
  private:
   struct Watched {
     std::string name;
-    Labels marks;
+    Labels labels;
     std::map<std::string, Labels> files;  // of a folder, those that are watched by name
   };
 
   // In its slot, which no command can move.
   std::string place_of(const std::string& path) const;
   // Returns the watch's id, or -1.
-  int add(const std::string& path, const std::string& name, Labels marks);
+  int add(const std::string& path, const std::string& name, Labels labels);
   void handle(const Watched& watched, uint32_t mask, const std::string& inside);
-  void report(const std::string& name, Labels marks);
+  void report(const std::string& name, Labels labels);
 
   Descriptor inotify_;
   std::deque<std::pair<uint32_t, std::string>> mounts_;  // the topmost first

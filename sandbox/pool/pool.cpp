@@ -19,7 +19,7 @@ constexpr size_t kSpareWorkspaces = 8;
 // For each place in the usual pool.
 constexpr size_t kExpectedKinds = 4;
 
-bool is_pooled(const Box& box) { return !box.tenant() && !box.is_ending(); }
+bool is_pooled(const Sandbox& box) { return !box.tenant() && !box.is_ending(); }
 
 bool serves(const Workspace& workspace, const WorkspaceSpec& wanted) {
   const WorkspaceSpec& own = workspace.spec();
@@ -33,37 +33,37 @@ Pool::Pool(net::Loop& loop, Runner runner) : loop_(loop), runner_(std::move(runn
 }
 
 void Pool::configure(BootSpec usual) {
-  if (usual != usual_) expected_.clear();
+  if (usual != usual_) prewarmed_.clear();
   usual_ = std::move(usual);
   pool_failed_ = false;
-  for (const std::shared_ptr<Box>& box : boxes_) box->reconsider();
+  for (const std::shared_ptr<Sandbox>& box : boxes_) box->reconsider();
   trim_pool();
 }
 
-void Pool::expect(const BootSpec& spec) {
-  if (spec != usual_ && (expected_.empty() || expected_.front() != spec)) {
-    expected_.remove(spec);
-    expected_.push_front(spec);
-    if (expected_.size() > kExpectedKinds * usual_.settings.pool) expected_.pop_back();
+void Pool::prewarm(const BootSpec& spec) {
+  if (spec != usual_ && (prewarmed_.empty() || prewarmed_.front() != spec)) {
+    prewarmed_.remove(spec);
+    prewarmed_.push_front(spec);
+    if (prewarmed_.size() > kExpectedKinds * usual_.settings.pool) prewarmed_.pop_back();
   }
   trim_pool();
 }
 
 void Pool::trim_pool() {
-  for (const std::shared_ptr<Box>& box : boxes_) {
-    if (is_pooled(*box) && box->spec() != usual_ && std::ranges::count(expected_, box->spec()) == 0) box->end({});
+  for (const std::shared_ptr<Sandbox>& box : boxes_) {
+    if (is_pooled(*box) && box->spec() != usual_ && std::ranges::count(prewarmed_, box->spec()) == 0) box->end({});
   }
   filler_.set(kRefillDelay, [this] { fill_pool(); });
 }
 
-void Pool::run(Order order, std::shared_ptr<Run> run) {
+void Pool::run(Request order, std::shared_ptr<Run> run) {
   if (closing_) return run->finish(Outcome::of(Kind::stopped, "the daemon is shutting down"));
   queue_.push_back({std::move(order), std::move(run)});
   attend();
 }
 
-Result<std::shared_ptr<Box>> Pool::boot(const BootSpec& spec) {
-  TRY_SET(std::shared_ptr<Box> box, Box::boot(loop_, runner_, spec, [this] { attend(); }));
+Result<std::shared_ptr<Sandbox>> Pool::boot(const BootSpec& spec) {
+  TRY_SET(std::shared_ptr<Sandbox> box, Sandbox::boot(loop_, runner_, spec, [this] { attend(); }));
   boxes_.push_back(box);
   return box;
 }
@@ -75,7 +75,8 @@ std::vector<std::shared_ptr<Workspace>> Pool::open_workspaces() {
   return all;
 }
 
-Result<std::shared_ptr<Workspace>> Pool::workspace_for(const WorkspaceSpec& spec, std::shared_ptr<Overseer> overseer) {
+Result<std::shared_ptr<Workspace>> Pool::workspace_for(const WorkspaceSpec& spec,
+                                                       std::shared_ptr<Supervisor> supervisor) {
   for (const std::shared_ptr<Workspace>& known : open_workspaces()) {
     if (!serves(*known, spec)) continue;
     if (!known->catch_up() || known->is_blind()) break;
@@ -84,15 +85,15 @@ Result<std::shared_ptr<Workspace>> Pool::workspace_for(const WorkspaceSpec& spec
   }
   size_t spare = 0;
   workspaces_.remove_if([&](const auto& one) { return one.use_count() == 1 && ++spare > kSpareWorkspaces; });
-  TRY_SET(std::shared_ptr<Workspace> opened, Workspace::open(loop_, spec, std::move(overseer)));
+  TRY_SET(std::shared_ptr<Workspace> opened, Workspace::open(loop_, spec, std::move(supervisor)));
   spec.storage ? in_storage_.push_front(opened) : workspaces_.push_front(opened);
   return opened;
 }
 
 Result<bool> Pool::place(const Waiting& waiting) {
-  const Order& order = waiting.order;
+  const Request& order = waiting.order;
   if (const auto own = sessions_.find(order.session); own != sessions_.end() && !own->second->is_ending()) {
-    Box& box = *own->second;
+    Sandbox& box = *own->second;
     // A sandbox keeps the limits and watches that it started with, so it may have to make way for a new one.
     if (box.spec() == order.boot && serves(*box.tenant()->workspace, order.workspace) &&
         std::ranges::all_of(box.tenant()->beside, &Workspace::is_in_place)) {
@@ -106,18 +107,18 @@ Result<bool> Pool::place(const Waiting& waiting) {
   const auto pooled =
       std::ranges::find_if(boxes_, [&](const auto& box) { return is_pooled(*box) && box->spec() == order.boot; });
   if (pooled == boxes_.end() && !make_room()) return false;
-  TRY_SET(std::shared_ptr<Workspace> workspace, workspace_for(order.workspace, order.overseer));
+  TRY_SET(std::shared_ptr<Workspace> workspace, workspace_for(order.workspace, order.supervisor));
   std::vector<std::shared_ptr<Workspace>> beside;
-  for (const WorkspaceSpec& spec : order.workspace.beside) {
-    TRY_SET(std::shared_ptr<Workspace> folder, workspace_for(spec, order.overseer->for_folder(spec.folder)));
+  for (const WorkspaceSpec& spec : order.workspace.extra_folders) {
+    TRY_SET(std::shared_ptr<Workspace> folder, workspace_for(spec, order.supervisor->for_folder(spec.folder)));
     beside.push_back(std::move(folder));
   }
-  TRY_SET(const std::shared_ptr<Box> box, pooled != boxes_.end() ? *pooled : boot(order.boot));
-  box->assign({order.overseer, std::move(workspace), order.mount_point, std::move(beside)});
+  TRY_SET(const std::shared_ptr<Sandbox> box, pooled != boxes_.end() ? *pooled : boot(order.boot));
+  box->assign({order.supervisor, std::move(workspace), order.mount_point, std::move(beside)});
   box->run(waiting.run);
   sessions_[order.session] = box;
   agents_[order.session] = order.agent;
-  expect(order.boot);
+  prewarm(order.boot);
   return true;
 }
 
@@ -126,26 +127,26 @@ bool Pool::make_room() {
   if (boxes_.size() < static_cast<size_t>(usual_.settings.max)) return true;
   if (std::ranges::any_of(boxes_, [](const auto& box) { return box->is_ending(); })) return false;
   const auto rank = [](const auto& box) { return std::tuple(!box->is_idle(), !is_pooled(*box), box->last_used()); };
-  Box& oldest = **std::ranges::min_element(boxes_, {}, rank);
+  Sandbox& oldest = **std::ranges::min_element(boxes_, {}, rank);
   if (oldest.is_idle()) oldest.end({});
   return false;
 }
 
 // An agent that has its share takes from its own idle sandboxes, never from another's.
-bool Pool::make_room_in_share(const Order& order) {
-  std::vector<Box*> own;
+bool Pool::make_room_in_share(const Request& order) {
+  std::vector<Sandbox*> own;
   for (const auto& [session, agent] : agents_) {
     if (agent == order.agent && session != order.session) own.push_back(sessions_.at(session).get());
   }
   if (own.size() < order.share) return true;
-  if (std::ranges::any_of(own, &Box::is_ending)) return false;
-  const auto rank = [](const Box* box) { return std::tuple(!box->is_idle(), box->last_used()); };
-  if (Box& oldest = **std::ranges::min_element(own, {}, rank); oldest.is_idle()) oldest.end({});
+  if (std::ranges::any_of(own, &Sandbox::is_ending)) return false;
+  const auto rank = [](const Sandbox* box) { return std::tuple(!box->is_idle(), box->last_used()); };
+  if (Sandbox& oldest = **std::ranges::min_element(own, {}, rank); oldest.is_idle()) oldest.end({});
   return false;
 }
 
 void Pool::attend() {
-  for (const std::shared_ptr<Box>& box : boxes_) {
+  for (const std::shared_ptr<Sandbox>& box : boxes_) {
     if (box->is_gone() || box->was_ready()) pool_failed_ = !box->was_ready();
   }
   boxes_.remove_if([](const auto& box) { return box->is_gone(); });
@@ -180,10 +181,10 @@ void Pool::fill_pool() {
   const auto pooled = [this](const BootSpec& spec) {
     return std::ranges::count_if(boxes_, [&](const auto& box) { return is_pooled(*box) && box->spec() == spec; });
   };
-  const auto missing = std::ranges::find(expected_, 0, pooled);
-  if (missing == expected_.end() && pooled(usual_) >= usual_.settings.pool) return;
+  const auto missing = std::ranges::find(prewarmed_, 0, pooled);
+  if (missing == prewarmed_.end() && pooled(usual_) >= usual_.settings.pool) return;
   const bool booting = std::ranges::any_of(boxes_, [](const auto& box) { return !box->was_ready(); });
-  if (booting || boot(missing != expected_.end() ? *missing : usual_))
+  if (booting || boot(missing != prewarmed_.end() ? *missing : usual_))
     filler_.set(kRefillDelay, [this] { fill_pool(); });
 }
 
@@ -217,7 +218,7 @@ void Pool::end_users_of(const Storage& storage, const std::string& why) {
     if (waiting.order.workspace.storage.get() == &storage) waiting.run->finish(Outcome::of(Kind::stopped, why));
   }
   std::erase_if(queue_, [](const Waiting& waiting) { return waiting.run->is_done(); });
-  for (const std::shared_ptr<Box>& box : boxes_) {
+  for (const std::shared_ptr<Sandbox>& box : boxes_) {
     if (box->tenant() && box->tenant()->workspace->spec().storage.get() == &storage)
       box->end(Outcome::of(Kind::stopped, why));
   }
@@ -226,7 +227,7 @@ void Pool::end_users_of(const Storage& storage, const std::string& why) {
 void Pool::end_all(const std::string& why, net::Task done) {
   closing_ = true;
   for (const Waiting& waiting : std::exchange(queue_, {})) waiting.run->finish(Outcome::of(Kind::stopped, why));
-  for (const std::shared_ptr<Box>& box : boxes_) box->end(Outcome::of(Kind::stopped, why));
+  for (const std::shared_ptr<Sandbox>& box : boxes_) box->end(Outcome::of(Kind::stopped, why));
   awaited_.emplace_back(nullptr, std::move(done));
   attend();
 }
@@ -236,7 +237,7 @@ void Pool::reconsider(int64_t session) {
 }
 
 void Pool::forget_agent(const std::string& agent, uid_t user) {
-  expected_.remove_if([&](const BootSpec& spec) { return spec.user == user; });
+  prewarmed_.remove_if([&](const BootSpec& spec) { return spec.user == user; });
   trim_pool();
   workspaces_.remove_if([&](const auto& one) { return one->spec().rules.starts_with(agent + " "); });
 }
@@ -255,10 +256,10 @@ void Pool::relabel(const FileLabels& changes, const std::string& source) {
     const auto is_here = [&](const auto& other) { return other->spec().folder == source; };
     const bool is_source = folder == source && std::ranges::count_if(all, is_here) == 1;
     FileLabels inside;
-    for (const auto& [path, marks] : is_source ? FileLabels() : changes) {
+    for (const auto& [path, labels] : is_source ? FileLabels() : changes) {
       // Each workspace sees a removal for itself, and word of one may come after the file is stained again.
-      if (is_within(path, folder) && (source.empty() || marks.any()))
-        inside[path.substr(std::min(folder.size() + 1, path.size()))] = marks;
+      if (is_within(path, folder) && (source.empty() || labels.any()))
+        inside[path.substr(std::min(folder.size() + 1, path.size()))] = labels;
     }
     workspace->adopt(inside);
   }

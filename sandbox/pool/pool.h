@@ -14,14 +14,14 @@ namespace interlock::sandbox {
 // All the daemon's sandboxes: one for each session that runs commands, and a few booted ahead of need.
 class Pool {
  public:
-  struct Order {
+  struct Request {
     int64_t session = 0;
     std::string agent;
     BootSpec boot;
     WorkspaceSpec workspace;
     std::string mount_point;
-    std::shared_ptr<Overseer> overseer;  // used if the session has no sandbox yet
-    size_t share = SIZE_MAX;             // how many sandboxes its agent may have
+    std::shared_ptr<Supervisor> supervisor;  // used if the session has no sandbox yet
+    size_t share = SIZE_MAX;                 // how many sandboxes its agent may have
   };
 
   Pool(net::Loop& loop, Runner runner);
@@ -31,10 +31,10 @@ class Pool {
 
   // Keeps one of this kind booted too, until enough other kinds have been expected since. A sandbox's user is fixed
   // when it boots, so a named agent can take none from the usual pool.
-  void expect(const BootSpec& spec);
+  void prewarm(const BootSpec& spec);
 
   // In the session's sandbox, which it gets first if it has none. Past the cap, it waits for its turn.
-  void run(Order order, std::shared_ptr<Run> run);
+  void run(Request order, std::shared_ptr<Run> run);
 
   // `done` runs once nothing is left of the session's sandbox, or of any.
   void end(int64_t session, const std::string& why, net::Task done);
@@ -57,17 +57,17 @@ class Pool {
 
  private:
   struct Waiting {
-    Order order;
+    Request order;
     std::shared_ptr<Run> run;
   };
 
-  Result<std::shared_ptr<Box>> boot(const BootSpec& spec);
-  Result<std::shared_ptr<Workspace>> workspace_for(const WorkspaceSpec& spec, std::shared_ptr<Overseer> overseer);
+  Result<std::shared_ptr<Sandbox>> boot(const BootSpec& spec);
+  Result<std::shared_ptr<Workspace>> workspace_for(const WorkspaceSpec& spec, std::shared_ptr<Supervisor> supervisor);
   // Returns false if there is no room for it yet.
   Result<bool> place(const Waiting& waiting);
   std::vector<std::shared_ptr<Workspace>> open_workspaces();
   bool make_room();
-  bool make_room_in_share(const Order& order);
+  bool make_room_in_share(const Request& order);
   void attend();
   void trim_pool();
   void fill_pool();
@@ -75,18 +75,18 @@ class Pool {
   net::Loop& loop_;
   Runner runner_;
   BootSpec usual_;
-  std::list<BootSpec> expected_;  // the latest first
+  std::list<BootSpec> prewarmed_;  // the latest first
   net::Timer filler_;
   bool pool_failed_ = false;  // then it is not filled again until a sandbox has started
   bool closing_ = false;
 
-  std::list<std::shared_ptr<Box>> boxes_;  // all that are not gone
-  std::map<int64_t, std::shared_ptr<Box>> sessions_;
+  std::list<std::shared_ptr<Sandbox>> boxes_;  // all that are not gone
+  std::map<int64_t, std::shared_ptr<Sandbox>> sessions_;
   std::map<int64_t, std::string> agents_;  // of those sessions
   std::deque<Waiting> queue_;
   std::list<std::shared_ptr<Workspace>> workspaces_;  // most recently used first
   std::list<std::weak_ptr<Workspace>> in_storage_;    // none is kept as a spare, which would keep it unlocked
-  std::list<std::pair<std::shared_ptr<Box>, net::Task>> awaited_;  // without a box: all of them
+  std::list<std::pair<std::shared_ptr<Sandbox>, net::Task>> awaited_;  // without a box: all of them
 };
 
 }  // namespace interlock::sandbox

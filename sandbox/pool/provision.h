@@ -6,11 +6,11 @@
 #include "base/os/user.h"
 #include "model/settings/sandbox_settings.h"
 #include "sandbox/channel/protocol.h"
-#include "sandbox/credential.h"
+#include "sandbox/interface/credential.h"
 
 namespace interlock::sandbox {
 
-// The few files that programs expect. Of the user's own settings, only the name and address that git commits under go
+// The few files that programs prewarm. Of the user's own settings, only the name and address that git commits under go
 // in.
 std::vector<Frame> furnishings(const User& user, const std::string& git_identity);
 

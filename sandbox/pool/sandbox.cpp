@@ -25,7 +25,7 @@ int level_in(const std::string& field) { return std::clamp(number_in(field), 0, 
 
 }  // namespace
 
-Box::Box(net::Loop& loop, BootSpec spec, Fd channel, net::Task changed)
+Sandbox::Sandbox(net::Loop& loop, BootSpec spec, Fd channel, net::Task changed)
     : loop_(loop),
       spec_(std::move(spec)),
       changed_(std::move(changed)),
@@ -34,10 +34,11 @@ Box::Box(net::Loop& loop, BootSpec spec, Fd channel, net::Task changed)
       freezer_(loop),
       admitter_(loop) {}
 
-Result<std::shared_ptr<Box>> Box::boot(net::Loop& loop, const Runner& runner, BootSpec spec, net::Task changed) {
+Result<std::shared_ptr<Sandbox>> Sandbox::boot(net::Loop& loop, const Runner& runner, BootSpec spec,
+                                               net::Task changed) {
   TRY_SET(auto channel, net::socket_pair());
-  std::shared_ptr<Box> box(new Box(loop, std::move(spec), std::move(channel.first), std::move(changed)));
-  Box* self = box.get();  // it owns all that calls back
+  std::shared_ptr<Sandbox> box(new Sandbox(loop, std::move(spec), std::move(channel.first), std::move(changed)));
+  Sandbox* self = box.get();  // it owns all that calls back
   TRY_SET(box->machine_, runner(loop, box->spec_, std::move(channel.second),
                                 [self](const Ending& ending) { self->machine_ended(ending); }));
   const auto died = [self] { self->fail(""); };
@@ -49,18 +50,18 @@ Result<std::shared_ptr<Box>> Box::boot(net::Loop& loop, const Runner& runner, Bo
   return box;
 }
 
-void Box::send(const Frame& frame, Fd descriptor) {
+void Sandbox::send(const Frame& frame, Fd descriptor) {
   channel_->write_with(frame.bytes(), std::move(descriptor));
   if (channel_->queued() > kMaxUnread) deadline_.set(0, [this] { fail("it has stopped listening"); });
 }
 
 // An answer is a few bytes, and costs far more than that to keep.
-void Box::answer(Message type, Fd descriptor) {
+void Sandbox::answer(Message type, Fd descriptor) {
   unread_answers_ = channel_->queued() == 0 ? 0 : unread_answers_ + 1;
   send(Frame::of(type, 0), std::move(descriptor));
 }
 
-void Box::receive(std::string_view bytes) {
+void Sandbox::receive(std::string_view bytes) {
   frames_.feed(bytes);
   while (const std::optional<Frame> frame = frames_.next()) {
     if (is_ending()) return;
@@ -70,7 +71,7 @@ void Box::receive(std::string_view bytes) {
   if (frames_.garbled()) fail("it garbled its channel");
 }
 
-bool Box::handle(const Frame& frame) {
+bool Sandbox::handle(const Frame& frame) {
   const Strings fields = frame.fields(3);
   if (frame.type == Message::failed) {
     fail(printable(shorten(fields[0], 300)));
@@ -100,12 +101,12 @@ bool Box::handle(const Frame& frame) {
   return true;
 }
 
-void Box::forget(const std::shared_ptr<Passage>& passage) {
+void Sandbox::forget(const std::shared_ptr<Passage>& passage) {
   connections_.erase(passage);
   if (unadmitted_ > 0) admitter_.set(0, [this] { admit_connections(); });
 }
 
-void Box::admit_connections() {
+void Sandbox::admit_connections() {
   for (; unadmitted_ > 0 && !is_ending(); --unadmitted_) {
     if (connections_.size() >= kMaxConnections) {
       const auto abandoned = std::ranges::find_if(connections_, &Passage::seems_abandoned);
@@ -116,26 +117,26 @@ void Box::admit_connections() {
   }
 }
 
-void Box::accept_connection() {
+void Sandbox::accept_connection() {
   Result<std::pair<Fd, Fd>> ends = net::socket_pair();
   if (!ends) return answer(Message::refuse);
   Gate& gate = *this;
-  const auto connection = std::make_shared<Connection>(loop_, gate, tenant_->overseer, std::move(ends->first));
+  const auto connection = std::make_shared<Connection>(loop_, gate, tenant_->supervisor, std::move(ends->first));
   connections_.insert(connection);
   connection->start();
   answer(Message::relay, std::move(ends->second));
 }
 
-void Box::assign(Tenant tenant) {
+void Sandbox::assign(Tenant tenant) {
   tenant_ = std::move(tenant);
-  tracker_ = std::make_shared<Tracker>(loop_, tenant_->workspace, tenant_->beside, tenant_->overseer);
+  tracker_ = std::make_shared<Tracker>(loop_, tenant_->workspace, tenant_->beside, tenant_->supervisor);
   following_secrets_ =
-      tenant_->overseer->follow_secrets([this](Result<AgentSecrets> secrets) { take_secrets(std::move(secrets)); });
+      tenant_->supervisor->follow_secrets([this](Result<AgentSecrets> secrets) { take_secrets(std::move(secrets)); });
   wake();
   if (ready_) move_in();
 }
 
-void Box::take_secrets(Result<AgentSecrets> secrets) {
+void Sandbox::take_secrets(Result<AgentSecrets> secrets) {
   if (!secrets) return fail("its agent's secrets cannot be read: " + secrets.error().message);
   const bool are_first = !acceptor_;
   secrets_ = std::move(*secrets);
@@ -147,7 +148,7 @@ void Box::take_secrets(Result<AgentSecrets> secrets) {
   if (are_first) start_waiting();
 }
 
-void Box::move_in() {
+void Sandbox::move_in() {
   Strings folders = spec_.settings.folders;
   folders.insert(folders.begin(), tenant_->workspace->spec().folder);
   const std::shared_ptr<const Storage>& storage = tenant_->workspace->spec().storage;
@@ -169,14 +170,14 @@ void Box::move_in() {
   });
 }
 
-void Box::run(std::shared_ptr<Run> run) {
+void Sandbox::run(std::shared_ptr<Run> run) {
   run->note_placed();
   waiting_.push_back(std::move(run));
   wake();
   if (moved_in_) start_waiting();
 }
 
-void Box::start_waiting() {
+void Sandbox::start_waiting() {
   if (!acceptor_) return;
   tracker_->when_all_labelled([self = shared_from_this(), this] {
     if (is_ending()) return;
@@ -187,7 +188,7 @@ void Box::start_waiting() {
   });
 }
 
-void Box::start(const std::shared_ptr<Run>& run) {
+void Sandbox::start(const std::shared_ptr<Run>& run) {
   const uint32_t id = ++last_id_;
   const Command& command = run->command();
   runs_[id] = run;
@@ -208,7 +209,7 @@ void Box::start(const std::shared_ptr<Run>& run) {
   tracker_->begin(id, command, [&] { send(Frame::of(Message::start, id, fields), std::move(socket)); });
 }
 
-void Box::exited(uint32_t id, Outcome outcome, bool leaves_processes) {
+void Sandbox::exited(uint32_t id, Outcome outcome, bool leaves_processes) {
   if (machine_) confinement_ = machine_->confinement();
   outcome.confinement = confinement_;
   if (leaves_processes) lingering_.insert(id);
@@ -225,13 +226,13 @@ void Box::exited(uint32_t id, Outcome outcome, bool leaves_processes) {
       });
 }
 
-void Box::wake() {
+void Sandbox::wake() {
   freezer_.cancel();
   if (ready_) deadline_.cancel();
   if (std::exchange(frozen_, false)) machine_->set_frozen(false);
 }
 
-void Box::rest() {
+void Sandbox::rest() {
   last_used_ = wall_clock();
   if (!has_commands()) loop_.post(changed_);
   if (is_ending() || has_commands()) return;
@@ -239,9 +240,9 @@ void Box::rest() {
   if (is_idle()) freezer_.set(kFreezeDelay, [this] { machine_->set_frozen(frozen_ = true); });
 }
 
-void Box::fail(const std::string& why) { end(Outcome::of(Kind::failed, why)); }
+void Sandbox::fail(const std::string& why) { end(Outcome::of(Kind::failed, why)); }
 
-void Box::end(Outcome outcome) {
+void Sandbox::end(Outcome outcome) {
   if (is_ending()) return;
   ending_ = std::move(outcome);
   deadline_.cancel();
@@ -256,8 +257,8 @@ void Box::end(Outcome outcome) {
 }
 
 // Outcomes wait for this, since only now is it known why the sandbox died, and that nothing in it can still write.
-void Box::machine_ended(const Ending& ending) {
-  const std::shared_ptr<Box> self = shared_from_this();
+void Sandbox::machine_ended(const Ending& ending) {
+  const std::shared_ptr<Sandbox> self = shared_from_this();
   confinement_ = machine_->confinement();
   machine_.reset();
   fail("");

@@ -9,25 +9,25 @@
 #include <string>
 
 #include "sandbox/egress/gate.h"
-#include "sandbox/run.h"
-#include "sandbox/runner.h"
+#include "sandbox/interface/run.h"
+#include "sandbox/interface/runner.h"
 #include "sandbox/workspace/tracker.h"
 
 namespace interlock::sandbox {
 
 // One sandbox, from boot to end. It may wait in the pool, then serves one session, and is never used again.
 // All that init says is treated as a stranger's word: it can raise labels and ask for connections, and no more.
-class Box final : private Gate, public std::enable_shared_from_this<Box> {
+class Sandbox final : private Gate, public std::enable_shared_from_this<Sandbox> {
  public:
   struct Tenant {
-    std::shared_ptr<Overseer> overseer;
+    std::shared_ptr<Supervisor> supervisor;
     std::shared_ptr<Workspace> workspace;
     std::string mount_point;  // where commands see the workspace
     std::vector<std::shared_ptr<Workspace>> beside;
   };
 
   // `changed` is called, never from inside a method here, when it has no command left or is gone.
-  static Result<std::shared_ptr<Box>> boot(net::Loop& loop, const Runner& runner, BootSpec spec, net::Task changed);
+  static Result<std::shared_ptr<Sandbox>> boot(net::Loop& loop, const Runner& runner, BootSpec spec, net::Task changed);
 
   void assign(Tenant tenant);
   void run(std::shared_ptr<Run> run);
@@ -47,11 +47,11 @@ class Box final : private Gate, public std::enable_shared_from_this<Box> {
   Millis last_used() const { return last_used_; }
 
  private:
-  Box(net::Loop& loop, BootSpec spec, Fd channel, net::Task changed);
+  Sandbox(net::Loop& loop, BootSpec spec, Fd channel, net::Task changed);
 
   void when_labelled(net::Task task) override { tracker_->when_current(std::move(task)); }
   uint64_t epoch() const override { return epoch_; }
-  void admitted(const Ruling& ruling) override { tracker_->take_in(ruling.brings); }
+  void admitted(const ConnectionDecision& ruling) override { tracker_->take_in(ruling.labels); }
   const AgentSecrets& secrets() const override { return secrets_; }
   net::TlsAcceptor& acceptor() override { return *acceptor_; }
   void keep(std::shared_ptr<Passage> passage) override { connections_.insert(std::move(passage)); }

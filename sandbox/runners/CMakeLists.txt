@@ -1,2 +1,2 @@
 # Runs a sandbox with runsc, from an image and in a cgroup.
-interlock_library(USES net/unix sandbox)
+interlock_library(USES sandbox/interface sandbox/storage sandbox/warden)

@@ -11,8 +11,8 @@
 #include "base/os/user.h"
 #include "net/loop/stream.h"
 #include "net/unix/unix_socket.h"
-#include "sandbox/runners/cgroup.h"
-#include "sandbox/runners/image.h"
+#include "sandbox/storage/image.h"
+#include "sandbox/warden/cgroup.h"
 
 namespace interlock::sandbox {
 namespace {
@@ -47,7 +47,7 @@ class Warden final : public Machine {
 
   void attach(Strings folders, const std::shared_ptr<const Storage>& storage, Reply<std::string> done) override {
     if (storage) folders[0] = storage->path;
-    expect([done](const Result<Strings>& lines) { lines ? done(join(*lines, "\n")) : done(Failure(lines.error())); });
+    prewarm([done](const Result<Strings>& lines) { lines ? done(join(*lines, "\n")) : done(Failure(lines.error())); });
     if (!storage || !storage->mount) return tell("attach", folders);
     storage->mount([this, alive = std::weak_ptr(alive_), folders, storage](const Result<std::shared_ptr<Fd>>& mounted) {
       if (alive.expired()) return;
@@ -62,12 +62,12 @@ class Warden final : public Machine {
     const auto entry = [](const Cover& one) {
       return Json::object({{"path", to_hex(one.path)}, {"hidden", one.hidden}});
     };
-    expect([done](const Result<Strings>& covered) { covered ? done({}) : done(Failure(covered.error())); });
+    prewarm([done](const Result<Strings>& covered) { covered ? done({}) : done(Failure(covered.error())); });
     tell("cover", json_array(covers, entry));
   }
 
   void list_mappable(Reply<Strings> done) override {
-    expect(std::move(done));
+    prewarm(std::move(done));
     tell("mappable", true);
   }
 
@@ -87,7 +87,7 @@ class Warden final : public Machine {
  private:
   void tell(std::string_view what, Json value) { control_->write(Json().set(what, std::move(value)).dump() + "\n"); }
 
-  void expect(Reply<Strings> done) {
+  void prewarm(Reply<Strings> done) {
     waiting_.push_back(std::move(done));
     if (waiting_.size() == 1) await_answer();
   }

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "sandbox/runner.h"
+#include "sandbox/interface/runner.h"
 
 namespace interlock::sandbox {
 

@@ -20,9 +20,9 @@ constexpr int64_t kLatestSecond = 9'000'000'000;
 
 }  // namespace
 
-std::string Place::name(const std::string& inside) const { return join_path(root_name, path_beneath(path, inside)); }
+std::string Location::name(const std::string& inside) const { return join_path(root_name, path_beneath(path, inside)); }
 
-Failure Place::failure(std::string_view action, const std::string& inside) const {
+Failure Location::failure(std::string_view action, const std::string& inside) const {
   const int error = errno;
   const std::string shown = printable(name(inside));
   if (error == ELOOP) return invalid("{} is or lies behind a link, and a copy follows none; name the real path", shown);

@@ -11,7 +11,7 @@
 namespace interlock::sandbox {
 
 // One end of a copy: a path beneath an open folder, which someone else keeps open.
-struct Place {
+struct Location {
   int root = -1;
   std::string root_name;  // for messages
   std::string path;       // relative and normal; "" for the root itself
@@ -25,7 +25,7 @@ struct Place {
 class TreeReader {
  public:
   // The folder whose name is `spared` is left out.
-  explicit TreeReader(Place from, std::string spared = "") : from_(std::move(from)), spared_(std::move(spared)) {}
+  explicit TreeReader(Location from, std::string spared = "") : from_(std::move(from)), spared_(std::move(spared)) {}
 
   // About a megabyte at most; none at the end.
   Result<Pieces> next();
@@ -36,7 +36,7 @@ class TreeReader {
   Result<Piece> visit_file(Piece piece);
   Result<Piece> read_on();
 
-  Place from_;
+  Location from_;
   std::string spared_;
   Strings unvisited_ = {""};                                    // the next is last
   std::map<std::pair<dev_t, ino_t>, std::string> first_names_;  // of the files that have several

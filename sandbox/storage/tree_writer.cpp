@@ -28,13 +28,13 @@ bool stays_inside(const Piece& link) {
   return true;
 }
 
-Failure is_taken(const Place& place, const std::string& path) {
+Failure is_taken(const Location& place, const std::string& path) {
   return invalid("{} is there already; add --replace to write over it", printable(place.name(path)));
 }
 
 }  // namespace
 
-Result<Place> destination_of(Place to, const std::string& name, bool is_folder, bool replace) {
+Result<Location> destination_of(Location to, const std::string& name, bool is_folder, bool replace) {
   if (is_folder || open_beneath(to.root, to.path, O_PATH | O_DIRECTORY)) to.path = path_beneath(to.path, name);
   const Fd found = open_beneath(to.root, to.path, O_PATH);
   if (!found && errno != ENOENT) return to.failure("write");
@@ -44,7 +44,7 @@ Result<Place> destination_of(Place to, const std::string& name, bool is_folder, 
 
 Result<void> TreeWriter::write(Pieces& pieces) {
   for (Piece& piece : pieces) {
-    if (piece.kind == Piece::Kind::link && manner_.confine_links && !stays_inside(piece))
+    if (piece.kind == Piece::Kind::link && options_.confine_links && !stays_inside(piece))
       piece = {Piece::Kind::left_out, piece.path, "it is a link that may lead out of the copy, to " + piece.bytes};
     TRY(write_one(piece));
   }
@@ -57,7 +57,7 @@ Result<void> TreeWriter::finish() const {
 }
 
 void TreeWriter::note(Made made) {
-  if (manner_.undoable) made_.push_back(std::move(made));
+  if (options_.undoable) made_.push_back(std::move(made));
 }
 
 void TreeWriter::keep() {
@@ -83,7 +83,7 @@ bool TreeWriter::rename_draft() {
   const int folder = parent_.get();
   struct stat old{};
   const bool is_there = ::fstatat(folder, name_.c_str(), &old, AT_SYMLINK_NOFOLLOW) == 0;
-  if (manner_.undoable && is_there && !S_ISDIR(old.st_mode)) {
+  if (options_.undoable && is_there && !S_ISDIR(old.st_mode)) {
     const std::string aside = draft_name();
     if (::renameat(folder, name_.c_str(), folder, aside.c_str()) != 0) return false;
     note({above_, name_, false, aside});
@@ -138,13 +138,13 @@ Result<void> TreeWriter::make_folder(const Piece& piece) {
   const Fd folder = open_beneath(parent_.get(), name_, (is_new ? O_RDONLY : O_PATH) | O_DIRECTORY);
   if (!folder) return to_.failure("create", path_);
   // Some file systems have no modes.
-  if (is_new) ::fchmod(folder.get(), (static_cast<mode_t>(piece.mode) & ~manner_.mask) | 0700);
+  if (is_new) ::fchmod(folder.get(), (static_cast<mode_t>(piece.mode) & ~options_.mask) | 0700);
   return {};
 }
 
 Result<void> TreeWriter::begin_file(const Piece& piece) {
   struct stat status{};
-  if (!manner_.replace && ::fstatat(parent_.get(), name_.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0)
+  if (!options_.replace && ::fstatat(parent_.get(), name_.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0)
     return is_taken(to_, path_);
   file_ = Fd(::openat(parent_.get(), ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600));
   if (!file_ && errno == EOPNOTSUPP) {
@@ -152,7 +152,7 @@ Result<void> TreeWriter::begin_file(const Piece& piece) {
     file_ = Fd(::openat(parent_.get(), draft_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600));
   }
   if (!file_) return to_.failure("write", path_);
-  ::fchmod(file_.get(), static_cast<mode_t>(piece.mode) & ~manner_.mask);
+  ::fchmod(file_.get(), static_cast<mode_t>(piece.mode) & ~options_.mask);
   modified_ = piece.modified;
   return {};
 }
@@ -196,7 +196,7 @@ Result<void> TreeWriter::put_in_place(const std::function<int(const char*)>& mak
     return {};
   }
   if (errno != EEXIST) return to_.failure("write", path_);
-  if (!manner_.replace) return is_taken(to_, path_);
+  if (!options_.replace) return is_taken(to_, path_);
   draft_ = draft_name();
   const bool placed = make(draft_.c_str()) == 0 && rename_draft();
   const Result<void> result = placed ? Result<void>() : to_.failure("write", path_);

@@ -10,20 +10,20 @@ namespace interlock::sandbox {
 
 // Where something called `name` goes if it is copied to `to`, as with cp: inside, if that is a folder or `is_folder`
 // says that it is to be one. Refuses at once what a TreeWriter would refuse of that place.
-Result<Place> destination_of(Place to, const std::string& name, bool is_folder, bool replace);
+Result<Location> destination_of(Location to, const std::string& name, bool is_folder, bool replace);
 
 // Puts pieces together again. It follows no link, and writes nothing outside its place but the folders that lead there.
 // A file gets its name only once it is whole, and is never written through a name that it replaces. It blocks.
 class TreeWriter {
  public:
-  struct Manner {
+  struct Options {
     bool replace = false;        // files that are there already
     bool confine_links = false;  // leave out those that lead out of the copy
     mode_t mask = 0;             // as umask
     bool undoable = false;       // what is replaced is kept aside until `keep` or `undo`
   };
 
-  TreeWriter(Place to, Manner manner) : to_(std::move(to)), manner_(manner) {}
+  TreeWriter(Location to, Options options) : to_(std::move(to)), options_(options) {}
   ~TreeWriter() { drop_draft(); }
   TreeWriter(const TreeWriter&) = delete;
   TreeWriter& operator=(const TreeWriter&) = delete;
@@ -58,8 +58,8 @@ class TreeWriter {
   Result<void> put_in_place(const std::function<int(const char*)>& make);
   void drop_draft();
 
-  Place to_;
-  Manner manner_;
+  Location to_;
+  Options options_;
   std::vector<Made> made_;  // oldest first
 
   // The entry that is being made.

@@ -1,2 +1,2 @@
 # What interlock-warden does before runsc starts.
-interlock_library(USES base/os sandbox/channel)
+interlock_library(USES base/os model/settings sandbox/channel)

@@ -1,2 +1,2 @@
 # Guards a workspace, and tracks what a command changed in it.
-interlock_library(USES sandbox)
+interlock_library(USES sandbox/interface)

@@ -2,12 +2,12 @@
 
 namespace interlock::sandbox {
 
-void Footprints::take_in(Labels marks) {
-  for (auto& [id, command] : commands_) command.marks.add(marks);
+void Footprints::take_in(Labels labels) {
+  for (auto& [id, command] : commands_) command.labels.add(labels);
 }
 
 bool Footprints::has_marks() const {
-  return std::ranges::any_of(commands_, [](const auto& command) { return command.second.marks.any(); });
+  return std::ranges::any_of(commands_, [](const auto& command) { return command.second.labels.any(); });
 }
 
 bool Footprints::Command::write(const std::string& path, bool is_new_folder) {
@@ -51,13 +51,13 @@ void Footprints::write_anywhere() {
 FileLabels Footprints::take_file_labels() {
   FileLabels stains;
   for (auto& [id, command] : commands_) {
-    // Which came first, the write or the read, cannot be told for sure, so a command's marks go to all its writes.
-    if (command.marks.any()) {
-      for (const std::string& path : command.marks == command.stained ? command.fresh : command.written) {
-        stains[path].add(command.marks);
+    // Which came first, the write or the read, cannot be told for sure, so a command's labels go to all its writes.
+    if (command.labels.any()) {
+      for (const std::string& path : command.labels == command.stained ? command.fresh : command.written) {
+        stains[path].add(command.labels);
       }
     }
-    command.stained = command.marks;
+    command.stained = command.labels;
     command.fresh.clear();
   }
   return stains;

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "sandbox/overseer.h"
+#include "sandbox/interface/supervisor.h"
 
 namespace interlock::sandbox {
 
@@ -21,7 +21,7 @@ class Footprints {
   bool empty() const { return commands_.empty(); }
   bool has_marks() const;
 
-  void take_in(Labels marks);
+  void take_in(Labels labels);
   void write(const std::string& path, bool is_new_folder);
   // Counts for the commands that had begun by `time`. Returns whether that is news of any.
   bool write_at(const std::string& path, int64_t time);
@@ -34,8 +34,8 @@ class Footprints {
  private:
   struct Command {
     int64_t began = 0;
-    Labels marks;
-    Labels stained;                             // the marks that `written` has been given
+    Labels labels;
+    Labels stained;                             // the labels that `written` has been given
     std::set<std::string> written;              // files, and folders that count whole
     std::set<std::string> fresh;                // of those, the ones not given yet
     std::map<std::string, size_t> new_folders;  // the outermost, with the number of files in each

@@ -84,7 +84,7 @@ Strings Guard::changed() {
   return paths;
 }
 
-std::optional<Planted> Guard::inspect(const std::string& path, const Treatment& treatment, bool announced) {
+std::optional<Planted> Guard::inspect(const std::string& path, const PathPolicy& treatment, bool announced) {
   const auto known = signatures_.find(path);
   const std::string signature = role_in_git(tree_.full(path)) == Role::none ? "" : signature_of(path);
   if (known != signatures_.end() && known->second == signature) return {};
@@ -99,7 +99,7 @@ std::optional<Planted> Guard::inspect(const std::string& path, const Treatment& 
   return found;
 }
 
-std::optional<Planted> Guard::judge(const std::string& path, const Treatment& treatment, bool announced) {
+std::optional<Planted> Guard::judge(const std::string& path, const PathPolicy& treatment, bool announced) {
   const Role role = role_in_git(tree_.full(path));
   const std::string full = tree_.full(path);
   // These are the project's own source files, so they are left as they are.

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/text/text.h"
-#include "sandbox/overseer.h"
+#include "sandbox/interface/supervisor.h"
 #include "sandbox/workspace/tree.h"
 
 namespace interlock::sandbox {
@@ -24,10 +24,10 @@ class Guard {
   Strings changed();
   // `announced` says that the command line showed this write, so that the rules have judged it. It is then only
   // reported.
-  std::optional<Planted> inspect(const std::string& path, const Treatment& treatment, bool announced);
+  std::optional<Planted> inspect(const std::string& path, const PathPolicy& treatment, bool announced);
 
  private:
-  std::optional<Planted> judge(const std::string& path, const Treatment& treatment, bool announced);
+  std::optional<Planted> judge(const std::string& path, const PathPolicy& treatment, bool announced);
   std::optional<Planted> inspect_config(const std::string& path, bool announced);
   std::string signature_of(const std::string& path) const;
   std::optional<std::string> read(const std::string& path) const;

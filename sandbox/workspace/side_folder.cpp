@@ -8,7 +8,7 @@ SideFolder::SideFolder(std::shared_ptr<Workspace> folder, Workspace::Observer& r
 }
 
 void SideFolder::tell_marks() {
-  for (const auto& [path, marks] : folder_->marked_paths()) marked(path, marks, folder_->is_marked_file(path));
+  for (const auto& [path, labels] : folder_->marked_paths()) marked(path, labels, folder_->is_marked_file(path));
 }
 
 void SideFolder::tell_covers() {
@@ -19,8 +19,8 @@ void SideFolder::tell_if_blind() {
   if (folder_->is_blind()) exposed("", folder_->spec().worst);
 }
 
-void SideFolder::marked(const std::string& path, Labels marks, bool is_file) {
-  reader_.marked(absolute(path), marks, is_file);
+void SideFolder::marked(const std::string& path, Labels labels, bool is_file) {
+  reader_.marked(absolute(path), labels, is_file);
 }
 
 void SideFolder::covered(const Cover& cover) {
@@ -28,11 +28,11 @@ void SideFolder::covered(const Cover& cover) {
 }
 
 // A link or a move here is never a command's doing.
-void SideFolder::exposed(const std::string& path, Labels marks) {
+void SideFolder::exposed(const std::string& path, Labels labels) {
   if (!path.empty()) return;
   // Apart, since together they would say that writes were missed too.
-  reader_.exposed("", {marks.data, 0});
-  reader_.exposed("", {0, marks.untrusted});
+  reader_.exposed("", {labels.data, 0});
+  reader_.exposed("", {0, labels.untrusted});
 }
 
 }  // namespace interlock::sandbox

@@ -23,11 +23,11 @@ class SideFolder final : private Workspace::Observer {
   void tell_if_blind();
 
  private:
-  void marked(const std::string& path, Labels marks, bool is_file) override;
+  void marked(const std::string& path, Labels labels, bool is_file) override;
   void gone(const std::string& path) override { reader_.gone(absolute(path)); }
   void covered(const Cover& cover) override;
-  void exposed(const std::string& path, Labels marks) override;
-  void glimpsed(const std::string& path, Labels marks) override { reader_.glimpsed(absolute(path), marks); }
+  void exposed(const std::string& path, Labels labels) override;
+  void glimpsed(const std::string& path, Labels labels) override { reader_.glimpsed(absolute(path), labels); }
   void caught_up() override { reader_.caught_up(); }
 
   // No command can write here.

@@ -10,9 +10,9 @@ constexpr Millis kMapDelay = 500;
 // In one record, and in a command's result.
 constexpr size_t kMaxPlanted = 50;
 
-Frame marks_frame(Message type, Strings fields, Labels marks, const Strings& more = {}) {
-  fields.push_back(std::to_string(marks.data));
-  fields.push_back(std::to_string(marks.untrusted));
+Frame marks_frame(Message type, Strings fields, Labels labels, const Strings& more = {}) {
+  fields.push_back(std::to_string(labels.data));
+  fields.push_back(std::to_string(labels.untrusted));
   fields.insert(fields.end(), more.begin(), more.end());
   return Frame::of(type, 0, fields);
 }
@@ -26,8 +26,12 @@ void erase_within(Paths& paths, const std::string& path) {
 }  // namespace
 
 Tracker::Tracker(net::Loop& loop, std::shared_ptr<Workspace> workspace,
-                 const std::vector<std::shared_ptr<Workspace>>& beside, std::shared_ptr<Overseer> overseer)
-    : loop_(loop), workspace_(std::move(workspace)), overseer_(std::move(overseer)), flusher_(loop), map_seeker_(loop) {
+                 const std::vector<std::shared_ptr<Workspace>>& beside, std::shared_ptr<Supervisor> supervisor)
+    : loop_(loop),
+      workspace_(std::move(workspace)),
+      supervisor_(std::move(supervisor)),
+      flusher_(loop),
+      map_seeker_(loop) {
   workspace_->add(*this);
   for (const std::shared_ptr<Workspace>& folder : beside) beside_.emplace_back(folder, *this);
 }
@@ -52,7 +56,7 @@ void Tracker::watch_all() {
   std::vector<std::pair<std::string, Labels>> paths;
   std::ranges::copy(workspace_->marked_paths(), std::back_inserter(paths));
   std::ranges::stable_sort(paths, std::greater(), [](const auto& path) { return path.second.data; });
-  for (const auto& [path, marks] : paths) marked(path, marks, workspace_->is_marked_file(path));
+  for (const auto& [path, labels] : paths) marked(path, labels, workspace_->is_marked_file(path));
   for (SideFolder& folder : beside_) folder.tell_marks();
 }
 
@@ -121,25 +125,25 @@ Reply<void> Tracker::pending(const net::Task& then) {
   };
 }
 
-void Tracker::marked(const std::string& path, Labels marks, bool is_file) {
+void Tracker::marked(const std::string& path, Labels labels, bool is_file) {
   if (!links_) return;
-  if (!marks.any()) {
+  if (!labels.any()) {
     size_t erased = 0;
     for (Watches& watches : watched_) erased += watches.own.erase(path) + watches.by_name.erase(path);
     if (erased > 0) links_->send(Frame::of(Message::unwatch, 0, {path}));
     return;
   }
-  auto& [own, by_name, folders] = watched_[marks.data > 0 ? 1 : 0];
+  auto& [own, by_name, folders] = watched_[labels.data > 0 ? 1 : 0];
   const std::string folder = path.substr(0, contains(path, '/') ? path.rfind('/') : 0);
   const bool has_room = own.size() + folders.size() < 2 * kMaxWatches;
   const bool goes_by_name = is_file && !own.contains(path) && (own.size() >= kMaxWatches || by_name.contains(path));
   if (goes_by_name && (has_room || folders.contains(folder))) {
-    if (std::exchange(by_name[path], marks) == marks) return;
-    links_->send(marks_frame(Message::watch_name, {path}, marks, {folders.insert(folder).second ? "1" : "0"}));
+    if (std::exchange(by_name[path], labels) == labels) return;
+    links_->send(marks_frame(Message::watch_name, {path}, labels, {folders.insert(folder).second ? "1" : "0"}));
   } else if (has_room || own.contains(path)) {
-    if (std::exchange(own[path], marks) != marks) links_->send(marks_frame(Message::watch, {path}, marks));
-  } else if (marks.exceeds(unwatched_)) {
-    unwatched_.add(marks);
+    if (std::exchange(own[path], labels) != labels) links_->send(marks_frame(Message::watch, {path}, labels));
+  } else if (labels.exceeds(unwatched_)) {
+    unwatched_.add(labels);
     exposed("", unwatched_);
   }
 }
@@ -179,42 +183,42 @@ void Tracker::changed_at(const std::string& path, int64_t time) {
   flush_soon();
 }
 
-void Tracker::exposed(const std::string& path, Labels marks) {
+void Tracker::exposed(const std::string& path, Labels labels) {
   if (!is_busy()) return;
-  if (path.empty() && marks == workspace_->spec().worst) footprints_.write_anywhere();
-  const std::optional<std::string> told = exposed_.note(path, marks);
+  if (path.empty() && labels == workspace_->spec().worst) footprints_.write_anywhere();
+  const std::optional<std::string> told = exposed_.note(path, labels);
   if (!told) return;
   // A file that is only assumed to be untrusted would otherwise pass that on to all that is ever written here.
-  take_in(path.empty() ? Labels{marks.data, 0} : marks);
-  report(*told, marks, nullptr);
+  take_in(path.empty() ? Labels{labels.data, 0} : labels);
+  report(*told, labels, nullptr);
 }
 
-void Tracker::glimpsed(const std::string& path, Labels marks) {
+void Tracker::glimpsed(const std::string& path, Labels labels) {
   // With only background jobs running, the reader is more likely an editor, whose saves must not be stained for it.
-  if (!in_front_.empty()) return exposed(path, marks);
+  if (!in_front_.empty()) return exposed(path, labels);
   if (!is_busy()) return;
-  if (const std::optional<std::string> told = exposed_.note(path, marks)) report(*told, marks, nullptr);
+  if (const std::optional<std::string> told = exposed_.note(path, labels)) report(*told, labels, nullptr);
 }
 
-void Tracker::opened(const std::string& path, Labels marks, const net::Task& noted) {
-  footprints_.take_in(marks);
+void Tracker::opened(const std::string& path, Labels labels, const net::Task& noted) {
+  footprints_.take_in(labels);
   flush_soon();
-  report(path, marks, noted);
+  report(path, labels, noted);
 }
 
-void Tracker::report(const std::string& path, Labels marks, const net::Task& noted) {
-  overseer_->opened(path, marks, pending(noted));
+void Tracker::report(const std::string& path, Labels labels, const net::Task& noted) {
+  supervisor_->opened(path, labels, pending(noted));
 }
 
-void Tracker::take_in(Labels marks) {
-  if (!marks.any()) return;
-  footprints_.take_in(marks);
-  if (links_) links_->send(marks_frame(Message::taint, {}, marks));
+void Tracker::take_in(Labels labels) {
+  if (!labels.any()) return;
+  footprints_.take_in(labels);
+  if (links_) links_->send(marks_frame(Message::taint, {}, labels));
   flush_soon();
 }
 
 void Tracker::begin(uint32_t id, const Command& command, const net::Task& start) {
-  workspace_->answer_to(overseer_);
+  workspace_->answer_to(supervisor_);
   // With something else running, the file could be filled again before the command opens it.
   if (!is_busy() && !command.overwrites.empty()) workspace_->empty(command.overwrites);
   std::ranges::copy(workspace_->changed_unseen(), std::inserter(uninspected_, uninspected_.end()));
@@ -223,7 +227,7 @@ void Tracker::begin(uint32_t id, const Command& command, const net::Task& start)
   in_front_[id] = command;
   exposed_ = {};
   start();
-  take_in(command.holds);
+  take_in(command.labels);
   if (unwatched_.any()) exposed("", unwatched_);
   if (workspace_->is_blind()) exposed("", workspace_->spec().worst);
   for (SideFolder& folder : beside_) folder.tell_if_blind();
@@ -243,7 +247,7 @@ void Tracker::close_footprint(uint32_t id, bool leaves_processes,
   in_front_.erase(id);
   if (!leaves_processes) footprints_.end(id);
   const bool has_changed = leaves_processes ? behind_.insert(id).second : behind_.erase(id) > 0;
-  if (has_changed) overseer_->has_background_jobs(!behind_.empty());
+  if (has_changed) supervisor_->has_background_jobs(!behind_.empty());
   for (Workspace* folder : followed()) {
     if (!is_busy() && folder->is_blind()) folder->recover();
   }
@@ -268,10 +272,10 @@ void Tracker::flush() {
     if (!planted || includes(planted_, *planted)) continue;
     if (planted_.size() < kMaxPlanted) planted_.push_back(*planted);
     found.push_back(std::move(*planted));
-    if (found.size() == kMaxPlanted) overseer_->planted(std::exchange(found, {}));
+    if (found.size() == kMaxPlanted) supervisor_->planted(std::exchange(found, {}));
   }
-  if (!found.empty()) overseer_->planted(found);
-  workspace_->answer_to(overseer_);
+  if (!found.empty()) supervisor_->planted(found);
+  workspace_->answer_to(supervisor_);
   workspace_->stain(footprints_.take_file_labels());
 }
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "sandbox/channel/opens.h"
-#include "sandbox/run.h"
+#include "sandbox/interface/run.h"
 #include "sandbox/workspace/footprints.h"
 #include "sandbox/workspace/side_folder.h"
 #include "sandbox/workspace/workspace.h"
@@ -34,7 +34,7 @@ class Tracker final : public Workspace::Observer, public std::enable_shared_from
   };
 
   Tracker(net::Loop& loop, std::shared_ptr<Workspace> workspace, const std::vector<std::shared_ptr<Workspace>>& beside,
-          std::shared_ptr<Overseer> overseer);
+          std::shared_ptr<Supervisor> supervisor);
   ~Tracker();
 
   // Call it once the workspace is mounted in the sandbox.
@@ -53,9 +53,9 @@ class Tracker final : public Workspace::Observer, public std::enable_shared_from
   void finish(uint32_t id, bool leaves_processes, const std::function<void(std::vector<Planted>)>& done);
 
   // init saw an open. `noted` runs once that is recorded.
-  void opened(const std::string& path, Labels marks, const net::Task& noted);
+  void opened(const std::string& path, Labels labels, const net::Task& noted);
   // The running commands have taken these in.
-  void take_in(Labels marks);
+  void take_in(Labels labels);
 
  private:
   struct Watches {
@@ -64,15 +64,15 @@ class Tracker final : public Workspace::Observer, public std::enable_shared_from
     std::set<std::string> folders;  // of those
   };
 
-  void marked(const std::string& path, Labels marks, bool is_file) override;
+  void marked(const std::string& path, Labels labels, bool is_file) override;
   void gone(const std::string& path) override;
   void covered(const Cover& cover) override;
   void written(const std::string& path, bool is_new_folder) override;
   void changed_at(const std::string& path, int64_t time) override;
   bool has_marks() const override { return footprints_.has_marks(); }
   void label_writes(net::Task done) override;
-  void exposed(const std::string& path, Labels marks) override;
-  void glimpsed(const std::string& path, Labels marks) override;
+  void exposed(const std::string& path, Labels labels) override;
+  void glimpsed(const std::string& path, Labels labels) override;
   void caught_up() override;
   bool is_busy() const override { return !footprints_.empty(); }
 
@@ -80,7 +80,7 @@ class Tracker final : public Workspace::Observer, public std::enable_shared_from
   void watch_all();
   void close_footprint(uint32_t id, bool leaves_processes, const std::function<void(std::vector<Planted>)>& done);
   void look_for_maps_soon();
-  void report(const std::string& path, Labels marks, const net::Task& noted);
+  void report(const std::string& path, Labels labels, const net::Task& noted);
   void mount(const std::vector<Cover>& covers);
   // Counts as pending until it is called, and ends the sandbox if that is with an error.
   Reply<void> pending(const net::Task& then);
@@ -91,7 +91,7 @@ class Tracker final : public Workspace::Observer, public std::enable_shared_from
   net::Loop& loop_;
   std::shared_ptr<Workspace> workspace_;
   std::list<SideFolder> beside_;
-  std::shared_ptr<Overseer> overseer_;
+  std::shared_ptr<Supervisor> supervisor_;
   std::optional<Links> links_;
   net::Timer flusher_;
   bool flush_due_ = false;

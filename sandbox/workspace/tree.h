@@ -9,7 +9,7 @@
 
 #include "base/os/path_overlay.h"
 #include "base/text/path.h"
-#include "sandbox/runner.h"
+#include "sandbox/interface/runner.h"
 
 namespace interlock::sandbox {
 

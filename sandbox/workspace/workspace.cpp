@@ -40,26 +40,26 @@ Strings keys_within(const Map& map, const std::string& path) {
   return keys;
 }
 
-void add_to(Treatment& treatment, const Treatment& more) {
-  treatment.marks.add(more.marks);
+void add_to(PathPolicy& treatment, const PathPolicy& more) {
+  treatment.labels.add(more.labels);
   treatment.hidden = treatment.hidden || more.hidden;
   treatment.read_only = treatment.read_only || more.read_only;
 }
 
 }  // namespace
 
-Workspace::Workspace(WorkspaceSpec spec, std::shared_ptr<Overseer> overseer)
-    : spec_(std::move(spec)), tree_(spec_.folder, spec_.storage), overseer_(std::move(overseer)), guard_(tree_) {}
+Workspace::Workspace(WorkspaceSpec spec, std::shared_ptr<Supervisor> supervisor)
+    : spec_(std::move(spec)), tree_(spec_.folder, spec_.storage), supervisor_(std::move(supervisor)), guard_(tree_) {}
 
 Result<std::shared_ptr<Workspace>> Workspace::open(net::Loop& loop, WorkspaceSpec spec,
-                                                   std::shared_ptr<Overseer> overseer) {
-  std::shared_ptr<Workspace> workspace(new Workspace(std::move(spec), std::move(overseer)));
+                                                   std::shared_ptr<Supervisor> supervisor) {
+  std::shared_ptr<Workspace> workspace(new Workspace(std::move(spec), std::move(supervisor)));
   workspace->folder_ = workspace->tree_.open("", O_PATH | O_DIRECTORY);
   if (!workspace->folder_) return system_failure("open", workspace->spec_.folder);
   struct statfs system{};
   workspace->stamps_maps_ = ::fstatfs(workspace->folder_.get(), &system) == 0 && system.f_type != TMPFS_MAGIC;
   TRY_SET(workspace->watch_, TreeWatch::open(loop, workspace->tree_, workspace->spec_.user, *workspace));
-  workspace->overseer_->load_file_labels([workspace](Result<FileLabels> stains) {
+  workspace->supervisor_->load_file_labels([workspace](Result<FileLabels> stains) {
     if (!stains) {
       workspace->loaded_ = Failure(stains.error());
       return workspace->caught_up();
@@ -90,17 +90,17 @@ void Workspace::recover() {
 }
 
 Labels Workspace::file_labels_over(const std::string& path) const {
-  Labels marks;
-  each_above(stains_, path, [&](const std::string&, Labels more) { marks.add(more); });
-  return marks;
+  Labels labels;
+  each_above(stains_, path, [&](const std::string&, Labels more) { labels.add(more); });
+  return labels;
 }
 
-Treatment Workspace::treatment_of(const std::string& path) const {
-  Treatment treatment = spec_.treat(path);
-  each_above(linked_, path, [&](const std::string&, const Treatment& more) { add_to(treatment, more); });
-  each_above(stains_, path, [&](const std::string& stained, Labels marks) {
+PathPolicy Workspace::treatment_of(const std::string& path) const {
+  PathPolicy treatment = spec_.policy_for(path);
+  each_above(linked_, path, [&](const std::string&, const PathPolicy& more) { add_to(treatment, more); });
+  each_above(stains_, path, [&](const std::string& stained, Labels labels) {
     // A folder that is merely untrusted, such as one of packages, has too many files to watch one by one.
-    if (stained == path || marks.data > 0) treatment.marks.add(marks);
+    if (stained == path || labels.data > 0) treatment.labels.add(labels);
   });
   return treatment;
 }
@@ -117,13 +117,13 @@ std::optional<Workspace::Identity> Workspace::identity_of(const std::string& pat
 }
 
 void Workspace::found(const TreeWatch::Entry& entry) {
-  const Treatment treatment = treatment_of(entry.path);
+  const PathPolicy treatment = treatment_of(entry.path);
   if (entry.type == DT_LNK) found_link(entry.path, treatment);
   if (entry.type != DT_LNK) cover(entry.path, treatment);
   if (entry.type == DT_REG) {
     const auto known = identities_.lower_bound({entry.inode, INT64_MIN});
     const bool may_be_known = known != identities_.end() && known->first.inode == entry.inode;
-    if (treatment.marks.any() || may_be_known || files_.contains(entry.path)) mark(entry.path, treatment.marks);
+    if (treatment.labels.any() || may_be_known || files_.contains(entry.path)) mark(entry.path, treatment.labels);
   }
   if (entry.changed) {
     note_write(entry.path, entry.type == DT_DIR);
@@ -133,56 +133,56 @@ void Workspace::found(const TreeWatch::Entry& entry) {
 }
 
 // A file is what the policy says of any of its names.
-void Workspace::found_link(const std::string& path, const Treatment& treatment) {
-  Treatment named = treatment;
+void Workspace::found_link(const std::string& path, const PathPolicy& treatment) {
+  PathPolicy named = treatment;
   const std::string target = tree_.resolve(path);
   if (!is_within(parent_path(target), tree_.root())) return;
-  if (tree_.has_folder(target)) add_to(named, spec_.treat(path + "/*"));
+  if (tree_.has_folder(target)) add_to(named, spec_.policy_for(path + "/*"));
   const std::string inside = target.substr(tree_.root().size() + 1);
-  Treatment& known = linked_[inside];
+  PathPolicy& known = linked_[inside];
   const bool is_new =
-      named.marks.exceeds(known.marks) || named.hidden > known.hidden || named.read_only > known.read_only;
+      named.labels.exceeds(known.labels) || named.hidden > known.hidden || named.read_only > known.read_only;
   add_to(known, named);
   if (is_new) look_again(inside);
-  if (!known.marks.any() && !known.hidden && !known.read_only) linked_.erase(inside);
+  if (!known.labels.any() && !known.hidden && !known.read_only) linked_.erase(inside);
 }
 
-// `own` are the marks that go with this name. The file keeps any that it had under another.
+// `own` are the labels that go with this name. The file keeps any that it had under another.
 void Workspace::mark(const std::string& path, Labels own) {
   bool has_other_names = false;
   const std::optional<Identity> identity = identity_of(path, &has_other_names);
   if (!identity) return;
   const auto known = identities_.find(*identity);
   const Labels before = known != identities_.end() ? known->second : Labels();
-  const Labels marks = Labels(own).add(before);
-  if (!marks.any()) return;
-  if (marks.exceeds(own)) unstored_[path] = stains_[path].add(marks);
-  if (has_other_names && marks.exceeds(before)) seek_other_names_ = true;
-  identities_[*identity] = marks;
+  const Labels labels = Labels(own).add(before);
+  if (!labels.any()) return;
+  if (labels.exceeds(own)) unstored_[path] = stains_[path].add(labels);
+  if (has_other_names && labels.exceeds(before)) seek_other_names_ = true;
+  identities_[*identity] = labels;
   File& file = files_[path];
-  if (file.identity == *identity && file.marks == marks) return;
+  if (file.identity == *identity && file.labels == labels) return;
   const bool is_new_name = file.identity != *identity;
   const std::string folder = folder_of(path);
-  const bool by_folder = marks.data > 0 && marks == file_labels_over(folder);
-  file = {*identity, marks, by_folder ? folder : path};
+  const bool by_folder = labels.data > 0 && labels == file_labels_over(folder);
+  file = {*identity, labels, by_folder ? folder : path};
   file.hides_links = by_folder && files_.size() > kMaxLinkWatches;
   if (file.hides_links) may_hide_links_ = true;
-  if (marks.data > 0 && !file.hides_links) watch_->watch_links(path);
+  if (labels.data > 0 && !file.hides_links) watch_->watch_links(path);
   for (Observer* observer : observers_) {
     if (is_new_name) observer->gone(path);  // another file may have had the name
-    observer->marked(file.watched_at, marks, !by_folder);
-    if (is_new_name && has_other_names && before.any() && !watch_->is_scanning()) observer->exposed(path, marks);
+    observer->marked(file.watched_at, labels, !by_folder);
+    if (is_new_name && has_other_names && before.any() && !watch_->is_scanning()) observer->exposed(path, labels);
   }
 }
 
 void Workspace::look_again(const std::string& path) {
-  const Treatment treatment = treatment_of(path);
+  const PathPolicy treatment = treatment_of(path);
   if (!path.empty() && tree_.has(path)) cover(path, treatment);
   if (tree_.has_folder(path)) return watch_->rescan(path, false);
-  mark(path, treatment.marks);
+  mark(path, treatment.labels);
 }
 
-void Workspace::cover(const std::string& path, const Treatment& treatment) {
+void Workspace::cover(const std::string& path, const PathPolicy& treatment) {
   if (!treatment.hidden && !treatment.read_only) return;
   bool done = false;
   each_above(covers_, path, [&](const std::string& above, bool hidden) {
@@ -217,7 +217,7 @@ void Workspace::vanished() {
   if (!may_hide_links_ || std::ranges::none_of(observers_, &Observer::is_busy)) return;
   if (!hidden_links_) {
     hidden_links_.emplace();
-    for (const auto& [path, file] : files_) hidden_links_->add(file.hides_links ? file.marks : Labels());
+    for (const auto& [path, file] : files_) hidden_links_->add(file.hides_links ? file.labels : Labels());
     may_hide_links_ = hidden_links_->any();
   }
   for (Observer* observer : observers_) observer->exposed("", *hidden_links_);
@@ -230,7 +230,7 @@ void Workspace::note_write(const std::string& path, bool is_new_folder) {
 
 void Workspace::removed(const std::string& path, bool moved) {
   for (const std::string& name : keys_within(covers_, path)) covers_.erase(name);
-  // The marks of a file that is moved go with its inode. One that leaves a stained folder is watched by nothing for a
+  // The labels of a file that is moved go with its inode. One that leaves a stained folder is watched by nothing for a
   // moment, and an untrusted folder is not followed at all. So those count as read, and the mover stains them again.
   Labels loose = file_labels_over(folder_of(path));
   for (const std::string& name : keys_within(files_, path)) {
@@ -255,12 +255,12 @@ void Workspace::removed(const std::string& path, bool moved) {
 void Workspace::linked(const std::string& path) {
   const auto file = files_.find(path);
   if (file == files_.end()) return;
-  for (Observer* observer : observers_) observer->exposed(path, file->second.marks);
+  for (Observer* observer : observers_) observer->exposed(path, file->second.labels);
 }
 
 bool Workspace::wants_reads(const std::string& folder) {
   bool wanted = false;
-  each_above(stains_, folder, [&](const std::string&, Labels marks) { wanted = wanted || marks.data == 0; });
+  each_above(stains_, folder, [&](const std::string&, Labels labels) { wanted = wanted || labels.data == 0; });
   return wanted;
 }
 
@@ -275,7 +275,7 @@ void Workspace::blinded() {
 void Workspace::caught_up() {
   hidden_links_.reset();
   if (std::exchange(seek_other_names_, false)) return watch_->rescan("", false);
-  if (!unstored_.empty()) overseer_->store_file_labels(std::exchange(unstored_, {}));
+  if (!unstored_.empty()) supervisor_->store_file_labels(std::exchange(unstored_, {}));
   for (Observer* observer : std::set(observers_)) {
     if (observers_.contains(observer)) observer->caught_up();
   }
@@ -285,27 +285,27 @@ void Workspace::stain(const FileLabels& more) {
   if (more.empty() && unstored_.empty()) return;
   if (!more.empty() && !is_in_place()) return stain_where_moved(more);
   FileLabels raised;
-  for (const auto& [path, marks] : more) {
-    if (marks.exceeds(file_labels_over(path)) && tree_.has(path)) raised[path] = Labels(stains_[path]).add(marks);
+  for (const auto& [path, labels] : more) {
+    if (labels.exceeds(file_labels_over(path)) && tree_.has(path)) raised[path] = Labels(stains_[path]).add(labels);
   }
   adopt(raised);
-  for (const auto& [path, marks] : raised) unstored_[path] = marks;
-  if (!unstored_.empty()) overseer_->store_file_labels(std::exchange(unstored_, {}));
+  for (const auto& [path, labels] : raised) unstored_[path] = labels;
+  if (!unstored_.empty()) supervisor_->store_file_labels(std::exchange(unstored_, {}));
 }
 
 // Its sandboxes are being ended, and what they wrote last is under the folder's new name.
 void Workspace::stain_where_moved(FileLabels more) {
   const std::string folder = resolve_path(fmt::format("/proc/self/fd/{}", folder_.get()));
   std::erase_if(more, [&](const auto& stain) { return !exists(join_path(folder, stain.first)); });
-  if (!more.empty()) overseer_->for_folder(folder)->store_file_labels(std::move(more));
+  if (!more.empty()) supervisor_->for_folder(folder)->store_file_labels(std::move(more));
 }
 
 void Workspace::adopt(const FileLabels& changes) {
-  for (const auto& [path, marks] : changes) {
-    if (!marks.any()) {
+  for (const auto& [path, labels] : changes) {
+    if (!labels.any()) {
       unstain(path);
-    } else if (const auto known = stains_.find(path); known == stains_.end() || marks.exceeds(known->second)) {
-      stains_[path].add(marks);
+    } else if (const auto known = stains_.find(path); known == stains_.end() || labels.exceeds(known->second)) {
+      stains_[path].add(labels);
       look_again(path);
     }
   }
@@ -322,12 +322,12 @@ void Workspace::unstain(const std::string& path) {
       observer->marked(files_[name].watched_at, {}, files_[name].watched_at == name);
     files_.erase(name);
   }
-  for (const std::string& name : names) mark(name, treatment_of(name).marks);
+  for (const std::string& name : names) mark(name, treatment_of(name).labels);
 }
 
 void Workspace::empty(const std::string& path) {
   if (!stains_.contains(path) || file_labels_over(folder_of(path)).any() || covers_.contains(path) ||
-      spec_.treat(path).read_only)
+      spec_.policy_for(path).read_only)
     return;
   const ActingAs caller(User::last_found(spec_.user));
   const Fd file = tree_.open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY);
@@ -344,7 +344,7 @@ Strings Workspace::changed_unseen() {
 }
 
 std::optional<Planted> Workspace::inspect(const std::string& path, bool announced) {
-  Treatment treatment = spec_.treat(path);
+  PathPolicy treatment = spec_.policy_for(path);
   // No command can have written what is covered, so its owner did.
   each_above(covers_, path, [&](const std::string&, bool) { treatment.read_only = false; });
   const ActingAs caller(User::last_found(spec_.user));
@@ -353,7 +353,7 @@ std::optional<Planted> Workspace::inspect(const std::string& path, bool announce
 
 std::map<std::string, Labels> Workspace::marked_paths() const {
   std::map<std::string, Labels> marked;
-  for (const auto& [path, file] : files_) marked[file.watched_at].add(file.marks);
+  for (const auto& [path, file] : files_) marked[file.watched_at].add(file.labels);
   return marked;
 }
 

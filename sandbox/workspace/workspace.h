@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "sandbox/overseer.h"
-#include "sandbox/runner.h"
+#include "sandbox/interface/runner.h"
+#include "sandbox/interface/supervisor.h"
 #include "sandbox/workspace/guard.h"
 #include "sandbox/workspace/tree_watch.h"
 
@@ -20,11 +20,11 @@ namespace interlock::sandbox {
 struct WorkspaceSpec {
   std::string folder;  // on the host, or the name of `storage`
   uid_t user = 0;
-  std::string rules;  // differs whenever `treat` may
-  std::function<Treatment(const std::string& path)> treat;
+  std::string rules;  // differs whenever `policy_for` may
+  std::function<PathPolicy(const std::string& path)> policy_for;
   Labels worst;  // what is assumed when watching fails
   std::shared_ptr<const Storage> storage;
-  std::vector<WorkspaceSpec> beside;  // the further folders that commands can read
+  std::vector<WorkspaceSpec> extra_folders;  // the further folders that commands can read
 };
 
 // What is known of one workspace, kept current from the host's side and shared by the sandboxes that use it: which
@@ -34,8 +34,8 @@ class Workspace final : private TreeWatch::Listener {
   // A sandbox that uses it.
   class Observer {
    public:
-    // A file, or a folder for the files directly in it. With no marks, it is clean again.
-    virtual void marked(const std::string& path, Labels marks, bool is_file) = 0;
+    // A file, or a folder for the files directly in it. With no labels, it is clean again.
+    virtual void marked(const std::string& path, Labels labels, bool is_file) = 0;
     virtual void gone(const std::string& path) = 0;  // with all beneath it
     virtual void covered(const Cover& cover) = 0;
     virtual void written(const std::string& path, bool is_new_folder) = 0;
@@ -44,10 +44,10 @@ class Workspace final : private TreeWatch::Listener {
     // Whether its running commands have taken any in, and the labelling of all that they have written so far.
     virtual bool has_marks() const = 0;
     virtual void label_writes(net::Task done) = 0;
-    // The host saw what may have been a command taking in these marks. Without a path, they are only assumed.
-    virtual void exposed(const std::string& path, Labels marks) = 0;
+    // The host saw what may have been a command taking in these labels. Without a path, they are only assumed.
+    virtual void exposed(const std::string& path, Labels labels) = 0;
     // Someone, perhaps on the host, read a file in an untrusted folder.
-    virtual void glimpsed(const std::string& path, Labels marks) = 0;
+    virtual void glimpsed(const std::string& path, Labels labels) = 0;
     virtual void caught_up() = 0;
     virtual bool is_busy() const = 0;
 
@@ -56,7 +56,7 @@ class Workspace final : private TreeWatch::Listener {
   };
 
   static Result<std::shared_ptr<Workspace>> open(net::Loop& loop, WorkspaceSpec spec,
-                                                 std::shared_ptr<Overseer> overseer);
+                                                 std::shared_ptr<Supervisor> supervisor);
 
   void add(Observer& observer) { observers_.insert(&observer); }
   void remove(Observer& observer) { observers_.erase(&observer); }
@@ -71,8 +71,8 @@ class Workspace final : private TreeWatch::Listener {
 
   // Its stains belong to no one session, but each change of them is recorded as some session's: from now on, this
   // one's.
-  void answer_to(std::shared_ptr<Overseer> overseer) { overseer_ = std::move(overseer); }
-  // Adds marks for good. A folder's go for all that is or will be in it.
+  void answer_to(std::shared_ptr<Supervisor> supervisor) { supervisor_ = std::move(supervisor); }
+  // Adds labels for good. A folder's go for all that is or will be in it.
   void stain(const FileLabels& more);
   // Has each observer label what it has written. `make_waiter` gives what one that needs time calls when it is done.
   void label_writes(const std::function<net::Task()>& make_waiter);
@@ -101,12 +101,12 @@ class Workspace final : private TreeWatch::Listener {
   };
   struct File {
     Identity identity;
-    Labels marks;
-    std::string watched_at;    // its own path, or its folder's if it has only the marks of a folder stained whole
+    Labels labels;
+    std::string watched_at;    // its own path, or its folder's if it has only the labels of a folder stained whole
     bool hides_links = false;  // no watch tells of a new name for it
   };
 
-  Workspace(WorkspaceSpec spec, std::shared_ptr<Overseer> overseer);
+  Workspace(WorkspaceSpec spec, std::shared_ptr<Supervisor> supervisor);
 
   void found(const TreeWatch::Entry& entry) override;
   void modified(const std::string& path) override;
@@ -118,20 +118,20 @@ class Workspace final : private TreeWatch::Listener {
   void blinded() override;
   void caught_up() override;
 
-  void found_link(const std::string& path, const Treatment& treatment);
+  void found_link(const std::string& path, const PathPolicy& treatment);
   void mark(const std::string& path, Labels own);
   void look_again(const std::string& path);
   void stain_where_moved(FileLabels more);
   void unstain(const std::string& path);
   void note_write(const std::string& path, bool is_new_folder);
-  void cover(const std::string& path, const Treatment& treatment);
+  void cover(const std::string& path, const PathPolicy& treatment);
   Labels file_labels_over(const std::string& path) const;
-  Treatment treatment_of(const std::string& path) const;
+  PathPolicy treatment_of(const std::string& path) const;
   std::optional<Identity> identity_of(const std::string& path, bool* has_other_names = nullptr) const;
 
   WorkspaceSpec spec_;
   Tree tree_;
-  std::shared_ptr<Overseer> overseer_;
+  std::shared_ptr<Supervisor> supervisor_;
   std::unique_ptr<TreeWatch> watch_;
   Fd folder_;  // held open, so that no new folder can have its inode
   Guard guard_;
@@ -140,10 +140,10 @@ class Workspace final : private TreeWatch::Listener {
 
   FileLabels stains_;
   FileLabels unstored_;
-  std::map<std::string, Treatment> linked_;  // what a link that the policy names makes of its target
-  std::map<std::string, File> files_;        // those with marks
-  std::map<Identity, Labels> identities_;    // of those, and of any that were moved or removed since
-  std::map<std::string, bool> covers_;       // whether each is hidden
+  std::map<std::string, PathPolicy> linked_;  // what a link that the policy names makes of its target
+  std::map<std::string, File> files_;         // those with labels
+  std::map<Identity, Labels> identities_;     // of those, and of any that were moved or removed since
+  std::map<std::string, bool> covers_;        // whether each is hidden
   bool seek_other_names_ = false;
   bool may_hide_links_ = false;
   std::optional<Labels> hidden_links_;  // of the files that do, worked out once for a burst of events

@@ -12,21 +12,23 @@ namespace {
 using namespace sandbox;
 
 // Allows nothing, so no connection is ever made.
-class Refuser final : public Overseer {
+class Refuser final : public Supervisor {
  public:
   std::shared_ptr<void> follow_secrets(Reply<AgentSecrets> take) override { return take(AgentSecrets()), nullptr; }
   void has_background_jobs(bool /*any*/) override {}
-  void judge(const Wanted& /*wanted*/, std::function<bool()> /*cancelled*/, Reply<Ruling> reply) override {
-    reply(Ruling{});
+  void judge(const ProxyRequest& /*wanted*/, std::function<bool()> /*cancelled*/,
+             Reply<ConnectionDecision> reply) override {
+    reply(ConnectionDecision{});
   }
-  void connection_ended(const Wanted& /*wanted*/, const Ruling& /*ruling*/, const Traffic& /*traffic*/) override {}
-  void opened(const std::string& path, Labels marks, Reply<void> done) override {
+  void connection_ended(const ProxyRequest& /*wanted*/, const ConnectionDecision& /*ruling*/,
+                        const Traffic& /*traffic*/) override {}
+  void opened(const std::string& path, Labels labels, Reply<void> done) override {
     require(path.size() < 4200, "a reported path is short");
-    require(std::min(marks.data, marks.untrusted) >= 0 && std::max(marks.data, marks.untrusted) <= 100,
+    require(std::min(labels.data, labels.untrusted) >= 0 && std::max(labels.data, labels.untrusted) <= 100,
             "reported labels are from 0 to 100");
     done({});
   }
-  std::shared_ptr<Overseer> for_folder(const std::string& /*folder*/) override { return std::make_shared<Refuser>(); }
+  std::shared_ptr<Supervisor> for_folder(const std::string& /*folder*/) override { return std::make_shared<Refuser>(); }
   void load_file_labels(Reply<FileLabels> reply) override { reply(FileLabels{}); }
   void store_file_labels(FileLabels /*changes*/) override {}
   void planted(const std::vector<Planted>& /*found*/) override {}
@@ -57,10 +59,11 @@ class NoMachine final : public Machine {
 struct Surroundings {
   test::Scratch folder;
   net::Loop loop;
-  std::shared_ptr<Overseer> overseer = std::make_shared<Refuser>();
-  std::shared_ptr<Workspace> workspace = must(
-      Workspace::open(loop, {folder.root(), ::geteuid(), "", [](const std::string&) { return Treatment{}; }}, overseer),
-      "the workspace opens");
+  std::shared_ptr<Supervisor> supervisor = std::make_shared<Refuser>();
+  std::shared_ptr<Workspace> workspace =
+      must(Workspace::open(loop, {folder.root(), ::geteuid(), "", [](const std::string&) { return PathPolicy{}; }},
+                           supervisor),
+           "the workspace opens");
 };
 
 void check_frames(std::string_view input) {
@@ -96,9 +99,9 @@ void send_on_channel(Surroundings& around, std::string_view input) {
     channel = std::move(theirs);
     return Result<std::unique_ptr<Machine>>(std::make_unique<NoMachine>(loop, std::move(ended)));
   };
-  const auto box = must(Box::boot(around.loop, runner, {.user = ::geteuid()}, [] {}), "the box boots");
+  const auto box = must(Sandbox::boot(around.loop, runner, {.user = ::geteuid()}, [] {}), "the box boots");
   int outcomes = 0;
-  box->assign({around.overseer, around.workspace, "/workspace"});
+  box->assign({around.supervisor, around.workspace, "/workspace"});
   box->run(counted_run(around.loop, outcomes));
   must(write_all(channel.get(), input), "the daemon reads its channel");
   settle(around.loop);

@@ -2,19 +2,19 @@
 #include "base/text/text.h"
 #include "net/http/http.h"
 #include "sandbox/egress/tls_name.h"
-#include "sandbox/request.h"
+#include "sandbox/interface/proxy_request.h"
 #include "tests/fuzz/targets.h"
 
 namespace interlock::fuzz {
 namespace {
 
 // A server must find in the head that goes on just the request that was judged.
-void check_forwarded(const net::RequestHead& head, const sandbox::Wanted& wanted, bool bare) {
+void check_forwarded(const net::RequestHead& head, const sandbox::ProxyRequest& wanted, bool bare) {
   const sandbox::CompanyProxy proxy = must(sandbox::CompanyProxy::parse("proxy.example:3128"), "it parses");
   const std::string text = forwarded_head(head, wanted, bare, proxy);
   const auto sent = must(net::parse_request_head(text), "a forwarded head parses");
   require(sent && sent->size == text.size(), "a forwarded head is one whole head");
-  const sandbox::Wanted again = must(sandbox::read_wanted(*sent), "a forwarded head asks for something");
+  const sandbox::ProxyRequest again = must(sandbox::read_proxy_request(*sent), "a forwarded head asks for something");
   require(again.to == wanted.to && again.url == wanted.url && again.method == wanted.method,
           "what is forwarded is what was judged");
   if (wanted.url) require(sent->body_bytes == (bare ? 0 : head.body_bytes), "the body ends where it was judged to");
@@ -39,7 +39,7 @@ void proxy_head(std::string_view input) {
   for (const size_t cut : {head.size - 1, head.size / 2}) {
     require(!must(net::parse_request_head(input.substr(0, cut)), "part of a head is no error"), "part of a head waits");
   }
-  if (const Result<sandbox::Wanted> wanted = sandbox::read_wanted(head)) {
+  if (const Result<sandbox::ProxyRequest> wanted = sandbox::read_proxy_request(head)) {
     check_forwarded(head, *wanted, false);
     check_forwarded(head, *wanted, true);
   }

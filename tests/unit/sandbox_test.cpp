@@ -6,8 +6,8 @@
 #include "sandbox/channel/opens.h"
 #include "sandbox/egress/address_filter.h"
 #include "sandbox/egress/tls_name.h"
-#include "sandbox/request.h"
-#include "sandbox/runners/cgroup.h"
+#include "sandbox/interface/proxy_request.h"
+#include "sandbox/warden/cgroup.h"
 #include "sandbox/workspace/footprints.h"
 #include "sandbox/workspace/git_config.h"
 #include "tests/support/catch.h"
@@ -41,9 +41,9 @@ std::string hello(const std::string& extensions) {
 
 std::string record(const std::string& bytes) { return "\x16\x03\x01" + sized(2, bytes); }
 
-Result<Wanted> wanted_by(const std::string& head) {
+Result<ProxyRequest> wanted_by(const std::string& head) {
   TRY_SET(const auto parsed, net::parse_request_head(head + "\r\n\r\n"));
-  return read_wanted(parsed.value());
+  return read_proxy_request(parsed.value());
 }
 
 Strings dangerous_names(std::string_view config) {

@@ -1,4 +1,4 @@
-#include "sandbox/run.h"
+#include "sandbox/interface/run.h"
 
 #include <sys/wait.h>
 

@@ -1,4 +1,4 @@
-#include "sandbox/runners/image.h"
+#include "sandbox/storage/image.h"
 
 #include <unistd.h>
 

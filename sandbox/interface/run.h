@@ -11,8 +11,8 @@
 #include "base/text/text.h"
 #include "base/time/time.h"
 #include "net/loop/stream.h"
-#include "sandbox/overseer.h"
-#include "sandbox/runner.h"
+#include "sandbox/interface/runner.h"
+#include "sandbox/interface/supervisor.h"
 
 namespace interlock::sandbox {
 
@@ -32,7 +32,7 @@ struct Command {
   std::string overwrites;  // a file that it empties before it does anything else
   Strings announced;       // what it writes
   bool sets_up_git = false;
-  Labels holds;  // a secret among its arguments
+  Labels labels;  // of a secret among its arguments
 };
 
 struct Outcome {

@@ -1,4 +1,4 @@
-#include "sandbox/runners/cgroup.h"
+#include "sandbox/warden/cgroup.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "net/socket/aside.h"
+#include "net/loop/detached.h"
 
 #include <future>
 #include <memory>
@@ -10,7 +10,7 @@
 namespace interlock::net {
 
 // The thread says that it is done by closing a socket, which needs no loop to be alive.
-void run_aside(Loop& loop, std::function<Result<void>()> work, Reply<void> done) {
+void run_detached(Loop& loop, std::function<Result<void>()> work, Reply<void> done) {
   Result<std::pair<Fd, Fd>> ends = socket_pair();
   if (!ends) return loop.post([work = std::move(work), done = std::move(done)] { done(work()); });
   std::packaged_task<Result<void>()> task(std::move(work));

@@ -1,4 +1,4 @@
-#include "sandbox/request.h"
+#include "sandbox/interface/proxy_request.h"
 
 #include "base/crypto/crypto.h"
 #include "base/text/percent.h"
@@ -36,19 +36,19 @@ bool is_exempt(std::string_view no_proxy, const Host& host) {
   });
 }
 
-Result<Wanted> read_wanted(const net::RequestHead& head) {
+Result<ProxyRequest> read_proxy_request(const net::RequestHead& head) {
   if (head.method == "CONNECT") {
     TRY_SET(const Endpoint to, Endpoint::parse(head.target));
     if (to.port == 0) return invalid("there is no port 0");
-    return Wanted{to, {}, head.method};
+    return ProxyRequest{to, {}, head.method};
   }
   if (head.target.starts_with('/')) return invalid("this is a proxy: ask it for a whole URL, or CONNECT");
   TRY_SET(const Url url, Url::parse(head.target));
   if (url.scheme != "http") return invalid("only http URLs are fetched for you; use CONNECT for anything else");
-  return Wanted{url.endpoint, url, head.method, head.body_bytes != 0};
+  return ProxyRequest{url.endpoint, url, head.method, head.body_bytes != 0};
 }
 
-std::string forwarded_head(const net::RequestHead& head, const Wanted& wanted, bool bare,
+std::string forwarded_head(const net::RequestHead& head, const ProxyRequest& wanted, bool bare,
                            const std::optional<CompanyProxy>& proxy) {
   const bool usual_port = wanted.url && wanted.to.port == kHttpPort;
   const std::string host = usual_port ? wanted.to.host.text() : wanted.to.text();

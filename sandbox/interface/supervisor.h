@@ -12,21 +12,21 @@
 #include "base/reply.h"
 #include "model/verdict.h"
 #include "sandbox/channel/protocol.h"
-#include "sandbox/credential.h"
-#include "sandbox/request.h"
+#include "sandbox/interface/credential.h"
+#include "sandbox/interface/proxy_request.h"
 
 namespace interlock::sandbox {
 
 // The answer on a connection.
-struct Ruling {
+struct ConnectionDecision {
   Verdict verdict = Verdict::deny;
   std::string refusal;  // for the client to read
   int64_t record = 0;
-  bool bare = false;                  // it is allowed only as a plain GET
+  bool plain_get = false;             // it is allowed only as a plain GET
   std::optional<Endpoint> route;      // a fixed address, taken as it is
   bool internal = false;              // the name may lead to a private address
   std::optional<CompanyProxy> proxy;  // to go through
-  Labels brings;                      // what its reply is to the files that are written afterwards
+  Labels labels;                      // what its reply is to the files that are written afterwards
 
   bool allowed() const { return verdict == Verdict::allow; }
 };
@@ -41,8 +41,8 @@ struct Traffic {
 };
 
 // What the policy says about one path in a workspace.
-struct Treatment {
-  Labels marks;
+struct PathPolicy {
+  Labels labels;
   bool hidden = false;
   bool read_only = false;
   bool runs_later = false;  // on the host, so a change to it is reported
@@ -60,24 +60,25 @@ struct Planted {
   bool operator==(const Planted&) const = default;
 };
 
-class Overseer {
+class Supervisor {
  public:
-  virtual ~Overseer() = default;
+  virtual ~Supervisor() = default;
 
   // `cancelled` tells whether the client has given up, in which case a hold need not go on.
-  virtual void judge(const Wanted& wanted, std::function<bool()> cancelled, Reply<Ruling> reply) = 0;
-  virtual void connection_ended(const Wanted& wanted, const Ruling& ruling, const Traffic& traffic) = 0;
+  virtual void judge(const ProxyRequest& wanted, std::function<bool()> cancelled, Reply<ConnectionDecision> reply) = 0;
+  virtual void connection_ended(const ProxyRequest& wanted, const ConnectionDecision& ruling,
+                                const Traffic& traffic) = 0;
   // `take` gets the agent's secrets, and gets them again whenever they change, for as long as the result is kept.
   [[nodiscard]] virtual std::shared_ptr<void> follow_secrets(Reply<AgentSecrets> take) = 0;
 
-  // Replies once the session's labels are durably at least `marks`, and a private file's opening is recorded. `path` is
-  // empty for files that cannot be named, whose marks may be only assumed.
-  virtual void opened(const std::string& path, Labels marks, Reply<void> done) = 0;
+  // Replies once the session's labels are durably at least `labels`, and a private file's opening is recorded. `path`
+  // is empty for files that cannot be named, whose labels may be only assumed.
+  virtual void opened(const std::string& path, Labels labels, Reply<void> done) = 0;
 
   // The same, with the stains of another folder of the host's in place of the workspace's.
-  virtual std::shared_ptr<Overseer> for_folder(const std::string& folder) = 0;
+  virtual std::shared_ptr<Supervisor> for_folder(const std::string& folder) = 0;
   virtual void load_file_labels(Reply<FileLabels> reply) = 0;
-  // No marks means that the path is clean again.
+  // No labels means that the path is clean again.
   virtual void store_file_labels(FileLabels changes) = 0;
   virtual void planted(const std::vector<Planted>& found) = 0;
   // Whether commands that have exited have left processes behind.

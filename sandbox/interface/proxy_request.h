@@ -20,7 +20,7 @@ struct Inspected {
 };
 
 // A connection that a sandbox wants.
-struct Wanted {
+struct ProxyRequest {
   Endpoint to;
   std::optional<Url> url;  // nothing for a tunnel
   std::string method;
@@ -40,11 +40,11 @@ struct CompanyProxy {
 // Whether a no_proxy list, as curl reads one, exempts this host.
 bool is_exempt(std::string_view no_proxy, const Host& host);
 
-Result<Wanted> read_wanted(const net::RequestHead& head);
+Result<ProxyRequest> read_proxy_request(const net::RequestHead& head);
 
 // The head that goes to the server, or to `proxy`. It names the host that was judged, whatever the client's Host header
 // said, and ends the connection after this one request. With `bare`, none of the client's headers go along.
-std::string forwarded_head(const net::RequestHead& head, const Wanted& wanted, bool bare,
+std::string forwarded_head(const net::RequestHead& head, const ProxyRequest& wanted, bool bare,
                            const std::optional<CompanyProxy>& proxy);
 
 }  // namespace interlock::sandbox
