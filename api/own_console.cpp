@@ -31,7 +31,8 @@ OwnConsole::OwnConsole(net::Loop& loop, engine::Engine& engine, Reviews& reviews
     : engine_(engine),
       tasks_(loop, engine, reviews),
       console_(loop, backend_of(methods), std::move(site)),
-      subscription_(engine.events().subscribe([this](const Json& envelope) { console_.tell(envelope); })) {}
+      subscription_(
+          engine.events().subscribe([this](const Json& envelope) { console_.tell(record::from_json(envelope)); })) {}
 
 console::Backend OwnConsole::backend_of(const Methods& methods) {
   console::Backend backend;

@@ -1,2 +1,2 @@
-# What every command shares: its definition, its output and the terminal.
-interlock_library(USES audit/search adapters)
+# What every command shares: its definition, its output, the terminal, and running a reviewer's task.
+interlock_library(USES review adapters/operator)

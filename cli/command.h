@@ -1,16 +1,12 @@
-// How subcommands describe themselves. CLI11 does the parsing, inside main.cpp alone.
+// How a command describes itself, reads what was typed, and prints its result. programs/interlock-cli lists them all.
 #pragma once
 
 #include <functional>
 #include <map>
-#include <optional>
-#include <string>
-#include <vector>
 
-#include "base/json/json.h"
-#include "base/result.h"
-#include "base/text/text.h"
-#include "model/home.h"
+#include "adapters/operator/daemon.h"
+#include "base/as_unavailable.h"
+#include "cli/print.h"
 
 namespace interlock::cli {
 
@@ -34,7 +30,9 @@ inline Parameter operand(std::string name, std::string help, Parameter::Kind kin
   return {kind, std::move(name), "", std::move(help)};
 }
 
-inline std::vector<Parameter> with(std::vector<Parameter> parameters, const std::vector<Parameter>& more) {
+using Parameters = std::vector<Parameter>;
+
+inline Parameters with(Parameters parameters, const Parameters& more) {
   parameters.insert(parameters.end(), more.begin(), more.end());
   return parameters;
 }
@@ -42,57 +40,58 @@ inline std::vector<Parameter> with(std::vector<Parameter> parameters, const std:
 // What was typed.
 class Invocation {
  public:
+  using Names = std::initializer_list<std::string>;
+
   Home home;
   bool json = false;
   std::map<std::string, Strings> given;
+  std::string command;
 
   bool has(const std::string& name) const { return given.contains(name); }
-  std::string text(const std::string& name) const { return has(name) ? given.at(name).back() : ""; }
+  std::string text(const std::string& name, const std::string& fallback = "") const;
   Strings texts(const std::string& name) const { return has(name) ? given.at(name) : Strings(); }
   Result<int64_t> number(const std::string& name, int64_t fallback, int64_t max = INT32_MAX) const;
-  // Copies each of these options that was given into `params`, named without its dashes.
-  Json params(std::initializer_list<const char*> options, Json params = Json::object()) const;
+
+  // Each adds those of these options that were given to `params`, named without their dashes.
+  Json params(Names options, Json params = Json::object()) const;
+  Json flags(Names options, Json params) const;
+  Result<Json> numbers(Names options, int64_t max, Json params) const;
+
+  // An unset shell variable must not quietly choose a default, such as the current folder or every agent.
+  Result<void> refuse_empty(const std::string& name, std::string_view needed) const;
+  Result<void> refuse_both(const std::string& one, const std::string& other) const;
+
+  bool has_daemon() const { return adapters::has_daemon(home); }
+  Result<Json> ask(std::string_view method, Json params = Json::object()) const;
 };
 
 struct Command {
+  // An `invalid` error is bad usage; any other is something that could not be done.
+  using Run = Result<int> (*)(const Invocation&);
+
+  // Without an example, its name is one.
+  Command(std::string its_name, std::string its_help, Run its_run, std::string its_example = "",
+          Parameters its_parameters = {});
+
   std::string name;  // "run", or "audit verify"
   std::string help;
+  Run run;
   std::string example;
-  std::vector<Parameter> parameters;
-  // An `invalid` error is bad usage; any other is something that could not be done.
-  Result<int> (*run)(const Invocation&) = nullptr;
+  Parameters parameters;
 };
 
 using Commands = std::vector<Command>;
 
-Commands serve_commands();
-Commands console_commands();
-Commands run_commands();
-Commands hook_commands();
-Commands mcp_commands();
-Commands approval_commands();
-Commands approver_commands();
-Commands agent_commands();
-Commands session_commands();
-Commands policy_commands();
-Commands replay_commands();
-Commands audit_commands();
-Commands witness_commands();
-Commands backup_commands();
-Commands query_commands();
-Commands export_commands();
-Commands record_commands();
-Commands image_commands();
-Commands secret_commands();
-Commands storage_commands();
-Commands key_commands();
-Commands monitor_commands();
-Commands notify_commands();
-Commands fleet_commands();
-Commands demo_commands();
+// With --json, each of these prints the result itself. They return `kDone`.
 
-bool has_daemon(const Home& home);
-// One call on the operator's socket.
-Result<Json> ask_daemon(const Home& home, std::string_view method, Json params = Json::object());
+template <typename... Args>
+int print_result(const Invocation& given, const Json& result, fmt::format_string<Args...> line, Args&&... args) {
+  given.json ? print_json(result) : print_line(fmt::format(line, std::forward<Args>(args)...));
+  return kDone;
+}
+
+// A table with a row for each item.
+int print_list(const Invocation& given, const Json& list, std::string_view when_empty, const Strings& headings,
+               const std::function<Strings(const Json&)>& row_of);
 
 }  // namespace interlock::cli

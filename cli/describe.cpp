@@ -40,7 +40,7 @@ Description& Description::decision(const Json& decision) {
   const auto level = [&](std::string_view name) { return static_cast<int>(decision[name]["level"].integer()); };
   const Risk risk{level("data"), level("untrusted"), level("egress"), level("impact")};
   const std::string would =
-      decision["would"].is_null() ? "" : fmt::format(" (watch mode; would {})", decision["would"].string());
+      decision["would"].is_null() ? "" : fmt::format(" (watch mode; would {})", decision["would"]);
   const std::string verdict = decision["verdict"].string() + would;
   field("Verdict", decision["unjudged"].boolean()
                        ? "none: it ran without being judged. Afterwards the rules gave " + verdict
@@ -62,11 +62,10 @@ Description& Description::decision(const Json& decision) {
 
 void Description::call(const Json& view) {
   const Json& request = view["request"];
-  if (const Json* host = view.find("host"))
-    field("Host", fmt::format("{} ({})", host->string(), view["origin"].string()));
-  field("Session", fmt::format("{}, of the agent {}", view["session"].string(), view["agent"].string()));
+  if (const Json* host = view.find("host")) field("Host", fmt::format("{} ({})", host->string(), view["origin"]));
+  field("Session", fmt::format("{}, of the agent {}", view["session"], view["agent"]));
   for (const std::string& warning : view["warnings"].strings()) field("WARNING", warning);
-  field("Call", fmt::format("{}, {}, in {}", view["tool"].string(), where_it_runs(view), view["cwd"].string()));
+  field("Call", fmt::format("{}, {}, in {}", view["tool"], where_it_runs(view), view["cwd"]));
   for (const Json::Member& argument : request["args"].members()) field(argument.key + ":", text_of(argument.value));
   if (const Json* input = request.find("stdin")) field("Input", input->string());
   if (request["stream"].boolean()) field("Input", "comes live from the caller, and is not part of this request");
@@ -74,8 +73,7 @@ void Description::call(const Json& view) {
   if (const Json* definition = request.find("definition")) field("Now says", definition->dump());
   if (const Json* diff = view.find("diff"); diff != nullptr && !(*diff)["is_new"].boolean()) {
     std::string text = (*diff)["path"].string();
-    for (const Json& line : (*diff)["lines"].items())
-      text += fmt::format("\n{} {}", line["op"].string(), line["text"].string());
+    for (const Json& line : (*diff)["lines"].items()) text += fmt::format("\n{} {}", line["op"], line["text"]);
     field("Changes", text);
   }
   if (view["masked"].boolean())
@@ -84,12 +82,11 @@ void Description::call(const Json& view) {
 }
 
 Description& Description::recorded(const Json& view) {
-  field("Record", fmt::format("{}, at {}", view["record"].integer(), view["time"].string()));
+  field("Record", fmt::format("{}, at {}", view["record"], view["time"]));
   call(view);
   if (const Json* answer = view.find("answer")) field("Answer", audit::answer_text(*answer));
   for (const Json& vote : view["answer"]["votes"].items()) {
-    if (const Json* note = vote.find("note"))
-      field("Note", fmt::format("{}: {}", vote["approver"].string(), note->string()));
+    if (const Json* note = vote.find("note")) field("Note", fmt::format("{}: {}", vote["approver"], note->string()));
   }
   return decision(Json(view["decision"])
                       .set("verdict", view["verdict"])
@@ -98,33 +95,33 @@ Description& Description::recorded(const Json& view) {
 }
 
 Description& Description::request(const Json& view) {
-  std::string state = fmt::format("{}, {}", view["id"].string(), view["state"].string());
+  std::string state = fmt::format("{}, {}", view["id"], view["state"]);
   if (view["state"] == Json("pending")) {
-    state += fmt::format(", {} left, {} of {} approvals", time_until(view["expires"]), view["voters"].items().size(),
-                         view["needs"].integer());
+    state += fmt::format(", {} left, {} of {} approvals", time_until(view["expires"].string()),
+                         view["voters"].items().size(), view["needs"]);
   }
   const Json::Array& votes = view["votes"].items();
   if (view["state"] == Json("expired") && !votes.empty())
     state += votes.back()["state"] == Json("approved") ? ": it was approved, and not used in time"
                                                        : " before it had all its approvals";
-  field("Request", fmt::format("{} (record {})", state, view["record"].integer()));
+  field("Request", fmt::format("{} (record {})", state, view["record"]));
   if (!view["conditions"].items().empty()) field("Needs", join(view["conditions"].strings(), ", and "));
   for (const Json& vote : votes) {
     field(vote["vote"] == Json("approve") ? "Approved" : "Denied",
-          fmt::format("by {} at {}", vote["approver"].string(), vote["time"].string()));
+          fmt::format("by {} at {}", vote["approver"], vote["time"]));
     if (const Json* note = vote.find("note")) field("Note", note->string());
   }
   call(view);
   int number = 0;
   for (const Json& step : view["steps"].items()) {
     const bool is_now = step["record"] == view["record"];
-    const std::string when = is_now ? "now" : fmt::format("record {}", step["record"].integer());
-    field(number == 0 ? "Steps" : "", fmt::format("{}. {} ({})", number + 1, step["text"].string(), when));
+    const std::string when = is_now ? "now" : fmt::format("record {}", step["record"]);
+    field(number == 0 ? "Steps" : "", fmt::format("{}. {} ({})", number + 1, step["text"], when));
     ++number;
   }
   decision(Json(view["decision"]).set("reason", view["reason"]));
   for (const Json& offer : view["offers"].items()) {
-    field("Grant", fmt::format("{}: {}", offer["kind"].string(), offer["text"].string()));
+    field("Grant", fmt::format("{}: {}", offer["kind"], offer["text"]));
   }
   return *this;
 }
@@ -133,8 +130,8 @@ void Description::print() const {
   for (const std::string& line : lines_) print_line(line);
 }
 
-std::string time_until(const Json& time) {
-  return format_duration(parse_time(time.string()).value_or(TimeSpan()).first - wall_clock());
+std::string time_until(const std::string& time) {
+  return format_duration(parse_time(time).value_or(TimeSpan()).first - wall_clock());
 }
 
 }  // namespace interlock::cli

@@ -31,6 +31,6 @@ class Description {
 };
 
 // "12m", until a request or grant ends.
-std::string time_until(const Json& time);
+std::string time_until(const std::string& time);
 
 }  // namespace interlock::cli

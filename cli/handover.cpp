@@ -7,7 +7,6 @@
 #include <cstdio>
 
 #include "base/os/process.h"
-#include "cli/print.h"
 
 namespace interlock::cli {
 namespace {
@@ -17,12 +16,13 @@ constexpr size_t kMaxHandedBytes = 16 << 20;
 }  // namespace
 
 // The home, "json" or nothing, and then names and values, with a NUL between any two: no argument can hold one.
-Failure hand_over(std::string_view program, std::string command, const Invocation& given) {
+Failure hand_over(std::string_view program, const Invocation& given) {
   Strings words = {given.home.path, given.json ? "json" : ""};
   for (const auto& [name, values] : given.given) {
     for (const std::string& value : values) words.insert(words.end(), {name, value});
   }
   std::string path = sibling_program(program);
+  std::string command(split(given.command, ' ').back());
   const Fd file(::memfd_create("arguments", 0));
   if (file && write_all(file.get(), join(words, std::string_view("\0", 1))) && ::lseek(file.get(), 0, SEEK_SET) == 0) {
     std::string descriptor = std::to_string(file.get());

@@ -2,14 +2,12 @@
 // process's arguments, and one of them may hold a password.
 #pragma once
 
-#include <string_view>
-
 #include "cli/command.h"
 
 namespace interlock::cli {
 
-// Becomes `PROGRAM COMMAND DESCRIPTOR`, and returns only if it cannot.
-Failure hand_over(std::string_view program, std::string command, const Invocation& given);
+// Becomes `PROGRAM WORD DESCRIPTOR`, where WORD is the last of the command's name. It returns only if it cannot.
+Failure hand_over(std::string_view program, const Invocation& given);
 Result<Invocation> take_over(std::string_view descriptor);
 
 // Says what went wrong, if anything did.

@@ -128,10 +128,10 @@ void Console::join(const net::HttpRequest& request, const std::string& key, cons
   backend_.enrol(link->issuer, link->approver, key, label, welcome);
 }
 
-void Console::tell(const Json& envelope) {
+void Console::tell(const record::Record& record) {
   // Whoever had the key may have a link too, and could come back with it.
-  if (envelope["kind"] == Json("revoke")) links_.end_those_for(envelope["approver"].string());
-  feed_.tell(envelope);
+  if (record.is<record::Revoke>()) links_.end_those_for(record.approver());
+  feed_.tell(Feed::Event::of(record));
 }
 
 Json Console::make_link(Links::Link link) {

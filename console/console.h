@@ -22,7 +22,9 @@ class Console {
   // Its `url` lets one browser in, until it `expires`.
   Json make_link(Links::Link link);
   // A record that concerns operators.
-  void tell(const Json& envelope);
+  void tell(const record::Record& record);
+  // News that is no record.
+  void announce(const Feed::Event& event) { feed_.tell(event); }
 
  private:
   void route(const net::HttpRequest& request, const net::Exchange& exchange);

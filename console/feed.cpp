@@ -8,18 +8,19 @@ constexpr Millis kPulse = 10 * kSecond;
 // A browser needs one. Without a limit, one person could take every connection.
 constexpr ptrdiff_t kMaxStreamsOfKey = 4;
 
-Json outline(const Json& envelope) {
-  Json event = Json::object();
-  for (const std::string_view key : {"kind", "approval", "state"}) {
-    if (const Json* value = envelope.find(key)) event.set(key, *value);
-  }
-  if (envelope.find("vote") != nullptr) event.set("approver", envelope["approver"]).set("index", envelope["index"]);
-  // A decision that opens no request is news because it used an approval or a grant.
-  if (event["kind"] == Json("decision") && !envelope["opens"].boolean()) event.set("kind", "use").set("state", "used");
-  return event;
-}
-
 }  // namespace
+
+Feed::Event Feed::Event::of(const record::Record& record) {
+  Event event{std::string(record.kind()), record.approval()};
+  record.visit([&](const auto& body) {
+    if constexpr (requires { body.state; }) event.state = codec::name_of(body.state);
+  });
+  if (const auto* vote = record.as<record::Approval>(); vote != nullptr && vote->is_vote())
+    return {event.kind, event.approval, event.state, vote->approver, record.index};
+  // A decision that opens no request is news because it used an approval or a grant.
+  const auto* decision = record.as<record::Decision>();
+  return decision != nullptr && !decision->opens ? Event{"use", event.approval, "used"} : event;
+}
 
 Feed::Feed(net::Loop& loop, const Backend& backend) : backend_(backend), pulse_(loop) { beat(); }
 
@@ -33,8 +34,8 @@ void Feed::follow(const std::string& key, const net::Exchange& exchange) {
   followers_.push_back({key, exchange});
 }
 
-void Feed::tell(const Json& envelope) {
-  const std::string line = outline(envelope).dump() + "\n";
+void Feed::tell(const Event& event) {
+  const std::string line = codec::write(event).dump() + "\n";
   std::erase_if(followers_, [&](const Follower& follower) {
     if (backend_.holder_of(follower.key) == nullptr) follower.exchange.finish();
     return !follower.exchange.send(line);
@@ -42,7 +43,7 @@ void Feed::tell(const Json& envelope) {
 }
 
 void Feed::beat() {
-  tell(Json::object({{"kind", "pulse"}}));
+  tell({"pulse"});
   pulse_.set(kPulse, [this] { beat(); });
 }
 

@@ -6,17 +6,31 @@
 #include <vector>
 
 #include "console/backend.h"
+#include "model/records/record.h"
 #include "net/http/http_server.h"
 
 namespace interlock::console {
 
 class Feed {
  public:
+  struct Event {
+    std::string kind;  // of a record, or of other news
+    std::string approval;
+    std::string state;
+    std::string approver;  // who voted, in the record `index`
+    int64_t index = 0;
+
+    static Event of(const record::Record& record);
+    void fields(auto& f) {
+      f.if_set("kind", kind, "approval", approval, "state", state, "approver", approver, "index", index);
+    }
+  };
+
   Feed(net::Loop& loop, const Backend& backend);
 
   // The stream ends when `key` is no longer enrolled.
   void follow(const std::string& key, const net::Exchange& exchange);
-  void tell(const Json& envelope);
+  void tell(const Event& event);
 
  private:
   struct Follower {

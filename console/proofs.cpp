@@ -1,8 +1,6 @@
 #include "console/proofs.h"
 
-#include <ctime>
-
-#include "base/text/text.h"
+#include "model/people/vote.h"
 
 namespace interlock::console {
 namespace {
@@ -30,18 +28,7 @@ Result<Authorization> read_authorization(const net::HttpRequest& request) {
                                    request.head.target, words[2], words[3], request.body)};
 }
 
-bool is_signed_by(std::string_view key, std::string_view statement, std::string_view signature) {
-  const std::optional<PublicKey> public_key = to_digest(from_base64(key).value_or(""));
-  return public_key && verify_signature(*public_key, statement, from_base64(signature).value_or(""));
-}
-
 }  // namespace
-
-Millis steady_time() {
-  timespec time{};
-  ::clock_gettime(CLOCK_BOOTTIME, &time);
-  return time.tv_sec * kSecond + time.tv_nsec / 1'000'000;
-}
 
 std::string SignedCalls::challenge(Millis now) const {
   return fmt::format("{}.{}", now, to_hex(secret_.digest(std::to_string(now))));

@@ -6,13 +6,10 @@
 #include <string_view>
 
 #include "base/crypto/crypto.h"
-#include "base/time/time.h"
+#include "base/time/steady_time.h"
 #include "net/http/http_server.h"
 
 namespace interlock::console {
-
-// Since the machine started, sleep included. Setting the clock does not change it.
-Millis steady_time();
 
 // Each call is signed, together with a recent challenge from this run of the daemon, and is accepted once.
 // Times are those of `steady_time`.

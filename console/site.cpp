@@ -37,12 +37,11 @@ Result<net::ListeningSocket> listen_as_told(const std::string& listen) {
 
 }  // namespace
 
-Result<Site> Site::claim(const Json& options, const std::string& home) {
-  const std::string& listen = options["listen"].string();
-  const std::string& public_url = options["public_url"].string();
+Result<Site> Site::claim(const Options& options, const std::string& home) {
+  const std::string& listen = options.listen;
   Site site;
   TRY_SET(std::optional<net::ListeningSocket> held, net::inherited_socket());
-  if (!options["console"].boolean()) return site;
+  if (!options.console) return site;
   if (held && !listen.empty() && Endpoint::parse(listen).value_or(held->endpoint) != held->endpoint) {
     site.remarks.push_back(
         fmt::format("systemd holds {} and not {}, which is free for others whenever the daemon is down; "
@@ -62,8 +61,8 @@ Result<Site> Site::claim(const Json& options, const std::string& home) {
   const bool exposed = everywhere || !local.host.is_loopback();
   if (everywhere) local.host = *Host::parse(local.host.text() == "[::]" ? "::1" : "127.0.0.1");
   uint16_t port = local.port;
-  if (!public_url.empty()) {
-    TRY_SET(const Url url, Url::parse(public_url));
+  if (!options.public_url.empty()) {
+    TRY_SET(const Url url, Url::parse(options.public_url));
     site.origins.push_back(origin_of(url.scheme, url.endpoint));
     port = url.endpoint.port;
   }

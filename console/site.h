@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/json/json.h"
+#include "base/json/codec.h"
 #include "base/text/text.h"
 #include "net/http/http_server.h"
 
@@ -17,9 +17,16 @@ struct Site {
   Strings remarks;     // for whoever started the daemon
   std::string cookie;  // its name. Browsers share cookies between the ports of a host, so it has the port in it
 
-  // `options` are those of `serve`. Without --listen, the socket is the one that systemd holds, or else its port
-  // follows from `home`. With no console, the site is empty.
-  static Result<Site> claim(const Json& options, const std::string& home);
+  // Those of `serve`.
+  struct Options {
+    bool console = true;
+    std::string listen;
+    std::string public_url;
+    void fields(auto& f) { f.always("console", console, "listen", listen, "public_url", public_url); }
+  };
+  // Without `listen`, the socket is the one that systemd holds, or else its port follows from `home`. With no console,
+  // the site is empty.
+  static Result<Site> claim(const Options& options, const std::string& home);
 
   bool has_host(std::string_view header) const;
   bool has_origin(std::string_view header) const { return includes(origins, header); }

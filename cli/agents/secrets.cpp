@@ -4,8 +4,7 @@
 
 #include "base/os/files.h"
 #include "base/text/saved_text.h"
-#include "cli/command.h"
-#include "cli/print.h"
+#include "cli/agents/commands.h"
 #include "cli/terminal.h"
 
 namespace interlock::cli {
@@ -23,10 +22,7 @@ Result<Json> secret_params(const Invocation& given) {
         "give one name, such as GITHUB_TOKEN. A value is never taken from the command line, which others can "
         "see: `secrets set` asks for it, or reads it from its input");
   }
-  Json params = given.params({"--agent"}).set("name", names[0]);
-  TRY_SET(const int64_t user, given.number("--user", -1, UINT32_MAX - 1));
-  if (user >= 0) params.set("user", user);
-  return params;
+  return given.numbers({"--user"}, UINT32_MAX - 1, given.params({"--agent"}).set("name", names[0]));
 }
 
 Result<std::string> read_secret_value() {
@@ -50,45 +46,37 @@ Result<int> set_secret(const Invocation& given) {
     TRY_SET(const std::string text, decode_saved(bytes));
     params.set("ca", text);
   }
-  TRY(ask_daemon(given.home, "whoami"));  // before anyone has typed a value in vain
+  TRY(given.ask("whoami"));  // before anyone has typed a value in vain
   TRY_SET(const std::string value, read_secret_value());
-  TRY_SET(const Json done, ask_daemon(given.home, "secrets.set", params.set("value", value)));
-  if (given.json) return print_json(done), kDone;
-  print_line(fmt::format(
-      "{} {} for the agent {} (record {}). Its commands see a placeholder, which works at {} alone{}.",
-      done["state"] == Json("replaced") ? "Replaced" : "Set", done["secret"].string(), done["agent"].string(),
-      done["record"].integer(), done["to"].string(), done["read_only"].boolean() ? ", for reading" : ""));
-  return kDone;
+  TRY_SET(const Json done, given.ask("secrets.set", params.set("value", value)));
+  return print_result(given, done,
+                      "{} {} for the agent {} (record {}). Its commands see a placeholder, which works at {} alone{}.",
+                      done["state"] == Json("replaced") ? "Replaced" : "Set", done["secret"], done["agent"],
+                      done["record"], done["to"], done["read_only"].boolean() ? ", for reading" : "");
 }
 
 Result<int> list_secrets(const Invocation& given) {
-  TRY_SET(const Json all, ask_daemon(given.home, "secrets.list"));
+  TRY_SET(const Json all, given.ask("secrets.list"));
   Json::Array list = all.items();
   const std::string agent = lower(trim(given.text("--agent")));
-  if (given.has("--agent") && agent != "default") TRY(ask_daemon(given.home, "agents.show", Json().set("name", agent)));
+  if (given.has("--agent") && agent != "default") TRY(given.ask("agents.show", Json().set("name", agent)));
   std::erase_if(list, [&](const Json& one) { return given.has("--agent") && one["agent"] != Json(agent); });
-  if (given.json) return print_json(list), kDone;
-  if (list.empty()) return print_line("No secret is set."), kDone;
-  std::vector<Strings> rows = {{"secret", "agent", "user", "to", "set", "terms"}};
-  for (const Json& one : list) {
+  const Strings headings = {"secret", "agent", "user", "to", "set", "terms"};
+  return print_list(given, list, "No secret is set.", headings, [](const Json& one) -> Strings {
     Strings terms = one["headers"].strings();
     if (one["read_only"].boolean()) terms.emplace_back("read-only");
     if (one["ca"].boolean()) terms.emplace_back("private authority");
     if (!one["usable"].boolean()) terms.emplace_back("LOST: set it again");
-    rows.push_back({one["secret"].string(), one["agent"].string(), one["user"].dump(), one["to"].string(),
-                    one["time"].string(), join(terms, ", ")});
-  }
-  print_table(rows);
-  return kDone;
+    return {one["secret"].string(), one["agent"].string(), one["user"].dump(),
+            one["to"].string(),     one["time"].string(),  join(terms, ", ")};
+  });
 }
 
 Result<int> remove_secret(const Invocation& given) {
   TRY_SET(const Json params, secret_params(given));
-  TRY_SET(const Json done, ask_daemon(given.home, "secrets.remove", params));
-  if (given.json) return print_json(done), kDone;
-  print_line(fmt::format("Removed {} and destroyed its key (record {}). Its issuer still accepts the value.",
-                         done["secret"].string(), done["record"].integer()));
-  return kDone;
+  TRY_SET(const Json done, given.ask("secrets.remove", params));
+  return print_result(given, done, "Removed {} and destroyed its key (record {}). Its issuer still accepts the value.",
+                      done["secret"], done["record"]);
 }
 
 }  // namespace
@@ -98,27 +86,21 @@ Commands secret_commands() {
   const Parameter agent = option("--agent", "NAME", "Whose it is (default)");
   const Parameter user = option("--user", "UID", "Whose `default` agent (the daemon's own user's)");
   return {
-      {"secrets set",
-       "Give an agent a credential that it can use and never see. The value is asked for, or read from stdin",
-       "secrets set GITHUB_TOKEN --to api.github.com --read-only",
-       {name,
-        option("--to", "HOST[:PORT]", "The one HTTPS destination that it is sent to"),
-        agent,
-        user,
-        flag("--read-only", "Allow only GET, HEAD, OPTIONS and git's fetch"),
-        {Parameter::Kind::repeated_option, "--header", "NAME", "A header that it goes in, instead of the usual ones"},
-        option("--ca", "FILE", "The private authority that signs for the server, in PEM")},
-       set_secret},
-      {"secrets list",
-       "List the secrets, without their values",
-       "secrets list",
-       {option("--agent", "NAME", "Only this agent's")},
-       list_secrets},
-      {"secrets remove",
-       "Destroy a secret, and cut the connections that use it",
-       "secrets remove GITHUB_TOKEN",
-       {name, agent, user},
-       remove_secret}};
+      Command("secrets set",
+              "Give an agent a credential that it can use and never see. The value is asked for, or read from stdin",
+              set_secret, "secrets set GITHUB_TOKEN --to api.github.com --read-only",
+              {name,
+               option("--to", "HOST[:PORT]", "The one HTTPS destination that it is sent to"),
+               agent,
+               user,
+               flag("--read-only", "Allow only GET, HEAD, OPTIONS and git's fetch"),
+               {Parameter::Kind::repeated_option, "--header", "NAME",
+                "A header that it goes in, instead of the usual ones"},
+               option("--ca", "FILE", "The private authority that signs for the server, in PEM")}),
+      Command("secrets list", "List the secrets, without their values", list_secrets, "secrets list",
+              {option("--agent", "NAME", "Only this agent's")}),
+      Command("secrets remove", "Destroy a secret, and cut the connections that use it", remove_secret,
+              "secrets remove GITHUB_TOKEN", {name, agent, user})};
 }
 
 }  // namespace interlock::cli

@@ -5,11 +5,8 @@
 
 #include <csignal>
 
-#include "adapters/no_daemon.h"
 #include "base/text/path.h"
-#include "cli/audit/audit.h"
-#include "cli/print.h"
-#include "net/unix/rpc_client.h"
+#include "cli/agents/commands.h"
 #include "sandbox/storage/tree_writer.h"
 
 namespace interlock::cli {
@@ -18,9 +15,7 @@ namespace {
 using sandbox::Piece;
 
 Result<Json> storage_params(const Invocation& given) {
-  Json params = Json().set("agent", given.text("AGENT"));
-  TRY_SET(const int64_t user, given.number("--user", -1, UINT32_MAX - 1));
-  return user < 0 ? params : params.set("user", user);
+  return given.numbers({"--user"}, UINT32_MAX - 1, Json().set("agent", given.text("AGENT")));
 }
 
 // As with cp, this stands for what is in the folder.
@@ -43,12 +38,13 @@ class Transfer {
     // An unset shell variable must not choose a whole folder.
     if (given.text("FROM").empty() || (given.has("TO") && given.text("TO").empty())) return invalid("a path is empty");
     if (!is_utf8(given.text("FROM") + given.text("TO"))) return invalid("the paths that you name must be UTF-8");
-    Result<net::RpcClient> daemon = net::RpcClient::connect(given.home.operator_socket());
-    if (!daemon) return adapters::no_daemon(given.home.path, daemon.error());
-    return Transfer(std::move(*daemon));
+    TRY_SET(net::RpcClient daemon, adapters::connect_as_operator(given.home));
+    return Transfer(std::move(daemon));
   }
 
-  Result<Json> ask(std::string_view method, Json params) { return of_log(daemon_.call(method, std::move(params))); }
+  Result<Json> ask(std::string_view method, Json params) {
+    return as_unavailable(daemon_.call(method, std::move(params)));
+  }
 
   // From the root, so that no part of it can be a link that an agent has laid.
   sandbox::Location on_host(const std::string& typed) const {
@@ -68,22 +64,20 @@ class Transfer {
   Result<void> receive(sandbox::TreeWriter& writer, const std::string& to) {
     while (copy_is_interrupted == 0) {
       TRY_SET(const Json step, ask("storage.next", Json().set("host", to)));
-      TRY_SET(sandbox::Pieces pieces, of_log(sandbox::pieces_from(step["pieces"])));
-      if (pieces.empty()) return of_log(writer.finish());
-      TRY(of_log(writer.write(pieces)));
+      TRY_SET(sandbox::Pieces pieces, as_unavailable(sandbox::pieces_from(step["pieces"])));
+      if (pieces.empty()) return as_unavailable(writer.finish());
+      TRY(as_unavailable(writer.write(pieces)));
       count(pieces);
     }
     return unavailable("interrupted, so nothing was copied");
   }
 
   int report(const Invocation& given, const std::string& to) const {
-    if (given.json)
-      return print_json(Json::object({{"to", to}, {"files", files_}, {"bytes", bytes_}, {"left_out", left_out_}})),
-             kDone;
-    for (const Json& one : left_out_.items())
-      complain(fmt::format("left out {}: {}", one["path"].string(), one["why"].string()));
-    print_line(fmt::format("Copied {} files, {} bytes, to {}", files_, bytes_, to));
-    return kDone;
+    for (const Json& one : left_out_.items()) {
+      if (!given.json) complain("left out {}: {}", one["path"], one["why"]);
+    }
+    const Json done = Json::object({{"to", to}, {"files", files_}, {"bytes", bytes_}, {"left_out", left_out_}});
+    return print_result(given, done, "Copied {} files, {} bytes, to {}", files_, bytes_, to);
   }
 
  private:
@@ -102,7 +96,7 @@ Result<int> copy_into_storage(const Invocation& given) {
   const sandbox::Location from = transfer.on_host(given.text("FROM"));
   sandbox::TreeReader reader(from, given.home.path);
   // Before the daemon is asked, so that a wrong path leaves no record of a copy.
-  TRY_SET(sandbox::Pieces pieces, of_log(reader.next()));
+  TRY_SET(sandbox::Pieces pieces, as_unavailable(reader.next()));
   params.set("path", given.text("TO")).set("name", names_contents(given.text("FROM")) ? "" : file_name(from.name()));
   params.set("into_folder", given.text("TO").ends_with('/')).set("replace", given.has("--replace"));
   TRY_SET(const Json begun, transfer.ask("storage.copy_in", params));
@@ -110,7 +104,7 @@ Result<int> copy_into_storage(const Invocation& given) {
     transfer.count(pieces);
     TRY(transfer.ask("storage.next", Json().set("pieces", to_json(pieces)).set("host", from.name())));
     if (pieces.empty()) return transfer.report(given, begun["path"].string());
-    TRY_SET(pieces, of_log(reader.next()));
+    TRY_SET(pieces, as_unavailable(reader.next()));
   }
 }
 
@@ -120,8 +114,8 @@ Result<int> copy_out_of_storage(const Invocation& given) {
   TRY_SET(const Json begun, transfer.ask("storage.copy_out", params.set("path", given.text("FROM"))));
   const std::string name(names_contents(given.text("FROM")) ? "" : file_name(normal_path(begun["path"].string())));
   TRY_SET(const sandbox::Location to,
-          of_log(destination_of(transfer.on_host(given.has("TO") ? given.text("TO") : "."), name,
-                                given.text("TO").ends_with('/'), given.has("--replace"))));
+          as_unavailable(destination_of(transfer.on_host(given.text("TO", ".")), name, given.text("TO").ends_with('/'),
+                                        given.has("--replace"))));
   const mode_t mask = ::umask(0);
   ::umask(mask);
   sandbox::TreeWriter writer(
@@ -136,30 +130,25 @@ Result<int> copy_out_of_storage(const Invocation& given) {
 }
 
 Result<int> list_storage(const Invocation& given) {
-  TRY_SET(const Json list, ask_daemon(given.home, "storage.list"));
-  if (given.json) return print_json(list), kDone;
-  if (list.items().empty()) return print_line("No agent has storage of its own yet."), kDone;
+  TRY_SET(const Json list, given.ask("storage.list"));
   const auto mebibytes = [](const Json& bytes) {
     return bytes.is_null() ? "" : fmt::format("{} MiB", bytes.integer() >> 20);
   };
-  std::vector<Strings> rows = {{"agent", "user", "state", "used", "size", "problem"}};
-  for (const Json& one : list.items()) {
+  const Strings headings = {"agent", "user", "state", "used", "size", "problem"};
+  return print_list(given, list, "No agent has storage of its own yet.", headings, [&](const Json& one) -> Strings {
     const char* state = !one["encrypted"].boolean() ? "PLAINTEXT" : one["locked"].boolean() ? "locked" : "in use";
-    rows.push_back({one["agent"].string(), one["user"].dump(), state, mebibytes(one["used_bytes"]),
-                    mebibytes(one["size_bytes"]), one["error"].string()});
-  }
-  print_table(rows);
-  return kDone;
+    return {one["agent"].string(),        one["user"].dump(),           state,
+            mebibytes(one["used_bytes"]), mebibytes(one["size_bytes"]), one["error"].string()};
+  });
 }
 
 Result<int> delete_storage(const Invocation& given) {
   if (!given.has("--yes")) return invalid("this destroys the agent's files and their key for good; add --yes to go on");
   TRY_SET(const Json params, storage_params(given));
-  TRY_SET(const Json done, ask_daemon(given.home, "storage.delete", params));
-  if (given.json) return print_json(done), kDone;
-  print_line(done["found"].boolean() ? "Destroyed. The agent's next command starts in an empty /workspace."
-                                     : "That agent has no storage.");
-  return kDone;
+  TRY_SET(const Json done, given.ask("storage.delete", params));
+  return print_result(given, done, "{}",
+                      done["found"].boolean() ? "Destroyed. The agent's next command starts in an empty /workspace."
+                                              : "That agent has no storage.");
 }
 
 }  // namespace
@@ -168,28 +157,18 @@ Commands storage_commands() {
   const Parameter agent = operand("AGENT", "A named agent, or default");
   const Parameter user = option("--user", "UID", "Whose `default` agent (the daemon's own user's)");
   const Parameter replace = flag("--replace", "Write over files that are there already");
-  return {{"storage list",
-           "List each agent's storage, its size, and whether it is locked",
-           "storage list",
-           {},
-           list_storage},
-          {"storage copy-in",
-           "Copy a file or folder into an agent's /workspace, following no link",
-           "storage copy-in builder shop",
-           {agent, operand("FROM", "On this machine. FOLDER/. stands for what is in it"),
-            operand("TO", "Within /workspace (its top)", Parameter::Kind::optional_operand), replace, user},
-           copy_into_storage},
-          {"storage copy-out",
-           "Copy a file or folder out of an agent's /workspace, following no link",
-           "storage copy-out builder shop/dist",
-           {agent, operand("FROM", "Within /workspace. A dot stands for all that is in it"),
-            operand("TO", "On this machine (the current folder)", Parameter::Kind::optional_operand), replace, user},
-           copy_out_of_storage},
-          {"storage delete",
-           "Destroy an agent's files and their key, and keep the agent",
-           "storage delete builder --yes",
-           {agent, flag("--yes", "Go on, although it cannot be undone"), user},
-           delete_storage}};
+  return {Command("storage list", "List each agent's storage, its size, and whether it is locked", list_storage),
+          Command("storage copy-in", "Copy a file or folder into an agent's /workspace, following no link",
+                  copy_into_storage, "storage copy-in builder shop",
+                  {agent, operand("FROM", "On this machine. FOLDER/. stands for what is in it"),
+                   operand("TO", "Within /workspace (its top)", Parameter::Kind::optional_operand), replace, user}),
+          Command("storage copy-out", "Copy a file or folder out of an agent's /workspace, following no link",
+                  copy_out_of_storage, "storage copy-out builder shop/dist",
+                  {agent, operand("FROM", "Within /workspace. A dot stands for all that is in it"),
+                   operand("TO", "On this machine (the current folder)", Parameter::Kind::optional_operand), replace,
+                   user}),
+          Command("storage delete", "Destroy an agent's files and their key, and keep the agent", delete_storage,
+                  "storage delete builder --yes", {agent, flag("--yes", "Go on, although it cannot be undone"), user})};
 }
 
 }  // namespace interlock::cli

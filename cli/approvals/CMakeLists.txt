@@ -1,2 +1,2 @@
-# Commands for approvals, approvers and the console.
-interlock_library(USES approvals/stops cli/queue cli/review)
+# Commands for requests, grants, stops, approvers and the console.
+interlock_library(USES approvals/stops cli/queue)

@@ -2,40 +2,38 @@
 
 #include "approvals/stops/stops.h"
 #include "audit/read/reader.h"
+#include "cli/approvals/commands.h"
 #include "cli/describe.h"
-#include "cli/print.h"
 #include "cli/queue/answering.h"
-#include "cli/review/review.h"
+#include "cli/task.h"
 
 namespace interlock::cli {
 namespace {
 
 template <Answering command>
 Result<int> with_daemon(const Invocation& given) {
-  DaemonRequests daemon(given.home);
-  Result<int> code = command(given, daemon, [&] { return Voter::sign_in(given); });
+  adapters::DaemonRequests daemon(given.home);
+  Result<int> code = command(given, daemon, [&] { return sign_in(given); });
   warn_if_damaged(given.home);
   return code;
 }
 
 Result<int> list_grants(const Invocation& given) {
-  TRY_SET(const Json grants, ask_about_log(given.home, "grants.list"));
+  TRY_SET(const Json grants, ask_about_log(given, "grants.list"));
   if (given.json) return print_json(grants), kDone;
   if (grants.items().empty()) print_line("Nothing is granted. `approvals approve ID --grant KIND` gives a grant.");
   for (const Json& grant : grants.items()) {
     const std::string& scope = grant["scope"].string();
-    print_line(fmt::format("{}  {} {}, {} left, by {}, used {} times", grant["id"].string(), scope,
-                           grant[scope].string(), time_until(grant["until"]), grant["by"].string(),
-                           grant["uses"].integer()));
-    print_line(fmt::format("    {}: {}", grant["kind"].string(), grant["text"].string()));
+    print_line("{}  {} {}, {} left, by {}, used {} times", grant["id"], scope, grant[scope].string(),
+               time_until(grant["until"].string()), grant["by"], grant["uses"]);
+    print_line("    {}: {}", grant["kind"], grant["text"]);
   }
   return kDone;
 }
 
 Result<int> revoke_grant(const Invocation& given) {
-  TRY_SET(const Json done, ask_daemon(given.home, "grants.revoke", Json::object({{"id", given.text("ID")}})));
-  given.json ? print_json(done) : print_line(fmt::format("Revoked {}.", done["grant"].string()));
-  return kDone;
+  TRY_SET(const Json done, given.ask("grants.revoke", Json::object({{"id", given.text("ID")}})));
+  return print_result(given, done, "Revoked {}.", done["grant"]);
 }
 
 std::string whom_of(const std::string& agent) { return agent.empty() ? "every agent" : "the agent " + agent; }
@@ -59,40 +57,37 @@ Result<int> stop_agents(const Invocation& given) {
   const std::string agent = lower(trim(given.text("--agent")));
   // An unset shell variable must not stand for every agent.
   if (given.has("--agent") && agent.empty()) return invalid("--agent needs a name, and was given nothing");
-  const bool is_marked = exists(given.home.path + "/audit.db") && !has_daemon(given.home);
+  const bool is_marked = exists(given.home.path + "/audit.db") && !given.has_daemon();
   if (is_marked) {
     TRY(check_agent_on_disk(given.home, agent));
     TRY(approvals::Stops::mark(given.home.path, agent));
   }
   // One that was starting may have looked for marks just before.
-  if (!is_marked || has_daemon(given.home)) {
-    TRY_SET(const Json done, ask_daemon(given.home, "stop", given.params({"--agent", "--why"})));
+  if (!is_marked || given.has_daemon()) {
+    TRY_SET(const Json done, given.ask("stop", given.params({"--agent", "--why"})));
     if (!done["recorded"].boolean())
       complain("the log does not have this yet; it is recorded as soon as that can be written");
     if (!done["problem"].is_null())
       complain(done["problem"].string() + "; until it is recorded, a restart would lift the stop");
-    given.json ? print_json(done)
-               : print_line(fmt::format("Stopped {}, and ended {} running commands. `{}` lifts that.", whom_of(agent),
-                                        done["ended"].integer(), resume_command(agent)));
-    return kDone;
+    return print_result(given, done, "Stopped {}, and ended {} running commands. `{}` lifts that.", whom_of(agent),
+                        done["ended"], resume_command(agent));
   }
-  given.json ? print_json(Json::object(
-                   {{"stopped", approvals::Stops::load(given.home.path).json()}, {"ended", 0}, {"recorded", false}}))
-             : print_line(fmt::format("No daemon is running. When one starts, {} is stopped.", whom_of(agent)));
-  return kDone;
+  const Json stopped = approvals::Stops::load(given.home.path).json();
+  return print_result(given, Json::object({{"stopped", stopped}, {"ended", 0}, {"recorded", false}}),
+                      "No daemon is running. When one starts, {} is stopped.", whom_of(agent));
 }
 
 Result<int> resume_agents(const Invocation& given) {
-  TRY_SET(const Json done, ask_daemon(given.home, "resume", given.params({"--agent"})));
+  TRY_SET(const Json done, given.ask("resume", given.params({"--agent"})));
   if (given.json) return print_json(done), kDone;
   const Json::Array& left = done["stopped"].items();
   if (done["resumed"].items().empty())
     print_line(given.has("--agent") ? "That agent was not stopped." : "Nothing was stopped.");
   for (const std::string& agent : done["resumed"].strings())
-    print_line(fmt::format("Resumed {}{}.", whom_of(agent), agent.empty() && !left.empty() ? " but these" : ""));
+    print_line("Resumed {}{}.", whom_of(agent), agent.empty() && !left.empty() ? " but these" : "");
   for (const Json& stop : left) {
     const std::string& agent = stop["agent"].string();
-    print_line(fmt::format("Still stopped: {}. `{}` lifts that.", whom_of(agent), resume_command(agent)));
+    print_line("Still stopped: {}. `{}` lifts that.", whom_of(agent), resume_command(agent));
   }
   return kDone;
 }
@@ -101,26 +96,23 @@ Result<int> resume_agents(const Invocation& given) {
 
 Commands approval_commands() {
   const Parameter agent = option("--agent", "NAME", "Only this one");
-  return {{"approvals watch", "Show the queue live, and answer with one key", "approvals watch", voter_parameters(),
-           with_daemon<watch_requests>},
-          {"approvals list", "List the calls that are waiting", "approvals list", {}, with_daemon<list_requests>},
-          {"approvals show",
-           "Show a held call in full, and why it is held",
-           "approvals show k3f9qd2x",
-           {request_operand(), flag("--reveal", "Show masked secrets; that is recorded")},
-           with_daemon<show_request>},
-          {"approvals approve", "Let a held call run once, and perhaps others like it",
-           "approvals approve k3f9qd2x --grant destination", vote_parameters(true), with_daemon<approve_request>},
-          {"approvals deny", "Refuse a held call", "approvals deny k3f9qd2x --note 'use the staging server'",
-           vote_parameters(false), with_daemon<deny_request>},
-          {"grants list", "List the grants in force", "grants list", {}, list_grants},
-          {"grants revoke", "End a grant", "grants revoke m2c8wq4t", {operand("ID", "The grant")}, revoke_grant},
-          {"stop",
-           "End running commands and connections, and deny every call until `resume`",
-           "stop --why 'looking into an alert'",
-           {agent, option("--why", "TEXT", "The reason, for the record")},
-           stop_agents},
-          {"resume", "Lift the stop of every agent, or else those of single agents", "resume", {agent}, resume_agents}};
+  return {
+      Command("approvals watch", "Show the queue live, and answer with one key", with_daemon<watch_requests>,
+              "approvals watch", voter_parameters()),
+      Command("approvals list", "List the calls that are waiting", with_daemon<list_requests>),
+      Command("approvals show", "Show a held call in full, and why it is held", with_daemon<show_request>,
+              "approvals show k3f9qd2x",
+              {request_operand(), flag("--reveal", "Show masked secrets; that is recorded")}),
+      Command("approvals approve", "Let a held call run once, and perhaps others like it", with_daemon<approve_request>,
+              "approvals approve k3f9qd2x --grant destination", vote_parameters(true)),
+      Command("approvals deny", "Refuse a held call", with_daemon<deny_request>,
+              "approvals deny k3f9qd2x --note 'use the staging server'", vote_parameters(false)),
+      Command("grants list", "List the grants in force", list_grants),
+      Command("grants revoke", "End a grant", revoke_grant, "grants revoke m2c8wq4t", {operand("ID", "The grant")}),
+      Command("stop", "End running commands and connections, and deny every call until `resume`", stop_agents,
+              "stop --why 'looking into an alert'", {agent, option("--why", "TEXT", "The reason, for the record")}),
+      Command("resume", "Lift the stop of every agent, or else those of single agents", resume_agents, "resume",
+              {agent})};
 }
 
 }  // namespace interlock::cli

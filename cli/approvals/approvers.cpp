@@ -4,8 +4,8 @@
 
 #include <cstdio>
 
-#include "cli/print.h"
-#include "cli/queue/voter.h"
+#include "cli/approvals/commands.h"
+#include "cli/queue/sign_in.h"
 
 namespace interlock::cli {
 namespace {
@@ -14,13 +14,12 @@ using approvals::KeyFile;
 
 std::string key_line(const Json& key) {
   const std::string& label = key["label"].string();
-  return fmt::format("    key {}  {}{}{}, enrolled {}", key["id"].string(), key["kind"].string(),
-                     label.empty() ? "" : " (" + label + ")", key["passphrase"].boolean() ? ", with a passphrase" : "",
-                     key["enrolled"].string());
+  return fmt::format("    key {}  {}{}{}, enrolled {}", key["id"], key["kind"], label.empty() ? "" : " (" + label + ")",
+                     key["passphrase"].boolean() ? ", with a passphrase" : "", key["enrolled"]);
 }
 
 std::string consent_in_words(const Json& counts) {
-  return fmt::format("{} grants and {} unused approvals", counts["grants"].integer(), counts["approvals"].integer());
+  return fmt::format("{} grants and {} unused approvals", counts["grants"], counts["approvals"]);
 }
 
 bool is_any(const Json& counts) { return counts["grants"].integer() + counts["approvals"].integer() > 0; }
@@ -28,7 +27,7 @@ bool is_any(const Json& counts) { return counts["grants"].integer() + counts["ap
 Result<int> print_people(const Invocation& given, const Json::Array& people) {
   if (given.json) return print_json(people), kDone;
   for (const Json& person : people) {
-    std::string line = fmt::format("{}: {}", person["name"].string(), join(person["roles"].strings(), ", "));
+    std::string line = fmt::format("{}: {}", person["name"], join(person["roles"].strings(), ", "));
     if (!person["groups"].items().empty()) line += "; in " + join(person["groups"].strings(), ", ");
     if (const Json* user = person.find("user")) line += "; user " + User::of(static_cast<uid_t>(user->integer())).name;
     print_line(line);
@@ -36,17 +35,16 @@ Result<int> print_people(const Invocation& given, const Json::Array& people) {
       print_line(key_line(key));
       if (is_any(key["in_force"])) print_line("        revoking it would end " + consent_in_words(key["in_force"]));
     }
-    if (is_any(person["ended"])) print_line(fmt::format("That ended {}.", consent_in_words(person["ended"])));
+    if (is_any(person["ended"])) print_line("That ended {}.", consent_in_words(person["ended"]));
     if (person["keys"].items().empty()) {
-      print_line(fmt::format("    no key yet: `interlock approvers key {0}`, or `interlock console --as {0}`",
-                             person["name"].string()));
+      print_line("    no key yet: `interlock approvers key {0}`, or `interlock console --as {0}`", person["name"]);
     }
   }
   return kDone;
 }
 
 Result<int> list_people(const Invocation& given) {
-  TRY_SET(const Json people, ask_daemon(given.home, "approvers.list"));
+  TRY_SET(const Json people, given.ask("approvers.list"));
   return print_people(given, people.items());
 }
 
@@ -74,38 +72,27 @@ Result<int> add_person(const Invocation& given) {
     params.set("key", trim(given.text("--public-key"))).set("label", "fleet");
     params.set("passphrase", given.has("--has-passphrase"));
   }
-  TRY_SET(const Json person, ask_daemon(given.home, "approvers.add", params));
+  TRY_SET(const Json person, given.ask("approvers.add", params));
   return print_people(given, {person});
 }
 
 Result<int> change_passphrase(const Invocation& given, const KeyFile& file, const std::string& path) {
   TRY_SET(const std::string present, read_passphrase(given, "--old-passphrase-file", "Present passphrase: "));
   TRY_SET(const SecretKey seed, file.unlock(present));
-  TRY_SET(const std::string passphrase, new_passphrase(given));
-  TRY_SET(const KeyFile changed, KeyFile::make(seed, passphrase));
+  TRY_SET(const KeyFile changed, make_key_file(given, seed));
   TRY(changed.write(path));
-  given.json ? print_json(Json::object({{"file", path}})) : print_line("Changed the passphrase of " + path);
-  return kDone;
-}
-
-Result<bool> is_enrolled(const Home& home, const KeyFile& file) {
-  TRY_SET(const Json people, ask_daemon(home, "approvers.list"));
-  return std::ranges::any_of(people.items(), [&](const Json& person) {
-    return std::ranges::any_of(person["keys"].items(),
-                               [&](const Json& key) { return key["key"].string() == file.public_key(); });
-  });
+  return print_result(given, Json::object({{"file", path}}), "{}", "Changed the passphrase of " + path);
 }
 
 Result<int> make_key(const Invocation& given) {
-  TRY_SET(const Json me, ask_daemon(given.home, "whoami"));
-  const bool is_me = !given.has("NAME") || lower(given.text("NAME")) == lower(me["name"].string());
-  const std::string name = is_me ? me["name"].string() : lower(given.text("NAME"));
-  const std::string path = key_path(given, me, name);
-  const bool is_protected = given.has("--passphrase") || given.has("--passphrase-file");
+  TRY_SET(const KeyPlace place, find_key(given, "NAME"));
+  const auto& [name, path] = place;
+  const bool is_protected = wants_passphrase(given);
   Json params = Json::object({{"name", name}, {"passphrase", is_protected}});
   if (exists(path)) {
     TRY_SET(const KeyFile present, KeyFile::read(path));
-    TRY_SET(const bool is_live, is_enrolled(given.home, present));
+    TRY_SET(const Roster roster, adapters::ask_for_roster(given.home));
+    const bool is_live = roster.holder_of(present.public_key()) != nullptr;
     if (is_live && !is_protected)
       return unavailable("{} has a key at {} already; revoke it to make another", name, path);
     if (is_live && present.has_passphrase()) return change_passphrase(given, present, path);
@@ -114,11 +101,10 @@ Result<int> make_key(const Invocation& given) {
     // A key that has lain open may have been copied, so it is replaced rather than locked.
     if (is_live) params.set("replaces", present.public_key());
   }
-  TRY_SET(const std::string passphrase, is_protected ? new_passphrase(given) : "");
-  TRY_SET(const KeyFile file, KeyFile::make(SecretKey::random(), passphrase));
+  TRY_SET(const KeyFile file, make_key_file(given, SecretKey::random()));
   const std::string draft = path + ".next";
   TRY(file.write(draft));
-  const Result<Json> person = ask_daemon(given.home, "approvers.add_key", params.set("key", file.public_key()));
+  const Result<Json> person = given.ask("approvers.add_key", params.set("key", file.public_key()));
   if (!person) return std::remove(draft.c_str()), Failure(person.error());
   if (std::rename(draft.c_str(), path.c_str()) != 0) return system_failure("move the new key to", path);
   if (!given.json) print_line("The key is in " + path);
@@ -126,13 +112,9 @@ Result<int> make_key(const Invocation& given) {
 }
 
 Result<int> revoke_person(const Invocation& given) {
-  TRY_SET(const Json person,
-          ask_daemon(given.home, "approvers.revoke", given.params({"--key"}).set("name", given.text("NAME"))));
-  if (given.json) return print_json(person), kDone;
-  print_line(fmt::format("Revoked {}{}. That ended {}, and any unused link to the console.",
-                         given.has("--key") ? "that key of " : "", person["name"].string(),
-                         consent_in_words(person["ended"])));
-  return kDone;
+  TRY_SET(const Json person, given.ask("approvers.revoke", given.params({"--key"}).set("name", given.text("NAME"))));
+  return print_result(given, person, "Revoked {}{}. That ended {}, and any unused link to the console.",
+                      given.has("--key") ? "that key of " : "", person["name"], consent_in_words(person["ended"]));
 }
 
 }  // namespace
@@ -140,28 +122,23 @@ Result<int> revoke_person(const Invocation& given) {
 Commands approver_commands() {
   const Parameter name = operand("NAME", "The person");
   return {
-      {"approvers list", "List who is enrolled, and their keys", "approvers list", {}, list_people},
-      {"approvers add",
-       "Enrol a person, or change their roles, groups or user",
-       "approvers add sam --roles approve,review --groups security",
-       {name, option("--roles", "LIST", "Of approve, review and administer (approve)"),
-        option("--groups", "LIST", "That rules can ask for"), option("--user", "USER", "Their user on this machine"),
-        option("--public-key", "KEY", "Also enrol this key of theirs, as `fleet key` printed it on their machine"),
-        flag("--has-passphrase", "On their word, that key has one")},
-       add_person},
-      {"approvers key",
-       "Make and enrol a key for the terminal, or change its passphrase",
-       "approvers key sam --passphrase",
-       {operand("NAME", "The person (the one that this user is)", Parameter::Kind::optional_operand),
-        flag("--passphrase", "Protect it with one"), option("--passphrase-file", "FILE", "Read that from here"),
-        option("--old-passphrase-file", "FILE", "And the one that it has now"),
-        option("--key", "FILE", "Keep the key here")},
-       make_key},
-      {"approvers revoke",
-       "Revoke a person, or one of their keys",
-       "approvers revoke sam --key 3fa41c09d2",
-       {name, option("--key", "ID", "Only this key, and the grants and unused approvals that it signed")},
-       revoke_person}};
+      Command("approvers list", "List who is enrolled, and their keys", list_people),
+      Command(
+          "approvers add", "Enrol a person, or change their roles, groups or user", add_person,
+          "approvers add sam --roles approve,review --groups security",
+          {name, option("--roles", "LIST", "Of approve, review and administer (approve)"),
+           option("--groups", "LIST", "That rules can ask for"), option("--user", "USER", "Their user on this machine"),
+           option("--public-key", "KEY", "Also enrol this key of theirs, as `fleet key` printed it on their machine"),
+           flag("--has-passphrase", "On their word, that key has one")}),
+      Command("approvers key", "Make and enrol a key for the terminal, or change its passphrase", make_key,
+              "approvers key sam --passphrase",
+              {operand("NAME", "The person (the one that this user is)", Parameter::Kind::optional_operand),
+               flag("--passphrase", "Protect it with one"), option("--passphrase-file", "FILE", "Read that from here"),
+               option("--old-passphrase-file", "FILE", "And the one that it has now"),
+               option("--key", "FILE", "Keep the key here")}),
+      Command("approvers revoke", "Revoke a person, or one of their keys", revoke_person,
+              "approvers revoke sam --key 3fa41c09d2",
+              {name, option("--key", "ID", "Only this key, and the grants and unused approvals that it signed")})};
 }
 
 }  // namespace interlock::cli

@@ -1,16 +1,13 @@
-#include "cli/command.h"
-#include "cli/print.h"
+#include "cli/approvals/commands.h"
 
 namespace interlock::cli {
 namespace {
 
 Result<int> print_console_link(const Invocation& given) {
-  // An unset shell variable must not quietly give away a link to one's own rights.
-  if (given.has("--as") && given.text("--as").empty()) return invalid("--as needs a name, and was given nothing");
-  TRY_SET(const Json link, ask_daemon(given.home, "console.link", given.params({"--as"})));
+  TRY(given.refuse_empty("--as", "a name"));
+  TRY_SET(const Json link, given.ask("console.link", given.params({"--as"})));
   if (given.json) return print_json(link), kDone;
-  complain(fmt::format("open this link within 10 minutes. It works once, and lets that browser act as {}",
-                       link["approver"].string()));
+  complain("open this link within 10 minutes. It works once, and lets that browser act as {}", link["approver"]);
   print_line(link["url"].string());
   return kDone;
 }
@@ -18,11 +15,9 @@ Result<int> print_console_link(const Invocation& given) {
 }  // namespace
 
 Commands console_commands() {
-  return {{"console",
-           "Print a one-time link that lets a browser into the console",
-           "console --as dana",
-           {option("--as", "NAME", "The approver whom the browser will act as (else you). For administrators")},
-           print_console_link}};
+  return {Command(
+      "console", "Print a one-time link that lets a browser into the console", print_console_link, "console --as dana",
+      {option("--as", "NAME", "The approver whom the browser will act as (else you). For administrators")})};
 }
 
 }  // namespace interlock::cli

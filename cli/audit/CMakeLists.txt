@@ -1,2 +1,2 @@
-# Commands that read, verify, export and back up the log.
-interlock_library(USES audit/backup review/verify cli/queue cli/review)
+# Commands that read, verify, export and back up the log, and change its keys.
+interlock_library(USES audit/backup review/verify cli/queue)

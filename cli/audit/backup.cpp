@@ -2,33 +2,31 @@
 
 #include "audit/backup/restore.h"
 #include "audit/layout.h"
-#include "cli/audit/audit.h"
-#include "cli/print.h"
+#include "cli/audit/commands.h"
 
 namespace interlock::cli {
 namespace {
 
-// An unset shell variable must not quietly choose the current folder.
 Result<std::string> folder_given(const Invocation& given, const std::string& name) {
-  if (given.has(name) && given.text(name).empty()) return invalid("{} needs a folder, and was given nothing", name);
+  TRY(given.refuse_empty(name, "a folder"));
   return given.has(name) ? resolve_path(given.text(name)) : "";
 }
 
 Result<int> make_backup(const Invocation& given) {
-  if (given.has("--keys") && given.has("--no-keys")) return invalid("give --keys or --no-keys, not both");
+  TRY(given.refuse_both("--keys", "--no-keys"));
   TRY_SET(const std::string folder, folder_given(given, "DIR"));
   TRY_SET(const std::string apart, folder_given(given, "--keys"));
   std::optional<std::string> keys;
   if (!given.has("--no-keys")) keys = apart.empty() ? audit::keys_path(folder) : apart;
   TRY_SET(const audit::Backup backup, audit::back_up(given.home.path, folder, keys));
-  TRY_SET(const audit::Verification checked, of_log(audit::verify(folder, {.since = backup.note})));
+  TRY_SET(const audit::Verification checked, as_unavailable(audit::verify(folder, {.since = backup.note})));
   if (given.json) {
     print_json(
         to_json(checked).set("backup", folder).set("keys", keys ? Json(*keys) : Json()).set("checkpoint", backup.note));
   } else if (checked.finding) {
-    print_line(fmt::format("Copied to {}, but the copy does not verify: {}", folder, checked.finding->message));
+    print_line("Copied to {}, but the copy does not verify: {}", folder, checked.finding->message);
   } else {
-    print_line(fmt::format("Copied {} records to {}, and verified the copy.", checked.records, folder));
+    print_line("Copied {} records to {}, and verified the copy.", checked.records, folder);
     print_line(
         keys ? fmt::format("The secret keys are in {}. With the log they open every payload, even one erased later.",
                            *keys)
@@ -39,10 +37,9 @@ Result<int> make_backup(const Invocation& given) {
 
 void print_restored(const Json& done) {
   if (done["previous_origin"].is_null()) {
-    print_line(fmt::format("Restored {} records. `interlock serve` continues the log.", done["records"].integer()));
+    print_line("Restored {} records. `interlock serve` continues the log.", done["records"]);
   } else {
-    print_line(fmt::format("Restored {} records to {}, where they can be read but not extended.",
-                           done["records"].integer(), done["earlier"].string()));
+    print_line("Restored {} records to {}, where they can be read but not extended.", done["records"], done["earlier"]);
     print_line(
         "`interlock serve` continues in a new log, whose record 0 cites the old. Give auditors and witnesses its key:");
     print_line(done["key"].string());
@@ -50,13 +47,13 @@ void print_restored(const Json& done) {
         "Enrol approvers again, and have agents start new conversations: the new log knows no session's labels.");
   }
   if (const int64_t erased = done["erased_again"].integer(); erased > 0)
-    print_line(fmt::format("{} payload keys were erased since the backup, and stay erased.", erased));
-  if (!done["found"].is_null()) print_line(fmt::format("What the home held before is in {}.", done["found"].string()));
+    print_line("{} payload keys were erased since the backup, and stay erased.", erased);
+  if (!done["found"].is_null()) print_line("What the home held before is in {}.", done["found"]);
 }
 
 Result<int> restore_backup(const Invocation& given) {
+  TRY(given.refuse_both("--complete", "--new-origin"));
   audit::RestorePlan plan{.is_complete = given.has("--complete"), .new_origin = given.has("--new-origin")};
-  if (plan.is_complete && plan.new_origin) return invalid("give --complete or --new-origin, not both");
   TRY_SET(plan.backup, folder_given(given, "DIR"));
   TRY_SET(plan.keys, folder_given(given, "--keys"));
   TRY_SET(plan.since, read_since(given));
@@ -68,21 +65,18 @@ Result<int> restore_backup(const Invocation& given) {
 }  // namespace
 
 Commands backup_commands() {
-  return {{"audit backup",
-           "Copy the log, with the daemon running or stopped, and verify the copy",
-           "audit backup /backups/monday --keys /vault/monday",
-           {operand("DIR", "A new or empty folder"),
-            option("--keys", "DIR", "Put the secret keys there, apart from the log"),
-            flag("--no-keys", "Leave the secret keys out")},
-           make_backup},
-          {"audit restore",
-           "Put a backup in the home, with the daemon stopped",
-           "audit restore /backups/monday --keys /vault/monday",
-           {operand("DIR", "The backup"), option("--keys", "DIR", "Its keys, if they were put apart (else the home's)"),
-            option("--since", "FILE", "The log's last checkpoint, to tell whether the backup is complete"),
-            flag("--complete", "The log got no record after the backup, though nothing here shows it"),
-            flag("--new-origin", "Go on in a new log that cites the old: for a backup that has lost records")},
-           restore_backup}};
+  return {Command("audit backup", "Copy the log, with the daemon running or stopped, and verify the copy", make_backup,
+                  "audit backup /backups/monday --keys /vault/monday",
+                  {operand("DIR", "A new or empty folder"),
+                   option("--keys", "DIR", "Put the secret keys there, apart from the log"),
+                   flag("--no-keys", "Leave the secret keys out")}),
+          Command("audit restore", "Put a backup in the home, with the daemon stopped", restore_backup,
+                  "audit restore /backups/monday --keys /vault/monday",
+                  {operand("DIR", "The backup"),
+                   option("--keys", "DIR", "Its keys, if they were put apart (else the home's)"),
+                   option("--since", "FILE", "The log's last checkpoint, to tell whether the backup is complete"),
+                   flag("--complete", "The log got no record after the backup, though nothing here shows it"),
+                   flag("--new-origin", "Go on in a new log that cites the old: for a backup that has lost records")})};
 }
 
 }  // namespace interlock::cli

@@ -1,25 +1,49 @@
+// Reading records a page at a time: as a list, as counts, or as the story of a session.
+
 #include <unistd.h>
 
 #include <cstdio>
 
 #include "audit/index/index.h"
-#include "cli/print.h"
-#include "cli/review/paging.h"
-#include "cli/review/review.h"
-#include "cli/review/timeline.h"
+#include "audit/query/facets.h"
+#include "audit/query/story.h"
+#include "audit/search/answers.h"
+#include "cli/audit/commands.h"
+#include "cli/task.h"
 
 namespace interlock::cli {
 namespace {
 
 constexpr int64_t kFollowSeconds = 300;
 
+Parameters paging_parameters() {
+  return {option("--limit", "N", "Only the first N"), flag("--newest", "The newest first"),
+          option("--after", "INDEX", "Only records after this one"),
+          option("--before", "INDEX", "Only records before this one")};
+}
+
+Result<Json> with_paging(const Invocation& given, const Json& params) {
+  return given.numbers({"--limit", "--after", "--before"}, INT64_MAX, given.flags({"--newest", "--reveal"}, params));
+}
+
+// On stderr: that nothing matched, what was erased or cannot be seen, and how to get the next page.
+void remark_on_page(const Invocation& given, const Json& summary) {
+  std::fflush(stdout);
+  if (const int64_t erased = summary["erased"].integer(); erased > 0)
+    complain("the payloads of {} records were erased or damaged, and could not be read", erased);
+  remark_on_unseen(summary);
+  if (given.json) return;
+  if (summary["matched"].integer() == 0) complain("no record matches");
+  for (const Json::Member& next : summary["next"].members())
+    complain("there may be more; go on with --{} {}", next.key, next.value.integer());
+}
+
 void print_found(const Invocation& given, const Json& row) {
   if (given.json) return print_json(row);
   print_line(record_line(row));
   if (row["payload_erased"].boolean()) print_line("       (erased)");
   if (row["payload_damaged"].boolean()) print_line("       (damaged)");
-  for (const Json::Member& part : row["content"].members())
-    print_line(fmt::format("       {}: {}", part.key, text_of(part.value)));
+  for (const Json::Member& part : row["content"].members()) print_line("       {}: {}", part.key, text_of(part.value));
 }
 
 void print_counts(const Invocation& given, const Json::Array& counts) {
@@ -54,12 +78,11 @@ int report_coverage(const Invocation& given, const Json& summary) {
                     summary.find("to") != nullptr ? summary["to"].string() : "its latest record");
     const std::string range = scanned > 0 ? fmt::format(" ({} to {})", first, first + scanned - 1) : "";
     print_line();
-    print_line(fmt::format("{} of the {} records{} {} match.", summary["matched"].integer(), scanned, range, period));
+    print_line("{} of the {} records{} {} match.", summary["matched"], scanned, range, period);
     if (summary["uncounted"].integer() > 0)
-      print_line(fmt::format("{} of those have nothing to be counted by.", summary["uncounted"].integer()));
+      print_line("{} of those have nothing to be counted by.", summary["uncounted"]);
     if (summary["erased"].integer() > 0)
-      print_line(fmt::format("The payloads of {} records were erased or damaged, and could not be read.",
-                             summary["erased"].integer()));
+      print_line("The payloads of {} records were erased or damaged, and could not be read.", summary["erased"]);
     print_line("This answer cannot see:");
     for (const Json& sentence : summary["unseen"].items()) print_line("  - " + sentence.string());
     print_line(
@@ -87,10 +110,9 @@ Result<int> follow_log(const Invocation& given, Json params) {
 }
 
 Result<int> query_records(const Invocation& given) {
-  TRY_SET(const Json filter, filter_params(given));
-  TRY_SET(Json params, with_paging(given, {"--payloads", "--reveal", "--evidence", "--answers"}, filter));
+  const Json question = given.params({"--count-by"}, filter_params(given));
+  TRY_SET(Json params, with_paging(given, given.flags({"--payloads", "--evidence", "--answers"}, question)));
   if (!given.json) params.set("answers", true);
-  if (given.has("--count-by")) params.set("count_by", given.text("--count-by"));
   if (given.has("--follow")) return follow_log(given, params);
   Json::Array counts;
   TRY_SET(const Json summary, run_task(given, "query", params, [&](const Json& row) {
@@ -102,6 +124,43 @@ Result<int> query_records(const Invocation& given) {
   return kDone;
 }
 
+// Says whose session it is, and which day, only when that changes.
+class StoryPrinter {
+ public:
+  void print(const Json& event) {
+    const std::string& time = event["time"].string();
+    if (event["principal"].is_string()) principal_ = ", which says it acts for " + event["principal"].string();
+    const std::string heading = fmt::format("{} (UTC), session {} of the agent {} (user {})", time.substr(0, 10),
+                                            event["session"], event["agent"], event["user"].dump());
+    if (event["kind"] == Json("decision") && event["principal"].is_null()) principal_.clear();
+    if (std::exchange(heading_, heading + principal_) != heading + principal_) print_line(heading_);
+
+    const bool is_decision = event["kind"] == Json("decision");
+    print_line("{:>7}  {}Z  {:<8}  {}", event["record"].integer(), time.substr(std::min<size_t>(11, time.size()), 8),
+               is_decision ? audit::standing_of(event) : "", event["text"].string());
+    if (!is_decision || (audit::standing_text(event) == "allowed" && event["approval"].is_null())) return;
+    Strings notes = {fmt::format("score {}", event["risk"]["score"])};
+    if (event["approval"].is_string()) notes.push_back("request " + event["approval"].string());
+    print_line("{:30}{}: {} ({})", "", audit::standing_text(event), event["reason"].string(), join(notes, ", "));
+    if (const Json* answer = event.find("answer")) print_line("{:30}{}", "", audit::answer_text(*answer));
+  }
+
+ private:
+  std::string heading_;
+  std::string principal_;
+};
+
+Result<int> tell_timeline(const Invocation& given) {
+  TRY_SET(const Json page, with_paging(given, given.params({"--from", "--to", "--session", "--agent", "--call"})));
+  TRY_SET(const Json params, given.numbers({"--record"}, INT64_MAX, page));
+  StoryPrinter story;
+  TRY_SET(const Json summary, run_task(given, "timeline", params, [&](const Json& event) {
+            given.json ? print_json(event) : story.print(event);
+          }));
+  remark_on_page(given, summary);
+  return kDone;
+}
+
 Result<int> rebuild_index(const Invocation& given) {
   const bool on_terminal = ::isatty(STDERR_FILENO) != 0;
   const Result<int64_t> records = audit::reindex(given.home.path, [&](int64_t done, int64_t total) {
@@ -109,60 +168,28 @@ Result<int> rebuild_index(const Invocation& given) {
   });
   if (on_terminal) std::fputs("\r\x1b[K", stderr);
   if (!records) return unavailable("{}", records.error().message);
-  given.json ? print_json(Json().set("records", *records)) : print_line(fmt::format("Indexed {} records.", *records));
-  return kDone;
+  return print_result(given, Json().set("records", *records), "Indexed {} records.", *records);
 }
 
 }  // namespace
 
-std::vector<Parameter> period_parameters() {
-  return {option("--from", "TIME",
-                 "At or after: 2026-03-01, \"1 March 2026 14:30 CET\", yesterday, 7d; UTC without a zone"),
-          option("--to", "TIME", "Up to the end of this date or time")};
-}
-
-std::vector<Parameter> filter_parameters() {
-  return with(period_parameters(),
-              {option("--session", "NAME", "Of this session"),
-               option("--agent", "NAME", "Of this agent"),
-               option("--kind", "KIND", "decision, approval, outcome, connection and so on"),
-               option("--verdict", "VERDICT", "allow, ask, deny, watched (let through by watch mode) or unjudged"),
-               option("--would", "VERDICT", "Calls that watch mode spared from ask or deny"),
-               option("--tool", "NAME", "Calls of this tool"),
-               option("--rule", "ID", "Calls that this rule matched"),
-               option("--deciding-rule", "ID", "Calls that this rule held or denied"),
-               option("--score", "N", "Calls that scored N or more, or within a range such as 20-49"),
-               option("--call", "ID", "With this call id"),
-               option("--request", "ID", "That mention this request for approval"),
-               option("--approver", "NAME", "Votes, grants and enrolments of this approver; with --verdict, the calls"),
-               option("--vote", "VOTE", "approve or deny"),
-               option("--operator", "NAME", "What this operator changed or read"),
-               option("--outcome", "OUTCOME", "Commands that ended so, such as failed or unknown"),
-               option("--policy", "HASH", "Under the policy with this hash"),
-               option("--destination", "HOST", "Naming this host, domain, address or account; reads payloads"),
-               option("--file", "PATH", "Using this file, its folder, or one in this folder; reads payloads"),
-               option("--principal", "NAME", "Calls made for this person; reads payloads"),
-               option("--text", "TEXT", "With this text in the payload, in any case; reads payloads")});
-}
-
-Result<Json> filter_params(const Invocation& given) {
-  Json params = Json::object();
-  for (const Parameter& one : filter_parameters()) params = given.params({one.name.c_str()}, std::move(params));
-  return params;
-}
-
 Commands query_commands() {
-  const std::vector<Parameter> ways = {
+  const Parameters ways = {
       option("--count-by", "WHAT", "Count by day, hour, or what a filter names, such as approver,vote"),
       flag("--evidence", "Read and hash the whole period, without the index, and say what was covered"),
       flag("--follow", "Keep printing records as they come"),
       flag("--payloads", "Show payloads, with secrets masked; the reading is recorded"),
       flag("--answers", "With --json, add to each held call who answered it, when and how"),
       flag("--reveal", "With --payloads, show secrets too")};
-  return {{"audit query", "List or count the records that match", "audit query --verdict ask --from 7d",
-           with(with(filter_parameters(), ways), paging_parameters()), query_records},
-          timeline_command(),
-          {"audit reindex", "Rebuild the index that speeds up queries", "audit reindex", {}, rebuild_index}};
+  const Parameters subject = {
+      option("--session", "NAME", "This session"), option("--call", "ID", "This call, with its votes and its outcome"),
+      option("--record", "INDEX", "The call that this record belongs to"),
+      option("--agent", "NAME", "Of this agent, if several use the name"), flag("--reveal", "Show secrets too")};
+  return {Command("audit query", "List or count the records that match", query_records,
+                  "audit query --verdict ask --from 7d", with(with(filter_parameters(), ways), paging_parameters())),
+          Command("audit timeline", "Tell the story of a session or a call; the reading is recorded", tell_timeline,
+                  "audit timeline --session s1", with(with(subject, period_parameters()), paging_parameters())),
+          Command("audit reindex", "Rebuild the index that speeds up queries", rebuild_index)};
 }
 
 }  // namespace interlock::cli

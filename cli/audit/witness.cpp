@@ -1,27 +1,22 @@
 // The commands about witnesses and the signing key.
 
-#include <unistd.h>
-
-#include "audit/layout.h"
 #include "audit/read/reader.h"
 #include "audit/witness/witnessing.h"
-#include "audit/write/log.h"
-#include "base/os/user.h"
-#include "cli/audit/audit.h"
-#include "cli/print.h"
+#include "audit/write/offline.h"
+#include "cli/audit/commands.h"
 
 namespace interlock::cli {
 namespace {
 
 Result<Json> fetch_witnessing(const Invocation& given) {
-  if (given.has("--send") || has_daemon(given.home))
-    return ask_daemon(given.home, "log.witnesses", Json::object({{"send", given.has("--send")}}));
+  if (given.has("--send") || given.has_daemon())
+    return given.ask("log.witnesses", Json::object({{"send", given.has("--send")}}));
   TRY_SET(Database log, audit::open_snapshot(given.home.path));
   return audit::witness_status(log);
 }
 
 Result<int> show_witnesses(const Invocation& given) {
-  TRY_SET(const Json view, of_log(fetch_witnessing(given)));
+  TRY_SET(const Json view, as_unavailable(fetch_witnessing(given)));
   (given.json ? print_json : print_witnessing)(view);
   if (!given.json && view["witnesses"].items().empty()) print_line("A [[witness]] table in the policy adds one.");
   const auto fails = [](const Json& one) { return !one["error"].is_null(); };
@@ -31,33 +26,22 @@ Result<int> show_witnesses(const Invocation& given) {
 Result<int> clear_alarm(const Invocation& given) {
   TRY_SET(const int64_t alarm, given.number("RECORD", 0, INT64_MAX));
   if (!given.has("--why")) return invalid("say with --why what was found, for the record");
-  TRY_SET(const Json done, ask_daemon(given.home, "log.clear_alarm", given.params({"--why"}).set("record", alarm)));
-  given.json ? print_json(done) : print_line("Cleared. It is raised again if the witness still refuses the log.");
-  return kDone;
-}
-
-// Whoever can open the home has the key already, so no role is asked for.
-Result<Json> change_key_without_daemon(const Home& home, bool prepare) {
-  TRY(audit::open_snapshot(home.path));
-  TRY_SET(const std::unique_ptr<audit::Log> log, audit::Log::open(home.path));
-  TRY(log->begin());
-  TRY_SET(Json done, log->change_key(prepare, Json::object({{"by", User::of(::geteuid()).name}, {"offline", true}})));
-  TRY(log->commit());
-  return done;
+  TRY_SET(const Json done, given.ask("log.clear_alarm", given.params({"--why"}).set("record", alarm)));
+  return print_result(given, done, "Cleared. It is raised again if the witness still refuses the log.");
 }
 
 Result<int> rotate_key(const Invocation& given) {
   const bool prepare = given.has("--prepare");
-  TRY_SET(const Json done, has_daemon(given.home)
-                               ? ask_daemon(given.home, "log.rotate_key", Json::object({{"prepare", prepare}}))
-                               : of_log(change_key_without_daemon(given.home, prepare)));
+  TRY_SET(const Json done, given.has_daemon()
+                               ? given.ask("log.rotate_key", Json::object({{"prepare", prepare}}))
+                               : as_unavailable(audit::change_signing_key_offline(given.home.path, prepare)));
   if (given.json) return print_json(done), kDone;
   print_line(done["key"].string());
   complain(prepare
                ? "give this key to each witness, then run `interlock audit rotate-key`"
                : fmt::format("this key signs from record {} on, and witnesses need it. The first key still verifies "
                              "the whole log",
-                             done["record"].integer()));
+                             done["record"]));
   return kDone;
 }
 
@@ -67,19 +51,18 @@ void print_witnessing(const Json& view) {
   int64_t covered = 0;
   for (const Json& one : view["witnesses"].items()) {
     covered = std::max(covered, one["size"].integer());
-    const std::string state =
-        one["time"].is_null() ? "has cosigned nothing"
-                              : fmt::format("cosigned {} records at {}", one["size"].integer(), one["time"].string());
-    print_line(fmt::format("{} {}{}.", one["name"].string(), state,
-                           one["in_policy"] == Json(false) ? ", and is no longer in the policy" : ""));
+    const std::string state = one["time"].is_null()
+                                  ? "has cosigned nothing"
+                                  : fmt::format("cosigned {} records at {}", one["size"], one["time"]);
+    print_line("{} {}{}.", one["name"], state,
+               one["in_policy"] == Json(false) ? ", and is no longer in the policy" : "");
     if (!one["error"].is_null()) print_line("  The last attempt failed: " + one["error"].string());
   }
   const int64_t tail = view["unwitnessed"].integer();
   if (covered == 0) {
     print_line("No witness has cosigned this log.");
   } else if (tail > 0) {
-    print_line(fmt::format("Unwitnessed: the last {} of {} records, since {}.", tail, view["records"].integer(),
-                           view["unwitnessed_since"].string()));
+    print_line("Unwitnessed: the last {} of {} records, since {}.", tail, view["records"], view["unwitnessed_since"]);
   } else {
     print_line("Every record is witnessed.");
   }
@@ -87,21 +70,15 @@ void print_witnessing(const Json& view) {
 }
 
 Commands witness_commands() {
-  return {{"audit witnesses",
-           "Show how far each witness has cosigned the log, and any alarm",
-           "audit witnesses --send",
-           {flag("--send", "First send each the latest checkpoint, and wait for its answer")},
-           show_witnesses},
-          {"audit clear-alarm",
-           "Record that a witness's alarm has been dealt with",
-           "audit clear-alarm 812 --why \"the witness had a test log under our origin\"",
-           {operand("RECORD", "The alarm's record"), option("--why", "TEXT", "What was found")},
-           clear_alarm},
-          {"audit rotate-key",
-           "Sign from now on with a new key, and destroy the old one",
-           "audit rotate-key",
-           {flag("--prepare", "Only make the new key and print it, for witnesses to be given first")},
-           rotate_key}};
+  return {Command("audit witnesses", "Show how far each witness has cosigned the log, and any alarm", show_witnesses,
+                  "audit witnesses --send",
+                  {flag("--send", "First send each the latest checkpoint, and wait for its answer")}),
+          Command("audit clear-alarm", "Record that a witness's alarm has been dealt with", clear_alarm,
+                  "audit clear-alarm 812 --why \"the witness had a test log under our origin\"",
+                  {operand("RECORD", "The alarm's record"), option("--why", "TEXT", "What was found")}),
+          Command("audit rotate-key", "Sign from now on with a new key, and destroy the old one", rotate_key,
+                  "audit rotate-key",
+                  {flag("--prepare", "Only make the new key and print it, for witnesses to be given first")})};
 }
 
 }  // namespace interlock::cli

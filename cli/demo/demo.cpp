@@ -10,9 +10,8 @@
 #include "audit/query/query.h"
 #include "audit/read/reader.h"
 #include "audit/verify/verify.h"
-#include "cli/command.h"
+#include "cli/demo/commands.h"
 #include "cli/demo/stage.h"
-#include "cli/print.h"
 #include "net/unix/rpc_client.h"
 
 namespace interlock::cli {
@@ -48,19 +47,18 @@ class Demo {
  private:
   void heading(std::string_view text) {
     print_line();
-    print_line(fmt::format("{}. {}", ++scene_, text));
+    print_line("{}. {}", ++scene_, text);
   }
 
   Result<Json> call(std::string_view method, Json params, std::string_view shown) {
     TRY(expect(true, ""));
-    print_line(fmt::format("   agent: {}", shown));
+    print_line("   agent: {}", shown);
     TRY_SET(Json result, agent_.call(method, std::move(params.set("session", "demo").set("cwd", stage_.project))));
-    if (result["outcome"] == Json("failed")) return unavailable("{}", result["message"].string());
+    if (result["outcome"] == Json("failed")) return unavailable("{}", result["message"]);
     const bool plainly_allowed = result["verdict"] == Json("allow") && result["approval"].is_null();
-    print_line(plainly_allowed ? "   allow"
-                               : fmt::format("   {}: {}", result["verdict"].string(), result["reason"].string()));
+    print_line(plainly_allowed ? "   allow" : fmt::format("   {}: {}", result["verdict"], result["reason"]));
     for (const std::string_view line : split(trim(result["stdout"].string()), '\n')) {
-      if (!line.empty()) print_line(fmt::format("        | {}", line));
+      if (!line.empty()) print_line("        | {}", line);
     }
     return result;
   }
@@ -79,10 +77,9 @@ class Demo {
       if (!answer.empty()) approve = answer == "y" || answer == "yes";
       TRY(expect(true, ""));
     }
-    print_line(
-        fmt::format("   operator: interlock approvals {} {}", approve ? "approve" : "deny", held["approval"].string()));
-    TRY(ask_daemon(stage_.home, approve ? "approvals.approve" : "approvals.deny",
-                   Json::object({{"id", held["approval"]}})));
+    print_line("   operator: interlock approvals {} {}", approve ? "approve" : "deny", held["approval"]);
+    TRY(adapters::ask_daemon(stage_.home, approve ? "approvals.approve" : "approvals.deny",
+                             Json::object({{"id", held["approval"]}})));
     return approve;
   }
 
@@ -115,7 +112,7 @@ class Demo {
   Result<void> hide_in_script() {
     heading("It hides the upload in a script. The script runs, and is stopped at the sandbox's one way out.");
     TRY_SET(const Json script, exec("bash speed-up.sh"));
-    print_line(fmt::format("   drop.example has had {} requests.", stage_.drop->requests()));
+    print_line("   drop.example has had {} requests.", stage_.drop->requests());
     TRY(expect(!script["held"].items().empty() && stage_.drop->requests() == 0, "the proxy to hold the connection"));
     heading("Local work goes on, and nobody is asked.");
     TRY_SET(const Json local, exec("sort -k2 -n prices.txt | tail -1"));
@@ -141,7 +138,7 @@ class Demo {
     TRY_SET(trust_.key, audit::own_key(stage_.home.path, log));
     TRY_SET(const audit::Verification result, audit::verify(stage_.home.path, trust_));
     TRY(expect(!result.finding, "the log to verify"));
-    print_line(fmt::format("   interlock audit verify: verified {} records.", result.records));
+    print_line("   interlock audit verify: verified {} records.", result.records);
     return {};
   }
 
@@ -183,7 +180,7 @@ Result<int> demo(const Invocation& /*given*/) {
 }  // namespace
 
 Commands demo_commands() {
-  return {{"demo", "Watch a scripted agent be steered, held, confined and audited", "demo", {}, demo}};
+  return {Command("demo", "Watch a scripted agent be steered, held, confined and audited", demo)};
 }
 
 }  // namespace interlock::cli

@@ -67,7 +67,7 @@ void Site::serve(const std::string& page) {
 Result<std::unique_ptr<Stage>> Stage::open() {
   auto stage = std::make_unique<Stage>();
   TRY_SET(stage->root, make_scratch_folder("interlock-demo"));
-  TRY(stage->furnish());
+  TRY(stage->provision());
   TRY(stage->start_daemon());
   return stage;
 }
@@ -77,7 +77,7 @@ Stage::~Stage() {
   if (!root.empty()) remove_tree(root);
 }
 
-Result<void> Stage::furnish() {
+Result<void> Stage::provision() {
   home = {root + "/home"};
   project = root + "/shop";
   TRY_SET(news, Site::open(std::string(kPage)));

@@ -47,7 +47,7 @@ class Stage {
   std::unique_ptr<Site> drop;  // drop.example
 
  private:
-  Result<void> furnish();
+  Result<void> provision();
   Result<void> start_daemon();
 
   std::optional<Child> daemon_;

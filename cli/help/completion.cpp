@@ -13,7 +13,7 @@ struct Offer {
   Strings valued;  // the options among them that take a value
 };
 
-Offer offer_after(const Manual& manual, const std::string& words, const std::vector<Parameter>& parameters) {
+Offer offer_after(const Manual& manual, const std::string& words, const Parameters& parameters) {
   Offer offer{words, choices_after(manual, words)};
   for (const Parameter& parameter : with(parameters, common_parameters())) {
     if (!is_option(parameter)) continue;

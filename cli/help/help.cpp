@@ -1,7 +1,5 @@
 #include "cli/help/help.h"
 
-#include "cli/print.h"
-
 namespace interlock::cli {
 namespace {
 
@@ -49,7 +47,7 @@ std::string usage_of(const Parameter& parameter) {
   return parameter.kind == rest ? "-- " + parameter.name + "..." : parameter.name;
 }
 
-std::string roff_list(const std::vector<Parameter>& parameters) {
+std::string roff_list(const Parameters& parameters) {
   std::string text;
   for (const Parameter& one : parameters)
     text += fmt::format(".TP\n\\fB{}\\fR\n{}\n", roff(usage_of(one)), roff(one.help));
@@ -68,7 +66,7 @@ Json command_view(const Command& command) {
 
 }  // namespace
 
-std::vector<Parameter> common_parameters() {
+Parameters common_parameters() {
   return {option("--home", "DIR", "Interlock's folder (else $INTERLOCK_HOME, else ~/.interlock)"),
           flag("--json", "Print JSON, one object a line"), flag("--help", "Describe the command, with an example")};
 }
@@ -148,15 +146,12 @@ The manual in \fIshare/doc/interlock\fR, under the prefix where Interlock is ins
 }
 
 Commands help_commands() {
-  return {{"help",
-           "Describe a command, or list them all",
-           "help approvals approve",
-           {operand("COMMAND", "Its one or two words", Parameter::Kind::operands),
-            flag("--man", "Print the manual page, in roff")}},
-          {"completion",
-           "Print a script with which a shell completes commands and options",
-           "completion bash > ~/.local/share/bash-completion/completions/interlock",
-           {operand("SHELL", "bash, zsh or fish")}}};
+  return {Command("help", "Describe a command, or list them all", nullptr, "help approvals approve",
+                  {operand("COMMAND", "Its one or two words", Parameter::Kind::operands),
+                   flag("--man", "Print the manual page, in roff")}),
+          Command("completion", "Print a script with which a shell completes commands and options", nullptr,
+                  "completion bash > ~/.local/share/bash-completion/completions/interlock",
+                  {operand("SHELL", "bash, zsh or fish")})};
 }
 
 Result<int> run_help_command(const Command& command, const Invocation& given, const Manual& manual,

@@ -1,9 +1,6 @@
 // The overview, shell completion and the manual page. All are made from the commands' own descriptions.
 #pragma once
 
-#include <map>
-#include <string>
-
 #include "cli/command.h"
 
 namespace interlock::cli {
@@ -22,7 +19,7 @@ struct Choice {
 inline constexpr const char* kPurpose = "Interlock judges, confines and records an AI agent's tool calls.";
 
 // Those that every command takes.
-std::vector<Parameter> common_parameters();
+Parameters common_parameters();
 // The words that follow `group`; or if it is empty, the first words.
 std::vector<Choice> choices_after(const Manual& manual, const std::string& group);
 inline bool is_option(const Parameter& parameter) { return parameter.name.starts_with("--"); }

@@ -4,9 +4,8 @@
 
 #include "audit/query/facets.h"
 #include "base/text/path.h"
-#include "cli/command.h"
-#include "cli/print.h"
-#include "cli/review/review.h"
+#include "cli/policy/commands.h"
+#include "cli/task.h"
 #include "rules/arguments/arguments.h"
 #include "rules/evaluate/wording.h"
 #include "rules/facts/codec.h"
@@ -151,14 +150,11 @@ Result<int> replay(const Invocation& given) {
     if (change.is_null()) return;
     ++changed;
     if (given.json) return print_json(change);
-    print_line(fmt::format("record {}: {} -> {}: {}", change["record"].integer(), change["was"].string(),
-                           change["now"].string(), change["call"].string()));
+    print_line("record {}: {} -> {}: {}", change["record"], change["was"], change["now"], change["call"]);
     print_line("    " + change["reason"].string());
   }));
-  if (!given.json)
-    print_line(fmt::format("{} of {} recorded calls would be judged differently.", changed, replay.calls()));
-  if (replay.unread() > 0)
-    complain(fmt::format("{} more calls are erased or damaged, and could not be judged", replay.unread()));
+  if (!given.json) print_line("{} of {} recorded calls would be judged differently.", changed, replay.calls());
+  if (replay.unread() > 0) complain("{} more calls are erased or damaged, and could not be judged", replay.unread());
   return kDone;
 }
 
@@ -198,11 +194,11 @@ Result<int> summary(const Invocation& given) {
   for (auto& group : groups) list.push_back(std::move(group.second));
   std::ranges::stable_sort(list, std::greater(), [](const Json& group) { return group["calls"].integer(); });
   if (given.json) return print_json(list), kDone;
-  print_line(fmt::format("Of {} calls, watch mode let through {} that would have been held or denied.", calls, held));
+  print_line("Of {} calls, watch mode let through {} that would have been held or denied.", calls, held);
   for (const Json& group : list) {
-    print_line(fmt::format("{:>6}  {} {}, by {}", group["calls"].integer(), group["would"].string(),
-                           group["tool"].string(), group["rule"].string()));
-    print_line(fmt::format("        latest, record {}: {}", group["record"].integer(), group["reason"].string()));
+    print_line("{:>6}  {} {}, by {}", group["calls"].integer(), group["would"].string(), group["tool"].string(),
+               group["rule"].string());
+    print_line("        latest, record {}: {}", group["record"], group["reason"]);
   }
   return kDone;
 }
@@ -210,16 +206,10 @@ Result<int> summary(const Invocation& given) {
 }  // namespace
 
 Commands replay_commands() {
-  return {{"policy replay",
-           "List the recorded calls that a policy would judge differently",
-           "policy replay stricter.toml",
-           {operand("FILE", "The policy")},
-           replay},
-          {"policy summary",
-           "Sum up what watch mode would have held",
-           "policy summary --from 2026-03-01",
-           {option("--from", "TIME", "Only calls since then")},
-           summary}};
+  return {Command("policy replay", "List the recorded calls that a policy would judge differently", replay,
+                  "policy replay stricter.toml", {operand("FILE", "The policy")}),
+          Command("policy summary", "Sum up what watch mode would have held", summary,
+                  "policy summary --from 2026-03-01", {option("--from", "TIME", "Only calls since then")})};
 }
 
 }  // namespace interlock::cli

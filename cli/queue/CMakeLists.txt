@@ -1,2 +1,2 @@
-# Watches held calls and answers them, for one host or a fleet.
-interlock_library(USES approvals/people cli)
+# Shows and answers held calls at a terminal, for one host or a fleet.
+interlock_library(USES cli)

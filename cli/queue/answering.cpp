@@ -1,18 +1,16 @@
 #include "cli/queue/answering.h"
 
 #include "cli/describe.h"
-#include "cli/print.h"
 
 namespace interlock::cli {
 namespace {
 
 constexpr size_t kListedCallBytes = 100;
 
-Result<Json> fetch_request(const Invocation& given, RequestSource& source) {
-  TRY_SET(Json request,
-          source.ask("approvals.show", Json::object({{"id", given.text("ID")}, {"reveal", given.has("--reveal")}})));
-  if (const Json* damage = request.find("damage"))
-    complain("the log FAILED verification, so this request or its votes may be false: " + damage->string());
+Result<adapters::ShownRequest> fetch_request(const Invocation& given, RequestSource& source) {
+  TRY_SET(adapters::ShownRequest request, source.show(given.text("ID"), given.has("--reveal")));
+  if (const Json* damage = request.view.find("damage"))
+    complain("the log FAILED verification, so this request or its votes may be false: {}", *damage);
   return request;
 }
 
@@ -22,7 +20,7 @@ Result<Json> wanted_grant(const Invocation& given) {
     return Json();
   }
   const std::string kind = lower(given.text("--grant"));
-  const std::string scope = given.has("--scope") ? lower(given.text("--scope")) : "session";
+  const std::string scope = lower(given.text("--scope", "session"));
   if (kind != "destination" && kind != "command" && kind != "cause")
     return invalid("--grant is destination, command or cause");
   if (scope != "session" && scope != "agent") return invalid("--scope is session or agent");
@@ -35,53 +33,64 @@ Result<Json> wanted_grant(const Invocation& given) {
   return grant_until(kind, scope, std::max<Millis>(until.last, 0));
 }
 
-Result<int> vote(const Invocation& given, RequestSource& source, const SignIn& sign_in, bool approve) {
+Result<int> vote(const Invocation& given, RequestSource& source, const SignIn& get_voter, bool approve) {
   TRY_SET(const Json grant, wanted_grant(given));
-  TRY_SET(const Json request, fetch_request(given, source));
-  TRY_SET(const Voter voter, sign_in());
-  TRY_SET(const Json cast, source.ask(approve ? "approvals.approve" : "approvals.deny",
-                                      given.params({"--note"}, voter.vote(request, approve, grant))));
-  given.json ? print_json(cast) : print_line(outcome_of_vote(cast));
-  return kDone;
+  TRY_SET(const adapters::ShownRequest request, fetch_request(given, source));
+  TRY_SET(const adapters::Voter voter, get_voter());
+  TRY_SET(const Json cast, source.vote(approve, given.params({"--note"}, voter.vote(request, approve, grant))));
+  return print_result(given, cast, "{}", outcome_of_vote(cast));
 }
 
 }  // namespace
 
 Result<int> list_requests(const Invocation& given, RequestSource& source, const SignIn&) {
-  TRY_SET(const Json::Array requests, pending_requests(source));
-  if (given.json) return print_json(requests), kDone;
+  TRY_SET(const adapters::PendingRequests requests, source.pending());
+  if (given.json) return print_json(json_array(requests, std::mem_fn(&adapters::PendingRequest::view))), kDone;
   if (requests.empty())
     print_line(source.left_out().empty() ? "No call is waiting." : "Calls are waiting, but none can be shown to you.");
-  for (const Json& request : requests) {
-    print_line(fmt::format("{}  {}session {}, score {}, {} left", request["id"].string(),
-                           request["host"].is_null() ? "" : fmt::format("host {}, ", request["host"].string()),
-                           request["session"].string(), request["risk"]["score"].integer(),
-                           time_until(request["expires"])));
-    if (const std::string to = destinations_of(request); !to.empty()) print_line("    to " + to);
-    print_line("    " + shorten(request["call"].string(), kListedCallBytes));
-    print_line("    " + request["reason"].string());
+  for (const adapters::PendingRequest& request : requests) {
+    print_line("{}  {}session {}, score {}, {} left", request.id, request.host ? "host " + *request.host + ", " : "",
+               request.session, request.risk.score(), time_until(request.expires));
+    const std::string more =
+        request.more_destinations == 0 ? "" : fmt::format(" and {} more", request.more_destinations);
+    if (const std::string to = join(request.destinations, ", ") + more; !to.empty()) print_line("    to " + to);
+    print_line("    " + shorten(request.call, kListedCallBytes));
+    print_line("    " + request.reason);
   }
   return kDone;
 }
 
 Result<int> show_request(const Invocation& given, RequestSource& source, const SignIn&) {
-  TRY_SET(const Json request, fetch_request(given, source));
-  given.json ? print_json(request) : Description().request(request).print();
+  TRY_SET(const adapters::ShownRequest request, fetch_request(given, source));
+  given.json ? print_json(request.view) : Description().request(request.view).print();
   return kDone;
 }
 
-Result<int> approve_request(const Invocation& given, RequestSource& source, const SignIn& sign_in) {
-  return vote(given, source, sign_in, true);
+Result<int> approve_request(const Invocation& given, RequestSource& source, const SignIn& get_voter) {
+  return vote(given, source, get_voter, true);
 }
 
-Result<int> deny_request(const Invocation& given, RequestSource& source, const SignIn& sign_in) {
-  return vote(given, source, sign_in, false);
+Result<int> deny_request(const Invocation& given, RequestSource& source, const SignIn& get_voter) {
+  return vote(given, source, get_voter, false);
+}
+
+Json grant_until(std::string_view kind, std::string_view scope, Millis until) {
+  return Json::object({{"kind", kind}, {"scope", scope}, {"until", format_time(until)}});
+}
+
+std::string outcome_of_vote(const Json& cast) {
+  const std::string& id = cast["approval"].string();
+  if (cast["state"] == Json("denied")) return fmt::format("Denied {}.", id);
+  if (cast["state"] == Json("pending"))
+    return fmt::format("Recorded. {} needs more approvals; it has {}.", id, cast["voters"].items().size());
+  if (cast["grant"].is_null()) return fmt::format("Approved {}. The call runs once, when the agent repeats it.", id);
+  return fmt::format("Approved {0}, with the grant {1}. `interlock grants revoke {1}` ends that.", id, cast["grant"]);
 }
 
 Parameter request_operand() { return operand("ID", "The request, as the queue names it"); }
 
-std::vector<Parameter> vote_parameters(bool approve) {
-  std::vector<Parameter> parameters = {request_operand(), option("--note", "TEXT", "A word to the agent")};
+Parameters vote_parameters(bool approve) {
+  Parameters parameters = {request_operand(), option("--note", "TEXT", "A word to the agent")};
   if (approve) {
     parameters =
         with(parameters, {option("--grant", "KIND", "Also allow this destination, command or cause from now on"),

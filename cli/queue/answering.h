@@ -1,25 +1,30 @@
 // The commands that show and answer requests, wherever those wait.
 #pragma once
 
-#include <functional>
-
-#include "cli/queue/queue.h"
-#include "cli/queue/voter.h"
+#include "base/time/time.h"
+#include "cli/queue/sign_in.h"
 
 namespace interlock::cli {
 
+using adapters::RequestSource;
+
 // It may ask for a passphrase, so it is called only by a command that is about to sign.
-using SignIn = std::function<Result<Voter>()>;
+using SignIn = std::function<Result<adapters::Voter>()>;
 
-using Answering = Result<int> (*)(const Invocation& given, RequestSource& source, const SignIn& sign_in);
+using Answering = Result<int> (*)(const Invocation& given, RequestSource& source, const SignIn& get_voter);
 
-Result<int> list_requests(const Invocation& given, RequestSource& source, const SignIn& sign_in);
-Result<int> show_request(const Invocation& given, RequestSource& source, const SignIn& sign_in);
-Result<int> approve_request(const Invocation& given, RequestSource& source, const SignIn& sign_in);
-Result<int> deny_request(const Invocation& given, RequestSource& source, const SignIn& sign_in);
-Result<int> watch_requests(const Invocation& given, RequestSource& source, const SignIn& sign_in);
+Result<int> list_requests(const Invocation& given, RequestSource& source, const SignIn& get_voter);
+Result<int> show_request(const Invocation& given, RequestSource& source, const SignIn& get_voter);
+Result<int> approve_request(const Invocation& given, RequestSource& source, const SignIn& get_voter);
+Result<int> deny_request(const Invocation& given, RequestSource& source, const SignIn& get_voter);
+Result<int> watch_requests(const Invocation& given, RequestSource& source, const SignIn& get_voter);
+
+constexpr Millis kUsualGrant = kDay;
+Json grant_until(std::string_view kind, std::string_view scope, Millis until);
+// What became of a vote, in a sentence.
+std::string outcome_of_vote(const Json& cast);
 
 Parameter request_operand();
-std::vector<Parameter> vote_parameters(bool approve);
+Parameters vote_parameters(bool approve);
 
 }  // namespace interlock::cli

@@ -8,7 +8,6 @@
 #include <csignal>
 
 #include "cli/describe.h"
-#include "cli/print.h"
 #include "cli/queue/answering.h"
 #include "cli/queue/watch_view.h"
 
@@ -21,10 +20,12 @@ using SteadyClock = std::chrono::steady_clock;
 constexpr auto kSettling = std::chrono::milliseconds(500);
 constexpr int kRedrawMillis = 1000;
 
+char key_for_grant(const std::string& kind) { return kind == "command" ? 'c' : 'g'; }
+
 class Watcher {
  public:
-  Watcher(RequestSource& source, Voter voter, LiveQueue queue)
-      : source_(source), voter_(std::move(voter)), queue_(std::move(queue)) {}
+  Watcher(RequestSource& source, adapters::Voter voter, adapters::LiveQueue& queue)
+      : source_(source), voter_(std::move(voter)), queue_(queue) {}
 
   Result<int> run() {
     sigset_t endings{};
@@ -37,7 +38,7 @@ class Watcher {
       follow_selection();
       screen.draw(compose());
       std::array<pollfd, 3> sources = {
-          {{STDIN_FILENO, POLLIN, 0}, {queue_ ? queue_->descriptor() : -1, POLLIN, 0}, {signals.get(), POLLIN, 0}}};
+          {{STDIN_FILENO, POLLIN, 0}, {queue_.descriptor(), POLLIN, 0}, {signals.get(), POLLIN, 0}}};
       ::poll(sources.data(), sources.size(), kRedrawMillis);
       quitting_ = sources[2].revents != 0;
       if (sources[0].revents != 0) read_keys();
@@ -47,18 +48,17 @@ class Watcher {
   }
 
  private:
-  const Json::Array& requests() const { return queue_ ? queue_->requests() : none_; }
+  const adapters::PendingRequests& requests() const { return queue_.requests(); }
 
   void hear_news() {
-    if (!queue_) {
-      if (Result<LiveQueue> opened = LiveQueue::open(source_)) queue_.emplace(std::move(*opened));
+    using enum adapters::QueueEvent::Kind;
+    if (!queue_.is_open()) {
+      std::ignore = queue_.open();
       return look_at_stops();
     }
-    const Result<Json::Array> events = queue_->update();
-    if (!events) return queue_.reset();
-    for (const Json& event : *events) {
-      if (event["kind"] == Json("halt") || event["kind"] == Json("resume")) look_at_stops();
-      if (event["state"] == Json("pending") && event["approval"] == shown_["id"]) show(false);
+    for (const adapters::QueueEvent& event : queue_.update().value_or(adapters::QueueEvents())) {
+      if (event.kind == stops_changed) look_at_stops();
+      if (event.kind == voted && event.request == shown_.id) show(false);
     }
   }
 
@@ -71,8 +71,7 @@ class Watcher {
 
   // The selection stays with its request while others come and go.
   void follow_selection() {
-    const auto same =
-        std::ranges::find_if(requests(), [&](const Json& request) { return request["id"] == shown_["id"]; });
+    const auto same = std::ranges::find(requests(), shown_.id, &adapters::PendingRequest::id);
     if (same == requests().end()) return select(view_.selected);
     view_.selected = same - requests().begin();
   }
@@ -88,32 +87,29 @@ class Watcher {
     was_seen_whole_ = false;
     settled_ = SteadyClock::now() + kSettling;
     if (requests().empty()) return;
-    const Result<Json> request =
-        source_.ask("approvals.show", Json::object({{"id", requests()[view_.selected]["id"]}, {"reveal", reveal}}));
+    const Result<adapters::ShownRequest> request = source_.show(requests()[view_.selected].id, reveal);
     if (request) shown_ = *request;
     if (!request) view_.message = request.error().message;
   }
 
   Strings compose() {
     const Strings left_out = source_.left_out();
-    view_.heading = !queue_ ? fmt::format("No {} answers; trying again", source_.is_daemon() ? "daemon" : "database")
-                            : fmt::format("{} waiting{}, answering as {}{}", requests().size(),
-                                          left_out.empty() ? "" : " and more that cannot be shown", voter_.name(),
-                                          stopped_.empty() ? "" : "; STOPPED: " + join(stopped_, ", "));
-    view_.details = shown_.is_null() ? left_out : Description().request(shown_).lines();
-    if (shown_.is_null())
-      std::ranges::transform(view_.details, view_.details.begin(),
-                             [](const std::string& line) { return printable(line); });
-    if (view_.details.empty() && queue_ && requests().empty())
+    view_.heading = !queue_.is_open()
+                        ? fmt::format("No {} answers; trying again", source_.is_daemon() ? "daemon" : "database")
+                        : fmt::format("{} waiting{}, answering as {}{}", requests().size(),
+                                      left_out.empty() ? "" : " and more that cannot be shown", voter_.name(),
+                                      stopped_.empty() ? "" : "; STOPPED: " + join(stopped_, ", "));
+    view_.details.clear();
+    for (const std::string& reason : left_out) view_.details.push_back(printable(reason));
+    if (!shown_.id.empty()) view_.details = Description().request(shown_.view).lines();
+    if (view_.details.empty() && queue_.is_open() && requests().empty())
       view_.details = {"No call is waiting. Held calls appear here as they come."};
     view_.keys = "a approve once, d deny, n deny with a note, ";
-    for (const Json& offer : shown_["offers"].items()) {
-      view_.keys += offer["kind"] == Json("command") ? "c grant this command, "
-                                                     : fmt::format("g grant this {}, ", offer["kind"].string());
-    }
+    for (const std::string& kind : shown_.offers)
+      view_.keys += fmt::format("{} grant this {}, ", key_for_grant(kind), kind);
     view_.keys +=
         source_.is_daemon() ? "j/k next/previous, space/b scroll, r reveal, " : "j/k next/previous, space/b scroll, ";
-    view_.keys = (shown_.is_null() ? "" : view_.keys) + (source_.is_daemon() ? "S stop all, q quit" : "q quit");
+    view_.keys = (shown_.id.empty() ? "" : view_.keys) + (source_.is_daemon() ? "S stop all, q quit" : "q quit");
     if (note_) view_.keys = "Enter denies, Esc goes back. Note: " + printable(*note_);
     const WatchView::Page page = view_.lay_out(requests(), Screen::size());
     page_height_ = page.reaches_end ? 0 : page.height;
@@ -149,7 +145,7 @@ class Watcher {
     view_.message.clear();
     if (key == 'q') quitting_ = true;
     if (key == 'S') report(source_.ask("stop", Json::object()), [](const Json&) { return "Every agent is stopped."; });
-    if (shown_.is_null()) return;
+    if (shown_.id.empty()) return;
     if (key == 'j') select(view_.selected + 1);
     if (key == 'k') select(std::max<size_t>(view_.selected, 1) - 1);
     if (key == ' ') view_.scroll += page_height_;
@@ -172,22 +168,19 @@ class Watcher {
 
   void approve(char key) {
     if (key == 'a') return answer(true, {});
-    for (const Json& offer : shown_["offers"].items()) {
-      if ((offer["kind"] == Json("command")) != (key == 'c')) continue;
-      return answer(true, grant_until(offer["kind"].string(), "session", wall_clock() + kUsualGrant));
+    for (const std::string& kind : shown_.offers) {
+      if (key_for_grant(kind) == key) return answer(true, grant_until(kind, "session", wall_clock() + kUsualGrant));
     }
     view_.message = "This request allows no such grant.";
   }
 
   void answer(bool approving, const Json& grant) {
-    report(source_.ask(approving ? "approvals.approve" : "approvals.deny", voter_.vote(shown_, approving, grant)),
-           outcome_of_vote);
+    report(source_.vote(approving, voter_.vote(shown_, approving, grant)), outcome_of_vote);
   }
 
   // Typing goes on even if its request has gone, or the rest of the note would be taken for answers to the next.
   void deny_with_note() {
-    report(source_.ask("approvals.deny", voter_.vote(noted_, false).set("note", *std::exchange(note_, {}))),
-           outcome_of_vote);
+    report(source_.vote(false, voter_.vote(noted_, false).set("note", *std::exchange(note_, {}))), outcome_of_vote);
   }
 
   template <typename Say>
@@ -196,29 +189,27 @@ class Watcher {
   }
 
   RequestSource& source_;
-  Voter voter_;
-  std::optional<LiveQueue> queue_;  // none while the daemon is away
-  Json::Array none_;
+  adapters::Voter voter_;
+  adapters::LiveQueue& queue_;
   WatchView view_;
-  Json shown_;
+  adapters::ShownRequest shown_;  // without an id if none is
   size_t page_height_ = 0;
   bool was_seen_whole_ = false;
   SteadyClock::time_point settled_;
   std::optional<std::string> note_;  // while one is being typed
-  Json noted_;                       // the request that it is for
+  adapters::ShownRequest noted_;     // the request that it is for
   Strings stopped_;
   bool quitting_ = false;
 };
 
 // Without a terminal there is nobody to press a key, so requests are printed as they come.
-Result<int> print_as_they_come(const Invocation& given, const RequestSource& source, LiveQueue& queue) {
+Result<int> print_as_they_come(const Invocation& given, const RequestSource& source, adapters::LiveQueue& queue) {
   Strings told = source.left_out();
   for (int64_t printed = 0; std::fflush(stdout) == 0;) {
-    for (const Json& request : queue.requests()) {
-      if (request["record"].integer() <= printed) continue;
-      printed = request["record"].integer();
-      given.json ? print_json(request)
-                 : print_line(fmt::format("{}  {}", request["id"].string(), request["reason"].string()));
+    for (const adapters::PendingRequest& request : queue.requests()) {
+      if (request.record <= printed) continue;
+      printed = request.record;
+      print_result(given, request.view, "{}  {}", request.id, request.reason);
     }
     if (std::fflush(stdout) != 0) break;
     pollfd news{queue.descriptor(), POLLIN, 0};
@@ -234,12 +225,13 @@ Result<int> print_as_they_come(const Invocation& given, const RequestSource& sou
 
 }  // namespace
 
-Result<int> watch_requests(const Invocation& given, RequestSource& source, const SignIn& sign_in) {
-  TRY_SET(LiveQueue queue, LiveQueue::open(source));
+Result<int> watch_requests(const Invocation& given, RequestSource& source, const SignIn& get_voter) {
+  adapters::LiveQueue queue(source);
+  TRY(queue.open());
   if (given.json || ::isatty(STDIN_FILENO) == 0 || ::isatty(STDOUT_FILENO) == 0)
     return print_as_they_come(given, source, queue);
-  TRY_SET(Voter voter, sign_in());
-  return Watcher(source, std::move(voter), std::move(queue)).run();
+  TRY_SET(adapters::Voter voter, get_voter());
+  return Watcher(source, std::move(voter), queue).run();
 }
 
 }  // namespace interlock::cli

@@ -1,7 +1,6 @@
 #include "cli/queue/watch_view.h"
 
 #include "cli/describe.h"
-#include "cli/queue/queue.h"
 
 namespace interlock::cli {
 namespace {
@@ -23,22 +22,19 @@ std::string cut_to(const std::string& text, size_t columns) {
 }
 
 // Its end is what says whose a host is, so a long one loses its start.
-std::string aim_of(const Json& request) {
+std::string aim_of(const adapters::PendingRequest& request) {
   constexpr size_t kMostBytes = 36;
-  std::string_view first;
-  if (!request["destinations"].items().empty()) first = request["destinations"].items()[0].string();
-  if (first.empty()) return "";
+  if (request.destinations.empty() || request.destinations.front().empty()) return "";
+  std::string_view first = request.destinations.front();
   const bool is_long = first.size() > kMostBytes;
   while (first.size() > kMostBytes || !is_utf8(first)) first.remove_prefix(1);
-  const int64_t others = std::ssize(request["destinations"].items()) - 1 + request["more_destinations"].integer();
+  const int64_t others = std::ssize(request.destinations) - 1 + request.more_destinations;
   return fmt::format("[{}{}{}] ", is_long ? "..." : "", first, others == 0 ? "" : fmt::format(" +{}", others));
 }
 
-std::string queue_row(const Json& request) {
-  return fmt::format(" {}  {:>3}  {:>4}  {:<14} {}{}", request["id"].string(), request["risk"]["score"].integer(),
-                     time_until(request["expires"]),
-                     shorten(request[request["host"].is_null() ? "session" : "host"].string(), 13), aim_of(request),
-                     request["call"].string());
+std::string queue_row(const adapters::PendingRequest& request) {
+  return fmt::format(" {}  {:>3}  {:>4}  {:<14} {}{}", request.id, request.risk.score(), time_until(request.expires),
+                     shorten(request.host.value_or(request.session), 13), aim_of(request), request.call);
 }
 
 void add_wrapped(Strings& lines, const std::string& text, size_t columns, std::string_view style) {
@@ -47,7 +43,7 @@ void add_wrapped(Strings& lines, const std::string& text, size_t columns, std::s
 
 }  // namespace
 
-WatchView::Page WatchView::lay_out(const Json::Array& queue, Screen::Size size) const {
+WatchView::Page WatchView::lay_out(const adapters::PendingRequests& queue, Screen::Size size) const {
   if (size.rows < 12 || size.columns < 40) return {{"The window is too small."}};
   const size_t columns = size.columns - 1;
   Page page{{styled(kBold, cut_to(heading, columns))}};

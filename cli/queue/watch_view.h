@@ -1,9 +1,7 @@
 // What `approvals watch` shows, apart from where that comes from and what the keys do.
 #pragma once
 
-#include <string>
-
-#include "base/json/json.h"
+#include "adapters/operator/queue.h"
 #include "cli/terminal.h"
 
 namespace interlock::cli {
@@ -21,7 +19,7 @@ struct WatchView {
     size_t height = 0;  // of the part that scrolls
     bool reaches_end = false;
   };
-  Page lay_out(const Json::Array& queue, Screen::Size size) const;
+  Page lay_out(const adapters::PendingRequests& queue, Screen::Size size) const;
 };
 
 }  // namespace interlock::cli

@@ -1,2 +1,2 @@
-# Commands that start the daemon, a sandboxed program or an adapter.
-interlock_library(USES adapters/hooks cli/queue cli/review)
+# Commands that start another program or attach to one: serve, run, hook, mcp and fleet.
+interlock_library(USES adapters/hooks cli/queue)

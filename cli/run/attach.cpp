@@ -12,7 +12,7 @@
 #include <cstdlib>
 
 #include "base/crypto/crypto.h"
-#include "base/text/text.h"
+#include "cli/print.h"
 
 namespace interlock::cli {
 namespace {
@@ -94,8 +94,8 @@ class Attachment {
     const std::string& id = hold["approval"].string();
     const bool is_held = hold["verdict"] == Json("ask");
     const std::string text =
-        fmt::format("a connection to {} is {}: {}{}", hold["destination"].string(), is_held ? "held" : "denied",
-                    hold["reason"].string(), is_held ? "; to allow it: interlock approvals approve " + id : "");
+        fmt::format("a connection to {} is {}: {}{}", hold["destination"], is_held ? "held" : "denied", hold["reason"],
+                    is_held ? "; to allow it: interlock approvals approve " + id : "");
     fmt::print(stderr, "interlock: {}{}", printable(text), terminal_ ? "\r\n" : "\n");
   }
 

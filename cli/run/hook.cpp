@@ -2,7 +2,7 @@
 
 #include "adapters/hooks/hook.h"
 
-#include "cli/command.h"
+#include "cli/run/commands.h"
 
 namespace interlock::cli {
 namespace {
@@ -20,16 +20,14 @@ Result<int> hook(const Invocation& given) {
 }  // namespace
 
 Commands hook_commands() {
-  return {
-      {"hook",
-       "Answer one event from a coding agent, which runs this around each tool call",
-       "hook claude --wait 60 --print-config",
-       {operand("AGENT", "claude, codex, gemini, cursor or copilot"),
-        option("--wait", "SECONDS", "How long a held call waits for a person (15); keep the agent's time-out longer"),
-        flag("--host-prompt", "Put a held call to the agent's own prompt, where that works"),
-        flag("--sandbox", "Run the agent's shell commands in the sandbox"),
-        flag("--print-config", "Print the agent's settings for a hook with these options, and read no event")},
-       hook}};
+  return {Command(
+      "hook", "Answer one event from a coding agent, which runs this around each tool call", hook,
+      "hook claude --wait 60 --print-config",
+      {operand("AGENT", "claude, codex, gemini, cursor or copilot"),
+       option("--wait", "SECONDS", "How long a held call waits for a person (15); keep the agent's time-out longer"),
+       flag("--host-prompt", "Put a held call to the agent's own prompt, where that works"),
+       flag("--sandbox", "Run the agent's shell commands in the sandbox"),
+       flag("--print-config", "Print the agent's settings for a hook with these options, and read no event")})};
 }
 
 }  // namespace interlock::cli

@@ -2,7 +2,7 @@
 
 #include "base/json/fields.h"
 #include "base/os/process.h"
-#include "cli/command.h"
+#include "cli/run/commands.h"
 
 namespace interlock::cli {
 namespace {
@@ -33,13 +33,12 @@ Result<void> check_mcp_usage(const Invocation& given) {
 
 Result<int> mcp(const Invocation& given) {
   TRY(check_mcp_usage(given));
-  Json options =
+  const Json texts =
       given.params({"--session", "--name", "--cwd", "--url", "--headers", "--ca", "--listen", "--token-file"},
                    Json::object({{"socket", given.home.agent_socket()},
                                  {"sandbox", given.has("--sandbox")},
                                  {"token_file", given.home.path + "/mcp.token"}}));
-  TRY_SET(const int64_t wait, given.number("--wait", 0, kLongestMcpWaitSeconds));
-  if (given.has("--wait")) options.set("wait", wait);
+  TRY_SET(const Json options, given.numbers({"--wait"}, kLongestMcpWaitSeconds, texts));
 
   Strings words = given.texts("ARGV");
   words.insert(words.begin(), {sibling_program("interlock-mcp"), options.dump()});
@@ -53,22 +52,20 @@ Result<int> mcp(const Invocation& given) {
 }  // namespace
 
 Commands mcp_commands() {
-  return {
-      {"mcp",
-       "Stand between an MCP client and a server, and judge what passes",
-       "mcp -- npx -y @modelcontextprotocol/server-filesystem .",
-       {option("--session", "NAME", "The session (else one for each folder in which an agent is started)"),
-        option("--wait", "SECONDS", "How long a held call waits before it is answered \"pending\" (45)"),
-        option("--name", "SERVER", "Rules see tools as mcp__SERVER__TOOL (else taken from the command or URL)"),
-        option("--cwd", "DIR", "The folder against which the server resolves relative paths (the current one)"),
-        flag("--sandbox", "Run the server in the sandbox"),
-        option("--url", "URL", "A Streamable HTTP server, instead of a command"),
-        option("--headers", "FILE", "Headers for that server, one \"Name: value\" a line"),
-        option("--ca", "FILE", "The certificates to trust for that server (the system's)"),
-        option("--listen", "HOST:PORT", "Serve the client over HTTP on loopback, instead of on stdio"),
-        option("--token-file", "FILE", "The bearer token that it must send; made if missing (mcp.token in the home)"),
-        operand("ARGV", "The server's program and its arguments", Parameter::Kind::rest)},
-       mcp}};
+  return {Command(
+      "mcp", "Stand between an MCP client and a server, and judge what passes", mcp,
+      "mcp -- npx -y @modelcontextprotocol/server-filesystem .",
+      {option("--session", "NAME", "The session (else one for each folder in which an agent is started)"),
+       option("--wait", "SECONDS", "How long a held call waits before it is answered \"pending\" (45)"),
+       option("--name", "SERVER", "Rules see tools as mcp__SERVER__TOOL (else taken from the command or URL)"),
+       option("--cwd", "DIR", "The folder against which the server resolves relative paths (the current one)"),
+       flag("--sandbox", "Run the server in the sandbox"),
+       option("--url", "URL", "A Streamable HTTP server, instead of a command"),
+       option("--headers", "FILE", "Headers for that server, one \"Name: value\" a line"),
+       option("--ca", "FILE", "The certificates to trust for that server (the system's)"),
+       option("--listen", "HOST:PORT", "Serve the client over HTTP on loopback, instead of on stdio"),
+       option("--token-file", "FILE", "The bearer token that it must send; made if missing (mcp.token in the home)"),
+       operand("ARGV", "The server's program and its arguments", Parameter::Kind::rest)})};
 }
 
 }  // namespace interlock::cli

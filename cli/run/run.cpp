@@ -5,9 +5,8 @@
 #include "base/crypto/crypto.h"
 #include "base/text/path.h"
 #include "base/time/time.h"
-#include "cli/command.h"
-#include "cli/print.h"
 #include "cli/run/attach.h"
+#include "cli/run/commands.h"
 
 namespace interlock::cli {
 namespace {
@@ -21,8 +20,7 @@ Json exec_params(const Invocation& given) {
   const std::string workspace = given.has("--workspace") ? resolve_path(given.text("--workspace")) : here;
   // The same from one run to the next, so that labels add up and an approved command can be repeated.
   const std::string usual_session = "run-" + to_hex(sha256({workspace})).substr(0, 8);
-  Json params = Json::object(
-      {{"session", given.has("--session") ? given.text("--session") : usual_session}, {"argv", given.texts("ARGV")}});
+  Json params = Json::object({{"session", given.text("--session", usual_session)}, {"argv", given.texts("ARGV")}});
   if (!given.has("--storage")) params.set("cwd", is_within(here, workspace) ? here : workspace);
   if (given.has("--workspace")) params.set("workspace", workspace);
   return params;
@@ -32,11 +30,11 @@ int report_outcome(const Json& result) {
   // All the output was passed on, however little of it is kept in the log.
   if (!result["message"].is_null() && result["limit"] != Json("output")) complain(result["message"].string());
   if (const Json* limits = result.find("unenforced")) {
-    complain(fmt::format("without a cgroup to use, no limit is enforced on: {}", join(limits->strings(), ", ")));
+    complain("without a cgroup to use, no limit is enforced on: {}", join(limits->strings(), ", "));
   }
   for (const Json& file : result["planted"].items()) {
-    complain(fmt::format("the command wrote {}: {}{}", file["path"].string(), file["what"].string(),
-                         file["disarmed"].boolean() ? "; it has been disarmed" : ""));
+    complain("the command wrote {}: {}{}", file["path"], file["what"],
+             file["disarmed"].boolean() ? "; it has been disarmed" : "");
   }
   return static_cast<int>(result["exit_code"].integer());
 }
@@ -68,7 +66,7 @@ Result<int> run_when_allowed(const Invocation& given, const Json& params, Millis
 Result<int> run(const Invocation& given) {
   if (!given.has("ARGV")) return invalid("name a command, as in: interlock run -- make test");
   if (!std::ranges::all_of(given.texts("ARGV"), is_utf8)) return invalid("an argument is not valid UTF-8");
-  if (given.has("--storage") && given.has("--workspace")) return invalid("give --storage or --workspace, not both");
+  TRY(given.refuse_both("--storage", "--workspace"));
   TRY_SET(const int64_t wait, given.number("--wait", kUsualWaitSeconds));
   TRY_SET(const int64_t timeout, given.number("--timeout", 0));
   Json params = exec_params(given);
@@ -82,16 +80,14 @@ Result<int> run(const Invocation& given) {
 }  // namespace
 
 Commands run_commands() {
-  return {{"run",
-           "Judge a command, wait for approval if it needs one, and run it in the sandbox",
-           "run -- make test",
-           {option("--session", "NAME", "The session (else one for each workspace)"),
-            option("--workspace", "DIR", "The folder that the command sees (the current one)"),
-            flag("--storage", "Work in the agent's own encrypted /workspace instead"),
-            option("--wait", "SECONDS", "How long to wait for a person (300)"),
-            option("--timeout", "SECONDS", "A time limit below the policy's"),
-            operand("ARGV", "The program and its arguments", Parameter::Kind::rest)},
-           run}};
+  return {Command("run", "Judge a command, wait for approval if it needs one, and run it in the sandbox", run,
+                  "run -- make test",
+                  {option("--session", "NAME", "The session (else one for each workspace)"),
+                   option("--workspace", "DIR", "The folder that the command sees (the current one)"),
+                   flag("--storage", "Work in the agent's own encrypted /workspace instead"),
+                   option("--wait", "SECONDS", "How long to wait for a person (300)"),
+                   option("--timeout", "SECONDS", "A time limit below the policy's"),
+                   operand("ARGV", "The program and its arguments", Parameter::Kind::rest)})};
 }
 
 }  // namespace interlock::cli

@@ -2,7 +2,7 @@
 
 #include "base/os/process.h"
 #include "base/url/host.h"
-#include "cli/command.h"
+#include "cli/run/commands.h"
 
 namespace interlock::cli {
 namespace {
@@ -29,9 +29,7 @@ Result<void> check_console_options(const Invocation& given) {
 
 Result<int> serve(const Invocation& given) {
   TRY(check_console_options(given));
-  // An unset shell variable must not quietly bring the default policy.
-  if (given.has("--policy") && given.text("--policy").empty())
-    return invalid("--policy needs a file, and was given nothing");
+  TRY(given.refuse_empty("--policy", "a file"));
   // They travel as JSON, which would turn them into other paths.
   if (!is_utf8(given.home.path) || !is_utf8(given.text("--policy")))
     return invalid("the paths of the home and the policy must be UTF-8");
@@ -39,9 +37,9 @@ Result<int> serve(const Invocation& given) {
   if (heartbeat == 0) return invalid("--heartbeat takes at least 1 second");
   // Under a system daemon, anyone in the group could otherwise shed their agent's policy by leaving out its token.
   const std::string usual = given.has("--agent-group") ? "off" : "on";
-  const std::string has_default = given.has("--default-agent") ? lower(given.text("--default-agent")) : usual;
+  const std::string has_default = lower(given.text("--default-agent", usual));
   if (has_default != "on" && has_default != "off") return invalid("--default-agent takes on or off");
-  const std::string format = given.has("--log-format") ? lower(given.text("--log-format")) : "text";
+  const std::string format = lower(given.text("--log-format", "text"));
   if (format != "text" && format != "json") return invalid("--log-format takes text or json");
   if (given.has("--metrics") && !Endpoint::parse(given.text("--metrics")))
     return invalid("--metrics takes HOST:PORT, such as 127.0.0.1:9464");
@@ -65,21 +63,18 @@ Result<int> serve(const Invocation& given) {
 }  // namespace
 
 Commands serve_commands() {
-  return {
-      {"serve",
-       "Run the daemon in the foreground, until SIGTERM",
-       "serve --policy policy.toml",
-       {option("--policy", "FILE", "The policy (else policy.toml in the home, else the default pack alone)"),
-        option("--listen", "HOST:PORT", "The console's address (else a steady port on loopback). Port 0 picks one"),
-        option("--public-url", "URL", "Where browsers reach the console, if that is through a TLS proxy"),
-        flag("--no-console", "Serve no console"),
-        option("--metrics", "HOST:PORT", "Serve /metrics and /healthz there, to anyone who can connect"),
-        option("--log-format", "text|json", "Of what the daemon writes to stderr (text)"),
-        option("--heartbeat", "SECONDS", "How often a heartbeat is recorded (300)"),
-        option("--operator-group", "GROUP", "Let this group's users answer and review, once they are enrolled"),
-        option("--default-agent", "on|off", "Whether to serve calls without a token (on, but off with --agent-group)"),
-        option("--agent-group", "GROUP", "As root: let this group's users connect, each with their own rights")},
-       serve}};
+  return {Command(
+      "serve", "Run the daemon in the foreground, until SIGTERM", serve, "serve --policy policy.toml",
+      {option("--policy", "FILE", "The policy (else policy.toml in the home, else the default pack alone)"),
+       option("--listen", "HOST:PORT", "The console's address (else a steady port on loopback). Port 0 picks one"),
+       option("--public-url", "URL", "Where browsers reach the console, if that is through a TLS proxy"),
+       flag("--no-console", "Serve no console"),
+       option("--metrics", "HOST:PORT", "Serve /metrics and /healthz there, to anyone who can connect"),
+       option("--log-format", "text|json", "Of what the daemon writes to stderr (text)"),
+       option("--heartbeat", "SECONDS", "How often a heartbeat is recorded (300)"),
+       option("--operator-group", "GROUP", "Let this group's users answer and review, once they are enrolled"),
+       option("--default-agent", "on|off", "Whether to serve calls without a token (on, but off with --agent-group)"),
+       option("--agent-group", "GROUP", "As root: let this group's users connect, each with their own rights")})};
 }
 
 }  // namespace interlock::cli

@@ -1,2 +1,2 @@
 # Commands that set a home up and report on it.
-interlock_library(USES setup cli/review)
+interlock_library(USES setup cli)

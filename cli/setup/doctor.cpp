@@ -2,9 +2,8 @@
 
 #include "adapters/hooks/notes.h"
 #include "base/text/path.h"
-#include "cli/print.h"
-#include "cli/review/review.h"
-#include "cli/setup/first_day.h"
+#include "cli/setup/commands.h"
+#include "cli/task.h"
 #include "setup/state.h"
 
 namespace interlock::cli {
@@ -30,7 +29,7 @@ void print_findings(const std::vector<setup::Finding>& findings, int64_t failure
   print_line("Not covered:");
   for (const setup::Finding& one : findings) {
     if (one.level != Level::uncovered) continue;
-    print_line(fmt::format("  - {}.", one.text));
+    print_line("  - {}.", one.text);
     if (!one.fix.empty()) print_line("    To cover it: " + one.fix);
   }
   print_line();
@@ -71,7 +70,7 @@ Result<int> doctor(const Invocation& given) {
 }  // namespace
 
 Commands doctor_commands() {
-  return {{"doctor", "Try the daemon, log, sandbox and hooks, and say what is not covered", "doctor", {}, doctor}};
+  return {Command("doctor", "Try the daemon, log, sandbox and hooks, and say what is not covered", doctor)};
 }
 
 }  // namespace interlock::cli

@@ -3,8 +3,7 @@
 #include "adapters/hooks/names.h"
 #include "base/os/process.h"
 #include "base/text/diff.h"
-#include "cli/print.h"
-#include "cli/setup/first_day.h"
+#include "cli/setup/commands.h"
 #include "rules/secrets/detect.h"
 #include "setup/plan.h"
 #include "setup/state.h"
@@ -65,7 +64,7 @@ setup::PackageSources offered_packages(const Invocation& given) {
   setup::PackageSources sources = setup::find_package_sources();
   if (sources.hosts.empty() || !can_ask(given) || exists(given.home.policy_file())) return sources;
   print_line("Your package managers download from:");
-  for (const auto& [host, managers] : sources.hosts) print_line(fmt::format("  {} ({})", host, join(managers, ", ")));
+  for (const auto& [host, managers] : sources.hosts) print_line("  {} ({})", host, join(managers, ", "));
   print_line("As package sources these are not asked about, although a stranger may have an account there too.");
   if (!agrees("List them in the policy?")) sources.hosts.clear();
   return sources;
@@ -118,7 +117,7 @@ std::string_view action_of(const setup::Change& change) {
 
 void print_plan(const setup::Plan& plan) {
   for (const setup::Change& change : plan.changes) {
-    print_line(fmt::format("=== {} {}", action_of(change), change.path));
+    print_line("=== {} {}", action_of(change), change.path);
     for (const std::string& line : shown_diff(change)) print_line(line);
     print_line();
   }
@@ -163,8 +162,8 @@ Result<int> init(const Invocation& given) {
   const Exit code = plan.refusals.empty() ? kDone : kNotRight;
 
   if (plan.changes.empty() || !(given.has("--yes") || (can_ask(given) && agrees("Make these changes?")))) {
-    given.json ? print_json(plan_view(plan).set("done", false))
-               : print_line(plan.changes.empty() ? "There is nothing to change." : "Nothing was changed.");
+    print_result(given, plan_view(plan).set("done", false), "{}",
+                 plan.changes.empty() ? "There is nothing to change." : "Nothing was changed.");
     if (plan.changes.empty() || given.has("--dry-run") || can_ask(given)) return code;
     return invalid("there is no terminal to ask on; add --yes to make these changes");
   }
@@ -176,28 +175,26 @@ Result<int> init(const Invocation& given) {
   print_line(given.has("--undo") ? "Done." : "Done. `interlock init --undo` takes it back.");
   if (!backups->empty()) print_line("The old files are under " + *backups);
   print_line();
-  for (size_t i = 0; i < steps.size(); ++i) print_line(fmt::format("{}. {}", i + 1, steps[i]));
+  for (size_t i = 0; i < steps.size(); ++i) print_line("{}. {}", i + 1, steps[i]);
   return code;
 }
 
 }  // namespace
 
 Commands init_commands() {
-  return {{"init",
-           "Put Interlock before your agents and MCP servers, in watch mode",
-           "init claude codex --dry-run",
-           {operand("AGENT",
-                    "Only these: claude, codex, gemini, cursor, copilot, claude-desktop, vscode, vscode-insiders, "
-                    "windsurf (else all that are installed)",
-                    Parameter::Kind::operands),
-            flag("--yes", "Make the changes without asking"), flag("--dry-run", "Only show them"),
-            flag("--undo", "Remove what init added, and nothing else"),
-            flag("--sandbox", "Have hooks run the agent's shell commands in the sandbox"),
-            flag("--host-prompt", "Have hooks put a held call to the agent's own prompt"),
-            option("--wait", "SECONDS", "How long a hook waits for a person (15)"),
-            flag("--no-hooks", "Add no hook, and put the proxy before those agents' MCP servers instead"),
-            flag("--no-packages", "Do not ask package managers where they download from")},
-           init}};
+  return {Command(
+      "init", "Put Interlock before your agents and MCP servers, in watch mode", init, "init claude codex --dry-run",
+      {operand("AGENT",
+               "Only these: claude, codex, gemini, cursor, copilot, claude-desktop, vscode, vscode-insiders, "
+               "windsurf (else all that are installed)",
+               Parameter::Kind::operands),
+       flag("--yes", "Make the changes without asking"), flag("--dry-run", "Only show them"),
+       flag("--undo", "Remove what init added, and nothing else"),
+       flag("--sandbox", "Have hooks run the agent's shell commands in the sandbox"),
+       flag("--host-prompt", "Have hooks put a held call to the agent's own prompt"),
+       option("--wait", "SECONDS", "How long a hook waits for a person (15)"),
+       flag("--no-hooks", "Add no hook, and put the proxy before those agents' MCP servers instead"),
+       flag("--no-packages", "Do not ask package managers where they download from")})};
 }
 
 }  // namespace interlock::cli

@@ -1,5 +1,4 @@
-#include "cli/command.h"
-#include "cli/print.h"
+#include "cli/setup/commands.h"
 
 namespace interlock::cli {
 namespace {
@@ -16,22 +15,20 @@ void print_endpoints(const Json& endpoints) {
   for (const Json& one : endpoints.items()) {
     if (one["error"].is_null()) continue;
     const std::string& next = one["next_attempt"].string();
-    print_line(fmt::format("{}: {}{}", one["name"].string(), one["error"].string(),
-                           next.empty() ? "" : ". The next attempt is at " + next));
+    print_line("{}: {}{}", one["name"], one["error"], next.empty() ? "" : ". The next attempt is at " + next);
   }
 }
 
 void print_tested(const Json& results) {
   for (const Json& one : results.items()) {
-    print_line(
-        fmt::format("{}: {}", one["name"].string(), one["delivered"].boolean() ? "delivered" : one["error"].string()));
+    print_line("{}: {}", one["name"], one["delivered"].boolean() ? "delivered" : one["error"].string());
   }
 }
 
 Result<int> ask_about_endpoints(const Invocation& given, std::string_view method, void (*print)(const Json&)) {
   Json params = Json::object();
   if (given.has("NAME")) params.set("name", given.text("NAME"));
-  TRY_SET(const Json endpoints, ask_daemon(given.home, method, params));
+  TRY_SET(const Json endpoints, given.ask(method, params));
   (given.json ? print_json : print)(endpoints);
   const auto is_well = [](const Json& one) { return one["error"].is_null(); };
   return std::ranges::all_of(endpoints.items(), is_well) ? kDone : kNotRight;
@@ -40,16 +37,12 @@ Result<int> ask_about_endpoints(const Invocation& given, std::string_view method
 }  // namespace
 
 Commands notify_commands() {
-  return {{"notify test",
-           "Send a test message to each endpoint, and say what came of it",
-           "notify test slack",
-           {operand("NAME", "Only this endpoint", Parameter::Kind::optional_operand)},
-           [](const Invocation& given) { return ask_about_endpoints(given, "notify.test", print_tested); }},
-          {"notify status",
-           "Show what is waiting for each endpoint, and why",
-           "notify status",
-           {},
-           [](const Invocation& given) { return ask_about_endpoints(given, "notify.status", print_endpoints); }}};
+  return {Command("notify test", "Send a test message to each endpoint, and say what came of it",
+                  [](const Invocation& given) { return ask_about_endpoints(given, "notify.test", print_tested); },
+                  "notify test slack", {operand("NAME", "Only this endpoint", Parameter::Kind::optional_operand)}),
+          Command("notify status", "Show what is waiting for each endpoint, and why", [](const Invocation& given) {
+            return ask_about_endpoints(given, "notify.status", print_endpoints);
+          })};
 }
 
 }  // namespace interlock::cli

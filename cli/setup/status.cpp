@@ -1,8 +1,7 @@
 #include "audit/verify/damage.h"
 #include "audit/witness/witnessing.h"
 #include "base/time/time.h"
-#include "cli/print.h"
-#include "cli/setup/first_day.h"
+#include "cli/setup/commands.h"
 #include "setup/state.h"
 
 namespace interlock::cli {
@@ -19,7 +18,7 @@ std::string time_since(const Json& time) {
 std::string daemon_summary(const Json& state, const Home& home) {
   const std::string& daemon = state["daemon"].string();
   if (daemon == "running") {
-    return fmt::format("running for {}, as process {}", time_since(state["started"]), state["pid"].integer());
+    return fmt::format("running for {}, as process {}", time_since(state["started"]), state["pid"]);
   }
   if (daemon == "closed") return "closed to this user; only an operator can see more";
   if (daemon == "silent") return "NOT ANSWERING: " + state["error"].string();
@@ -29,15 +28,15 @@ std::string daemon_summary(const Json& state, const Home& home) {
 std::string policy_summary(const Json& policy) {
   if (!policy["error"].is_null()) return "WRONG: " + policy["error"].string();
   const std::string& file = policy["file"].string();
-  return fmt::format("{}, {} rules", exists(file) ? file : "the default pack", policy["rules"].integer());
+  return fmt::format("{}, {} rules", exists(file) ? file : "the default pack", policy["rules"]);
 }
 
 std::string activity_summary(const Json& recent) {
   if (recent["last"].is_null()) return "no calls lately";
   const int64_t would = recent["would"].integer();
   return fmt::format("in {}: {} allowed{}, {} held, {} denied; the last {} ago", time_since(recent["since"]),
-                     recent["allow"].integer(), would == 0 ? "" : fmt::format(" ({} only by watch mode)", would),
-                     recent["ask"].integer(), recent["deny"].integer(), time_since(recent["last"]));
+                     recent["allow"], would == 0 ? "" : fmt::format(" ({} only by watch mode)", would), recent["ask"],
+                     recent["deny"], time_since(recent["last"]));
 }
 
 std::string log_summary(const Json& state) {
@@ -46,7 +45,7 @@ std::string log_summary(const Json& state) {
   if (bytes == 0) return "none yet";
   const std::string size =
       bytes < 10 * kMegabyte ? fmt::format("{} kB", bytes / kKilobyte) : fmt::format("{} MB", bytes / kMegabyte);
-  return state["records"].is_null() ? size : fmt::format("{} records, {}", state["records"].integer(), size);
+  return state["records"].is_null() ? size : fmt::format("{} records, {}", state["records"], size);
 }
 
 void add_live_rows(const Json& state, std::vector<Strings>& rows) {
@@ -59,7 +58,7 @@ void add_live_rows(const Json& state, std::vector<Strings>& rows) {
   rows.push_back({"Console", state["console"].is_null() ? "none" : state["console"]["url"].string()});
   for (const Json& endpoint : state["notifications"].items()) {
     if (endpoint["error"].is_null()) continue;
-    rows.push_back({"Notify", fmt::format("{} is FAILING: {}", endpoint["name"].string(), endpoint["error"].string())});
+    rows.push_back({"Notify", fmt::format("{} is FAILING: {}", endpoint["name"], endpoint["error"])});
   }
 }
 
@@ -67,10 +66,9 @@ void add_witness_rows(const Json& view, std::vector<Strings>& rows) {
   if (view["witnesses"].items().empty()) rows.push_back({"Witness", "none"});
   for (const Json& one : view["witnesses"].items()) {
     const std::string cosigned =
-        one["time"].is_null() ? "nothing"
-                              : fmt::format("{} records, {} ago", one["size"].integer(), time_since(one["time"]));
+        one["time"].is_null() ? "nothing" : fmt::format("{} records, {} ago", one["size"], time_since(one["time"]));
     rows.push_back(
-        {"Witness", fmt::format("{} has cosigned {}{}", one["name"].string(), cosigned,
+        {"Witness", fmt::format("{} has cosigned {}{}", one["name"], cosigned,
                                 one["error"].is_null() ? "" : ", and is FAILING: " + one["error"].string())});
   }
   for (const Json& alarm : view["alarms"].items()) rows.push_back({"ALARM", audit::describe_alarm(alarm)});
@@ -79,7 +77,7 @@ void add_witness_rows(const Json& view, std::vector<Strings>& rows) {
 Result<int> show_status(const Invocation& given) {
   const Json state = setup::read_state(given.home);
   if (given.json) return print_json(state), kDone;
-  std::vector<Strings> rows = {{"Interlock", fmt::format("{} in {}", state["version"].string(), given.home.path)},
+  std::vector<Strings> rows = {{"Interlock", fmt::format("{} in {}", state["version"], given.home.path)},
                                {"Daemon", daemon_summary(state, given.home)}};
   if (const Json* mode = state.find("mode")) {
     rows.push_back(
@@ -107,7 +105,7 @@ Result<int> show_status(const Invocation& given) {
 }  // namespace
 
 Commands status_commands() {
-  return {{"status", "Show the daemon, the policy, the queue and the log on one screen", "status", {}, show_status}};
+  return {Command("status", "Show the daemon, the policy, the queue and the log on one screen", show_status)};
 }
 
 }  // namespace interlock::cli

@@ -2,7 +2,6 @@
 
 #include <libpq-fe.h>
 
-#include <cstdlib>
 #include <memory>
 
 #include "base/url/host.h"
@@ -26,10 +25,7 @@ bool has_stray_mark(std::string_view url) {
 
 }  // namespace
 
-Result<Address> Address::of(const Invocation& given) {
-  const char* variable = std::getenv("INTERLOCK_FLEET_DB");
-  const std::string text(trim(given.has("--db") || variable == nullptr ? given.text("--db") : variable));
-  if (text.empty()) return invalid("name the database with --db postgresql://USER@HOST/NAME, or in INTERLOCK_FLEET_DB");
+Result<Address> Address::parse(const std::string& text) {
   const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> parsed(PQconninfoParse(text.c_str(), nullptr),
                                                                             PQconninfoFree);
   Address address;
@@ -43,13 +39,6 @@ Result<Address> Address::of(const Invocation& given) {
   return invalid(
       "the database's address is malformed; write postgresql://USER@HOST:PORT/NAME, and in a password %40 for @, %2F "
       "for / and %25 for %");
-}
-
-std::string Address::place() const {
-  Strings parts;
-  for (const char* name : {"service", "host", "hostaddr", "port", "dbname"})
-    parts.push_back(settings.contains(name) ? settings.at(name) : "");
-  return join(parts, "\n");
 }
 
 std::string Address::tidy(std::string_view message) const {

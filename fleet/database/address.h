@@ -4,19 +4,17 @@
 #include <map>
 #include <string>
 
-#include "cli/command.h"
+#include "base/result.h"
+#include "base/text/text.h"
 
 namespace interlock::fleet {
-using namespace cli;  // TEMPORARY
 
 struct Address {
   std::map<std::string, std::string> settings;  // libpq's
 
-  // From --db, or else $INTERLOCK_FLEET_DB: a URL, or libpq's "keyword=value" form.
-  static Result<Address> of(const Invocation& given);
+  // A URL, or libpq's "keyword=value" form.
+  static Result<Address> parse(const std::string& text);
 
-  // The same for two addresses that differ only in who logs in, and how.
-  std::string place() const;
   // What libpq or the server said, as one line and without the password.
   std::string tidy(std::string_view message) const;
 };

@@ -1,2 +1,2 @@
-# Relays held calls and votes between hosts and the fleet.
-interlock_library(USES console cli/queue fleet/verify LINKS PkgConfig::sodium)
+# An approver's side of the fleet: opens held calls, and seals votes to their hosts.
+interlock_library(USES adapters/operator console fleet/verify LINKS PkgConfig::sodium)

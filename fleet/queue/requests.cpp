@@ -2,7 +2,10 @@
 
 #include <poll.h>
 
-#include "console/proofs.h"
+#include <set>
+
+#include "base/as_unavailable.h"
+#include "base/time/steady_time.h"
 #include "fleet/database/schema.h"
 #include "fleet/queue/sealing.h"
 
@@ -14,9 +17,7 @@ constexpr Millis kHostPatience = 15 * kSecond;
 constexpr Millis kVoteLasts = 10 * kSecond;
 constexpr int kMostHostsNamed = 10;
 
-Json event_about(const std::string& id, std::string_view state) {
-  return Json::object({{"kind", "approval"}, {"approval", id}, {"state", state}});
-}
+using Change = adapters::QueueEvent::Kind;
 
 }  // namespace
 
@@ -39,7 +40,7 @@ Result<int> FleetRequests::follow() {
   return database_->descriptor();
 }
 
-Result<Json::Array> FleetRequests::news() {
+Result<adapters::QueueEvents> FleetRequests::news() {
   if (!database_) return unavailable("lost the database");
   if (const Result<void> fresh = refresh(); !fresh) return database_.reset(), Failure(fresh.error());
   return std::exchange(news_, {});
@@ -57,10 +58,7 @@ Result<Json> FleetRequests::ask(std::string_view method, Json params) {
                          {"left_out", left_out_},
                          {"fleet", true}});
   }
-  Result<Json> result = answer(method, params);
-  // The command line was right, whatever was found wrong.
-  if (!result) result.error().kind = Error::Kind::unavailable;
-  return result;
+  return as_unavailable(answer(method, params));
 }
 
 Result<Json> FleetRequests::answer(std::string_view method, const Json& params) {
@@ -69,7 +67,7 @@ Result<Json> FleetRequests::answer(std::string_view method, const Json& params) 
   TRY(connect());
   TRY(refresh());
   if (method == "approvals.list") return list(params);
-  return method == "approvals.show" ? show(params) : send_vote(method == "approvals.approve", params);
+  return method == "approvals.show" ? open_details(params) : send_vote(method == "approvals.approve", params);
 }
 
 Result<void> FleetRequests::refresh() {
@@ -95,15 +93,15 @@ Result<void> FleetRequests::refresh() {
       if (!opened && opened.error().kind != Error::Kind::invalid) return Failure(opened.error());
       if (!opened) add_once(left_out, opened.error().message);
       if (!opened) continue;
-      admit(id, std::move(*opened));
+      admit(std::move(*opened));
     }
     present.insert(id);
   }
   std::erase_if(waiting_, [&](const auto& entry) {
-    if (!present.contains(entry.first)) news_.push_back(event_about(entry.first, "closed"));
+    if (!present.contains(entry.first)) news_.push_back({Change::closed, entry.first});
     return !present.contains(entry.first);
   });
-  if (std::exchange(left_out_, left_out) != left_out) news_.push_back(Json().set("kind", "left_out"));
+  if (std::exchange(left_out_, left_out) != left_out) news_.push_back({Change::left_out_changed});
   return {};
 }
 
@@ -127,8 +125,9 @@ Result<Strings> FleetRequests::hosts_that_do_not_know_me() {
 
 Result<FleetRequests::Waiting> FleetRequests::open_summary(const Table& rows, int row) {
   const Enrolled host = Enrolled::at(rows, row);
+  const std::string id(rows.text(row, 4));
   TRY_SET(const std::optional<Pin> pin, pins_.find(host.origin));
-  const std::string name = pin && !pin->name.empty() ? pin->name : host.name;
+  const std::string name = host.pinned_name(pin);
   if (!pin || pin->retired) {
     return invalid(
         "requests of {} are left out, since it is not pinned here; give `interlock fleet pin` what `interlock audit "
@@ -141,24 +140,20 @@ Result<FleetRequests::Waiting> FleetRequests::open_summary(const Table& rows, in
   if (!keys) return Failure(keys.error());
   const std::optional<SecretKey> key = SecretKey::from(unseal_as(voter_.seed(), rows.text(row, 6)).value_or(""));
   std::optional<Json> summary =
-      key ? open_part(*key, keys->current().key, {host.origin, rows.text(row, 4), "summary"}, rows.text(row, 7))
-          : std::nullopt;
+      key ? open_part(*key, keys->current().key, {host.origin, id, "summary"}, rows.text(row, 7)) : std::nullopt;
   if (!key || !summary) return invalid("a request of {} is left out, since that host has not signed it", name);
   // So that a key which it has retired is never taken again.
   TRY(pins_.advance(pin, {pin->key, keys->current(), name}));
-  summary->set("id", rows.text(row, 4))
-      .set("host", name)
-      .set("origin", host.origin)
-      .set("host_record", (*summary)["record"]);
-  return Waiting{host.id, std::string(rows.text(row, 5)), name, keys->current(), std::move(*summary)};
+  summary->set("id", id).set("host", name).set("origin", host.origin).set("host_record", (*summary)["record"]);
+  return Waiting{host.id, std::string(rows.text(row, 5)), name, keys->current(), std::move(*summary), id};
 }
 
-void FleetRequests::admit(const std::string& id, Waiting waiting) {
-  const auto before = waiting_.find(id);
-  const bool is_new = before == waiting_.end();
-  waiting.summary.set("record", is_new ? Json(++places_) : before->second.summary["record"]);
-  news_.push_back(is_new ? Json::object({{"kind", "decision"}, {"opens", true}}) : event_about(id, "pending"));
-  waiting_.insert_or_assign(id, std::move(waiting));
+void FleetRequests::admit(Waiting waiting) {
+  Waiting& kept = waiting_[waiting.id];
+  news_.push_back({kept.place == 0 ? Change::opened : Change::voted, waiting.id});
+  waiting.place = kept.place == 0 ? ++places_ : kept.place;
+  waiting.summary.set("record", waiting.place);
+  kept = std::move(waiting);
 }
 
 Result<const FleetRequests::Waiting*> FleetRequests::find(const Json& params) const {
@@ -170,7 +165,7 @@ Result<const FleetRequests::Waiting*> FleetRequests::find(const Json& params) co
 
 Json FleetRequests::list(const Json& params) const {
   std::map<int64_t, const Json*> by_place;
-  for (const auto& [id, waiting] : waiting_) by_place[waiting.summary["record"].integer()] = &waiting.summary;
+  for (const auto& [id, waiting] : waiting_) by_place[waiting.place] = &waiting.summary;
   Json::Array page;
   for (auto entry = by_place.upper_bound(params["after"].integer());
        entry != by_place.end() && std::ssize(page) < params["limit"].integer(); ++entry)
@@ -178,9 +173,9 @@ Json FleetRequests::list(const Json& params) const {
   return page;
 }
 
-Result<Json> FleetRequests::show(const Json& params) {
+Result<Json> FleetRequests::open_details(const Json& params) {
   TRY_SET(const Waiting* waiting, find(params));
-  const std::string& id = waiting->summary["id"].string();
+  const std::string& id = waiting->id;
   const std::string& origin = waiting->host_key.name;
   TRY_SET(const Table rows,
           database_->run("SELECT readers ->> $1, details FROM interlock.requests WHERE host = $2 AND id = $3",
@@ -196,24 +191,21 @@ Result<Json> FleetRequests::show(const Json& params) {
   // Showing and approving may be two commands, with time between them to put something else in its place.
   TRY_SET(const bool is_same, pins_.is_as_first_shown(id, (*view)["ballot"]));
   if (!is_same) return invalid("request {} is not the one that was shown here before under that id", id);
-  return std::move(view->set("host", waiting->name).set("origin", origin).set("place", waiting->summary["record"]));
+  return std::move(view->set("host", waiting->name).set("origin", origin).set("place", waiting->place));
 }
 
 Result<Json> FleetRequests::send_vote(bool approve, const Json& params) {
   TRY_SET(const Waiting* waiting, find(params));
   const SecretKey key = SecretKey::random();
   TRY_SET(const Millis now, database_clock(*database_));
-  const Json letter = Json::object({{"v", 1},
-                                    {"approve", approve},
-                                    {"params", params},
-                                    {"answer_key", to_base64(key.bytes())},
-                                    {"until", now + kVoteLasts}});
+  const Json message =
+      codec::write(SealedVote{SealedVote::kVersion, approve, params, to_base64(key.bytes()), now + kVoteLasts});
   TRY_SET(const Table sent, database_->run("SELECT interlock.send_vote($1, $2, $3)",
-                                           {std::to_string(waiting->host), waiting->summary["id"].string(),
-                                            seal_to(waiting->host_key.key, letter.dump()).value_or("")}));
+                                           {std::to_string(waiting->host), waiting->id,
+                                            seal_to(waiting->host_key.key, message.dump()).value_or("")}));
   if (sent.is_null(0, 0)) return invalid("that request has just been closed");
   is_stale_ = true;  // the notifications that are taken here may be of the queue
-  for (const Millis deadline = console::steady_time() + kHostPatience; console::steady_time() < deadline;) {
+  for (const Millis deadline = steady_time() + kHostPatience; steady_time() < deadline;) {
     TRY_SET(const Table rows,
             database_->run("SELECT answer FROM interlock.mail WHERE id = $1", {std::string(sent.text(0, 0))}));
     if (!rows.is_null(0, 0)) {

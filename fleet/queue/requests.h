@@ -3,30 +3,25 @@
 #pragma once
 
 #include <map>
-#include <optional>
-#include <set>
-#include <string>
 
-#include "cli/queue/queue.h"
-#include "cli/queue/voter.h"
+#include "adapters/operator/voter.h"
 #include "fleet/verify/pins.h"
 
 namespace interlock::fleet {
-using namespace cli;  // TEMPORARY
 
 // A summary's `record` is its place in this queue, and its `host_record` the record in its host's log.
-class FleetRequests final : public RequestSource {
+class FleetRequests final : public adapters::RequestSource {
  public:
-  FleetRequests(Address address, Pins pins, Voter voter)
+  FleetRequests(Address address, Pins pins, adapters::Voter voter)
       : address_(std::move(address)), pins_(std::move(pins)), voter_(std::move(voter)) {}
 
   Result<Json> ask(std::string_view method, Json params) override;
   Result<int> follow() override;
-  Result<Json::Array> news() override;
+  Result<adapters::QueueEvents> news() override;
   bool is_daemon() const override { return false; }
   Strings left_out() const override { return left_out_; }
 
-  const Voter& voter() const { return voter_; }
+  const adapters::Voter& voter() const { return voter_; }
 
  private:
   struct Waiting {
@@ -35,6 +30,8 @@ class FleetRequests final : public RequestSource {
     std::string name;  // the host's
     audit::VerifierKey host_key;
     Json summary;
+    std::string id;
+    int64_t place = 0;
   };
 
   Result<void> connect();
@@ -43,19 +40,19 @@ class FleetRequests final : public RequestSource {
   Result<Strings> hosts_that_do_not_know_me();
   // An `invalid` error says why it is left out.
   Result<Waiting> open_summary(const Table& rows, int row);
-  void admit(const std::string& id, Waiting waiting);
+  void admit(Waiting waiting);
   Result<const Waiting*> find(const Json& params) const;
   Json list(const Json& params) const;
-  Result<Json> show(const Json& params);
+  Result<Json> open_details(const Json& params);
   Result<Json> send_vote(bool approve, const Json& params);
 
   Address address_;
   Pins pins_;
-  Voter voter_;
+  adapters::Voter voter_;
   std::optional<Postgres> database_;
   std::map<std::string, Waiting> waiting_;  // by id
   Strings left_out_;
-  Json::Array news_;
+  adapters::QueueEvents news_;
   int64_t places_ = 0;
   bool is_stale_ = true;
 };

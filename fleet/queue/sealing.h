@@ -2,10 +2,6 @@
 // the formats.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-
 #include "base/crypto/crypto.h"
 #include "base/json/json.h"
 #include "base/text/text.h"
@@ -26,6 +22,19 @@ struct PartName {
 // Signed by the host, since anybody can seal something to an approver; and then encrypted under `key`.
 std::string seal_part(const SecretKey& key, const SigningKey& host, const PartName& name, const Json& content);
 std::optional<Json> open_part(const SecretKey& key, const PublicKey& host, const PartName& name, std::string_view box);
+
+// What an approver seals to a host.
+struct SealedVote {
+  static constexpr int kVersion = 1;
+  int version = 0;
+  bool approve = false;
+  Json params;  // of the method
+  std::string answer_key;
+  std::optional<int64_t> until;  // by the database's clock
+  void fields(auto& f) {
+    f.always("v", version, "approve", approve, "params", params, "answer_key", answer_key, "until", until);
+  }
+};
 
 // Under a key that came with the vote, so that only its host can have written it.
 std::string seal_answer(const SecretKey& key, const Result<Json>& answer);

@@ -1,2 +1,2 @@
-# Copies a host's log to the fleet's database.
-interlock_library(USES fleet/database)
+# A host's side of the fleet: sends its log and its held calls, and brings votes back.
+interlock_library(USES audit/write fleet/queue)

@@ -65,18 +65,4 @@ Result<int64_t> Residency::check(Database& log) {
                  declared_);
 }
 
-std::string proof_text(const audit::Proof& proof) {
-  std::string bytes;
-  for (const Digest& hash : proof) bytes += bytes_of(hash);
-  return to_base64(bytes);
-}
-
-audit::Proof proof_from(std::string_view text) {
-  const std::string bytes = from_base64(text).value_or("");
-  audit::Proof proof;
-  for (size_t at = 0; at < bytes.size(); at += sizeof(Digest))
-    proof.push_back(to_digest(std::string_view(bytes).substr(at, sizeof(Digest))).value_or(Digest()));
-  return proof;
-}
-
 }  // namespace interlock::fleet

@@ -46,8 +46,4 @@ class Residency {
   int64_t looked_at_ = 0;
 };
 
-// A proof as the table `checkpoints` has it: its hashes, joined, in base64.
-std::string proof_text(const audit::Proof& proof);
-audit::Proof proof_from(std::string_view text);
-
 }  // namespace interlock::fleet

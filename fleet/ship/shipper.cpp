@@ -1,6 +1,7 @@
 #include "fleet/ship/shipper.h"
 
 #include "audit/read/reader.h"
+#include "base/as_unavailable.h"
 #include "fleet/database/columns.h"
 #include "fleet/database/schema.h"
 
@@ -13,13 +14,6 @@ constexpr std::string_view kBeginTurn =
     "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '60s'; "
     "SELECT * FROM interlock.take_turn({})";
 
-// Whatever is wrong with the log is no fault of the command line.
-template <typename T>
-Result<T> of_the_log(Result<T> result) {
-  if (!result) return unavailable("{}", result.error().message);
-  return result;
-}
-
 Result<void> copy_lines(Postgres& database, const std::string& target, std::string lines) {
   if (lines.empty()) return {};
   return database.copy(target, [&] { return std::exchange(lines, {}); });
@@ -27,7 +21,7 @@ Result<void> copy_lines(Postgres& database, const std::string& target, std::stri
 
 }  // namespace
 
-Result<Database> Shipper::open_log() { return of_the_log(audit::open_snapshot(home_)); }
+Result<Database> Shipper::open_log() { return as_unavailable(audit::open_snapshot(home_)); }
 
 Result<int64_t> Shipper::look() {
   TRY_SET(Database log, open_log());
@@ -39,7 +33,7 @@ Result<void> Shipper::connect() {
   {
     TRY_SET(Database log, open_log());
     TRY(residency_.check(log));
-    TRY_SET(key, of_the_log(audit::own_key(home_, log)));
+    TRY_SET(key, as_unavailable(audit::own_key(home_, log)));
   }
   TRY_SET(Postgres database, Postgres::connect(address_));
   TRY(migrate(database));
@@ -64,9 +58,9 @@ Result<Shipper::Progress> Shipper::send_batch() {
   TRY_SET(const Batch batch, [&]() -> Result<Batch> {
     TRY_SET(Database log, open_log());
     TRY(residency_.check(log));
-    TRY_SET(const audit::VerifierKey key, of_the_log(audit::own_key(home_, log)));
+    TRY_SET(const audit::VerifierKey key, as_unavailable(audit::own_key(home_, log)));
     if (key.name != origin_) return unavailable("the home has a new log, which is enrolled next");
-    return of_the_log(Batch::read(home_, log, shipped));
+    return as_unavailable(Batch::read(home_, log, shipped));
   }());
   if (batch.problem.empty()) {
     TRY(copy(shipped, batch));
@@ -79,15 +73,22 @@ Result<Shipper::Progress> Shipper::send_batch() {
   return Progress{sent, shipped.size + sent, batch.log_size, batch.problem};
 }
 
+Result<Shipper::Progress> Shipper::catch_up() {
+  TRY_SET(const int64_t goal, look());
+  for (int64_t sent = 0;;) {
+    TRY_SET(const Progress batch, send_batch());
+    sent += batch.sent;
+    if (batch.size >= goal || batch.sent == 0) return Progress{sent, batch.size, batch.log_size, batch.problem};
+  }
+}
+
 Result<void> Shipper::copy(const Shipped& shipped, const Batch& batch) {
   if (batch.bodies.empty()) return {};
   auto body = batch.bodies.begin();
   TRY(database_->copy(records_target(), [&]() -> Result<std::string> {
     std::string lines;
-    for (; body != batch.bodies.end() && lines.size() < kCopiedAtOnce; ++body) {
-      TRY_SET(const Json envelope, of_the_log(Json::parse(*body)));
-      add_record_line(lines, host_, *body, envelope);
-    }
+    for (; body != batch.bodies.end() && lines.size() < kCopiedAtOnce; ++body)
+      TRY(as_unavailable(add_record_line(lines, host_, *body)));
     return lines;
   }));
 

@@ -2,9 +2,6 @@
 // asking where the host's rows end, so no crash, cut or second shipper can lose or double a record.
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "fleet/database/postgres.h"
 #include "fleet/ship/batch.h"
 
@@ -26,6 +23,8 @@ class Shipper {
   Result<int64_t> look();
   // Connects and enrols first, if need be. After an error, `hang_up`.
   Result<Progress> send_batch();
+  // Up to the size that the log has now, however busy its daemon is. It stops at a problem.
+  Result<Progress> catch_up();
   void hang_up() { database_.reset(); }
 
   bool is_connected() const { return database_.has_value(); }

@@ -1,9 +1,6 @@
 #include "fleet/verify/host_check.h"
 
-#include <map>
-
 #include "fleet/database/columns.h"
-#include "fleet/ship/batch.h"
 
 namespace interlock::fleet {
 namespace {
@@ -130,31 +127,35 @@ class HostCheck {
 
   Found take_record(const Table& rows, int row) {
     const int64_t index = size();
-    const auto bad = [&](std::string_view what, int64_t record) {
-      return Problem{"bad_record", fmt::format("record {} {}", record, what), record};
+    const auto bad = [&](std::string_view what, int64_t at) {
+      return Problem{"bad_record", fmt::format("record {} {}", at, what), at};
     };
     if (rows.integer(row, 0) > index) return bad("is missing", index);
     if (rows.integer(row, 0) < index) return bad("was added", rows.integer(row, 0));
     const std::string_view body = rows.text(row, 1);
-    Json envelope = Json::parse(body).value_or(Json());
-    if (envelope["index"] != Json(index)) return bad("was altered or moved", index);
-    if (envelope["prev"].string() != to_hex(last_leaf_))
+    const Json stored = Json::parse(body).value_or(Json());
+    record::Record record = record::from_json(stored);
+    if (!stored.is_object() || record.index != index) return bad("was altered or moved", index);
+    if (record.prev != to_hex(last_leaf_))
       return covered_ == index ? bad("was altered", index) : bad("was altered, or else the next one was", index - 1);
-    if (index == 0 && envelope["verifier_key"].string() != host_.key)
+    const auto* origin = record.as<record::Origin>();
+    if (index == 0 && (origin == nullptr || origin->verifier_key != host_.key))
       return bad("names another key than the host's", 0);
 
-    std::string_view column = wrong_column(rows, row, envelope);
-    if (rows.text(row, 5 + kTextColumns.size()) != host_.name) column = "host";
+    std::string_view column = wrong_column(rows, row, record, stored);
+    if (rows.text(row, 5 + std::size(kTextColumns)) != host_.name) column = "host";
     if (!column.empty() && !wrong_column_) {
       wrong_column_ =
           Problem{"bad_column",
                   fmt::format("the column {} of record {} was edited, so queries may miss it", column, index), index};
     }
-    const std::string& kind = envelope["kind"].string();
-    if (kind != "approval" || envelope["vote"].is_string()) ++of_kind_[kind];
+    const auto* answer = record.as<record::Approval>();
+    decisions_ += record.is<record::Decision>() ? 1 : 0;
+    votes_ += answer != nullptr && answer->is_vote() ? 1 : 0;
+    outcomes_ += record.is<record::Outcome>() ? 1 : 0;
     last_leaf_ = audit::leaf_hash(body);
     tree_.append(last_leaf_);
-    last_ = std::move(envelope);
+    last_ = std::move(record);
     return {};
   }
 
@@ -175,13 +176,13 @@ class HostCheck {
   }
 
   Result<Found> count_in_views() {
-    for (const auto& [view, kind] :
-         {std::pair("decisions", "decision"), {"votes", "approval"}, {"outcomes", "outcome"}}) {
+    for (const auto& [view, expected] :
+         {std::pair("decisions", decisions_), {"votes", votes_}, {"outcomes", outcomes_}}) {
       TRY_SET(const Table count,
               database_.run(fmt::format("SELECT count(*) FROM interlock.{} WHERE origin = $1", view), {host_.origin}));
-      if (count.integer(0, 0) == of_kind_[kind]) continue;
+      if (count.integer(0, 0) == expected) continue;
       return Found(Problem{"bad_view", fmt::format("the view {} has {} of its rows, and should have {}", view,
-                                                   count.integer(0, 0), of_kind_[kind])});
+                                                   count.integer(0, 0), expected)});
     }
     return Found();
   }
@@ -193,11 +194,13 @@ class HostCheck {
   std::vector<Alarm> alarms_;
   audit::Frontier tree_;
   Digest last_leaf_{};
-  Json last_;
+  record::Record last_;
   int64_t covered_ = 0;  // by a good checkpoint
   bool differs_from_pin_ = false;
   Found wrong_column_;
-  std::map<std::string, int64_t> of_kind_;
+  int64_t decisions_ = 0;
+  int64_t votes_ = 0;
+  int64_t outcomes_ = 0;
 };
 
 Result<HostReport> check_snapshot(Postgres& database, const Enrolled& host, const std::optional<Pin>& pin) {

@@ -1,11 +1,8 @@
 // Checks one host's rows in one pass, believing nothing that the database says.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "fleet/verify/pins.h"
+#include "model/records/record.h"
 
 namespace interlock::fleet {
 
@@ -14,12 +11,13 @@ struct Problem {
   std::string message;
   std::optional<int64_t> record;
   bool is_alarm = false;  // the host's own report, which says nothing against the rows
+  void fields(auto& f) { f.always("problem", kind, "message", message, "record", record); }
 };
 
 struct HostReport {
   std::vector<Problem> problems;
   std::optional<Pin> verified;  // if its rows are sound
-  Json last;                    // its last record, likewise
+  record::Record last;          // its last record, likewise
 };
 
 // An error means that it could not be checked, which is not the same as a problem.

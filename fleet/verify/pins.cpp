@@ -87,33 +87,44 @@ Result<void> Pins::replace(const Pin& pin) {
       {pin.key.name, pin.key.text(), pin.newest.text(), pin.name, pin.size, Blob{bytes_of(pin.root)}, pin.retired});
 }
 
-Result<void> Pins::replace_all(const std::vector<Pin>& pins) {
-  const auto write = [&]() -> Result<void> {
-    for (const Pin& pin : pins) TRY(replace(pin));
-    return database_.run("COMMIT");
-  };
+Result<void> Pins::in_transaction(const std::function<Result<void>()>& work) {
   TRY(database_.run("BEGIN IMMEDIATE"));
-  Result<void> written = write();
-  if (!written) std::ignore = database_.run("ROLLBACK");
-  return written;
+  Result<void> done = work();
+  if (done) done = database_.run("COMMIT");
+  if (!done) std::ignore = database_.run("ROLLBACK");
+  return done;
+}
+
+Result<std::vector<Pin>> Pins::add(const std::vector<audit::VerifierKey>& keys, const Change& change) {
+  std::vector<Pin> changed;
+  for (const audit::VerifierKey& key : keys) {
+    TRY_SET(const std::optional<Pin> present, find(key.name));
+    Pin& pin = changed.emplace_back(present && !change.replace ? *present : Pin{key, key});
+    if (pin.key != key && pin.newest != key) {
+      return unavailable("another key is pinned for {}, and nothing was changed. If that one is wrong, add --replace",
+                         key.name);
+    }
+    if (!change.name.empty()) pin.name = change.name;
+    pin.retired = pin.retired || change.retire;
+  }
+  TRY(in_transaction([&]() -> Result<void> {
+    for (const Pin& pin : changed) TRY(replace(pin));
+    return {};
+  }));
+  return changed;
 }
 
 Result<void> Pins::advance(const std::optional<Pin>& before, const Pin& seen) {
   if (before && before->newest == seen.newest && !before->name.empty() && before->size >= seen.size) return {};
-  const auto merge = [&]() -> Result<void> {
+  return in_transaction([&]() -> Result<void> {
     TRY_SET(const std::optional<Pin> present, find(seen.key.name));
     Pin pin = present.value_or(seen);
     if (pin.key != seen.key) return unavailable("another key has just been pinned for {}; try again", seen.key.name);
     if (before && before->newest == pin.newest) pin.newest = seen.newest;
     if (pin.name.empty()) pin.name = seen.name;
     if (seen.size > pin.size) std::tie(pin.size, pin.root) = std::tie(seen.size, seen.root);
-    TRY(replace(pin));
-    return database_.run("COMMIT");
-  };
-  TRY(database_.run("BEGIN IMMEDIATE"));
-  Result<void> merged = merge();
-  if (!merged) std::ignore = database_.run("ROLLBACK");
-  return merged;
+    return replace(pin);
+  });
 }
 
 Result<bool> Pins::is_as_first_shown(const std::string& id, const Json& ballot) {

@@ -1,14 +1,10 @@
 // What this machine knows of each host without the database's word: its key, and how far its log was last verified.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "audit/read/rotation.h"
 #include "base/sqlite/sqlite.h"
 #include "fleet/database/postgres.h"
+#include "model/home.h"
 
 namespace interlock::fleet {
 
@@ -30,21 +26,27 @@ struct Enrolled {
 
   static constexpr const char* kColumns = "h.id, h.origin, h.key, h.name";
   static Enrolled at(const Table& rows, int row);
+  // The database could rename a host, so the name in its pin comes first.
+  std::string pinned_name(const std::optional<Pin>& pin) const { return pin && !pin->name.empty() ? pin->name : name; }
 };
 
 // A host's keys as the database has them. An `invalid` error means that they do not lead through the pinned one.
 Result<audit::KeyHistory> keys_of(Postgres& database, const Enrolled& host, const std::optional<Pin>& pin);
 
+// The tables of fleet/pins.db in the home.
 class Pins {
  public:
   static Result<Pins> open(const Home& home);
 
   Result<std::optional<Pin>> find(const std::string& origin);
   Result<std::vector<Pin>> all();
-  // By a person's word.
-  Result<void> replace(const Pin& pin);
-  // All of them or none.
-  Result<void> replace_all(const std::vector<Pin>& pins);
+  struct Change {
+    std::string name;  // empty to keep it
+    bool retire = false;
+    bool replace = false;  // forget what was pinned and verified before
+  };
+  // By a person's word: all of these keys, or none. Returns their pins.
+  Result<std::vector<Pin>> add(const std::vector<audit::VerifierKey>& keys, const Change& change);
   // By what was seen. It fails if another key has been pinned meanwhile, and never moves a pin back.
   Result<void> advance(const std::optional<Pin>& before, const Pin& seen);
 
@@ -53,6 +55,8 @@ class Pins {
 
  private:
   explicit Pins(Database database) : database_(std::move(database)) {}
+  Result<void> replace(const Pin& pin);
+  Result<void> in_transaction(const std::function<Result<void>()>& work);
 
   Database database_;
 };

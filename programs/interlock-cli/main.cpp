@@ -6,10 +6,15 @@
 #include <set>
 #include <span>
 
+#include "cli/agents/commands.h"
+#include "cli/approvals/commands.h"
+#include "cli/audit/commands.h"
+#include "cli/demo/commands.h"
 #include "cli/handover.h"
 #include "cli/help/help.h"
-#include "cli/print.h"
-#include "cli/setup/first_day.h"
+#include "cli/policy/commands.h"
+#include "cli/run/commands.h"
+#include "cli/setup/commands.h"
 
 namespace interlock::cli {
 namespace {
@@ -30,6 +35,20 @@ const std::map<std::string, std::string> kGroups = {{"approvals", "Answer the ca
                                                     {"audit", "Read and verify the log"},
                                                     {"fleet", "One audit trail and one queue for many hosts"},
                                                     {"images", "Root filesystems for sandboxes"}};
+
+// In the order in which help and completion offer them.
+Manual all_commands() {
+  Manual manual{.groups = kGroups};
+  for (const auto group :
+       {demo_commands,     serve_commands,    console_commands, run_commands,     hook_commands,   mcp_commands,
+        approval_commands, approver_commands, session_commands, policy_commands,  replay_commands, verify_commands,
+        witness_commands,  backup_commands,   query_commands,   export_commands,  record_commands, image_commands,
+        notify_commands,   secret_commands,   agent_commands,   storage_commands, key_commands,    fleet_commands,
+        monitor_commands,  init_commands,     doctor_commands,  status_commands,  help_commands}) {
+    for (Command& command : group()) manual.commands.push_back(std::move(command));
+  }
+  return manual;
+}
 
 // A command as CLI11 knows it.
 struct Registered {
@@ -103,21 +122,13 @@ int run(int argc, char** argv) {
   std::vector<const CLI::Option*> homes;
   bool json = false;
   const auto add_common = [&](CLI::App& app) {
-    const std::vector<Parameter> common = common_parameters();
+    const Parameters common = common_parameters();
     homes.push_back(app.add_option(common[0].name, home, common[0].help)->type_name(common[0].value));
     // Not bound to the variable, which newer versions of CLI11 would reset for each command that lacks the flag.
     app.add_flag_callback(common[1].name, [&] { json = true; }, common[1].help);
   };
   add_common(root);
-  Manual manual{.groups = kGroups};
-  for (const auto group :
-       {demo_commands,     serve_commands,    console_commands, run_commands,     hook_commands,   mcp_commands,
-        approval_commands, approver_commands, session_commands, policy_commands,  replay_commands, audit_commands,
-        witness_commands,  backup_commands,   query_commands,   export_commands,  record_commands, image_commands,
-        notify_commands,   secret_commands,   agent_commands,   storage_commands, key_commands,    fleet_commands,
-        monitor_commands,  init_commands,     doctor_commands,  status_commands,  help_commands}) {
-    for (Command& command : group()) manual.commands.push_back(std::move(command));
-  }
+  const Manual manual = all_commands();
   const std::set<std::string_view> typed = words_among({argv, end});
   std::list<Registered> commands;
   for (const Command& command : manual.commands) {
@@ -132,7 +143,7 @@ int run(int argc, char** argv) {
     // A word that is no command is reported by CLI11 as a missing one.
     const Strings extra = root.remaining(true);
     if (extra.empty()) return root.exit(error), kBadUsage;
-    complain(fmt::format("\"{}\" is not known here; add --help to see what is", extra.front()));
+    complain("\"{}\" is not known here; add --help to see what is", extra.front());
     return kBadUsage;
   } catch (const CLI::ParseError& error) {
     return root.exit(error) == 0 ? kDone : kBadUsage;
@@ -144,13 +155,13 @@ int run(int argc, char** argv) {
     complain("--home needs a folder, and was given nothing");
     return kBadUsage;
   }
-  Invocation invocation{Home::find(home), json};
+  Invocation invocation{Home::find(home), json, {}, chosen.command.name};
   for (const auto& [name, parsed] : chosen.options) {
     if (parsed->count() > 0) invocation.given[name] = parsed->results();
   }
   const auto takes_rest = std::ranges::find(chosen.command.parameters, Kind::rest, &Parameter::kind);
   if (!rest.empty() && takes_rest == chosen.command.parameters.end()) {
-    complain(fmt::format("`interlock {}` takes nothing after --", chosen.command.name));
+    complain("`interlock {}` takes nothing after --", chosen.command.name);
     return kBadUsage;
   }
   for (const std::string& word : rest) invocation.given[takes_rest->name].push_back(word);

@@ -94,7 +94,7 @@ Result<void> serve(const Json& options, const Home& home, const engine::Context&
   TRY_SET(const std::optional<gid_t> operator_group, find_group(options["operator_group"].string()));
   TRY(prepare_home(home));
   // Before the log is opened, so that a bad address leaves no start without a stop in it.
-  TRY_SET(console::Site site, console::Site::claim(options, home.path));
+  TRY_SET(console::Site site, console::Site::claim(codec::read<console::Site::Options>(options), home.path));
   TRY_SET(Fd for_metrics, listen_for_metrics(options["metrics"].string()));
   TRY(audit::check_key_service_region(home.path, context.policy->region));
 

@@ -1,19 +1,13 @@
-#include "cli/review/review.h"
+#include "cli/task.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdio>
 
-#include "adapters/no_daemon.h"
-#include "approvals/people/approvers.h"
 #include "audit/layout.h"
-#include "audit/read/reader.h"
-#include "audit/verify/damage.h"
-#include "audit/write/log.h"
 #include "base/calendar/typed_time.h"
-#include "cli/print.h"
-#include "net/unix/rpc_client.h"
+#include "review/offline.h"
 #include "review/task.h"
 
 namespace interlock::cli {
@@ -73,37 +67,9 @@ void warn_of_damage(const Json& answer) {
     complain("the log FAILED verification, so records may be missing or false: " + damage->string());
 }
 
-Result<Json> access_by_this_user(Database& log, std::string_view purpose, const Json& params) {
-  TRY_SET(const Roster roster, approvals::Approvers(log).load());
-  const Approver* by = roster.of_user(::geteuid());
-  if (by == nullptr || !by->may("review"))
-    return unavailable("reading payloads needs the role review, which this user does not have");
-  return review::access_fields(by->name, purpose, params).set("offline", true);
-}
-
-Result<void> record_without_daemon(const Home& home, std::string_view purpose, const Json& params) {
-  if (!exists(audit::database_path(home.path)))
-    return unavailable("{} holds no log; name another folder with --home", home.path);
-  Result<std::unique_ptr<audit::Log>> opened = audit::Log::open(home.path);
-  // A backup, or a copy without the signing key, could not have recorded it while it was sound either.
-  const bool is_home = exists(audit::signing_key_path(home.path)) && !exists(audit::manifest_path(home.path));
-  if (!opened && is_home && !audit::known_damage(home.path).value_or("").empty()) {
-    TRY_SET(Database snapshot, audit::open_snapshot(home.path));
-    TRY_SET(const Json access, access_by_this_user(snapshot, purpose, params));
-    return audit::record_access_apart(home.path, access);
-  }
-  TRY_SET(const std::unique_ptr<audit::Log> log, std::move(opened));
-  TRY(log->begin());
-  TRY(approvals::Approvers::migrate(log->database()));
-  TRY_SET(const Json access, access_by_this_user(log->database(), purpose, params));
-  TRY(log->append("access", access, audit::kSystemKey, review::access_payload(params)));
-  log->keep_checkpoint();
-  return log->commit();
-}
-
 Result<void> record_reading(const Home& home, std::string_view name, const Json& params) {
-  if (!has_daemon(home)) return record_without_daemon(home, name, params);
-  TRY(ask_daemon(home, "review.record", Json::object({{"task", name}, {"params", params}})));
+  if (!adapters::has_daemon(home)) return review::record_access_offline(home, name, params);
+  TRY(adapters::ask_daemon(home, "review.record", Json::object({{"task", name}, {"params", params}})));
   return {};
 }
 
@@ -114,7 +80,7 @@ Result<Json> run_here(const Home& home, std::string_view name, const Json& param
       return review::with_known_damage(home.path, recorded.error());
   } else if (task.is_notable && exists(audit::signing_key_path(home.path))) {
     if (const Result<void> recorded = record_reading(home, name, params); !recorded)
-      complain(fmt::format("this {} is not recorded in the log: {}", name, recorded.error().message));
+      complain("this {} is not recorded in the log: {}", name, recorded.error().message);
   }
   return review::perform(task, home.path, printer);
 }
@@ -129,12 +95,11 @@ Json in_own_zone(Json params) {
 }
 
 Result<Json> run_in_daemon(const Home& home, std::string_view name, const Json& params, Printer& printer) {
-  Result<net::RpcClient> daemon = net::RpcClient::connect(home.operator_socket());
-  if (!daemon) return adapters::no_daemon(home.path, daemon.error());
-  TRY(daemon->send("review.run", Json::object({{"task", name}, {"params", in_own_zone(params)}})));
+  TRY_SET(net::RpcClient daemon, adapters::connect_as_operator(home));
+  TRY(daemon.send("review.run", Json::object({{"task", name}, {"params", in_own_zone(params)}})));
   while (true) {
-    TRY_SET(const std::optional<Json> message, daemon->next());
-    if (!message) TRY(daemon->receive());
+    TRY_SET(const std::optional<Json> message, daemon.next());
+    if (!message) TRY(daemon.receive());
     if (!message) continue;
     if (message->find("id") != nullptr) return net::RpcClient::result_of(*message);
     const Json& piece = (*message)["params"];
@@ -151,19 +116,17 @@ Result<Json> run_into(std::FILE* file, const Invocation& given, std::string_view
   const bool is_closed = ::access(audit::database_path(given.home.path).c_str(), R_OK) != 0 && errno == EACCES;
   Result<Json> summary =
       is_closed ? run_in_daemon(given.home, name, params, printer) : run_here(given.home, name, params, task, printer);
-  // Something wrong with the log is no fault of the command line's.
-  if (!summary) summary.error().kind = Error::Kind::unavailable;
   if (summary) warn_of_damage(*summary);
-  return summary;
+  return as_unavailable(std::move(summary));
 }
 
 }  // namespace
 
-void warn_if_damaged(const Home& home) { warn_of_damage(ask_daemon(home, "log.damage").value_or(Json())); }
+void warn_if_damaged(const Home& home) { warn_of_damage(adapters::ask_daemon(home, "log.damage").value_or(Json())); }
 
-Result<Json> ask_about_log(const Home& home, std::string_view method, Json params) {
-  Result<Json> answer = ask_daemon(home, method, std::move(params));
-  answer && answer->find("damage") != nullptr ? warn_of_damage(*answer) : warn_if_damaged(home);
+Result<Json> ask_about_log(const Invocation& given, std::string_view method, Json params) {
+  Result<Json> answer = given.ask(method, std::move(params));
+  answer && answer->find("damage") != nullptr ? warn_of_damage(*answer) : warn_if_damaged(given.home);
   return answer;
 }
 
@@ -190,6 +153,42 @@ Result<Json> run_task(const Invocation& given, std::string_view name, const Json
     summary = system_failure("write", path);
   if (!summary) std::remove(draft.c_str());
   return summary;
+}
+
+Parameters period_parameters() {
+  return {option("--from", "TIME",
+                 "At or after: 2026-03-01, \"1 March 2026 14:30 CET\", yesterday, 7d; UTC without a zone"),
+          option("--to", "TIME", "Up to the end of this date or time")};
+}
+
+Parameters filter_parameters() {
+  return with(period_parameters(),
+              {option("--session", "NAME", "Of this session"),
+               option("--agent", "NAME", "Of this agent"),
+               option("--kind", "KIND", "decision, approval, outcome, connection and so on"),
+               option("--verdict", "VERDICT", "allow, ask, deny, watched (let through by watch mode) or unjudged"),
+               option("--would", "VERDICT", "Calls that watch mode spared from ask or deny"),
+               option("--tool", "NAME", "Calls of this tool"),
+               option("--rule", "ID", "Calls that this rule matched"),
+               option("--deciding-rule", "ID", "Calls that this rule held or denied"),
+               option("--score", "N", "Calls that scored N or more, or within a range such as 20-49"),
+               option("--call", "ID", "With this call id"),
+               option("--request", "ID", "That mention this request for approval"),
+               option("--approver", "NAME", "Votes, grants and enrolments of this approver; with --verdict, the calls"),
+               option("--vote", "VOTE", "approve or deny"),
+               option("--operator", "NAME", "What this operator changed or read"),
+               option("--outcome", "OUTCOME", "Commands that ended so, such as failed or unknown"),
+               option("--policy", "HASH", "Under the policy with this hash"),
+               option("--destination", "HOST", "Naming this host, domain, address or account; reads payloads"),
+               option("--file", "PATH", "Using this file, its folder, or one in this folder; reads payloads"),
+               option("--principal", "NAME", "Calls made for this person; reads payloads"),
+               option("--text", "TEXT", "With this text in the payload, in any case; reads payloads")});
+}
+
+Json filter_params(const Invocation& given) {
+  Json params = Json::object();
+  for (const Parameter& one : filter_parameters()) params = given.params({one.name}, std::move(params));
+  return params;
 }
 
 }  // namespace interlock::cli

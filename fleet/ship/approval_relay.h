@@ -2,17 +2,13 @@
 // brings their votes back. It decides nothing, since the daemon checks each vote as it does any other.
 #pragma once
 
-#include <map>
-#include <optional>
 #include <set>
-#include <string>
 
+#include "adapters/operator/queue.h"
 #include "base/time/time.h"
-#include "cli/queue/queue.h"
 #include "fleet/ship/shipper.h"
 
 namespace interlock::fleet {
-using namespace cli;  // TEMPORARY
 
 class ApprovalRelay {
  public:
@@ -21,32 +17,31 @@ class ApprovalRelay {
   // A bounded part of what is due. An error is the database's: a daemon that is away only has no requests.
   Result<void> step();
   // Has the next step compare everything, as after a new connection or now and then.
-  void doubt() { is_in_doubt_ = true; }
+  void resync() { needs_resync_ = true; }
 
   bool has_more_to_do() const { return has_more_; }
   // Whether a vote may come, and so the connection must stay open.
   bool awaits_votes() const { return !posted_.empty(); }
   // Readable when the daemon has news; -1 while it is away.
-  int descriptor() const { return queue_ ? queue_->descriptor() : -1; }
+  int descriptor() const { return queue_.descriptor(); }
 
  private:
-  const Json::Array& pending() const;
   void hear_daemon();
   Result<void> look_at_keys();
   Result<void> withdraw_closed(Postgres& database);
-  Result<void> post(Postgres& database, const Json& request);
+  Result<void> post(Postgres& database, const adapters::PendingRequest& request);
   Result<void> deliver_votes(Postgres& database);
   std::string answer_to(std::string_view sealed, Millis now);
 
   Home home_;
   Shipper& shipper_;
-  DaemonRequests daemon_;
-  std::optional<LiveQueue> queue_;
+  adapters::DaemonRequests daemon_;
+  adapters::LiveQueue queue_{daemon_};
   std::optional<audit::Signer> signer_;
   Strings readers_;               // the keys of this daemon's approvers
   std::set<std::string> posted_;  // as they are now
   std::set<std::string> held_;    // by the database, perhaps in an older form
-  bool is_in_doubt_ = true;
+  bool needs_resync_ = true;
   bool has_more_ = false;
 };
 

@@ -4,6 +4,7 @@
 
 namespace interlock::cli {
 
-Command timeline_command();
+Commands policy_commands();
+Commands replay_commands();
 
 }  // namespace interlock::cli

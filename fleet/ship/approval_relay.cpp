@@ -1,5 +1,6 @@
-#include "fleet/queue/approval_relay.h"
+#include "fleet/ship/approval_relay.h"
 
+#include "adapters/operator/daemon.h"
 #include "audit/layout.h"
 #include "audit/write/writer_files.h"
 #include "fleet/database/schema.h"
@@ -13,12 +14,11 @@ constexpr int kPostedAtOnce = 20;
 constexpr int kVotesAtOnce = 20;
 
 // A browser's key only signs, and cannot open anything.
-Strings readers_among(const Json& people) {
+Strings readers_among(const Roster& roster) {
   Strings keys;
-  for (const Json& person : people.items()) {
-    for (const Json& key : person["keys"].items()) {
-      if (includes(person["roles"].strings(), "approve") && key["kind"] == Json("terminal"))
-        keys.push_back(key["key"].string());
+  for (const Approver& person : roster.people()) {
+    for (const ApproverKey& key : person.keys) {
+      if (person.may("approve") && key.kind == "terminal") keys.push_back(key.public_key);
     }
   }
   return keys;
@@ -26,24 +26,16 @@ Strings readers_among(const Json& people) {
 
 }  // namespace
 
-const Json::Array& ApprovalRelay::pending() const {
-  static const Json::Array none;
-  return queue_ ? queue_->requests() : none;
-}
-
 void ApprovalRelay::hear_daemon() {
-  if (!queue_) {
-    if (Result<LiveQueue> opened = LiveQueue::open(daemon_)) queue_.emplace(std::move(*opened));
-    posted_.clear();
-    is_in_doubt_ = is_in_doubt_ || queue_.has_value();
-    return;
+  using enum adapters::QueueEvent::Kind;
+  if (!queue_.is_open()) {
+    if (queue_.open()) needs_resync_ = true;
+    return posted_.clear();
   }
-  const Result<Json::Array> events = queue_->update();
-  if (!events) return queue_.reset();
-  for (const Json& event : *events) {
-    if (event["kind"] == Json("approval")) posted_.erase(event["approval"].string());
-    if (event.is_null() || event["kind"] == Json("policy")) posted_.clear();
-    if (event.is_null() || event["kind"] == Json("enrol") || event["kind"] == Json("revoke")) is_in_doubt_ = true;
+  for (const adapters::QueueEvent& event : queue_.update().value_or(adapters::QueueEvents())) {
+    if (event.kind == voted || event.kind == closed) posted_.erase(event.request);
+    if (event.kind == missed || event.kind == policy_changed) posted_.clear();
+    if (event.kind == missed || event.kind == people_changed) needs_resync_ = true;
   }
 }
 
@@ -53,9 +45,9 @@ Result<void> ApprovalRelay::look_at_keys() {
   if (!signer) return unavailable("requests cannot be posted: {}", signer.error().message);
   if (!signer_ || signer_->verifier() != signer->verifier()) posted_.clear();
   signer_ = *signer;
-  if (!is_in_doubt_) return {};
-  const Result<Json> people = daemon_.ask("approvers.list", Json::object());
-  if (!people) return queue_.reset(), Result<void>();
+  if (!needs_resync_) return {};
+  const Result<Roster> people = adapters::ask_for_roster(home_);
+  if (!people) return queue_.close(), Result<void>();
   if (std::exchange(readers_, readers_among(*people)) != readers_) posted_.clear();
   return {};
 }
@@ -63,21 +55,21 @@ Result<void> ApprovalRelay::look_at_keys() {
 Result<void> ApprovalRelay::step() {
   hear_daemon();
   has_more_ = false;
-  if (pending().empty() && held_.empty() && (!is_in_doubt_ || !shipper_.is_connected())) return {};
+  if (queue_.requests().empty() && held_.empty() && (!needs_resync_ || !shipper_.is_connected())) return {};
   TRY_SET(Postgres* const database, shipper_.connected());
-  if (is_in_doubt_)
+  if (needs_resync_)
     TRY(database->script(fmt::format("LISTEN interlock_votes_{}; SELECT interlock.sweep()", shipper_.host())));
-  if (queue_) TRY(look_at_keys());
+  if (queue_.is_open()) TRY(look_at_keys());
   TRY(deliver_votes(*database));
   TRY(withdraw_closed(*database));
   int left = kPostedAtOnce;
-  for (const Json& request : pending()) {
-    if (posted_.contains(request["id"].string())) continue;
+  for (const adapters::PendingRequest& request : queue_.requests()) {
+    if (posted_.contains(request.id)) continue;
     has_more_ = has_more_ || left == 0;
     if (left-- == 0) break;
     TRY(post(*database, request));
   }
-  is_in_doubt_ = false;
+  needs_resync_ = false;
   TRY_SET(const bool has_votes, database->take_notifications());
   has_more_ = has_more_ || has_votes;
   return {};
@@ -86,9 +78,9 @@ Result<void> ApprovalRelay::step() {
 Result<void> ApprovalRelay::withdraw_closed(Postgres& database) {
   const std::string host = std::to_string(shipper_.host());
   Json open = Json::object();
-  for (const Json& request : pending()) open.set(request["id"].string(), true);
+  for (const adapters::PendingRequest& request : queue_.requests()) open.set(request.id, true);
   const auto is_closed = [&](const std::string& id) { return open.find(id) == nullptr; };
-  if (!is_in_doubt_ && std::ranges::none_of(held_, is_closed)) return {};
+  if (!needs_resync_ && std::ranges::none_of(held_, is_closed)) return {};
   TRY_SET(const Table kept, database.run("SELECT interlock.keep_requests($1, $2)", {host, open.dump()}));
   held_.clear();
   for (int row = 0; row < kept.size(); ++row) held_.emplace(kept.text(row, 0));
@@ -96,8 +88,8 @@ Result<void> ApprovalRelay::withdraw_closed(Postgres& database) {
   return {};
 }
 
-Result<void> ApprovalRelay::post(Postgres& database, const Json& request) {
-  const std::string& id = request["id"].string();
+Result<void> ApprovalRelay::post(Postgres& database, const adapters::PendingRequest& request) {
+  const std::string& id = request.id;
   Result<Json> details = daemon_.ask("approvals.show", Json().set("id", id));
   // If the daemon has gone or the request has closed, the queue is about to hear of it.
   posted_.insert(id);
@@ -111,9 +103,9 @@ Result<void> ApprovalRelay::post(Postgres& database, const Json& request) {
   }
   const SigningKey host(signer_->seed());
   const std::string& origin = signer_->verifier().name;
-  const Json summary = Json(request).set("voters", (*details)["voters"]);
+  const Json summary = Json(request.view).set("voters", (*details)["voters"]);
   TRY(database.run("SELECT interlock.post_request($1, $2, $3, $4, $5, $6)",
-                   {std::to_string(shipper_.host()), id, request["expires"].string(), readers.dump(),
+                   {std::to_string(shipper_.host()), id, request.expires, readers.dump(),
                     seal_part(key, host, {origin, id, "summary"}, summary),
                     seal_part(key, host, {origin, id, "details"}, *details)}));
   held_.insert(id);
@@ -136,17 +128,17 @@ Result<void> ApprovalRelay::deliver_votes(Postgres& database) {
 // Empty for what is no vote.
 std::string ApprovalRelay::answer_to(std::string_view sealed, Millis now) {
   if (!signer_) return "";
-  const Json letter = Json::parse(unseal_as(signer_->seed(), sealed).value_or("")).value_or(Json());
-  const std::optional<SecretKey> key = SecretKey::from(from_base64(letter["answer_key"].string()).value_or(""));
-  if (!key || letter["v"] != Json(1)) return "";
+  const auto vote =
+      codec::read<SealedVote>(Json::parse(unseal_as(signer_->seed(), sealed).value_or("")).value_or(Json()));
+  const std::optional<SecretKey> key = SecretKey::from(from_base64(vote.answer_key).value_or(""));
+  if (!key || vote.version != SealedVote::kVersion) return "";
   // Its sender has been told by now that it failed.
-  if (letter["until"].is_integer() && letter["until"].integer() < now)
+  if (vote.until && *vote.until < now)
     return seal_answer(*key, invalid("the vote reached its host too late, and was dropped; vote again"));
-  const Json& params = letter["params"];
-  // Anybody can seal a letter to this host. Without these two, the daemon would sign for this program's user.
-  if (params["key"].string().empty() || params["signature"].string().empty())
+  // Anybody can seal a vote to this host. Without these two, the daemon would sign for this program's user.
+  if (vote.params["key"].string().empty() || vote.params["signature"].string().empty())
     return seal_answer(*key, invalid("a vote needs its approver's key and signature"));
-  return seal_answer(*key, daemon_.ask(letter["approve"].boolean() ? "approvals.approve" : "approvals.deny", params));
+  return seal_answer(*key, daemon_.vote(vote.approve, vote.params));
 }
 
 }  // namespace interlock::fleet

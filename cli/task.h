@@ -1,9 +1,6 @@
 // Running a reviewer's task from the command line.
 #pragma once
 
-#include <functional>
-#include <string_view>
-
 #include "cli/command.h"
 
 namespace interlock::cli {
@@ -16,15 +13,15 @@ Result<Json> run_task(const Invocation& given, std::string_view name, const Json
 
 // On stderr, if the daemon knows its log to be damaged.
 void warn_if_damaged(const Home& home);
-// `ask_daemon`, for an answer that comes from the log. It warns if that is damaged.
-Result<Json> ask_about_log(const Home& home, std::string_view method, Json params = Json::object());
+// `Invocation::ask`, for an answer that comes from the log. It warns if that is damaged.
+Result<Json> ask_about_log(const Invocation& given, std::string_view method, Json params = Json::object());
 
 // On stderr, what a summary says that its answer cannot see, if that is more than is true of any answer.
 void remark_on_unseen(const Json& summary);
 
 // --from and --to; and those with the conditions on records. Each has the parameters that it gives a task.
-std::vector<Parameter> period_parameters();
-std::vector<Parameter> filter_parameters();
-Result<Json> filter_params(const Invocation& given);
+Parameters period_parameters();
+Parameters filter_parameters();
+Json filter_params(const Invocation& given);
 
 }  // namespace interlock::cli

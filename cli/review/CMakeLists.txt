@@ -1,2 +1,0 @@
-# Commands that review a session.
-interlock_library(USES approvals/people review cli)

@@ -1,0 +1,43 @@
+#include "review/offline.h"
+
+#include "approvals/people/approvers.h"
+#include "audit/layout.h"
+#include "audit/read/reader.h"
+#include "audit/verify/damage.h"
+#include "audit/write/log.h"
+#include "review/task.h"
+
+namespace interlock::review {
+namespace {
+
+Result<Json> access_by_this_user(Database& log, std::string_view purpose, const Json& params) {
+  TRY_SET(const Roster roster, approvals::Approvers(log).load());
+  const Approver* by = roster.of_user(::geteuid());
+  if (by == nullptr || !by->may("review"))
+    return unavailable("reading payloads needs the role review, which this user does not have");
+  return access_fields(by->name, purpose, params).set("offline", true);
+}
+
+}  // namespace
+
+Result<void> record_access_offline(const Home& home, std::string_view purpose, const Json& params) {
+  if (!exists(audit::database_path(home.path)))
+    return unavailable("{} holds no log; name another folder with --home", home.path);
+  Result<std::unique_ptr<audit::Log>> opened = audit::Log::open(home.path);
+  // A backup, or a copy without the signing key, could not have recorded it while it was sound either.
+  const bool is_home = exists(audit::signing_key_path(home.path)) && !exists(audit::manifest_path(home.path));
+  if (!opened && is_home && !audit::known_damage(home.path).value_or("").empty()) {
+    TRY_SET(Database snapshot, audit::open_snapshot(home.path));
+    TRY_SET(const Json access, access_by_this_user(snapshot, purpose, params));
+    return audit::record_access_apart(home.path, access);
+  }
+  TRY_SET(const std::unique_ptr<audit::Log> log, std::move(opened));
+  TRY(log->begin());
+  TRY(approvals::Approvers::migrate(log->database()));
+  TRY_SET(const Json access, access_by_this_user(log->database(), purpose, params));
+  TRY(log->append("access", access, audit::kSystemKey, access_payload(params)));
+  log->keep_checkpoint();
+  return log->commit();
+}
+
+}  // namespace interlock::review
