@@ -6,7 +6,7 @@
 #include <mutex>
 #include <thread>
 
-#include "audit/verify/damage.h"
+#include "audit/read/damage.h"
 #include "net/loop/detached.h"
 #include "review/task.h"
 

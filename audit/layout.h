@@ -26,8 +26,7 @@ inline std::string payload_keys_path(const std::string& home) { return keys_path
 constexpr int kRecordVersion = 1;
 // The most that a C2SP tile can hold.
 constexpr size_t kMaxRecordBytes = 65535;
-// Subtrees below this level are not stored: hashing their at most 15 records again is cheaper than a row for each.
-constexpr int kLowestStoredLevel = 4;
+constexpr int kLowestStoredLevel = 4;  // TEMPORARY
 
 inline constexpr std::array kTables = {R"sql(
   CREATE TABLE records(idx INTEGER PRIMARY KEY, body BLOB);

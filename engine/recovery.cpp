@@ -7,7 +7,6 @@
 #include <array>
 #include <map>
 
-#include "audit/kinds.h"
 #include "base/text/path.h"
 #include "engine/agents/agents.h"
 #include "engine/agents/storage_disk.h"
@@ -16,6 +15,7 @@
 #include "engine/commands/launch.h"
 #include "engine/journal/journal.h"
 #include "engine/sessions/file_labels.h"
+#include "model/records/record.h"
 
 namespace interlock::engine {
 namespace {
@@ -137,7 +137,7 @@ Result<std::optional<Millis>> time_of_crash(Log& log) {
     TRY_SET(const Json last, log.envelope(index));
     const std::string& kind = last["kind"].string();
     if (kind == "stop" || kind == "origin") return std::optional<Millis>();
-    if (audit::may_follow_a_stop(kind)) continue;
+    if (record::from_json(Json().set("kind", kind)).may_follow_a_stop()) continue;
     TRY_SET(const Millis time, clock_of(last));
     return std::optional(time);
   }

@@ -1,6 +1,6 @@
 #include "review/task.h"
 
-#include "audit/verify/damage.h"
+#include "audit/read/damage.h"
 
 namespace interlock::review {
 

@@ -6,7 +6,7 @@
 #include "audit/backup/backup.h"
 #include "audit/layout.h"
 #include "audit/read/reader.h"
-#include "audit/read/rotation.h"
+#include "audit/tree/rotation.h"
 #include "audit/write/log.h"
 #include "base/text/path.h"
 

@@ -43,8 +43,7 @@ Result<std::optional<std::string>> check_index(Source& source) {
   for (const index::Part part : {index::Part::envelopes, index::Part::payloads}) {
     if (part == index::Part::payloads && !source.has_payloads()) break;
     for (index::SegmentName name{part}; name.first() < source.size(); ++name.number) {
-      std::optional<index::Segment> segment =
-          index::Segment::open(source.home(), name, source.database(), source.size());
+      std::optional<index::Segment> segment = index::Segment::open(source, name);
       if (!segment) continue;
       std::optional<SecretKey> key;
       if (part == index::Part::payloads) {

@@ -7,7 +7,6 @@
 #include <cerrno>
 #include <cstring>
 
-#include "audit/read/reader.h"
 #include "base/os/files.h"
 
 namespace interlock::audit::index {
@@ -52,25 +51,26 @@ std::string SegmentName::path(const std::string& home) const {
   return fmt::format("{}/{}-{}.db", folder_of(home), part == Part::envelopes ? "envelopes" : "payloads", number);
 }
 
-std::optional<Segment> Segment::open(const std::string& home, SegmentName name, Database& log, int64_t size) {
-  Result<Database> file = Database::open(name.path(home), Database::Mode::read);
+std::optional<Segment> Segment::open(const Source& source, SegmentName name) {
+  Result<Database> file = Database::open(name.path(source.home()), Database::Mode::read);
   if (!file) return {};
   // The file may be ahead of the reader's snapshot.
   const std::optional<Row> last = file->first(
                                           "SELECT next, head FROM blocks WHERE next > ? AND next <= ? AND "
                                           "(SELECT version FROM formats WHERE owner = 'index') = ? "
                                           "ORDER BY next DESC LIMIT 1",
-                                          {name.first(), std::min(size, name.end()), kIndexTables.size()})
+                                          {name.first(), std::min(source.size(), name.end()), kIndexTables.size()})
                                       .value_or(std::nullopt);
   if (!last) return {};
-  const Result<std::string> body = record_at(log, last->integer(0) - 1);
+  const Result<std::string> body = source.records().bytes_at(last->integer(0) - 1);
   if (!body || to_digest(last->bytes(1)) != leaf_hash(*body)) return {};
   return Segment(std::move(*file), last->integer(0));
 }
 
-Result<void> Segment::append(const std::string& home, SegmentName name, const Block& block, Database& log) {
+Result<void> Segment::append(const Source& source, SegmentName name, const Block& block) {
+  const std::string& home = source.home();
   if (block.run.first == name.first()) TRY(remove(home, name));
-  TRY_SET(const std::string last, record_at(log, block.run.end - 1));
+  TRY_SET(const std::string last, source.records().bytes_at(block.run.end - 1));
   TRY_SET(Database file, Database::open(name.path(home), Database::Mode::write));
   TRY(file.run("BEGIN IMMEDIATE"));  // closing the file undoes it
   TRY(file.migrate("index", kIndexTables));

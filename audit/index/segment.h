@@ -51,12 +51,12 @@ struct SegmentName {
 
 class Segment {
  public:
-  // Nothing if the file is missing, unreadable, of another version, or not of the first `size` records of this `log`.
-  static std::optional<Segment> open(const std::string& home, SegmentName name, Database& log, int64_t size);
+  // Nothing if the file is missing, unreadable, of another version, or not of this log.
+  static std::optional<Segment> open(const Source& source, SegmentName name);
 
-  // Adds a block that was read from `log`, and fails if it does not follow on from the file's last. A block that
+  // Adds a block that was read from `source`, and fails if it does not follow on from the file's last. A block that
   // starts the segment replaces the file. Writers must take turns.
-  static Result<void> append(const std::string& home, SegmentName name, const Block& block, Database& log);
+  static Result<void> append(const Source& source, SegmentName name, const Block& block);
   static Result<void> remove(const std::string& home, SegmentName name);
 
   // The records below this are indexed.

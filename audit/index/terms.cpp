@@ -2,7 +2,6 @@
 
 #include "audit/query/facets.h"
 #include "audit/query/folders.h"
-#include "audit/read/reader.h"
 
 namespace interlock::audit::index {
 namespace {
@@ -24,21 +23,21 @@ std::string hidden_term(const SecretKey& key, std::string_view name, std::string
   return term;
 }
 
-Strings envelope_terms(const Json& envelope) {
+Strings envelope_terms(const record::Record& record) {
   Strings terms;
   for (const Facet& facet : facets()) {
     if (facet.kind != Facet::Kind::field) continue;
-    for (const std::string& value : values_of(facet, envelope, {})) terms.push_back(field_term(facet, value));
+    for (const std::string& value : values_of(facet, record, {})) terms.push_back(field_term(facet, value));
   }
-  if (const Json* score = envelope["risk"].find("score")) terms.push_back(score_term(score->integer()));
+  if (const auto* decision = record.as<record::Decision>()) terms.push_back(score_term(decision->risk.score()));
   return terms;
 }
 
-Strings payload_terms(const SecretKey& key, const Json& envelope, const Json& payload) {
+Strings payload_terms(const SecretKey& key, const record::Record& record, const Json& payload) {
   Strings terms;
   for (const Facet& facet : facets()) {
     if (!facet.needs_payload()) continue;
-    for (const std::string& value : values_of(facet, envelope, payload)) {
+    for (const std::string& value : values_of(facet, record, payload)) {
       for (const std::string& word : words_of(facet, value)) terms.push_back(hidden_term(key, facet.name, word));
     }
   }
@@ -57,16 +56,13 @@ Result<SecretKey> key_for_terms(Source& source) {
 
 Result<Listing> listing_of(Source& source, const std::optional<SecretKey>& key, int64_t record) {
   const auto unread = [](size_t bytes) { return Listing{{std::string(kUnread)}, bytes}; };
-  const Result<std::string> stored = record_at(source.database(), record);
+  const Result<StoredRecord> stored = source.records().at(record);
   if (!stored)
     return stored.error().kind == Error::Kind::invalid ? Result<Listing>(unread(0)) : Failure(stored.error());
-  const std::string& body = *stored;
-  const Result<Json> envelope = Json::parse(body);
-  if (!envelope) return unread(body.size());
-  if (!key) return Listing{envelope_terms(*envelope), body.size()};
-  const Result<Payload> payload = source.payload(*envelope);
-  if (!payload || payload->erased) return unread(body.size());
-  Listing listing{payload_terms(*key, *envelope, payload->content), body.size() + payload->salted.size()};
+  if (!key) return Listing{envelope_terms(*stored), stored->bytes.size()};
+  const Result<Payload> payload = source.payload(*stored);
+  if (!payload || payload->erased) return unread(stored->bytes.size());
+  Listing listing{payload_terms(*key, *stored, payload->content), stored->bytes.size() + payload->salted.size()};
   return listing.terms.size() > kMaxTermsOfRecord ? unread(listing.bytes_read) : std::move(listing);
 }
 

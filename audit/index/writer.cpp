@@ -44,7 +44,7 @@ std::vector<Part> parts_in(const std::string& home) {
 }
 
 int64_t indexed_up_to(Source& source, SegmentName name) {
-  const std::optional<Segment> segment = Segment::open(source.home(), name, source.database(), source.size());
+  const std::optional<Segment> segment = Segment::open(source, name);
   return segment ? segment->end() : name.first();
 }
 
@@ -96,7 +96,7 @@ Result<int64_t> IndexWriter::extend(Source& source, SegmentName name, int64_t fr
   // After an erasure, or another writer's turn, the next step starts from what is there by then.
   TRY_SET(Source now, Source::open(home_, Source::Reach::envelopes));
   if (read_epoch(home_) != epoch || indexed_up_to(now, name) != from) return block.run.end - from;
-  if (const Result<void> written = Segment::append(home_, name, block, source.database()); !written) {
+  if (const Result<void> written = Segment::append(source, name, block); !written) {
     // The file may be damaged, or go on past the end of a log that was put back to an older copy.
     TRY(Segment::remove(home_, name));
     return Failure(written.error());

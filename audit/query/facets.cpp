@@ -4,12 +4,14 @@
 #include <clocale>
 #include <cwctype>
 
-#include "audit/kinds.h"
 #include "base/text/path.h"
 #include "base/url/host.h"
 
 namespace interlock::audit {
 namespace {
+
+using record::Decision;
+using record::Record;
 
 struct NameAndPort {
   std::string_view name;
@@ -41,18 +43,18 @@ std::string place_of(const Json& destination) {
   return fold_case(port == "0" ? name : text);
 }
 
-Strings destinations_in(const Json& envelope, const Json& payload) {
+Strings destinations_in(const Record& record, const Json& payload) {
   Strings found;
   for (const Json& part : payload["facts"]["parts"].items()) {
     for (const Json& destination : part["destinations"].items()) found.push_back(place_of(destination));
   }
   for (const Json& destination : payload["sends_to"].items()) found.push_back(place_of(destination));
-  if (envelope["kind"].string() == "connection") found.push_back(lower(payload["to"].string()));
+  if (record.is<record::Connection>()) found.push_back(lower(payload["to"].string()));
   for (const Json& held : payload["held"].items()) found.push_back(lower(held["destination"].string()));
   return found;
 }
 
-Strings files_in(const Json& payload) {
+Strings files_in(const Record&, const Json& payload) {
   const std::string& opened = payload["path"].string();
   const std::string& workspace = payload["workspace"].string();
   Strings found = {opened.empty() || workspace.empty() ? opened : join_path(workspace, opened)};
@@ -65,6 +67,37 @@ Strings files_in(const Json& payload) {
   for (const Json& part : payload["facts"]["parts"].items()) take(part["files"]);
   for (const std::string_view list : {"files", "planted", "cleared"}) take(payload[list]);
   return found;
+}
+
+// The text that a method of Record gives.
+template <auto kGet>
+Strings text_of(const Record& record, const Json&) {
+  return {std::string((record.*kGet)())};
+}
+
+// What a member holds, if the record is of the member's kind.
+template <typename Kind, auto kMember>
+Strings member_of(const Record& record, const Json&) {
+  const Kind* body = record.as<Kind>();
+  const Json value = body != nullptr ? codec::write(body->*kMember) : Json();
+  return value.is_string() ? Strings{value.string()} : value.strings();
+}
+
+Strings verdicts_of(const Record& record, const Json&) {
+  std::string verdict = effective_verdict(record);
+  return verdict == "watched" ? Strings{"watched", "allow"} : Strings{std::move(verdict)};
+}
+
+Strings policies_of(const Record& record, const Json&) {
+  return {record.policy(), record.is<Decision>() ? record.as<Decision>()->host_policy : ""};
+}
+
+Strings score_of(const Record& record, const Json&) {
+  return {record.is<Decision>() ? std::to_string(record.as<Decision>()->risk.score()) : ""};
+}
+
+Strings principal_in(const Record&, const Json& payload) {
+  return {fold_case(payload["request"]["principal"].string())};
 }
 
 bool is_same_place(std::string_view wanted, std::string_view value) {
@@ -117,27 +150,28 @@ bool holds_text(const Json& value, std::string_view folded, bool with_keys) {
 const std::vector<Facet>& facets() {
   using enum Facet::Kind;
   // The rarest first, since the index stops at the first that no record has.
-  static const std::vector<Facet> all = {{"call", field, "call_id"},
-                                         {"request", field, "approval"},
-                                         {"session", field, "session"},
-                                         {"approver", field, "approver"},
-                                         {"operator", field, "by"},
-                                         {"vote", field, "vote"},
-                                         {"would", field, "would"},
-                                         {"deciding_rule", field, "deciding_rules"},
-                                         {"rule", field, "rules"},
-                                         {"tool", field, "tool"},
-                                         {"verdict", field, "verdict"},
-                                         {"outcome", field, "outcome"},
-                                         {"agent", field, "agent"},
-                                         {"kind", field, "kind"},
-                                         {"policy", field, "policy"},
-                                         {"score", number},
-                                         {"destination", hidden},
-                                         {"file", hidden},
-                                         {"principal", hidden},
-                                         {"day", time},
-                                         {"hour", time}};
+  static const std::vector<Facet> all = {
+      {"call", field, text_of<&Record::call_id>},
+      {"request", field, text_of<&Record::approval>},
+      {"session", field, [](const Record& record, const Json&) { return Strings{record.subject().session}; }},
+      {"approver", field, text_of<&Record::approver>},
+      {"operator", field, text_of<&Record::by>},
+      {"vote", field, member_of<record::Approval, &record::Approval::vote>},
+      {"would", field, member_of<Decision, &Decision::would>},
+      {"deciding_rule", field, member_of<Decision, &Decision::deciding_rules>},
+      {"rule", field, member_of<Decision, &Decision::rules>},
+      {"tool", field, member_of<Decision, &Decision::tool>},
+      {"verdict", field, verdicts_of},
+      {"outcome", field, member_of<record::Outcome, &record::Outcome::outcome>},
+      {"agent", field, [](const Record& record, const Json&) { return Strings{record.subject().agent}; }},
+      {"kind", field, text_of<&Record::kind>},
+      {"policy", field, policies_of},
+      {"score", number, score_of},
+      {"destination", hidden, destinations_in},
+      {"file", hidden, files_in},
+      {"principal", hidden, principal_in},
+      {"day", time, [](const Record& record, const Json&) { return Strings{record.time.substr(0, 10)}; }},
+      {"hour", time, [](const Record& record, const Json&) { return Strings{record.time.substr(0, 13) + ":00Z"}; }}};
   return all;
 }
 
@@ -146,44 +180,28 @@ const Facet* find_facet(std::string_view name) {
   return found == facets().end() ? nullptr : &*found;
 }
 
-Strings values_of(const Facet& facet, const Json& envelope, const Json& payload) {
-  Strings values;
-  if (facet.name == "verdict") {
-    values = {standing_of(envelope)};
-    if (values.front() == "watched") values.emplace_back("allow");
-  } else if (facet.name == "policy") {
-    values = {envelope["policy"].string(), envelope["host_policy"].string()};
-  } else if (facet.kind == Facet::Kind::field) {
-    const Json& value = envelope[facet.field];
-    if (value.is_string()) return {value.string()};
-    values = value.strings();
-  } else if (facet.kind == Facet::Kind::number) {
-    if (const Json* score = envelope["risk"].find("score")) values = {score->dump()};
-  } else if (facet.kind == Facet::Kind::time) {
-    const std::string& time = envelope["time"].string();
-    values = {facet.name == "day" ? time.substr(0, 10) : time.substr(0, 13) + ":00Z"};
-  } else if (facet.name == "principal") {
-    values = {fold_case(payload["request"]["principal"].string())};
-  } else {
-    values = facet.name == "file" ? files_in(payload) : destinations_in(envelope, payload);
-  }
+Strings values_of(const Facet& facet, const Record& record, const Json& payload) {
+  Strings values = facet.read(record, payload);
   std::erase(values, "");
   std::ranges::sort(values);
   values.erase(std::unique(values.begin(), values.end()), values.end());
   return values;
 }
 
-Strings counted_values_of(const Facet& facet, const Json& envelope, const Json& payload) {
-  if (facet.name == "verdict" && envelope["verdict"].is_string()) return {standing_of(envelope)};
-  if (facet.name == "policy" && envelope["host_policy"].is_string()) return {envelope["host_policy"].string()};
-  return values_of(facet, envelope, payload);
+Strings counted_values_of(const Facet& facet, const Record& record, const Json& payload) {
+  if (facet.name == "verdict" && record.verdict()) return {effective_verdict(record)};
+  const Decision* decision = record.as<Decision>();
+  if (facet.name == "policy" && decision != nullptr && !decision->host_policy.empty()) return {decision->host_policy};
+  return values_of(facet, record, payload);
 }
 
-std::string standing_of(const Json& envelope) {
-  const std::string& verdict = envelope["verdict"].string();
-  if (verdict.empty()) return verdict;
-  if (envelope["unjudged"].boolean()) return "unjudged";
-  return verdict == "allow" && envelope["would"].is_string() ? "watched" : verdict;
+std::string effective_verdict(const Record& record) {
+  if (const Decision* decision = record.as<Decision>()) {
+    if (decision->unjudged) return "unjudged";
+    if (decision->verdict == Verdict::allow && decision->would) return "watched";
+  }
+  const std::optional<Verdict> verdict = record.verdict();
+  return std::string(verdict ? name_of(*verdict) : "");
 }
 
 std::string Facet::option() const {
@@ -201,9 +219,9 @@ Result<std::string> tidy_value(const Facet& facet, std::string_view typed) {
     if (typed.starts_with('/')) return normal_path(typed);
     if (includes(split(typed, '/'), "..")) return invalid("--file cannot tell where .. leads; give the full path");
   }
-  if (facet.name == "kind" && !includes(record_kinds(), lower(trim(typed))))
+  if (facet.name == "kind" && !includes(record::kinds(), lower(trim(typed))))
     return invalid(R"(there is no kind "{}"; did you mean "{}"?)", shorten(typed, 64),
-                   nearest(lower(trim(typed)), record_kinds()));
+                   nearest(lower(trim(typed)), record::kinds()));
   const std::vector<std::string_view> caseless = {"kind", "verdict", "would", "vote", "outcome", "policy", "principal"};
   return includes(caseless, facet.name) ? fold_case(trim(typed)) : std::string(typed);
 }

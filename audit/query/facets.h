@@ -6,9 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/json/json.h"
-#include "base/result.h"
-#include "base/text/text.h"
+#include "model/records/record.h"
 
 namespace interlock::audit {
 
@@ -21,7 +19,7 @@ struct Facet {
   };
   std::string_view name;
   Kind kind = Kind::field;
-  std::string_view field;  // of the envelope, for the kind `field`
+  Strings (*read)(const record::Record& record, const Json& payload) = nullptr;
 
   // Its first digits stand for it, as they do wherever it is shown.
   bool is_hash() const { return name == "policy"; }
@@ -34,14 +32,28 @@ const std::vector<Facet>& facets();
 const Facet* find_facet(std::string_view name);
 
 // Without repeats. A destination is HOST:PORT, a mail address or a name, in lower case.
-Strings values_of(const Facet& facet, const Json& envelope, const Json& payload);
+Strings values_of(const Facet& facet, const record::Record& record, const Json& payload);
 
 // The same, less those that only repeat another: a call has one verdict, and is counted under its host's policy.
-Strings counted_values_of(const Facet& facet, const Json& envelope, const Json& payload);
+Strings counted_values_of(const Facet& facet, const record::Record& record, const Json& payload);
 
 // A record's verdict, unless that would mislead: "watched" for a call that only watch mode let through, and "unjudged"
-// for one that had run before it was judged.
-std::string standing_of(const Json& envelope);
+// for one that had run before it was judged. Empty if the record has no verdict.
+std::string effective_verdict(const record::Record& record);
+
+// TEMPORARY, these three.
+inline std::string standing_of(const Json& view) {
+  if (!view["verdict"].is_string()) return "";
+  return effective_verdict({.body = codec::read<record::Decision>(view)});
+}
+inline Strings values_of(const Facet& facet, const Json& envelope, const Json& payload) {
+  return values_of(facet, record::from_json(envelope.find("kind") ? envelope : Json(envelope).set("kind", "approval")),
+                   payload);
+}
+inline Strings counted_values_of(const Facet& facet, const Json& envelope, const Json& payload) {
+  return counted_values_of(
+      facet, record::from_json(envelope.find("kind") ? envelope : Json(envelope).set("kind", "approval")), payload);
+}
 
 // A value that a person typed, in the form that `is_match` takes.
 Result<std::string> tidy_value(const Facet& facet, std::string_view typed);

@@ -2,26 +2,25 @@
 
 #include "audit/query/facets.h"
 #include "audit/query/folders.h"
-#include "audit/read/reader.h"
 #include "base/text/path.h"
 
 namespace interlock::audit {
 namespace {
 
-bool is_in_period(const Period& period, const Json& envelope) {
+bool is_in_period(const Period& period, const record::Record& record) {
   if (!period.from && !period.to) return true;
-  const Millis time = parse_time(envelope["time"].string()).value_or(TimeSpan()).first;
+  const Millis time = time_of(record);
   return time >= period.from.value_or(time) && time <= period.to.value_or(time);
 }
 
-bool has_values(const Query& wanted, bool of_payload, const Json& envelope, const Json& payload) {
+bool has_values(const Query& wanted, bool of_payload, const record::Record& record, const Json& payload) {
   return std::ranges::all_of(wanted.equal, [&](const auto& condition) {
     const Facet* facet = find_facet(condition.first);
     if (facet == nullptr) return false;
     if (facet->needs_payload() != of_payload) return true;
     if (facet->name == "file" && (folder_holding(wanted, payload) || may_have_opened(condition.second, payload)))
       return true;
-    return std::ranges::any_of(values_of(*facet, envelope, payload),
+    return std::ranges::any_of(values_of(*facet, record, payload),
                                [&](const std::string& value) { return is_match(*facet, condition.second, value); });
   });
 }
@@ -43,38 +42,25 @@ std::optional<std::string> folder_holding(const Query& wanted, const Json& paylo
   return {};
 }
 
-bool matches_envelope(const Query& wanted, const Json& envelope) {
+bool matches_envelope(const Query& wanted, const record::Record& record) {
   if (wanted.score) {
-    const Json& score = envelope["risk"]["score"];
-    if (score.is_null() || score.integer() < wanted.score->low || score.integer() > wanted.score->high) return false;
+    const auto* decision = record.as<record::Decision>();
+    if (decision == nullptr || decision->risk.score() < wanted.score->low ||
+        decision->risk.score() > wanted.score->high)
+      return false;
   }
-  return has_values(wanted, false, envelope, {}) && is_in_period(wanted.period, envelope);
+  return has_values(wanted, false, record, {}) && is_in_period(wanted.period, record);
 }
 
-Result<Match> match(Source& source, const Query& wanted, const Json& envelope, Json* opened) {
-  if (!matches_envelope(wanted, envelope)) return Match::no;
+Result<Match> match(Source& source, const Query& wanted, const record::Record& record, Json* opened) {
+  if (!matches_envelope(wanted, record)) return Match::no;
   if (!wanted.needs_payloads()) return Match::yes;
-  TRY_SET(Payload payload, source.surviving_payload(envelope));
+  TRY_SET(Payload payload, source.payload_noting_damage(record));
   if (payload.erased || payload.damaged) return Match::erased;
-  const bool holds = has_values(wanted, true, envelope, payload.content) &&
+  const bool holds = has_values(wanted, true, record, payload.content) &&
                      (wanted.text.empty() || has_text(payload.content, wanted.text));
   if (opened != nullptr) *opened = std::move(payload.content);
   return holds ? Match::yes : Match::no;
-}
-
-Result<bool> matches(Source& source, const Query& wanted, const Json& envelope) {
-  TRY_SET(const Match found, match(source, wanted, envelope));
-  return found == Match::yes;
-}
-
-Result<void> query(Database& log, const Query& wanted, const std::function<void(const Json&)>& visit) {
-  if (wanted.needs_payloads()) return unavailable("payloads were not asked for");
-  return each_record(log, 0, [&](int64_t index, const std::string& body) -> Result<bool> {
-    const Result<Json> envelope = Json::parse(body);
-    if (!envelope) return invalid("record {} is damaged; run `interlock audit verify`", index);
-    if (matches_envelope(wanted, *envelope)) visit(*envelope);
-    return true;
-  });
 }
 
 }  // namespace interlock::audit

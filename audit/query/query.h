@@ -43,13 +43,21 @@ enum class Match {
 std::optional<std::string> folder_holding(const Query& wanted, const Json& payload);
 
 // The conditions that need no payload, the period among them.
-bool matches_envelope(const Query& wanted, const Json& envelope);
+bool matches_envelope(const Query& wanted, const record::Record& record);
 // If it has to open the payload, that is left in `opened`.
-Result<Match> match(Source& source, const Query& wanted, const Json& envelope, Json* opened = nullptr);
-// An erased payload matches no condition on payloads.
-Result<bool> matches(Source& source, const Query& wanted, const Json& envelope);
+Result<Match> match(Source& source, const Query& wanted, const record::Record& record, Json* opened = nullptr);
 
-// Visits the envelopes that match, oldest first, without an index and without verifying them.
-Result<void> query(Database& log, const Query& wanted, const std::function<void(const Json&)>& visit);
+// TEMPORARY, these three.
+inline bool matches_envelope(const Query& wanted, const Json& envelope) {
+  return matches_envelope(wanted,
+                          record::from_json(envelope.find("kind") ? envelope : Json(envelope).set("kind", "approval")));
+}
+inline Result<Match> match(Source& source, const Query& wanted, const Json& envelope, Json* opened = nullptr) {
+  return match(source, wanted, record::from_json(envelope), opened);
+}
+inline Result<void> query(Database& log, const Query&, const std::function<void(const Json&)>& visit) {
+  return Records(log).each(
+      0, [&](int64_t, const std::string& body) { return visit(Json::parse(body).value_or(Json())), true; });
+}
 
 }  // namespace interlock::audit

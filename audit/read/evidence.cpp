@@ -1,22 +1,23 @@
 #include "audit/read/evidence.h"
 
-#include "audit/read/reader.h"
 #include "audit/read/skim.h"
 
 namespace interlock::audit {
 namespace {
-
-Millis time_of(const Json& envelope) { return parse_time(envelope["time"].string()).value_or(TimeSpan()).first; }
 
 Result<int64_t> first_at_or_after(Source& source, Millis time) {
   int64_t low = 0;
   for (int64_t high = source.size(); low < high;) {
     const int64_t middle = low + (high - low) / 2;
     int64_t readable = middle;
-    Result<Json> envelope = source.envelope(readable);
-    for (; !envelope && ++readable < high; envelope = source.envelope(readable))
-      TRY(source.note_damage(envelope.error()));
-    envelope&& time_of(*envelope) < time ? low = readable + 1 : high = middle;
+    Result<StoredRecord> record = source.records().at(readable);
+    for (; !record && ++readable < high; record = source.records().at(readable))
+      TRY(source.note_damage(record.error()));
+    if (record && time_of(*record) < time) {
+      low = readable + 1;
+    } else {
+      high = middle;
+    }
   }
   return low;
 }
@@ -30,22 +31,23 @@ Result<void> check_anchor_of(Source& source, const Checkpoint& head) {
   if (source.anchor().empty()) return {};
   const Result<Checkpoint> anchor = Checkpoint::parse_unverified(source.anchor());
   if (!anchor || anchor->size == 0 || anchor->size > head.size) return unsound(source.size());
-  TRY_SET(const Proof proof, prove_consistency(anchor->size, head.size, stored_nodes(source.database())));
+  TRY_SET(const Proof proof, prove_consistency(anchor->size, head.size, source.tree().nodes()));
   if (verify_consistency(anchor->size, head.size, anchor->root, proof, head.root)) return {};
   return unsound(static_cast<int64_t>(anchor->size) - 1);
 }
 
 // The halving that found the run read records that nothing had proved.
-bool is_on_its_side(const Json& envelope, int64_t index, Run run, const Period& period) {
-  if (index < run.first) return period.from && time_of(envelope) < *period.from;
-  return index < run.end || (period.to && time_of(envelope) > *period.to);
+bool is_on_its_side(const record::Record& record, int64_t index, Run run, const Period& period) {
+  if (index < run.first) return period.from && time_of(record) < *period.from;
+  return index < run.end || (period.to && time_of(record) > *period.to);
 }
 
-using OnFlaw = std::function<Result<void>(const Error&)>;
-using RecordVisitor = std::function<Result<void>(const Json&, const std::string&)>;
+Result<void> report_damage(Source& source, OnDamage on_damage, const Error& error) {
+  return on_damage == OnDamage::note ? source.note_damage(error) : Failure(error);
+}
 
 Result<SignedHead> checked_head(Source& source) {
-  TRY_SET(SignedHead head, signed_head(source.home(), source.database()));
+  TRY_SET(SignedHead head, source.signed_head());
   if (std::cmp_not_equal(head.checkpoint.size, source.size())) return unsound(source.size());
   TRY(check_anchor_of(source, head.checkpoint));
   return head;
@@ -60,14 +62,14 @@ bool follows_on(const std::string& body, int64_t index, const std::optional<Dige
 
 // Each record names the one before, so a proof of the last is a proof of all.
 Result<void> prove_last(Source& source, const Checkpoint& head, int64_t last, const Digest& leaf) {
-  TRY_SET(const Proof proof, prove_inclusion(last, head.size, stored_nodes(source.database())));
+  TRY_SET(const Proof proof, prove_inclusion(last, head.size, source.tree().nodes()));
   return verify_inclusion(last, head.size, leaf, proof, head.root) ? Result<void>() : unsound(last);
 }
 
-// Visits the records from `next` to `last`, and gives the head that they were proved against. It goes on after a flaw
-// if `on_flaw` lets it.
-Result<SignedHead> follow_chain(Source& source, int64_t next, int64_t last, const OnFlaw& on_flaw,
+// Visits the records from `next` to `last`, and gives the head that they were proved against.
+Result<SignedHead> follow_chain(Source& source, int64_t next, int64_t last, OnDamage on_damage,
                                 const std::function<Result<void>(int64_t, const std::string&)>& visit) {
+  const auto on_flaw = std::bind_front(report_damage, std::ref(source), on_damage);
   Result<SignedHead> head = checked_head(source);
   if (!head) TRY(on_flaw(head.error()));
   std::optional<Digest> leaf;
@@ -79,9 +81,8 @@ Result<SignedHead> follow_chain(Source& source, int64_t next, int64_t last, cons
     return index <= last ? visit(index, body) : Result<void>();
   };
   while (next <= last) {
-    const Result<void> read = each_record(source.database(), next, [&](int64_t index, const std::string& body) {
-      return (visited = take(index, body)) && next <= last;
-    });
+    const Result<void> read = source.records().each(
+        next, [&](int64_t index, const std::string& body) { return (visited = take(index, body)) && next <= last; });
     if (!visited) return Failure(visited.error());
     // A wrecked page of the database need not hide the records after it.
     if (next <= last) TRY(on_flaw(read ? unsound(next).value() : read.error()));
@@ -93,20 +94,9 @@ Result<SignedHead> follow_chain(Source& source, int64_t next, int64_t last, cons
   return head;
 }
 
-Result<Coverage> read_period(Source& source, const Period& period, const OnFlaw& on_flaw, const RecordVisitor& visit) {
-  TRY_SET(const Run run, run_of(source, period));
-  const auto take = [&](int64_t index, const std::string& body) -> Result<void> {
-    const Result<Json> envelope = Json::parse(body);
-    if (!envelope || !envelope->is_object()) return on_flaw(unsound(index).value());
-    if (!is_on_its_side(*envelope, index, run, period)) TRY(on_flaw(unsound(index).value()));
-    return index >= run.first && index < run.end ? visit(*envelope, body) : Result<void>();
-  };
-  TRY_SET(const SignedHead head, follow_chain(source, std::max<int64_t>(run.first - 1, 0),
-                                              std::min(run.end, source.size() - 1), on_flaw, take));
-  return Coverage{run, head.note, head.checkpoint.size};
-}
-
 }  // namespace
+
+Millis time_of(const record::Record& record) { return parse_time(record.time).value_or(TimeSpan()).first; }
 
 Result<Run> run_of(Source& source, const Period& period) {
   TRY_SET(const int64_t first, period.from ? first_at_or_after(source, *period.from) : 0);
@@ -121,17 +111,21 @@ Json Coverage::json() const {
                        {"checkpoint_size", checkpoint_size}});
 }
 
-Result<Coverage> scan(Source& source, const Period& period, const RecordVisitor& visit) {
-  return read_period(source, period, [](const Error& flaw) { return Failure(flaw); }, visit);
+Result<Coverage> scan(Source& source, const Period& period, OnDamage on_damage, const RecordVisitor& visit) {
+  TRY_SET(const Run run, run_of(source, period));
+  const auto take = [&](int64_t index, const std::string& body) -> Result<void> {
+    const Result<StoredRecord> record = StoredRecord::parse(body);
+    if (!record || !is_on_its_side(*record, index, run, period))
+      TRY(report_damage(source, on_damage, unsound(index).value()));
+    return record && index >= run.first && index < run.end ? visit(*record) : Result<void>();
+  };
+  TRY_SET(const SignedHead head, follow_chain(source, std::max<int64_t>(run.first - 1, 0),
+                                              std::min(run.end, source.size() - 1), on_damage, take));
+  return Coverage{run, head.note, head.checkpoint.size};
 }
 
-Result<Coverage> survey(Source& source, const Period& period, const RecordVisitor& visit) {
-  return read_period(source, period, std::bind_front(&Source::note_damage, &source), visit);
-}
-
-Result<void> survey_end(Source& source, int64_t count) {
-  TRY(follow_chain(source, std::max<int64_t>(source.size() - count, 0), source.size() - 1,
-                   std::bind_front(&Source::note_damage, &source),
+Result<void> check_last_records(Source& source, int64_t count) {
+  TRY(follow_chain(source, std::max<int64_t>(source.size() - count, 0), source.size() - 1, OnDamage::note,
                    [](int64_t, const std::string&) { return Result<void>(); }));
   return {};
 }

@@ -17,6 +17,9 @@ struct Period {
   std::optional<Millis> to;
 };
 
+// When a record was stamped.
+Millis time_of(const record::Record& record);
+
 // The records from `first` up to, and without, `end`.
 struct Run {
   int64_t first = 0;
@@ -34,17 +37,26 @@ struct Coverage {
   Json json() const;
 };
 
-// Visits each record of the period in order, with its exact bytes. The record on either side is checked too, which
-// proves that the period has no other. What was visited is proved only once this returns; an `invalid` error means that
-// the log is not sound.
-Result<Coverage> scan(Source& source, const Period& period,
-                      const std::function<Result<void>(const Json& envelope, const std::string& body)>& visit);
+enum class OnDamage {
+  fail,  // with an `invalid` error
+  note,  // in the source, and go on with every record that can still be read
+};
+using RecordVisitor = std::function<Result<void>(const StoredRecord&)>;
 
-// The same, but it notes damage in `source` and goes on, with every record that can still be read.
-Result<Coverage> survey(Source& source, const Period& period,
-                        const std::function<Result<void>(const Json& envelope, const std::string& body)>& visit);
+// Visits each record of the period in order. The record on either side is checked too, which proves that the period
+// has no other. What was visited is proved only once this returns.
+Result<Coverage> scan(Source& source, const Period& period, OnDamage on_damage, const RecordVisitor& visit);
 
 // Proves the log's last `count` records against its latest checkpoint, and notes any damage in `source`.
-Result<void> survey_end(Source& source, int64_t count);
+Result<void> check_last_records(Source& source, int64_t count);
+
+// TEMPORARY, these three.
+using JsonVisitor = std::function<Result<void>(const Json&, const std::string&)>;
+inline Result<Coverage> scan(Source& source, const Period& period, const JsonVisitor& visit) {
+  return scan(source, period, OnDamage::fail, [&](const StoredRecord& it) { return visit(it.json, it.bytes); });
+}
+inline Result<Coverage> survey(Source& source, const Period& period, const JsonVisitor& visit) {
+  return scan(source, period, OnDamage::note, [&](const StoredRecord& it) { return visit(it.json, it.bytes); });
+}
 
 }  // namespace interlock::audit

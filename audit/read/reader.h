@@ -1,47 +1,35 @@
-// Reading records, checkpoints and proofs. None of it needs a secret or the daemon, and none of it verifies the log.
+// TEMPORARY: the whole file goes, once its users have moved to snapshot.h and the classes in audit/store.
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <string>
-
-#include "audit/tree/checkpoint.h"
-#include "audit/tree/merkle.h"
-#include "base/result.h"
-#include "base/sqlite/sqlite.h"
+#include "audit/layout.h"
+#include "audit/read/snapshot.h"
+#include "base/os/files.h"
 
 namespace interlock::audit {
 
-// A read-only connection that sees the log as it is now, however much is appended meanwhile.
-Result<Database> open_snapshot(const std::string& home);
-
-// Those of rotations, cosignatures and alarms, which a log that no newer daemon has opened lacks.
-Result<bool> has_trust_tables(Database& log);
-
-// The first key, as the home names it: from its key file or, in a copy without one, from record 0.
-Result<VerifierKey> own_key(const std::string& home, Database& log);
-
-Result<std::string> latest_checkpoint(Database& log);
-struct SignedHead {
-  std::string note;
-  Checkpoint checkpoint;
-};
-// The latest checkpoint, if it is signed by the key that the home's own leads to.
-Result<SignedHead> signed_head(const std::string& home, Database& log);
-
-Result<std::string> record_at(Database& log, int64_t index);
-// Empty if the record has none, or it is gone.
-Result<std::string> sealed_payload_at(Database& log, int64_t index);
-// In order, until `visit` returns false.
-Result<void> each_record(Database& log, int64_t from,
-                         const std::function<Result<bool>(int64_t index, const std::string& body)>& visit);
-
-// Valid while `log` is.
-NodeSource stored_nodes(Database& log);
-
-// A C2SP tlog-proof of one record against the latest checkpoint, with the record's bytes as its `extra`.
-Result<std::string> proof_file(Database& log, int64_t index);
-// The same against a checkpoint of the caller's choice.
-Result<std::string> proof_file(Database& log, int64_t index, const std::string& note);
+inline Result<Database> open_snapshot(const std::string& home) {
+  TRY_SET(Snapshot log, Snapshot::open(home));
+  return std::move(log.database());
+}
+inline Result<std::string> record_at(Database& log, int64_t index) { return Records(log).bytes_at(index); }
+inline Result<std::string> sealed_payload_at(Database& log, int64_t index) { return Payloads(log).sealed_at(index); }
+inline Result<std::string> latest_checkpoint(Database& log) { return Checkpoints(log).latest(); }
+inline Result<void> each_record(Database& log, int64_t from, const Records::Visitor& visit) {
+  return Records(log).each(from, visit);
+}
+inline NodeSource stored_nodes(Database& log) { return Tree(log).nodes(); }
+inline Result<std::vector<Rotation>> list_rotations(Database& log) { return Rotations(log).all(); }
+inline Result<KeyHistory> key_history(Database& log, const VerifierKey& key) { return Rotations(log).key_history(key); }
+inline Result<VerifierKey> own_key(const std::string& home, Database&) {
+  TRY_SET(const Snapshot log, Snapshot::open(home));
+  return log.own_key();
+}
+inline Result<SignedHead> signed_head(const std::string& home, Database& log) {
+  TRY_SET(const VerifierKey key, own_key(home, log));
+  TRY_SET(const std::string note, latest_checkpoint(log));
+  TRY_SET(const KeyHistory keys, key_history(log, key));
+  TRY_SET(const Checkpoint checkpoint, keys.open(note));
+  return SignedHead{note, checkpoint};
+}
 
 }  // namespace interlock::audit

@@ -1,16 +1,8 @@
-// The log as a reviewer reads it: one snapshot, and the payloads if that was asked for. It needs no daemon.
+// The log as a reviewer reads it: one snapshot, its payloads if those were asked for, and any damage that was noticed.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-
 #include "audit/keys/keyring.h"
-#include "audit/read/erasures.h"
-#include "base/json/json.h"
-#include "base/result.h"
-#include "base/sqlite/sqlite.h"
-#include "model/records/record.h"
+#include "audit/read/snapshot.h"
 
 namespace interlock::audit {
 
@@ -21,49 +13,50 @@ struct Payload {
   bool damaged = false;
 };
 
-class Source {
+class Source : public Snapshot {
  public:
   enum class Reach { envelopes, payloads };
 
   // Whoever opens payloads must have that recorded first.
   static Result<Source> open(const std::string& home, Reach reach);
 
-  const std::string& home() const { return home_; }
   const std::string& origin() const { return origin_; }
-  Database& database() { return database_; }
   int64_t size() const { return size_; }
   // The home's checkpoint file as it was just before the snapshot, or empty.
   const std::string& anchor() const { return anchor_; }
   bool has_payloads() const { return keyring_.has_value(); }
 
-  Result<Json> envelope(int64_t index);
   // Fails if it is altered, or missing without a record of its erasure.
-  Result<Payload> payload(const Json& envelope);
-  // Gives such a one as `damaged` instead, and notes that.
-  Result<Payload> surviving_payload(const Json& envelope);
-  // Needs no key.
-  Result<bool> is_erased(const Json& envelope);
-  // An erasure that cannot be proved is damage, and is noted.
-  Result<bool> is_surely_erased(const Json& envelope);
+  Result<Payload> payload(const record::Record& record);
+  // Gives such a one as `damaged` instead.
+  Result<Payload> payload_noting_damage(const record::Record& record);
+  // Needs no key. An erasure that cannot be proved is none, and is noted as damage.
+  Result<bool> is_erased(const record::Record& record);
   Result<SecretKey> key(KeyId id);
 
   // The first thing that was found wrong with the log, or nothing. Reading goes on, and whoever shows records says so.
   const std::string& damage() const { return damage_; }
   // Keeps an `invalid` error as that, and passes on any other.
   Result<void> note_damage(const Error& error);
+  // Notes it unless the next record names these bytes.
+  Result<void> check_link(int64_t index, std::string_view bytes);
+
+  // TEMPORARY, these four.
+  Result<Json> envelope(int64_t index) {
+    TRY_SET(StoredRecord it, records().at(index));
+    return std::move(it.json);
+  }
+  Result<Payload> payload(const Json& envelope) { return payload(record::from_json(envelope)); }
+  Result<Payload> surviving_payload(const Json& envelope) { return payload_noting_damage(record::from_json(envelope)); }
+  Result<bool> is_surely_erased(const Json& envelope) { return is_erased(record::from_json(envelope)); }
 
  private:
-  Result<Payload> stored_payload(const Json& envelope);
+  explicit Source(Snapshot snapshot) : Snapshot(std::move(snapshot)) {}
+  Result<Payload> stored_payload(const record::Record& record);
 
-  Source(std::string home, Database database)
-      : home_(std::move(home)), erased_(home_), database_(std::move(database)) {}
-
-  std::string home_;
   std::string origin_;
   std::string anchor_;
   std::string damage_;
-  ErasedKeys erased_;
-  Database database_;
   int64_t size_ = 0;
   std::optional<Keyring> keyring_;
 };

@@ -1,91 +1,87 @@
 #include "audit/search/answers.h"
 
 #include "audit/search/search.h"
-#include "base/text/text.h"
 
 namespace interlock::audit {
 namespace {
 
+using State = Answer::State;
+
 constexpr size_t kMaxRemembered = 50'000;
 // A request's expiry is recorded a little after it, and a vote's record a little after the vote was taken.
 constexpr Millis kAnswerSlack = kMinute;
-
-Millis time_in(const Json& text) { return parse_time(text.string()).value_or(TimeSpan()).first; }
+// In a damaged log, the record that says when a request expires may be lost.
+constexpr Millis kLongestWait = 7 * kDay;
 
 }  // namespace
 
-Result<Answers::Opening> Answers::opening_of(const Json& decision) {
-  const std::string& id = decision["approval"].string();
+Result<Answers::Opening> Answers::opening_of(const record::Record& decision) {
+  const std::string& id = decision.approval();
   if (const auto known = openings_.find(id); known != openings_.end()) return known->second;
-  Json first = decision;
-  if (!first["opens"].boolean()) {
-    const Search back{.run = {0, decision["index"].integer()}, .newest_first = true, .uses_index = uses_index_};
-    TRY(search(source_, {.equal = {{"request", id}, {"kind", "decision"}}}, back, [&](const Json& earlier) {
-      first = earlier;
-      return !first["opens"].boolean();
-    }));
+  Opening opening;
+  const auto look_further = [&](const record::Record& record) {
+    const record::Decision& held = *record.as<record::Decision>();
+    const Result<TimeSpan> expires = parse_time(held.expires);
+    opening = {record.index, expires ? expires->first : time_of(record) + kLongestWait};
+    return !held.opens;
+  };
+  if (look_further(decision)) {
+    const Search back{.run = {0, decision.index}, .newest_first = true, .uses_index = uses_index_};
+    TRY(search(source_, {.equal = {{"request", id}, {"kind", "decision"}}}, back, look_further));
   }
   if (openings_.size() >= kMaxRemembered) openings_.clear();
-  // The first logs did not record how long a request could wait.
-  const Millis expires = first["expires"].is_null() ? time_in(first["time"]) + (7 * kDay) : time_in(first["expires"]);
-  return openings_[id] = {first["index"].integer(), expires};
+  return openings_[id] = opening;
 }
 
-void Answers::take(const Json& approval) {
-  Json& answer = answers_[approval["approval"].string()];
+void Answers::take(const record::Record& record, const record::Approval& approval) {
+  Answer& answer = answers_[approval.approval];
   // An approval that is never used expires too, or is made void, but it was still given.
-  if (answer["state"] == Json("approved") && approval["vote"].is_null()) answer.set("unused", approval["state"]);
-  if (answer["state"].is_string() && answer["state"] != Json("pending")) return;
-  answer.set("state", approval["state"]);
-  if (approval["vote"].is_null()) return;
-  Json vote = Json::object({{"record", approval["index"]}});
-  for (const std::string_view key : {"approver", "vote", "time", "grant"}) {
-    if (const Json* value = approval.find(key)) vote.set(key, *value);
-  }
-  answer.set("votes", Json(answer["votes"]).push(std::move(vote)));
+  if (answer.state == State::approved && !approval.is_vote()) answer.unused = approval.state;
+  if (answer.state != State::pending) return;
+  answer.state = approval.state;
+  if (approval.is_vote())
+    answer.votes.push_back({record.index, approval.approver, approval.vote, record.time, approval.grant});
 }
 
-Result<Json> Answers::to(const Json& envelope) {
-  if (envelope["kind"] != Json("decision") || !envelope["approval"].is_string()) return Json();
-  const std::string& id = envelope["approval"].string();
-  TRY_SET(const Opening opening, opening_of(envelope));
+Result<std::optional<Answer>> Answers::to(const record::Record& record) {
+  if (!record.is<record::Decision>() || record.approval().empty()) return std::nullopt;
+  TRY_SET(const Opening opening, opening_of(record));
   if (opening.record < read_.first || opening.record > read_.end || answers_.size() >= kMaxRemembered) {
     answers_.clear();
     read_ = {opening.record, opening.record};
   }
-  Json& answer = answers_.try_emplace(id, Json::object({{"state", "pending"}})).first->second;
-  const auto is_open = [&] { return answer["state"] == Json("pending"); };
+  const Answer& answer = answers_[record.approval()];
   const auto may_change = [&] {
-    return is_open() || (answer["state"] == Json("approved") && answer["unused"].is_null());
+    return answer.state == State::pending || (answer.state == State::approved && !answer.unused);
   };
   if (may_change()) {
     const Query wanted{.equal = {{"kind", "approval"}}, .period = {.to = opening.expires + kAnswerSlack}};
     const Search onward{.run = {read_.end, INT64_MAX}, .uses_index = uses_index_};
-    TRY_SET(const Run left, search(source_, wanted, onward, [&](const Json& approval) {
-              take(approval);
+    TRY_SET(const Run left, search(source_, wanted, onward, [&](const record::Record& later) {
+              take(later, *later.as<record::Approval>());
               return may_change();
             }));
     read_.end = left.first;
   }
-  Json given = answer;
-  if (given["votes"].is_null()) given.set("votes", Json::Array());
-  return is_open() && wall_clock() > opening.expires ? given.set("state", "expired") : given;
+  Answer given = answer;
+  if (given.state == State::pending && wall_clock() > opening.expires) given.state = State::expired;
+  return given;
 }
 
-std::string answer_text(const Json& answer) {
+std::string Answer::text() const {
   Strings pieces;
-  for (const Json& vote : answer["votes"].items()) {
-    std::string time = vote["time"].string().substr(0, 19);
+  for (const Vote& vote : votes) {
+    std::string time = vote.time.substr(0, 19);
     std::ranges::replace(time, 'T', ' ');
-    pieces.push_back(fmt::format("{} by {} at {} UTC{}", vote["vote"] == Json("approve") ? "approved" : "refused",
-                                 vote["approver"].string(), time, vote["grant"].is_null() ? "" : ", with a grant"));
+    pieces.push_back(fmt::format("{} by {} at {} UTC{}",
+                                 vote.vote == record::Approval::Vote::approve ? "approved" : "refused", vote.approver,
+                                 time, vote.grant ? ", with a grant" : ""));
   }
-  const std::string& state = answer["state"].string();
-  if (state == "pending") pieces.emplace_back(pieces.empty() ? "waiting for an answer" : "waiting for more approvals");
-  if (state == "expired") pieces.emplace_back(pieces.empty() ? "expired unanswered" : "expired short of approvals");
-  if (state == "void") pieces.emplace_back("made void before it was settled");
-  if (answer["unused"].is_string())
-    pieces.emplace_back(answer["unused"] == Json("void") ? "made void before it was used" : "expired unused");
+  if (state == State::pending)
+    pieces.emplace_back(votes.empty() ? "waiting for an answer" : "waiting for more approvals");
+  if (state == State::expired) pieces.emplace_back(votes.empty() ? "expired unanswered" : "expired short of approvals");
+  if (state == State::voided) pieces.emplace_back("made void before it was settled");
+  if (unused) pieces.emplace_back(unused == State::voided ? "made void before it was used" : "expired unused");
   return join(pieces, "; ");
 }
 

@@ -2,7 +2,6 @@
 
 #include "audit/index/segment.h"
 #include "audit/query/facets.h"
-#include "audit/verify/damage.h"
 
 namespace interlock::audit {
 namespace {
@@ -13,13 +12,8 @@ using index::Lookup;
 // Which records are worth reading, for one segment at a time.
 class Candidates {
  public:
-  Candidates(const std::string& home, Database& log, int64_t size, std::vector<Lookup> of_envelopes,
-             std::vector<Lookup> of_payloads)
-      : home_(home),
-        log_(log),
-        size_(size),
-        of_envelopes_(std::move(of_envelopes)),
-        of_payloads_(std::move(of_payloads)) {}
+  Candidates(const Source& source, std::vector<Lookup> of_envelopes, std::vector<Lookup> of_payloads)
+      : source_(source), of_envelopes_(std::move(of_envelopes)), of_payloads_(std::move(of_payloads)) {}
 
   // The first from `at`, going by `step`; or some record outside `run`.
   int64_t next(int64_t at, int64_t step, Run run) {
@@ -67,7 +61,7 @@ class Candidates {
   Result<Marks> possible(index::SegmentName name, const std::vector<Lookup>& lookups) {
     Marks marks = every_record();
     if (lookups.empty()) return marks;
-    std::optional<index::Segment> segment = index::Segment::open(home_, name, log_, size_);
+    std::optional<index::Segment> segment = index::Segment::open(source_, name);
     if (!segment) return marks;
     for (const Lookup& lookup : lookups) {
       TRY_SET(const Marks listed, with_listed(Marks(index::kSegmentWords), *segment, lookup));
@@ -81,9 +75,7 @@ class Candidates {
     return with_listed(std::move(marks), *segment, {std::string(index::kUnread), std::string(index::kUnread)});
   }
 
-  const std::string& home_;
-  Database& log_;
-  int64_t size_;
+  const Source& source_;
   std::vector<Lookup> of_envelopes_;
   std::vector<Lookup> of_payloads_;
   int64_t segment_ = -1;
@@ -103,32 +95,29 @@ Strings needles_of(const Query& wanted) {
 
 Result<Run> read_candidates(Source& source, Candidates& candidates, const Query& wanted, Run left, const Search& how,
                             const Found& visit) {
-  const std::string_view nearest = how.newest_first
-                                       ? "SELECT idx, body FROM records WHERE idx <= ? ORDER BY idx DESC LIMIT 1"
-                                       : "SELECT idx, body FROM records WHERE idx >= ? ORDER BY idx LIMIT 1";
   const Strings needles = needles_of(wanted);
   const int64_t total = left.end - left.first;
   for (int64_t read = 0; read < how.most_read; ++read) {
     const int64_t at =
         how.newest_first ? candidates.next(left.end - 1, -1, left) : candidates.next(left.first, 1, left);
-    const Result<std::optional<Row>> row = source.database().first(nearest, {at});
+    auto row = source.records().nearest(at, how.newest_first);
     if (!row) TRY(source.note_damage(row.error()));
-    const int64_t index = !row ? at : *row ? (*row)->integer(0) : -1;
+    const int64_t index = !row ? at : *row ? (*row)->first : -1;
     if (index < left.first || index >= left.end) return Run{left.end, left.end};
     how.newest_first ? left.end = index : left.first = index + 1;
     if (how.progress) TRY(how.progress(total - (left.end - left.first), total));
     if (!row) continue;
 
-    const std::string& body = (*row)->bytes(1);
+    std::string& body = (*row)->second;
     if (!std::ranges::all_of(needles, [&](const std::string& needle) { return contains(body, needle); })) continue;
-    const Result<Json> envelope = Json::parse(body);
-    if (!envelope || !envelope->is_object()) {
+    const Result<StoredRecord> record = StoredRecord::parse(std::move(body));
+    if (!record) {
       TRY(source.note_damage(invalid("record {} is not a record any more", index).value()));
       continue;
     }
-    if (!matches_envelope(wanted, *envelope)) continue;
-    TRY(check_link(source, index, body));
-    TRY_SET(const bool more, visit(*envelope));
+    if (!matches_envelope(wanted, *record)) continue;
+    TRY(source.check_link(index, record->bytes));
+    TRY_SET(const bool more, visit(*record));
     if (!more) break;
   }
   return left;
@@ -146,7 +135,7 @@ Result<Run> search(Source& source, const Query& wanted, const Search& how, const
   TRY_SET(const Run period, run_of(source, source.damage().empty() ? wanted.period : Period()));
   const Query& indexed = how.uses_index ? wanted : Query();
   const Result<SecretKey> key = index::key_for_terms(source);
-  Candidates candidates(source.home(), source.database(), source.size(), index::envelope_lookups(indexed),
+  Candidates candidates(source, index::envelope_lookups(indexed),
                         key ? index::payload_lookups(indexed, *key) : std::vector<Lookup>());
   return read_candidates(source, candidates, wanted, common_part(period, how.run), how, visit);
 }

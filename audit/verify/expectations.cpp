@@ -80,19 +80,19 @@ std::string Expected::source() const {
   return fmt::format("the {} checkpoint at size {}", from == From::log ? "log's" : "cosigned", size);
 }
 
-Result<Expectations> Expectations::gather(Database& log, const KeyHistory& keys, const Trust& trust,
+Result<Expectations> Expectations::gather(Snapshot& log, const KeyHistory& keys, const Trust& trust,
                                           const std::string& anchor, const std::function<Result<void>()>& keep_going) {
   Gatherer gatherer(keys, trust);
   if (!trust.since.empty()) gatherer.take_given();
   if (!anchor.empty()) gatherer.take(tidy_note(anchor), Expected::From::anchor);
-  TRY(log.each("SELECT size, note FROM checkpoints ORDER BY size DESC", {}, [&](const Row& row) -> Result<bool> {
+  TRY(log.checkpoints().each([&](uint64_t size, const std::string& note) -> Result<bool> {
     TRY(keep_going());
-    gatherer.take(row.bytes(1), Expected::From::log, row.integer(0));
+    gatherer.take(note, Expected::From::log, size);
     return !gatherer.has_failed();
   }));
-  TRY_SET(const std::vector<Rotation> rotations, list_rotations(log));
+  TRY_SET(const std::vector<Rotation> rotations, log.rotations().all());
   for (const Rotation& rotation : rotations) gatherer.take(rotation.note, Expected::From::log);
-  TRY(each_cosigned(log, 0, [&](const Cosigned& stored) -> Result<bool> {
+  TRY(each_cosigned(log.database(), 0, [&](const Cosigned& stored) -> Result<bool> {
     TRY(keep_going());
     gatherer.take_cosigned(stored);
     return !gatherer.has_failed();

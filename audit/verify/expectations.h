@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "audit/read/rotation.h"
+#include "audit/read/snapshot.h"
 #include "audit/verify/verify.h"
 #include "audit/witness/witnessing.h"
 
@@ -31,7 +31,7 @@ struct Expectations {
   std::optional<Finding> bad_witness;
 
   // `anchor` is the home's checkpoint file, or empty. `keep_going` is asked between signatures.
-  static Result<Expectations> gather(Database& log, const KeyHistory& keys, const Trust& trust,
+  static Result<Expectations> gather(Snapshot& log, const KeyHistory& keys, const Trust& trust,
                                      const std::string& anchor, const std::function<Result<void>()>& keep_going);
   std::span<const Expected> at(uint64_t size) const;
 };

@@ -26,7 +26,7 @@ std::future<HashedBatch> start_hashing(HashedBatch batch) {
 
 }  // namespace
 
-Result<void> each_hashed_record(Database& log, const std::function<Result<bool>(const HashedRecord&)>& visit) {
+Result<void> each_hashed_record(const Records& records, const std::function<Result<bool>(const HashedRecord&)>& visit) {
   HashedBatch filling;
   size_t bytes = 0;
   std::future<HashedBatch> hashing;
@@ -42,10 +42,9 @@ Result<void> each_hashed_record(Database& log, const std::function<Result<bool>(
     visit_batch(std::exchange(hashing, start_hashing(std::exchange(filling, {}))));
   };
 
-  // Not `each_record`, whose lower bound would hide a row that someone numbered below it, or not at all.
-  const Result<void> read = log.each("SELECT idx, body FROM records ORDER BY idx", {}, [&](const Row& row) {
-    filling.push_back({row.integer(0), row.bytes(1)});
-    bytes += sizeof(HashedRecord) + row.bytes(1).size();
+  const Result<void> read = records.each(std::nullopt, [&](int64_t index, const std::string& body) {
+    filling.push_back({index, body});
+    bytes += sizeof(HashedRecord) + body.size();
     if (bytes >= kBytesHashedAtOnce) pass_on();
     return wants_more();
   });

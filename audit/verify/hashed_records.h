@@ -4,9 +4,8 @@
 #include <functional>
 #include <string>
 
+#include "audit/store/records.h"
 #include "base/crypto/crypto.h"
-#include "base/result.h"
-#include "base/sqlite/sqlite.h"
 
 namespace interlock::audit {
 
@@ -18,6 +17,6 @@ struct HashedRecord {
 
 // Visits the whole log in order, until `visit` returns false. Hashing is half of a verifier's work, so a second thread
 // does it, a little ahead. If the file cannot be read to its end, the records before the damage are visited first.
-Result<void> each_hashed_record(Database& log, const std::function<Result<bool>(const HashedRecord&)>& visit);
+Result<void> each_hashed_record(const Records& records, const std::function<Result<bool>(const HashedRecord&)>& visit);
 
 }  // namespace interlock::audit

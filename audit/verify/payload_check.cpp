@@ -6,12 +6,11 @@
 
 namespace interlock::audit {
 
-PayloadChecker::PayloadChecker(std::string home, std::string origin)
-    : home_(std::move(home)), origin_(std::move(origin)), erased_keys_(home_) {
-  Result<Keyring> opened = Keyring::open(home_, Database::Mode::read);
+PayloadChecker::PayloadChecker(Snapshot& log, std::string origin) : log_(log), origin_(std::move(origin)) {
+  Result<Keyring> opened = Keyring::open(log.home(), Database::Mode::read);
   if (opened) {
     keyring_.emplace(std::move(*opened));
-  } else if (exists(master_key_path(home_)) || exists(payload_keys_path(home_))) {
+  } else if (exists(master_key_path(log.home())) || exists(payload_keys_path(log.home()))) {
     // Or wrecking the keys would pass for having left them out.
     altered_ = Flaw{0, "the payloads' keys are here, and do not open: " + opened.error().message};
   }
@@ -28,7 +27,7 @@ void PayloadChecker::take_payload(int64_t index, KeyId key, const std::string& c
   if (sealed.empty()) return note_absence("is missing, and no record says that it was erased");
   if (keyring_) {
     const Result<SecretKey> secret = keyring_->get(key);
-    if (!secret && erased_keys_.has_since(key)) return void(++erased_);
+    if (!secret && log_.was_key_erased_since(key)) return void(++erased_);
     if (!secret) return note_absence("cannot be opened: " + secret.error().message);
     if (!altered_ && !open_payload(*secret, {origin_, index}, {commitment, sealed})) altered_ = flaw("was altered");
   }

@@ -8,8 +8,7 @@
 #include <string>
 
 #include "audit/keys/keyring.h"
-#include "audit/read/erasures.h"
-#include "base/json/json.h"
+#include "audit/read/snapshot.h"
 
 namespace interlock::audit {
 
@@ -21,7 +20,7 @@ class PayloadChecker {
   };
 
   // Without the home's keys, only presence is checked.
-  PayloadChecker(std::string home, std::string origin);
+  PayloadChecker(Snapshot& log, std::string origin);
 
   // For each record that has a payload, in order. `sealed` is empty if its row is gone.
   void take_payload(int64_t index, KeyId key, const std::string& commitment, const std::string& sealed);
@@ -41,9 +40,8 @@ class PayloadChecker {
     uint64_t count = 0;
   };
 
-  std::string home_;
+  Snapshot& log_;
   std::string origin_;
-  ErasedKeys erased_keys_;
   std::optional<Keyring> keyring_;
   std::optional<Flaw> altered_;
   std::map<KeyId, Absence> absent_;

@@ -1,11 +1,13 @@
 #include "audit/verify/verify.h"
 
+#include <unistd.h>
+
 #include <map>
 
 #include "audit/index/index.h"
 #include "audit/keys/master_key.h"
 #include "audit/layout.h"
-#include "audit/read/reader.h"
+#include "audit/read/damage.h"
 #include "audit/read/skim.h"
 #include "audit/verify/expectations.h"
 #include "audit/verify/hashed_records.h"
@@ -30,19 +32,20 @@ bool is_read_whole(std::string_view kind) {
 
 class Verifier {
  public:
-  Verifier(Database& log, const VerifierKey& key, const std::string& home, const VerifyOptions& options)
-      : log_(log), options_(options), keys_(key_history(log, key)), votes_(key.name, [&log](int64_t index) {
-          return Json::parse(record_at(log, index).value_or("")).value_or(Json());
-        }) {
-    if (!options.envelopes_only) payloads_.emplace(home, key.name);
+  Verifier(Snapshot& log, const VerifierKey& key, const VerifyOptions& options)
+      : log_(log),
+        options_(options),
+        keys_(log.rotations().key_history(key)),
+        votes_(key.name, [&log](int64_t index) { return log.records().at(index).value_or(StoredRecord()).json; }) {
+    if (!options.envelopes_only) payloads_.emplace(log, key.name);
     result_.key = key.text();
   }
 
   Result<Verification> run(const Trust& trust, const std::string& anchor) {
-    TRY_SET(total_, log_.number("SELECT max(idx) + 1 FROM records"));
+    TRY_SET(total_, log_.records().size());
     TRY(expect(trust, anchor));
     check_root();
-    TRY(each_hashed_record(log_, [&](const HashedRecord& record) -> Result<bool> {
+    TRY(each_hashed_record(log_.records(), [&](const HashedRecord& record) -> Result<bool> {
       if (size() % kRecordsBetweenProgress == 0) TRY(show_progress());
       if (!result_.finding) TRY(check_record(record.index, record.body, record.leaf));
       return !result_.finding;
@@ -83,7 +86,7 @@ class Verifier {
     result_.since_size = expected_.since_size;
     result_.envelopes_only = options_.envelopes_only;
     if (result_.finding) return {};
-    TRY_SET(result_.witnessing, witness_view(log_, expected_.witnesses));
+    TRY_SET(result_.witnessing, witness_view(log_.database(), expected_.witnesses));
     result_.witnessing.set("alarms", json_array(alarms_, [](const auto& alarm) { return alarm.second; }));
     if (!alarms_.empty()) report(Kind::alarm, alarms_.begin()->first, describe_alarm(alarms_.begin()->second));
     return {};
@@ -115,7 +118,7 @@ class Verifier {
     TRY(check_stored_nodes(index, tree_.append(last_leaf_)));
     check_root();
     if (payloads_ && record->payload) {
-      TRY_SET(const std::string sealed, sealed_payload_at(log_, index));
+      TRY_SET(const std::string sealed, log_.payloads().sealed_at(index));
       payloads_->take_payload(index, record->payload_key, std::string(*record->payload), sealed);
     }
     if (is_read_whole(record->kind)) check_meaning(index, Json::parse(body).value_or(Json()));
@@ -145,7 +148,7 @@ class Verifier {
   bool is_of_this_log(const Json& signoff) {
     const int64_t covered = signoff["size"].integer();
     if (covered <= 0 || covered >= size()) return false;
-    const Result<Frontier> tree = Frontier::load(covered, stored_nodes(log_));
+    const Result<Frontier> tree = log_.tree().frontier(covered);
     return tree && to_base64(bytes_of(tree->root())) == signoff["root"].string();
   }
 
@@ -153,10 +156,10 @@ class Verifier {
   // gives just the bytes that came next in the chain or that were signed.
   void blame_broken_link(int64_t index, Json envelope) {
     const Digest mended = leaf_hash(envelope.set("prev", to_hex(last_leaf_)).dump());
-    const Json next = Json::parse(record_at(log_, index + 1).value_or("")).value_or(Json());
+    const StoredRecord next = log_.records().at(index + 1).value_or(StoredRecord());
     Frontier tree = tree_;
     tree.append(mended);
-    const bool later = index == sound_ || next["prev"].string() == to_hex(mended) ||
+    const bool later = index == sound_ || next.prev == to_hex(mended) ||
                        std::ranges::count(expected_.at(tree.size()), tree.root(), &Expected::root) > 0;
     if (later) {
       bad_record(index, "was altered: it does not name the hash of the record before it");
@@ -202,8 +205,8 @@ class Verifier {
   }
 
   Result<void> check_stored_nodes(int64_t index, const std::vector<Digest>& completed) {
-    for (int level = kLowestStoredLevel; level <= static_cast<int>(completed.size()); ++level) {
-      const Result<Digest> stored = stored_nodes(log_)({level, static_cast<uint64_t>(index >> level)});
+    for (int level = Tree::kLowestStoredLevel; level <= static_cast<int>(completed.size()); ++level) {
+      const Result<Digest> stored = log_.tree().nodes()({level, static_cast<uint64_t>(index >> level)});
       if (!stored && stored.error().kind == Error::Kind::unavailable) return Failure(stored.error());
       if (stored && *stored == completed[level - 1]) continue;
       report(Kind::bad_tree, {},
@@ -212,7 +215,7 @@ class Verifier {
     return {};
   }
 
-  Database& log_;
+  Snapshot& log_;
   const VerifyOptions& options_;
   Result<KeyHistory> keys_;
   std::optional<PayloadChecker> payloads_;
@@ -231,13 +234,20 @@ class Verifier {
 
 Result<Verification> verify_snapshot(const std::string& home, const Trust& trust, const VerifyOptions& options,
                                      const std::string& anchor) {
-  TRY_SET(Database log, open_snapshot(home));
-  const Result<VerifierKey> key = trust.key ? *trust.key : own_key(home, log);
+  TRY_SET(Snapshot log, Snapshot::open(home));
+  const Result<VerifierKey> key = trust.key ? *trust.key : log.own_key();
   if (!key && exists(verifier_key_path(home))) {
     return unavailable("{} holds no usable key; give one with --key", verifier_key_path(home));
   }
   if (!key) return Verification{Finding{Kind::bad_record, 0, "record 0 names no key, and none was given"}};
-  return Verifier(log, *key, home, options).run(trust, anchor);
+  return Verifier(log, *key, options).run(trust, anchor);
+}
+
+// Not what may be the fault of a key or a checkpoint that somebody gave, and not what leaves the records sound.
+bool is_damage(const Finding& finding, const Trust& trust) {
+  using enum Finding::Kind;
+  if (includes(std::vector{bad_record, bad_payload, bad_vote, bad_tree}, finding.kind)) return true;
+  return !trust.key && trust.since.empty() && includes(std::vector{bad_checkpoint, truncated, forked}, finding.kind);
 }
 
 }  // namespace
@@ -287,6 +297,15 @@ Result<Verification> verify(const std::string& home, const Trust& trust, const V
   if (verification || verification.error().kind != Error::Kind::invalid) return verification;
   // Wrecking the file must not get a milder answer than editing it.
   return Verification{Finding{Kind::bad_record, {}, "the log is damaged: " + verification.error().message}};
+}
+
+Result<Verification> verify_and_remember(const std::string& home, const Trust& trust, const VerifyOptions& options) {
+  TRY_SET(Verification result, verify(home, trust, options));
+  // The finding is given either way, and an auditor's copy may be read-only.
+  if (result.finding && is_damage(*result.finding, trust))
+    std::ignore = remember_damage(home, result.finding->record.value_or(0), result.finding->message);
+  if (!result.finding && result.payloads_opened) ::unlink(finding_path(home).c_str());
+  return result;
 }
 
 }  // namespace interlock::audit

@@ -69,5 +69,7 @@ Json to_json(const Verification& result);
 
 // An error means that the log could not be checked, which is not the same as a finding.
 Result<Verification> verify(const std::string& home, const Trust& trust, const VerifyOptions& options = {});
+// The same, and it leaves any damage that it finds in the home for readers to tell of.
+Result<Verification> verify_and_remember(const std::string& home, const Trust& trust, const VerifyOptions& options);
 
 }  // namespace interlock::audit

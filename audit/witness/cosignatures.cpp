@@ -34,16 +34,12 @@ Result<std::optional<Millis>> cosigned_at(std::string_view note, const WitnessKe
 
 Result<void> each_cosigned(Database& log, uint64_t from_size,
                            const std::function<Result<bool>(const Cosigned&)>& visit) {
-  TRY_SET(const bool has_table, has_trust_tables(log));
-  if (!has_table) return {};
   return log.each("SELECT witness, size, time, note FROM cosignatures WHERE size >= ? ORDER BY size", {from_size},
                   [&](const Row& row) { return visit(cosigned_of(row)); });
 }
 
 Result<std::vector<Cosigned>> latest_cosigned(Database& log) {
   std::vector<Cosigned> latest;
-  TRY_SET(const bool has_table, has_trust_tables(log));
-  if (!has_table) return latest;
   TRY_SET(const std::vector<Row> rows,
           log.all("SELECT witness, max(size), time, note FROM cosignatures GROUP BY witness"));
   for (const Row& row : rows) latest.push_back(cosigned_of(row));

@@ -77,8 +77,6 @@ Result<int64_t> clear_alarm(Log& log, int64_t alarm, const std::string& by, cons
 
 Result<Json::Array> open_alarms(Database& log) {
   Json::Array alarms;
-  TRY_SET(const bool has_table, has_trust_tables(log));
-  if (!has_table) return alarms;
   // CROSS fixes the order of the loops. Left to choose, SQLite goes through every record and looks each up here.
   TRY_SET(const std::vector<Row> rows,
           log.all("SELECT body FROM alarms CROSS JOIN records ON idx = record ORDER BY record"));

@@ -2,10 +2,10 @@
 
 #include "audit/keys/payload.h"
 #include "audit/layout.h"
+#include "audit/read/damage.h"
 #include "audit/read/erasures.h"
 #include "audit/read/reader.h"
-#include "audit/read/rotation.h"
-#include "audit/verify/damage.h"
+#include "audit/tree/rotation.h"
 
 namespace interlock::audit {
 namespace {
@@ -73,9 +73,7 @@ Result<void> Log::start(int64_t records_to_check, Json citation) {
   TRY(database_.run("PRAGMA journal_mode = WAL"));
   TRY(database_.run("BEGIN IMMEDIATE"));
   files_ = stamp_files();
-  TRY(database_.migrate("audit", kTables));
-  TRY(database_.migrate("trust", kTrustTables));
-  TRY(migrate_erasures(database_));
+  TRY(Tables(database_).migrate());
   if (const Result<void> sound = load_head(records_to_check); !sound)
     return cannot_extend(home_, sound.error().message);
   committed_ = head_;

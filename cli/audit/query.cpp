@@ -6,7 +6,7 @@
 
 #include "audit/index/index.h"
 #include "audit/query/facets.h"
-#include "audit/query/story.h"
+#include "audit/query/event_text.h"
 #include "audit/search/answers.h"
 #include "cli/audit/commands.h"
 #include "cli/task.h"

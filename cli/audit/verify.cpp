@@ -3,7 +3,7 @@
 #include "review/verify/verify.h"
 
 #include "audit/read/reader.h"
-#include "audit/read/rotation.h"
+#include "audit/tree/rotation.h"
 #include "audit/witness/cosignatures.h"
 #include "base/os/files.h"
 #include "base/text/saved_text.h"

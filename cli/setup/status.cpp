@@ -1,4 +1,4 @@
-#include "audit/verify/damage.h"
+#include "audit/read/damage.h"
 #include "audit/witness/witnessing.h"
 #include "base/time/time.h"
 #include "cli/setup/commands.h"

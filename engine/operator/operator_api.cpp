@@ -2,7 +2,7 @@
 
 #include "approvals/people/approvers.h"
 #include "audit/keys/master_key.h"
-#include "audit/verify/damage.h"
+#include "audit/read/damage.h"
 #include "base/os/files.h"
 #include "engine/agents/agents.h"
 #include "engine/consent/voiding.h"

@@ -1,9 +1,9 @@
 #include "engine/operator/timeline.h"
 
-#include "audit/query/story.h"
+#include "audit/query/event_text.h"
+#include "audit/read/damage.h"
 #include "audit/search/answers.h"
 #include "audit/search/search.h"
-#include "audit/verify/damage.h"
 #include "rules/evaluate/wording.h"
 
 namespace interlock::engine {

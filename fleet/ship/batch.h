@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "audit/read/rotation.h"
+#include "audit/tree/rotation.h"
 #include "base/text/text.h"
 
 namespace interlock::fleet {

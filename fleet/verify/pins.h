@@ -1,7 +1,7 @@
 // What this machine knows of each host without the database's word: its key, and how far its log was last verified.
 #pragma once
 
-#include "audit/read/rotation.h"
+#include "audit/tree/rotation.h"
 #include "base/sqlite/sqlite.h"
 #include "fleet/database/postgres.h"
 #include "model/home.h"

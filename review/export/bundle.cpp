@@ -1,7 +1,7 @@
 #include "review/export/bundle.h"
 
 #include "audit/read/reader.h"
-#include "audit/read/rotation.h"
+#include "audit/tree/rotation.h"
 #include "audit/witness/cosignatures.h"
 #include "review/filter.h"
 #include "review/sieve.h"

@@ -1,8 +1,8 @@
 // What `explain`, `policy replay` and `policy summary` read, so that they need no daemon: none starts on a log whose
 // end is damaged.
 
+#include "audit/read/damage.h"
 #include "audit/search/answers.h"
-#include "audit/verify/damage.h"
 #include "review/disclosure.h"
 #include "review/filter.h"
 

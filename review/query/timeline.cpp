@@ -1,6 +1,6 @@
 #include <set>
 
-#include "audit/query/story.h"
+#include "audit/query/event_text.h"
 #include "audit/search/answers.h"
 #include "review/disclosure.h"
 #include "review/filter.h"

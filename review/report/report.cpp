@@ -1,6 +1,7 @@
 #include "review/report/report.h"
 
-#include "audit/verify/damage.h"
+#include "audit/read/damage.h"
+#include "audit/verify/verify.h"
 #include "review/filter.h"
 #include "review/report/statistics.h"
 #include "review/report/statistics_tallies.h"

@@ -1,6 +1,6 @@
 #include "review/report/statistics_uptime.h"
 
-#include "audit/kinds.h"
+#include "model/records/record.h"
 #include "review/walk.h"
 
 namespace interlock::review {
@@ -13,7 +13,7 @@ constexpr Millis kHeartbeatSlack = kMinute;
 
 bool is_sign_of_life(const Json& envelope) {
   const std::string& kind = envelope["kind"].string();
-  return kind != "origin" && !audit::may_follow_a_stop(kind);
+  return kind != "origin" && !record::from_json(Json().set("kind", kind)).may_follow_a_stop();
 }
 
 void Uptime::take(const Json& envelope) {

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "audit/keys/payload.h"
-#include "audit/read/rotation.h"
+#include "audit/tree/rotation.h"
 #include "audit/verify/votes.h"
 #include "audit/witness/cosignatures.h"
 #include "review/export/bundle.h"

@@ -1,6 +1,7 @@
 #include "review/verify/verify.h"
 
-#include "audit/verify/damage.h"
+#include "audit/read/damage.h"
+#include "audit/verify/verify.h"
 #include "review/task.h"
 
 namespace interlock::review {

@@ -310,7 +310,7 @@ TEST_CASE("Records that are hashed ahead come in order, and none comes after a s
   for (const int64_t last : {int64_t{0}, kRecords / 2, kRecords - 1, kRecords}) {
     for (const bool fails : {false, true}) {
       int64_t next = 0;
-      const Result<void> done = each_hashed_record(log, [&](const HashedRecord& record) -> Result<bool> {
+      const Result<void> done = each_hashed_record(Records(log), [&](const HashedRecord& record) -> Result<bool> {
         CHECK((record.index == next && record.body == body_of(next) && record.leaf == leaf_hash(record.body)));
         if (next++ < last) return true;
         return fails ? Result<bool>(invalid("refused")) : false;
@@ -359,7 +359,7 @@ TEST_CASE("Records before damage to the file are still given, and then the damag
   must(log.run("CREATE VIEW records AS SELECT idx, abs(number) AS body FROM stored"));
   must(log.run("INSERT INTO stored VALUES(0, 1), (1, 1), (2, ?)", {INT64_MIN}));
   int visited = 0;
-  CHECK_FALSE(each_hashed_record(log, [&](const HashedRecord&) { return ++visited > 0; }));
+  CHECK_FALSE(each_hashed_record(Records(log), [&](const HashedRecord&) { return ++visited > 0; }));
   CHECK(visited == 2);
 }
 

@@ -9,8 +9,9 @@
 #include "audit/index/index.h"
 #include "audit/query/facets.h"
 #include "audit/query/folders.h"
+#include "audit/read/damage.h"
 #include "audit/search/search.h"
-#include "audit/verify/damage.h"
+#include "audit/verify/verify.h"
 #include "audit/write/log.h"
 #include "base/calendar/typed_time.h"
 #include "tests/support/catch.h"
@@ -67,8 +68,8 @@ struct Indexed {
 
 Indexes searched(Source source, const Query& wanted, const Search& how = {}) {
   Indexes found;
-  must(search(source, wanted, how, [&](const Json& envelope) {
-    if (must(matches(source, wanted, envelope))) found.push_back(envelope["index"].integer());
+  must(search(source, wanted, how, [&](const StoredRecord& record) {
+    if (must(match(source, wanted, record)) == Match::yes) found.push_back(record.index);
     return true;
   }));
   return found;
@@ -201,7 +202,7 @@ TEST_CASE("damage long before the log's end is noticed by a reader of that recor
   one.edit("audit.db", "UPDATE records SET body = CAST(replace(body, 's3', 's9') AS BLOB) WHERE idx = 38");
   Source source = must(open_checked(one.home.root(), Source::Reach::envelopes));
   CHECK(source.damage().empty());
-  must(search(source, {.equal = {{"session", "s9"}}}, {}, [](const Json&) { return true; }));
+  must(search(source, {.equal = {{"session", "s9"}}}, {}, [](const StoredRecord&) { return true; }));
   CHECK(has(source.damage(), "record 38"));
   CHECK(must(verify_and_remember(one.home.root(), {}, {.envelopes_only = true})).finding);
   CHECK(has(must(known_damage(one.home.root())), "record 38"));
@@ -214,7 +215,7 @@ TEST_CASE("a search crosses from one segment of the index to the next, in both d
   one.edit("audit.db", fmt::format(R"sql(
     WITH RECURSIVE n(i) AS (VALUES(1) UNION ALL SELECT i + 1 FROM n WHERE i < {0} + 300)
     INSERT INTO records SELECT i, iif(i IN (5, {0} - 1, {0}, {0} + 290), json_object('index', i, 'session', 'a'),
-                                      iif(i = 9, json_object('index', i, 'session', 'b'), '0')) FROM n)sql",
+                                      iif(i = 9, json_object('index', i, 'session', 'b'), '{{}}')) FROM n)sql",
                                    kEdge));
   one.index_all();
   const Query in_both{.equal = {{"session", "a"}}};
@@ -292,8 +293,8 @@ TEST_CASE("an erasure leaves no term of its payloads, raises no alarm, and is co
   Source after = one.source();
   CHECK(must(check_index(after)) == std::nullopt);
   Indexes erased;
-  must(search(after, kSessionAndFile, {}, [&](const Json& envelope) {
-    if (must(match(after, kSessionAndFile, envelope)) == Match::erased) erased.push_back(envelope["index"].integer());
+  must(search(after, kSessionAndFile, {}, [&](const StoredRecord& found) {
+    if (must(match(after, kSessionAndFile, found)) == Match::erased) erased.push_back(found.index);
     return true;
   }));
   CHECK(erased == every(7, 3, 40));

@@ -11,7 +11,6 @@
 #include "audit/tree/merkle.h"
 #include "base/json/json.h"
 #include "base/result.h"
-#include "base/sqlite/sqlite.h"
 
 namespace interlock::audit {
 
@@ -47,10 +46,5 @@ class KeyHistory {
  private:
   std::vector<Term> terms_;
 };
-
-// What a log stores, oldest first and unchecked. Its cosignatures are listed by audit/witness/cosignatures.h.
-Result<std::vector<Rotation>> list_rotations(Database& log);
-// Walks those.
-Result<KeyHistory> key_history(Database& log, const VerifierKey& trusted);
 
 }  // namespace interlock::audit

@@ -5,7 +5,6 @@
 #include <string>
 
 #include "audit/read/source.h"
-#include "audit/verify/verify.h"
 
 namespace interlock::audit {
 
@@ -15,14 +14,16 @@ Result<Source> open_checked(const std::string& home, Source::Reach reach);
 // What that gives, or why the log cannot even be opened. Empty if no damage is known.
 Result<std::string> known_damage(const std::string& home);
 
-// Notes it in `source` unless the next record names these bytes.
-Result<void> check_link(Source& source, int64_t index, const std::string& body);
+// Leaves what a verification found in the home for readers to tell of, if the home is this user's.
+Result<void> remember_damage(const std::string& home, int64_t record, const std::string& message);
 
-// The same for a record that the daemon shows from its own tables. True of the last record.
-bool is_named_by_next(Database& log, int64_t index);
-
-// Verifies, and leaves any damage that it finds in the home for readers to tell of, if the home is this user's.
-Result<Verification> verify_and_remember(const std::string& home, const Trust& trust, const VerifyOptions& options);
+// TEMPORARY, these two.
+inline Result<void> check_link(Source& source, int64_t index, const std::string& body) {
+  return source.check_link(index, body);
+}
+inline bool is_named_by_next(Database& log, int64_t index) {
+  return Records(log).check_link(index, Records(log).bytes_at(index).value_or("")).has_value();
+}
 
 // A log that cannot be extended cannot record who read it. These `access` fields go into a file beside it instead.
 Result<void> record_access_apart(const std::string& home, Json fields);

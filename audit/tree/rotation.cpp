@@ -1,7 +1,6 @@
-#include "audit/read/rotation.h"
+#include "audit/tree/rotation.h"
 
-#include "audit/read/reader.h"
-#include "base/text/text.h"
+#include "model/records/record.h"
 
 namespace interlock::audit {
 namespace {
@@ -14,14 +13,14 @@ struct Handover {
 
 // Anyone can add a signature to a note, so it is the proof that ties the new key to what the old one signed.
 Result<Handover> check_rotation(const Rotation& rotation) {
-  const Json record = Json::parse(rotation.record).value_or(Json());
-  const Result<VerifierKey> from = VerifierKey::parse(record["previous_key"].string());
-  const Result<VerifierKey> to = VerifierKey::parse(record["verifier_key"].string());
-  if (record["kind"] != Json("rotate") || !from || !to || from->name != to->name || *from == *to)
-    return invalid("its record is no rotation");
+  const record::Record stored = record::parse(rotation.record).value_or(record::Record());
+  const record::Rotate rotate = stored.is<record::Rotate>() ? *stored.as<record::Rotate>() : record::Rotate();
+  const Result<VerifierKey> from = VerifierKey::parse(rotate.previous_key);
+  const Result<VerifierKey> to = VerifierKey::parse(rotate.verifier_key);
+  if (!from || !to || from->name != to->name || *from == *to) return invalid("its record is no rotation");
   TRY(Checkpoint::open(rotation.note, *from));
   TRY_SET(const Checkpoint checkpoint, Checkpoint::open(rotation.note, *to));
-  const auto index = static_cast<uint64_t>(record["index"].integer());
+  const auto index = static_cast<uint64_t>(stored.index);
   if (checkpoint.origin != to->name || checkpoint.size != index + 1 ||
       !verify_inclusion(index, checkpoint.size, leaf_hash(rotation.record), rotation.proof, checkpoint.root)) {
     return invalid("its checkpoint does not end with its record");
@@ -72,24 +71,6 @@ Result<Checkpoint> KeyHistory::open(std::string_view note) const {
   TRY(Checkpoint::open(note, key_for(claimed.size)));
   if (claimed.origin != first().name) return invalid("it names another log");
   return claimed;
-}
-
-Result<std::vector<Rotation>> list_rotations(Database& log) {
-  std::vector<Rotation> rotations;
-  TRY_SET(const bool has_table, has_trust_tables(log));
-  if (!has_table) return rotations;
-  TRY_SET(const std::vector<Row> rows, log.all("SELECT record, note FROM rotations ORDER BY record"));
-  for (const Row& row : rows) {
-    TRY_SET(std::string record, record_at(log, row.integer(0)));
-    TRY_SET(Proof proof, prove_inclusion(row.integer(0), row.integer(0) + uint64_t{1}, stored_nodes(log)));
-    rotations.push_back({std::move(record), row.bytes(1), std::move(proof)});
-  }
-  return rotations;
-}
-
-Result<KeyHistory> key_history(Database& log, const VerifierKey& trusted) {
-  TRY_SET(const std::vector<Rotation> rotations, list_rotations(log));
-  return KeyHistory::walk(trusted, rotations);
 }
 
 }  // namespace interlock::audit

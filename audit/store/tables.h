@@ -1,0 +1,35 @@
+// The way to the log's tables, for the writer and for readers. docs/log.md describes them.
+#pragma once
+
+#include "audit/store/key_tables.h"
+#include "audit/store/records.h"
+#include "audit/store/signed_tree.h"
+
+namespace interlock::audit {
+
+// A cheap view, which is valid while the database is.
+class Tables {
+ public:
+  explicit Tables(Database& database) : database_(&database) {}
+
+  // The writer creates them inside a transaction. A reader refuses those of a later version.
+  Result<void> migrate() const;
+  Result<void> check_versions() const;
+
+  Records records() const { return table<Records>(); }
+  Payloads payloads() const { return table<Payloads>(); }
+  Tree tree() const { return table<Tree>(); }
+  Checkpoints checkpoints() const { return table<Checkpoints>(); }
+  Rotations rotations() const { return table<Rotations>(); }
+  Erasures erasures() const { return table<Erasures>(); }
+  // The class of any other table.
+  template <std::derived_from<Table> T>
+  T table() const {
+    return T(*database_);
+  }
+
+ private:
+  Database* database_;
+};
+
+}  // namespace interlock::audit
