@@ -1,2 +1,2 @@
 # What the log's readers and its writer share.
-interlock_library(USES base/json)
+interlock_library(USES model/records)

@@ -99,7 +99,6 @@ interface Verification extends Witnessing {
   payloads_opened: boolean;
   erased: number;
   votes: number;
-  unsigned_votes: number;
   since?: number;
 }
 

@@ -1,2 +1,2 @@
 # Walks and filters the log for the folders below.
-interlock_library(USES base/calendar rules/gather audit/search approvals/people)
+interlock_library(USES base/calendar rules/gather audit/search audit/write approvals/people)

@@ -2,8 +2,8 @@
 
 #include "approvals/people/approvers.h"
 #include "audit/layout.h"
-#include "audit/read/reader.h"
 #include "audit/read/damage.h"
+#include "audit/read/reader.h"
 #include "audit/write/log.h"
 #include "review/task.h"
 

@@ -1,2 +1,2 @@
 # Wires coding agents to the daemon, and examines an installation.
-interlock_library(USES approvals/stops review/query adapters/hooks)
+interlock_library(USES audit/witness approvals/stops review/query adapters/hooks)

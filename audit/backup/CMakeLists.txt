@@ -1,2 +1,2 @@
 # Backs a home up, and restores it.
-interlock_library(USES audit/verify audit/write)
+interlock_library(USES audit/verify)

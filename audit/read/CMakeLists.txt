@@ -1,2 +1,2 @@
 # Reads a log without changing it.
-interlock_library(USES model/records audit/keys audit/tree)
+interlock_library(USES audit/store)

@@ -1,2 +1,2 @@
 # Answers searches from the index.
-interlock_library(USES audit/verify)
+interlock_library(USES audit/index)

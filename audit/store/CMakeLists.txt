@@ -1,2 +1,2 @@
 # The log's tables, with one small class for the SQL of each.
-interlock_library()
+interlock_library(USES audit/keys audit/tree)

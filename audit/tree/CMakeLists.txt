@@ -1,2 +1,2 @@
 # The Merkle tree and its signed checkpoints.
-interlock_library(USES base/crypto base/text)
+interlock_library(USES base/crypto model/records)

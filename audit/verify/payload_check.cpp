@@ -34,8 +34,8 @@ void PayloadChecker::take_payload(int64_t index, KeyId key, const std::string& c
   ++payloads_;
 }
 
-void PayloadChecker::take_erasure(const Json& envelope) {
-  if (const auto excused = absent_.extract(envelope["erased_key"].integer())) erased_ += excused.mapped().count;
+void PayloadChecker::take_erasure(KeyId key) {
+  if (const auto excused = absent_.extract(key)) erased_ += excused.mapped().count;
 }
 
 std::optional<PayloadChecker::Flaw> PayloadChecker::first_flaw() const {

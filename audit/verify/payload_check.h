@@ -25,7 +25,7 @@ class PayloadChecker {
   // For each record that has a payload, in order. `sealed` is empty if its row is gone.
   void take_payload(int64_t index, KeyId key, const std::string& commitment, const std::string& sealed);
   // For each `erase` record, after its own payload.
-  void take_erasure(const Json& envelope);
+  void take_erasure(KeyId key);
   // Once all are taken.
   std::optional<Flaw> first_flaw() const;
 

@@ -25,8 +25,9 @@ constexpr int64_t kRecordsBetweenProgress = 256;
 
 // Of all other kinds, what `skim` gives is enough.
 bool is_read_whole(std::string_view kind) {
-  constexpr std::array<std::string_view, 9> kKinds = {"approval", "signoff", "enrol", "revoke",       "erase",
-                                                      "origin",   "rotate",  "alarm", "alarm_cleared"};
+  using namespace record;
+  constexpr std::array kKinds = {Approval::kKind, Signoff::kKind, Enrol::kKind, Revoke::kKind,      Erase::kKind,
+                                 Origin::kKind,   Rotate::kKind,  Alarm::kKind, AlarmCleared::kKind};
   return std::ranges::find(kKinds, kind) != kKinds.end();
 }
 
@@ -36,7 +37,7 @@ class Verifier {
       : log_(log),
         options_(options),
         keys_(log.rotations().key_history(key)),
-        votes_(key.name, [&log](int64_t index) { return log.records().at(index).value_or(StoredRecord()).json; }) {
+        votes_(key.name, [&log](int64_t index) { return log.records().at(index).value_or(StoredRecord()); }) {
     if (!options.envelopes_only) payloads_.emplace(log, key.name);
     result_.key = key.text();
   }
@@ -81,8 +82,7 @@ class Verifier {
     // A payload, vote or stored hash that disagrees with an edited record is a symptom, so these count only now.
     if (!result_.finding) result_.finding = lesser_ ? lesser_ : expected_.bad_witness;
     result_.records = tree_.size();
-    result_.votes = votes_.signed_votes();
-    result_.unsigned_votes = votes_.unsigned_votes();
+    result_.votes = votes_.count();
     result_.since_size = expected_.since_size;
     result_.envelopes_only = options_.envelopes_only;
     if (result_.finding) return {};
@@ -121,35 +121,46 @@ class Verifier {
       TRY_SET(const std::string sealed, log_.payloads().sealed_at(index));
       payloads_->take_payload(index, record->payload_key, std::string(*record->payload), sealed);
     }
-    if (is_read_whole(record->kind)) check_meaning(index, Json::parse(body).value_or(Json()));
+    if (is_read_whole(record->kind)) {
+      const Result<StoredRecord> whole = StoredRecord::parse(body);
+      whole ? check_meaning(index, *whole) : bad_record(index, "is not a record any more");
+    }
     return {};
   }
 
-  void check_meaning(int64_t index, const Json& envelope) {
-    if (envelope.is_null()) return bad_record(index, "is not a record any more");
-    const std::string& kind = envelope["kind"].string();
-    if (kind == "erase" && payloads_) payloads_->take_erasure(envelope);
-    if (kind == "alarm") alarms_[index] = envelope;
-    if (kind == "alarm_cleared") alarms_.erase(envelope["alarm"].integer());
-    if (kind == "rotate") ++result_.rotations;
-    if (index == 0) result_.previous_origin = envelope["previous_origin"].string();
-    // Or whoever has an old key could drop the rotation from its table, and sign on.
-    if ((kind == "rotate" || index == 0) && keys_ && !unlisted_key_ &&
-        envelope["verifier_key"].string() != keys_->key_for(index == 0 ? 0 : index + 1).text()) {
-      unlisted_key_ = index;
+  void check_meaning(int64_t index, const StoredRecord& stored) {
+    if (const std::string flaw = votes_.take(stored); !flaw.empty())
+      report(Kind::bad_vote, index, fmt::format("the vote in record {} {}", index, flaw));
+    if (index == 0) {
+      const auto* origin = stored.as<record::Origin>();
+      check_key_is_listed(0, 0, origin != nullptr ? origin->verifier_key : "");
+      if (origin != nullptr) result_.previous_origin = origin->citation.previous_origin;
     }
-    const std::string flaw = votes_.take(envelope);
-    if (!flaw.empty()) report(Kind::bad_vote, index, fmt::format("the vote in record {} {}", index, flaw));
-    if (kind == "signoff" && !is_of_this_log(envelope))
-      report(Kind::bad_vote, index, fmt::format("the sign-off in record {} is of other records than these", index));
+    stored.visit(
+        [&](const record::Erase& erase) {
+          if (payloads_) payloads_->take_erasure(erase.erased_key);
+        },
+        [&](const record::Alarm&) { alarms_[index] = stored.json; },
+        [&](const record::AlarmCleared& cleared) { alarms_.erase(cleared.alarm); },
+        [&](const record::Rotate& rotate) {
+          ++result_.rotations;
+          check_key_is_listed(index, index + 1, rotate.verifier_key);
+        },
+        [&](const record::Signoff& signoff) { check_reviewed_records(index, signoff); }, [](const auto&) {});
+  }
+
+  // Or whoever has an old key could drop the rotation from its table, and sign on.
+  void check_key_is_listed(int64_t index, uint64_t from_size, const std::string& key) {
+    if (keys_ && !unlisted_key_ && key != keys_->key_for(from_size).text()) unlisted_key_ = index;
   }
 
   // Whoever has the log's key could rewrite what was reviewed, and copy the sign-off.
-  bool is_of_this_log(const Json& signoff) {
-    const int64_t covered = signoff["size"].integer();
-    if (covered <= 0 || covered >= size()) return false;
-    const Result<Frontier> tree = log_.tree().frontier(covered);
-    return tree && to_base64(bytes_of(tree->root())) == signoff["root"].string();
+  void check_reviewed_records(int64_t index, const record::Signoff& signoff) {
+    if (signoff.size > 0 && signoff.size < size()) {
+      const Result<Frontier> tree = log_.tree().frontier(signoff.size);
+      if (tree && to_base64(bytes_of(tree->root())) == signoff.root) return;
+    }
+    report(Kind::bad_vote, index, fmt::format("the sign-off in record {} is of other records than these", index));
   }
 
   // A broken link has two ends. The later record is at fault if the earlier one is signed for, or if mending its link
@@ -274,7 +285,6 @@ Json to_json(const Verification& result) {
       .set("payloads", result.payloads)
       .set("erased", result.erased)
       .set("votes", result.votes)
-      .set("unsigned_votes", result.unsigned_votes)
       .set("payloads_opened", result.payloads_opened);
 }
 

@@ -56,7 +56,6 @@ struct Verification {
   uint64_t payloads = 0;
   uint64_t erased = 0;  // payloads
   uint64_t votes = 0;
-  uint64_t unsigned_votes = 0;   // from before approvers had keys
   bool payloads_opened = false;  // the payload keys were at hand; without them only presence is checked
   std::optional<uint64_t> since_size;
   bool envelopes_only = false;

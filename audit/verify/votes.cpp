@@ -10,49 +10,45 @@ namespace {
 constexpr Millis kStampingDelay = kMinute;
 
 // Whatever ended before this had ended when the daemon looked. It goes by the clock, where that differs from `time`.
-std::string surely_past(const Json& envelope) {
-  const Json& time = envelope[envelope.find("clock") != nullptr ? "clock" : "time"];
-  return format_time(std::max<Millis>(parse_time(time.string()).value_or(TimeSpan()).first - kStampingDelay, 0));
+std::string surely_past(const record::Record& record) {
+  const Millis time = parse_time(record.clock.empty() ? record.time : record.clock).value_or(TimeSpan()).first;
+  return format_time(std::max<Millis>(time - kStampingDelay, 0));
 }
 
 }  // namespace
 
-bool is_late(const Json& envelope, const std::string& deadline) { return deadline < surely_past(envelope); }
+bool is_late(const record::Record& record, const std::string& deadline) { return deadline < surely_past(record); }
 
-std::string VoteChecker::take(const Json& envelope) {
-  if (const Approver* changed = roster_.apply(envelope)) has_keys_ = has_keys_ || !changed->keys.empty();
-  if (envelope["kind"].string() == "signoff") return check_signoff(envelope);
-  if (envelope["kind"].string() != "approval" || envelope["vote"].is_null()) return "";
-  if (!has_keys_ && envelope["signature"].is_null()) return ++unsigned_, "";
-  ++signed_;
-  return check(envelope);
+std::string VoteChecker::take(const StoredRecord& record) {
+  roster_.apply(record.json);
+  if (const auto* signoff = record.as<record::Signoff>()) return check_signoff(record, *signoff);
+  const auto* approval = record.as<record::Approval>();
+  if (approval == nullptr || !approval->is_vote()) return "";
+  ++count_;
+  return check_vote(record, *approval);
 }
 
-std::string VoteChecker::check_signoff(const Json& envelope) const {
-  const Approver* holder = roster_.holder_of(envelope["key"].string());
-  const bool is_good =
-      holder != nullptr && holder->name == envelope["by"].string() && holder->may("review") &&
-      is_signed_by(envelope["key"].string(), signoff_statement(origin_, envelope), envelope["signature"].string());
-  return is_good ? "" : fmt::format("does not have the signature of {}, as a reviewer", envelope["by"].string());
+std::string VoteChecker::check_signoff(const StoredRecord& record, const record::Signoff& signoff) const {
+  const Approver* holder = roster_.holder_of(signoff.key);
+  const bool is_good = holder != nullptr && holder->name == signoff.by && holder->may("review") &&
+                       is_signed_by(signoff.key, signoff_statement(origin_, record.json), signoff.signature);
+  return is_good ? "" : fmt::format("does not have the signature of {}, as a reviewer", signoff.by);
 }
 
-std::string VoteChecker::check(const Json& envelope) {
-  const Vote vote{envelope["approver"].string(), envelope["vote"] == Json("approve"), envelope["grant"]};
-  const Approver* holder = roster_.holder_of(envelope["key"].string());
+std::string VoteChecker::check_vote(const StoredRecord& record, const record::Approval& approval) {
+  const Vote vote{approval.approver, approval.vote == record::Approval::Vote::approve, codec::write(approval.grant)};
+  const Approver* holder = roster_.holder_of(approval.key);
   if (holder == nullptr || holder->name != vote.approver) return "has no key that was enrolled for " + vote.approver;
   if (!holder->may("approve")) return fmt::format("is by {}, who did not have the role approve", vote.approver);
 
-  const int64_t asked = envelope["decision"].integer();
-  const Json decision = asked < envelope["index"].integer() ? earlier_(asked) : Json();
-  if (decision["verdict"] != Json("ask") || decision["approval"] != envelope["approval"]) return "answers no request";
-  const std::string& expires = envelope["expires"].string();
-  const Json ballot = ballot_of(origin_, decision, expires);
-  if (!is_signed_by(envelope["key"].string(), vote.statement(ballot), envelope["signature"].string())) {
+  const StoredRecord decision = approval.decision < record.index ? earlier_(approval.decision) : StoredRecord();
+  if (decision.verdict() != Verdict::ask || decision.approval() != approval.approval) return "answers no request";
+  const std::string statement = vote.statement(ballot_of(origin_, decision.json, approval.expires));
+  if (!is_signed_by(approval.key, statement, approval.signature))
     return fmt::format("does not have {}'s signature for that call, risk, grant and verdict", vote.approver);
-  }
-  if (is_late(envelope, expires)) return "was counted after its expiry";
-  statements_.erase(statements_.begin(), statements_.lower_bound({surely_past(envelope), ""}));
-  return statements_.emplace(expires, vote.statement(ballot)).second ? "" : "was counted twice";
+  if (is_late(record, approval.expires)) return "was counted after its expiry";
+  statements_.erase(statements_.begin(), statements_.lower_bound({surely_past(record), ""}));
+  return statements_.emplace(approval.expires, statement).second ? "" : "was counted twice";
 }
 
 }  // namespace interlock::audit

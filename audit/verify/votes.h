@@ -6,42 +6,48 @@
 #include <set>
 #include <string>
 
-#include "base/json/json.h"
+#include "audit/store/records.h"
 #include "model/people/roster.h"
 
 namespace interlock::audit {
 
 // Whether a record was made after `deadline`.
-bool is_late(const Json& envelope, const std::string& deadline);
+bool is_late(const record::Record& record, const std::string& deadline);
+// TEMPORARY
+inline bool is_late(const Json& json, const std::string& deadline) {
+  return is_late(record::from_json(json), deadline);
+}
 
 class VoteChecker {
  public:
-  // Gives the envelope of an earlier record, or null.
-  using Earlier = std::function<Json(int64_t index)>;
+  // Gives an earlier record, or an empty one.
+  using Earlier = std::function<StoredRecord(int64_t index)>;
 
   VoteChecker(std::string origin, Earlier earlier) : origin_(std::move(origin)), earlier_(std::move(earlier)) {}
 
   // Takes the records in order; those of other kinds than `enrol`, `revoke`, `approval` and `signoff` may be left out.
   // Returns what is wrong with a vote or a sign-off, or nothing.
-  std::string take(const Json& envelope);
+  std::string take(const StoredRecord& record);
+
+  // TEMPORARY, these three.
+  static StoredRecord stored(const Json& json) { return {record::from_json(json), "", json}; }
+  VoteChecker(std::string origin, const std::function<Json(int64_t)>& earlier)
+      : origin_(std::move(origin)), earlier_([earlier](int64_t index) { return stored(earlier(index)); }) {}
+  std::string take(const Json& json) { return take(stored(json)); }
 
   const Roster& roster() const { return roster_; }
-  uint64_t signed_votes() const { return signed_; }
-  // From before the log had any approver's key.
-  uint64_t unsigned_votes() const { return unsigned_; }
+  uint64_t count() const { return count_; }
 
  private:
-  std::string check(const Json& vote);
-  std::string check_signoff(const Json& envelope) const;
+  std::string check_vote(const StoredRecord& record, const record::Approval& approval);
+  std::string check_signoff(const StoredRecord& record, const record::Signoff& signoff) const;
 
   std::string origin_;
   Earlier earlier_;
   Roster roster_;
-  bool has_keys_ = false;
   // By their expiry: once that has passed, a second use is refused for being late.
   std::set<std::pair<std::string, std::string>> statements_;
-  uint64_t signed_ = 0;
-  uint64_t unsigned_ = 0;
+  uint64_t count_ = 0;
 };
 
 }  // namespace interlock::audit

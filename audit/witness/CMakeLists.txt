@@ -1,2 +1,2 @@
 # Gets checkpoints cosigned by witnesses.
-interlock_library(USES model/settings audit/read audit/write)
+interlock_library(USES model/settings audit/write)

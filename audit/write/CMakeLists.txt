@@ -1,2 +1,2 @@
 # Appends records to the log, durably.
-interlock_library(USES audit/read audit/verify)
+interlock_library(USES audit/read)

@@ -5,8 +5,8 @@
 #include <cstdio>
 
 #include "audit/index/index.h"
-#include "audit/query/facets.h"
 #include "audit/query/event_text.h"
+#include "audit/query/facets.h"
 #include "audit/search/answers.h"
 #include "cli/audit/commands.h"
 #include "cli/task.h"

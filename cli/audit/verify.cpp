@@ -46,7 +46,8 @@ Result<int> prove(const Invocation& given) {
   TRY_SET(const int64_t index, given.number("INDEX", 0, INT64_MAX));
   TRY_SET(Database log, as_unavailable(audit::open_snapshot(given.home.path)));
   TRY_SET(const std::string note, as_unavailable(chosen_checkpoint(given, log)));
-  TRY_SET(const std::string proof, as_unavailable(audit::proof_file(log, index, note)));
+  TRY_SET(const audit::Snapshot snapshot, as_unavailable(audit::Snapshot::open(given.home.path)));
+  TRY_SET(const std::string proof, as_unavailable(snapshot.proof_file(index, note)));
   return print_text(given, "proof", proof);
 }
 
@@ -87,7 +88,6 @@ void print_contents(const Json& result) {
   }
   if (count("erased") > 0) print_line("{} more payloads were erased, each with a record of that.", count("erased"));
   if (count("votes") > 0) print_line("Each of {} votes has its approver's signature.", count("votes"));
-  if (count("unsigned_votes") > 0) print_line("{} votes are from before approvers had keys.", count("unsigned_votes"));
   if (!result["previous_origin"].is_null())
     print_line("This log took over from {}; record 0 says why.", result["previous_origin"]);
 }
@@ -116,7 +116,6 @@ void print_proved(const Json& result) {
              result["before"]);
   if (number("rotations") > 0) print_line("Changes of key that were followed: {}.", number("rotations"));
   if (number("votes") > 0) print_line("Each of {} votes has its approver's signature.", number("votes"));
-  if (number("unsigned_votes") > 0) print_line("{} votes have no signature.", number("unsigned_votes"));
   if (!result["roster_complete"].boolean()) {
     print_line(
         "Approvers' keys are taken from {} earlier records, each proved. That no revocation was left "

@@ -1,2 +1,2 @@
 # The demo command.
-interlock_library(USES cli)
+interlock_library(USES audit/verify cli)

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "audit/tree/rotation.h"
+#include "audit/read/snapshot.h"
 #include "base/text/text.h"
 
 namespace interlock::fleet {

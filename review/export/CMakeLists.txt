@@ -1,2 +1,2 @@
 # Exports records as bundles, CSV and OCSF.
-interlock_library(USES review)
+interlock_library(USES audit/verify review)

@@ -1,2 +1,2 @@
 # The HTML report and its statistics.
-interlock_library(USES review)
+interlock_library(USES audit/verify review)

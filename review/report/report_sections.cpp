@@ -263,8 +263,7 @@ class SectionWriter {
                         verified["payloads_opened"].boolean() ? "are unaltered"
                                                               : "are present, but their keys were not at hand",
                         verified["erased"])},
-              {"Votes", Html::of("{} have their approver’s signature; {} are from before approvers had keys",
-                                 verified["votes"], verified["unsigned_votes"])}};
+              {"Votes", Html::of("{} have their approver’s signature", verified["votes"])}};
     }
     rows.push_back({"The period’s decisions",
                     again.is_null()

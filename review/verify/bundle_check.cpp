@@ -38,7 +38,7 @@ class BundleChecker {
     result.set("first", first_["index"]).set("last", last_["index"]).set("records", tree_.size() - first_index());
     result.set("after", first_index() == 0 ? Json() : first_["time"]).set("before", last_["time"]);
     result.set("checkpoint_size", head_.size).set("rotations", keys_.terms().size() - 1).set("witnessed", witnessed_);
-    result.set("votes", votes_.signed_votes()).set("unsigned_votes", votes_.unsigned_votes());
+    result.set("votes", votes_.count());
     result.set("roster_complete", first_index() == 0).set("earlier_roster_records", earlier_roster_);
     result.set("alarms", alarms_);
     result.set("payloads", payloads_).set("policies", json_array(policies_, [](const auto& one) {

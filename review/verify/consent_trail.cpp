@@ -38,7 +38,6 @@ ConsentTrail::ConsentTrail(audit::Source& source)
 std::string ConsentTrail::take_decision(const Json& record, const Json& payload, const rules::Decision* ruled,
                                         int threshold) {
   const std::string& verdict = record["verdict"].string();
-  was_unsigned_ = false;
   if (verdict == "ask") {
     const Quorum quorum = ruled != nullptr ? ruled->quorum : Quorum::from(record["quorum"]);
     requests_.try_emplace(record["approval"].string(),
@@ -66,7 +65,6 @@ std::string ConsentTrail::use_approval(const Json& record, const Json& payload, 
   }
   Quorum::Voters voters;
   for (const auto& voter : request.voters) voters.push_back(voter.second);
-  was_unsigned_ = !request.is_signed;
   const bool is_met = request.quorum.is_met_by(voters) && (ruled == nullptr || ruled->quorum.is_met_by(voters));
   return is_met ? "" : "it lacks the valid signed approvals that its rules ask for";
 }
@@ -153,7 +151,6 @@ std::string ConsentTrail::take_approval(const Json& record) {
   for (auto& [name, groups] : request.voters) {
     if (const Approver* person = votes_.roster().named(name)) groups = person->groups;
   }
-  request.is_signed = request.is_signed && key != nullptr;
   if (record.find("grant") != nullptr) granting_vote_ = record;
   return "";
 }

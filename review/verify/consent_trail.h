@@ -22,9 +22,6 @@ class ConsentTrail {
   std::string take_decision(const Json& record, const Json& payload, const rules::Decision* ruled, int threshold);
   std::string take_other(const Json& record);
 
-  // Of calls that went ahead on votes from before approvers had keys.
-  bool was_unsigned() const { return was_unsigned_; }
-
  private:
   struct Request {
     std::string session;
@@ -33,7 +30,6 @@ class ConsentTrail {
     Json user;
     Json peer;                              // who connected, for a named agent
     std::map<std::string, Strings> voters;  // with their groups at the latest vote
-    bool is_signed = true;
   };
   struct Grant {
     Json vote;
@@ -61,7 +57,6 @@ class ConsentTrail {
   std::map<std::string, Json> holds_;
   std::map<int64_t, std::string> owners_;  // of the named agents, by user
   Json granting_vote_;
-  bool was_unsigned_ = false;
 };
 
 // The agent, user and session that a record names, as one text.

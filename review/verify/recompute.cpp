@@ -142,10 +142,7 @@ class Recomputation {
                                                policy ? policy->ask_at : 0)));
     if (record["verdict"] == Json("allow") && (record.find("approval") != nullptr || record.find("grants") != nullptr))
       count(approvals_);
-    if (!trail_.was_unsigned() || index_ < first_) return {};
-    return output_.row(
-        Json::object({{"record", index_},
-                      {"message", "it was approved before approvers had keys, so no signature can be checked"}}));
+    return {};
   }
 
   Result<rules::Decision> decide_again(const rules::Policy& policy, const Json& record, const Json& payload) {

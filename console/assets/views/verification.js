@@ -35,11 +35,10 @@ async function verify(run, { key, since, witnesses }) {
     const where = result.record !== undefined && ` Look first at record ${result.record}.`;
     return finding("bad", "The log failed verification.", explained(result.message), where);
   }
-  const { records, payloads, erased, votes, unsigned_votes: unsigned } = result;
+  const { records, payloads, erased, votes } = result;
   return [
     finding("good", "The log is intact.", checkedNow(), since && " It has only grown since your checkpoint."),
     tally({ Records: records, Contents: payloads, "Contents erased": erased, "Signed votes": votes }),
-    unsigned > 0 && hint(`From before approvers had keys, and so without a signature: ${counted(unsigned, "vote")}.`),
     !result.payloads_opened && hint("The keys to the contents were not at hand, so only their presence was checked."),
     hint(
       key ? "Checked against the key that you gave: " : "This shows that the log agrees with the daemon’s own key: ",
