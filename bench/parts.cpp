@@ -15,6 +15,7 @@
 #include "bench/timing.h"
 #include "rules/evaluate/evaluate.h"
 #include "rules/gather/gather.h"
+#include "rules/load/load.h"
 
 namespace interlock::bench {
 namespace {
@@ -71,7 +72,7 @@ Result<Json> time_floor(const std::string& folder) {
 
 // Facts and decision both, since the peers need no facts.
 Result<Json> time_evaluation(const std::string& policy_file, const std::string& file) {
-  TRY_SET(const auto policy, rules::Policy::load_file(policy_file));
+  TRY_SET(const auto policy, rules::load_policy_file(policy_file));
   TRY_SET(const std::string lines, read_file(file, kMaxInputBytes));
   std::vector<std::pair<ToolCall, std::string_view>> calls;
   for (const std::string_view line : split(trim(lines), '\n')) {

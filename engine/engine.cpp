@@ -22,7 +22,7 @@
 #include "net/unix/unix_socket.h"
 #include "rules/arguments/arguments.h"
 #include "rules/evaluate/evaluate.h"
-#include "rules/facts/codec.h"
+#include "rules/facts/payload.h"
 #include "rules/gather/gather.h"
 
 namespace interlock::engine {
@@ -95,7 +95,7 @@ static Result<Consent> consult(Log& log, const Context& context, const Call& cal
   };
   TRY_SET(const SecretKey own_key, log.key(judgement.session.key));
   TRY_SET(const SecretKey shared_key, grant_key(log));
-  Grounds grounds{decision.holds};
+  rules::Grounds grounds{decision.holds};
   if (!grounds.holds.empty() && !call.tool.is_connection()) grounds.command = to_hex(bind(shared_key));
   return seek_consent(log, *context.policy, judgement.session, bind(own_key), decision, grounds);
 }
@@ -268,7 +268,7 @@ static Result<Learned> learn(Log& log, const std::shared_ptr<const rules::Policy
   TRY_SET(const Json stored, log.envelope(decision.index()));
   TRY_SET(const Millis began, clock_of(stored));
   TRY(FileLabelStore(log).identify_since(began));
-  data = std::max(data, rules::labels_from(decision.payload["decision"]["raises"]).data.level);
+  data = std::max(data, codec::read<rules::Labels>(decision.payload["decision"]["raises"]).data.level);
   // A sandbox has seen what was opened, and a report without output says nothing of it.
   const bool shows_finds = output && !decision.envelope["confined"].boolean();
   TRY_SET(const bool found, shows_finds ? end_search(log, policy, session, decision, *output) : false);
@@ -323,8 +323,8 @@ static Result<Learned> record_overruled(Log& log, const Context& context, Sessio
       Json::object({{"call_id", call.id}, {"decision", call.decision}, {"is_error", is_error}, {"overruled", true}});
   TRY_SET(const int64_t index, sessions.record(session, "report", fields, Json().set("output", output)));
   Judgement past;
-  past.assessment.facts = rules::facts_from(decision.payload["facts"]);
-  past.assessment.decision.raises = rules::labels_from(decision.payload["decision"]["raises"]);
+  past.assessment.facts = codec::read<rules::Facts>(decision.payload["facts"]);
+  past.assessment.decision.raises = codec::read<rules::Labels>(decision.payload["decision"]["raises"]);
   past.folders.places = past.assessment.facts.places;
   TRY_SET(const bool rose, sessions.raise(session, past.assessment.decision.raises, call.decision));
   if (rose) TRY(void_after_rise(log, *context.policy, session));

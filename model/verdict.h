@@ -16,6 +16,7 @@ inline const std::vector<std::string_view>& verdict_names() {
   return names;
 }
 
+inline const std::vector<std::string_view>& names_of(Verdict) { return verdict_names(); }
 inline std::string_view name_of(Verdict verdict) { return verdict_names()[static_cast<size_t>(verdict)]; }
 
 // The four scores, each 0 to 100.

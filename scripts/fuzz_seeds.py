@@ -175,7 +175,7 @@ TARGETS = {
     "requests": Target(requests, ["net/rpc/rpc_server.cpp", "rules/gather/gather.cpp", "rules/secrets/*.cpp"]),
     "shell": Target(shell, ["rules/shell/*.cpp"]),
     "policy": Target(
-        policy, ["rules/policy/policy.cpp", "rules/match/rule.cpp", "rules/*settings.cpp", "rules/shell/descr*.cpp"]
+        policy, ["rules/load/load.cpp", "rules/policy/rule.cpp", "rules/*settings.cpp", "rules/shell/descr*.cpp"]
     ),
     "url": Target(
         url,

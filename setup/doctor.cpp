@@ -8,7 +8,7 @@
 #include "audit/witness/witnessing.h"
 #include "base/url/host.h"
 #include "model/people/roster.h"
-#include "rules/policy/policy.h"
+#include "rules/load/load.h"
 #include "setup/state.h"
 
 namespace interlock::setup {
@@ -21,7 +21,7 @@ void examine_policy(Examination& exam) {
   const Json& about = exam.state["policy"];
   if (about.is_null()) return exam.skip("policy", "only an operator can see it");
   const std::string& file = about["file"].string();
-  const auto policy = rules::Policy::load_file(file, true);
+  const auto policy = rules::load_policy_file(file, true);
   if (::access(file.c_str(), R_OK) != 0 && errno == EACCES) {
     exam.skip("policy", fmt::format("this user cannot read {}", file));
   } else if (!policy) {

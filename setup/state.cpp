@@ -12,7 +12,7 @@
 #include "base/os/process.h"
 #include "net/unix/rpc_client.h"
 #include "review/query/activity.h"
-#include "rules/policy/policy.h"
+#include "rules/load/load.h"
 #include "setup/clients.h"
 
 namespace interlock::setup {
@@ -27,7 +27,7 @@ Json state_on_disk(const Home& home) {
   // Loading them would make the home.
   if (is_folder(home.path + "/stopped")) state.set("stopped", approvals::Stops::load(home.path).json());
   Json about = Json::object({{"file", home.policy_file()}});
-  if (const auto policy = rules::Policy::load_file(home.policy_file(), true)) {
+  if (const auto policy = rules::load_policy_file(home.policy_file(), true)) {
     state.set("mode", (*policy)->watch ? "watch" : "enforce");
     about.set("hash", (*policy)->hash).set("rules", (*policy)->rules.size());
   } else {

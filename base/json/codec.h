@@ -47,16 +47,23 @@ concept Optional = std::same_as<T, std::optional<typename T::value_type>>;
 // What `fields` is given. It writes to an object of type Json, and reads from one of type const Json.
 template <typename Object>
 struct Visitor {
+  static constexpr bool kReads = std::is_const_v<Object>;
   Object& object;
 
   // Each takes a name and a member, any number of times. An empty optional is never written.
   void always(auto&&... pairs) { always_if(true, pairs...); }
   // Left out while false, 0 or empty.
   void if_set(auto&&... pairs) { always_if(false, pairs...); }
+  // For a member that is usually true: `name` says the opposite, and is left out while it is.
+  void if_false(std::string_view name, bool& member) {
+    bool opposite = !member;
+    if_set(name, opposite);
+    if constexpr (kReads) member = !opposite;
+  }
   // As `always` if the condition holds, and otherwise as `if_set`. Reading ignores the condition.
   template <typename T>
   void always_if(bool condition, std::string_view name, T& member, auto&&... rest) {
-    if constexpr (std::is_const_v<Object>) {
+    if constexpr (kReads) {
       if (const Json* value = object.find(name)) codec::read(*value, member);
     } else if constexpr (Optional<T>) {
       if (member) object.set(name, codec::write(*member));

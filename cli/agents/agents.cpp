@@ -2,7 +2,7 @@
 
 #include "cli/agents/commands.h"
 #include "cli/describe.h"
-#include "rules/policy/agent_policy.h"
+#include "rules/load/agent_policy.h"
 
 namespace interlock::cli {
 namespace {

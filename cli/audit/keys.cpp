@@ -5,7 +5,7 @@
 #include "audit/write/offline.h"
 #include "cli/audit/commands.h"
 #include "cli/describe.h"
-#include "rules/policy/residency.h"
+#include "rules/load/residency.h"
 
 namespace interlock::cli {
 namespace {

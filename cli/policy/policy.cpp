@@ -1,7 +1,5 @@
 // For policy authors: checking and testing a policy, trying a call, and asking why a recorded one went as it did.
 
-#include "rules/policy/policy.h"
-
 #include <unistd.h>
 
 #include "base/os/process.h"
@@ -9,8 +7,9 @@
 #include "cli/policy/commands.h"
 #include "cli/task.h"
 #include "rules/embedded.h"
-#include "rules/facts/codec.h"
+#include "rules/facts/payload.h"
 #include "rules/gather/gather.h"
+#include "rules/load/load.h"
 #include "rules/scenarios/scenario.h"
 #include "rules/scenarios/simulation.h"
 
@@ -31,13 +30,13 @@ Result<int> not_right(const Invocation& given, const Error& error) {
 Result<PolicyPtr> chosen_policy(const Invocation& given, std::string& file) {
   file = given.text("--policy", given.home.policy_file());
   const Result<Json> live = given.has("--policy") ? Result<Json>(invalid("")) : given.ask("policy.show");
-  if (!live) return rules::Policy::load_file(file, !given.has("--policy"));
+  if (!live) return rules::load_policy_file(file, !given.has("--policy"));
   file = (*live)["file"].string();
-  return rules::Policy::load((*live)["text"].string(), file);
+  return rules::load_policy((*live)["text"].string(), file);
 }
 
 Result<int> check_policy(const Invocation& given) {
-  const Result<PolicyPtr> policy = rules::Policy::load_file(given.text("FILE"));
+  const Result<PolicyPtr> policy = rules::load_policy_file(given.text("FILE"));
   if (!policy) return not_right(given, policy.error());
   size_t examples = 0;
   for (const rules::Rule& rule : (*policy)->rules) examples += rule.examples.size();
@@ -117,7 +116,7 @@ Result<Json> judge_here(const Invocation& given, const ToolCall& call) {
   const rules::Places places{current_folder(), current_folder(),   User::of(::geteuid()).home,
                              given.home.path,  resolve_path(file), programs_folder()};
   TRY_SET(const rules::Facts facts, rules::gather(**policy, call, places, simulation.scanner("")));
-  return rules::to_json(simulation.judge("", call, facts, 0));
+  return codec::write(simulation.judge("", call, facts, 0));
 }
 
 Result<Json> judge_in_session(const Invocation& given, const ToolCall& call) {

@@ -8,11 +8,12 @@
 #include "cli/task.h"
 #include "rules/arguments/arguments.h"
 #include "rules/evaluate/wording.h"
-#include "rules/facts/codec.h"
+#include "rules/facts/payload.h"
 #include "rules/gather/disk.h"
 #include "rules/gather/gather.h"
 #include "rules/gather/targets.h"
-#include "rules/policy/agent_policy.h"
+#include "rules/load/agent_policy.h"
+#include "rules/load/load.h"
 #include "rules/scenarios/simulation.h"
 
 namespace interlock::cli {
@@ -43,7 +44,7 @@ class Replay {
     const std::string session = Json(Json::Array{record["agent"], record["user"], record["session"]}).dump();
     const int64_t index = record["index"].integer();
     if (kind == "decision") return judge(session, record);
-    if (kind == "policy") recorded_ = rules::Policy::from_source(content).value_or(nullptr);
+    if (kind == "policy") recorded_ = rules::load_recorded_policy(content).value_or(nullptr);
     if (kind == "agent")
       tightened_[record["user"].integer()] = rules::tighten(host_, content["policy"].string()).value_or(host_);
     if (kind == "prompt") simulation_.prompt(session, content["text"].string());
@@ -105,10 +106,10 @@ class Replay {
     const Millis time = parse_time(record["time"].string()).value_or(TimeSpan()).first;
     const auto policy = policy_of(record);
     simulation_.use(policy);
-    const rules::Facts facts = facts_for(*policy, session, call, rules::facts_from(content["facts"]));
+    const rules::Facts facts = facts_for(*policy, session, call, codec::read<rules::Facts>(content["facts"]));
     const rules::Decision now = simulation_.judge(session, call, facts, time);
     if (record["verdict"] == Json("allow") || record["unjudged"].boolean()) {
-      simulation_.go_ahead(session, call, now, record["index"].integer(), time);
+      simulation_.apply(session, call, now, record["index"].integer(), time);
       if (!call.is_connection())
         open_[record["index"].integer()] = {now.vouches ? call.args : Json(),
                                             {.raises = now.raises, .vouches = now.vouches}};
@@ -140,7 +141,7 @@ class Replay {
 };
 
 Result<int> replay(const Invocation& given) {
-  const auto policy = rules::Policy::load_file(given.text("FILE"));
+  const auto policy = rules::load_policy_file(given.text("FILE"));
   if (!policy)
     return complain(policy.error().message), policy.error().kind == Error::Kind::invalid ? kNotRight : kCouldNot;
   Replay replay(*policy);

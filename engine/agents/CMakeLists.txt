@@ -1,3 +1,3 @@
 # Agents, with their secrets and storage.
-interlock_library(USES rules/policy audit/write approvals/grants approvals/people sandbox/pool sandbox/storage engine
+interlock_library(USES rules/load audit/write approvals/grants approvals/people sandbox/pool sandbox/storage engine
   engine/call engine/consent engine/journal engine/retention engine/sessions)

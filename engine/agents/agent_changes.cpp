@@ -12,8 +12,8 @@
 #include "base/os/user.h"
 #include "base/text/path.h"
 #include "engine/consent/voiding.h"
-#include "rules/policy/agent_policy.h"
-#include "rules/policy/examples.h"
+#include "rules/load/agent_policy.h"
+#include "rules/load/load.h"
 
 namespace interlock::engine {
 namespace {

@@ -1,6 +1,6 @@
 #include "engine/agents/agent_directory.h"
 
-#include "rules/policy/agent_policy.h"
+#include "rules/load/agent_policy.h"
 
 namespace interlock::engine {
 

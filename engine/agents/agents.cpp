@@ -5,7 +5,7 @@
 #include <array>
 
 #include "base/text/path.h"
-#include "rules/policy/agent_policy.h"
+#include "rules/load/agent_policy.h"
 
 namespace interlock::engine {
 

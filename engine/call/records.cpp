@@ -1,7 +1,7 @@
 #include "engine/call/records.h"
 
 #include "engine/call/identity.h"
-#include "rules/facts/codec.h"
+#include "rules/facts/payload.h"
 
 namespace interlock::engine {
 namespace {
@@ -83,12 +83,11 @@ Result<Entry> record_decision(audit::Log& log, const rules::Policy& policy, cons
   if (call.has_run) fields.set("unjudged", true);
   if (call.covered_by != 0) fields.set("covered_by", call.covered_by);
   Json payload;
-  payload.set("request", request_of(call)).set("facts", rules::to_json(assessment.facts));
-  payload.set("session", rules::to_json(assessment.recalled)).set("decision", rules::to_json(decision));
-  if (!assessment.targets.destinations.empty())
-    payload.set("sends_to", rules::to_json(assessment.targets.destinations));
+  payload.set("request", request_of(call)).set("facts", codec::write(assessment.facts));
+  payload.set("session", codec::write(assessment.recalled)).set("decision", codec::write(decision));
+  if (!assessment.targets.destinations.empty()) payload.set("sends_to", codec::write(assessment.targets.destinations));
   if (consent.reason != decision.reason) payload.set("reason", consent.reason);
-  if (!consent.grounds.holds.empty()) payload.set("grounds", consent.grounds.json());
+  if (!consent.grounds.holds.empty()) payload.set("grounds", codec::write(consent.grounds));
   if (assessment.recalled.redefined) payload.set("definition", call.definition);
   return append(log, session, "decision", std::move(fields), std::move(payload));
 }

@@ -18,7 +18,7 @@ Result<Consent> refusal(audit::Log& log, const Request& request, const rules::De
 }
 
 Result<Consent> pass_by_grants(audit::Log& log, const Strings& grants, const rules::Decision& decision,
-                               const Grounds& grounds) {
+                               const rules::Grounds& grounds) {
   for (const std::string& id : grants) TRY(approvals::Grants(log.database()).count_use(id));
   return Consent{.verdict = Verdict::allow,
                  .reason = fmt::format("granted ({}): {}", join(grants, ", "), decision.reason),
@@ -39,7 +39,7 @@ Result<std::string> full_queue(audit::Log& log, const rules::Policy& policy, con
 }
 
 Result<Consent> open_request(audit::Log& log, const rules::Policy& policy, const Session& session,
-                             const Digest& binding, const rules::Decision& decision, const Grounds& grounds) {
+                             const Digest& binding, const rules::Decision& decision, const rules::Grounds& grounds) {
   TRY_SET(const std::string full, full_queue(log, policy, session));
   if (!full.empty()) {
     return Consent{
@@ -70,7 +70,7 @@ approvals::Terms terms_of(const rules::Decision& decision) {
 }
 
 Result<Consent> seek_consent(audit::Log& log, const rules::Policy& policy, const Session& session,
-                             const Digest& binding, const rules::Decision& decision, const Grounds& grounds) {
+                             const Digest& binding, const rules::Decision& decision, const rules::Grounds& grounds) {
   approvals::Requests requests(log.database());
   const approvals::Terms terms = terms_of(decision);
   TRY_SET(std::optional<Request> earlier, requests.latest_for(binding));

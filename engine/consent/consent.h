@@ -15,10 +15,10 @@ namespace interlock::engine {
 struct Consent {
   Verdict verdict = Verdict::deny;
   std::string reason;
-  std::string approval;  // the request's id, if there is one
-  Strings grants;        // that let it pass
-  Json fields;           // what else the decision's record must say
-  Grounds grounds;       // of a request that this call opens, or of a call that grants let pass
+  std::string approval;    // the request's id, if there is one
+  Strings grants;          // that let it pass
+  Json fields;             // what else the decision's record must say
+  rules::Grounds grounds;  // of a request that this call opens, or of a call that grants let pass
 };
 
 approvals::Terms terms_of(const rules::Decision& decision);
@@ -26,7 +26,7 @@ approvals::Terms terms_of(const rules::Decision& decision);
 // Repeats a refusal, uses up an approval, applies grants, or finds or opens a request, in that order. The decision must
 // be the next record after it.
 Result<Consent> seek_consent(audit::Log& log, const rules::Policy& policy, const Session& session,
-                             const Digest& binding, const rules::Decision& decision, const Grounds& grounds);
+                             const Digest& binding, const rules::Decision& decision, const rules::Grounds& grounds);
 
 // Once it is settled, what its approvers wrote, or what the one who refused it did.
 Result<std::string> note_of(audit::Log& log, const approvals::Request& request);

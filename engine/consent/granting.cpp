@@ -3,7 +3,7 @@
 #include "engine/call/records.h"
 #include "engine/consent/voiding.h"
 #include "rules/evaluate/wording.h"
-#include "rules/facts/codec.h"
+#include "rules/facts/payload.h"
 
 namespace interlock::engine {
 namespace {
@@ -54,7 +54,7 @@ Result<void> release_covered(Log& log, const rules::Policy& policy, const std::s
     TRY_SET(const Entry decision, Entry::read(log, request.record));
     TRY_SET(const Session session, Sessions(log).get(request.session));
     TRY_SET(const Strings grants,
-            grants_for(log, policy, session, request.terms, Grounds::from(decision.payload["grounds"])));
+            grants_for(log, policy, session, request.terms, codec::read<rules::Grounds>(decision.payload["grounds"])));
     if (!grants.empty()) TRY(make_void(log, request, "granted"));
   }
   return {};
@@ -62,11 +62,7 @@ Result<void> release_covered(Log& log, const rules::Policy& policy, const std::s
 
 }  // namespace
 
-Json Grounds::json() const { return Json::object({{"holds", rules::to_json(holds)}, {"command", command}}); }
-
-Grounds Grounds::from(const Json& json) { return {rules::holds_from(json["holds"]), json["command"].string()}; }
-
-std::vector<Offer> offers_for(const Grounds& grounds) {
+std::vector<Offer> offers_for(const rules::Grounds& grounds) {
   if (grounds.holds.empty()) return {};
   const Hold::Reach reach = std::ranges::min(grounds.holds, {}, &Hold::reach).reach;
   std::vector<Offer> offers;
@@ -86,7 +82,7 @@ Result<SecretKey> grant_key(Log& log) {
 }
 
 Result<Strings> grants_for(Log& log, const rules::Policy& policy, const Session& session, const approvals::Terms& terms,
-                           const Grounds& grounds) {
+                           const rules::Grounds& grounds) {
   TRY_SET(const std::vector<Grant> grants, Grants(log.database()).of_agent(session.caller.agent_key()));
   if (grants.empty()) return Strings();
   TRY_SET(const SecretKey key, grant_key(log));
@@ -102,7 +98,7 @@ Result<std::string> give_grant(Log& log, const rules::Policy& policy, const appr
   if (decision.envelope["policy"].string() != policy.hash) {
     return invalid("the policy has changed since request {} was made, so it can be approved only once", request.id);
   }
-  const Grounds grounds = Grounds::from(decision.payload["grounds"]);
+  const rules::Grounds grounds = codec::read<rules::Grounds>(decision.payload["grounds"]);
   const std::vector<Offer> offers = offers_for(grounds);
   const auto offer = std::ranges::find(offers, wanted["kind"].string(), &Offer::kind);
   if (offer == offers.end()) {
@@ -122,7 +118,7 @@ Result<std::string> give_grant(Log& log, const rules::Policy& policy, const appr
               .data = request.terms.data,
               // The approved call's own reply is no surprise to whoever approved it.
               .untrusted = std::max(request.terms.untrusted,
-                                    rules::labels_from(decision.payload["decision"]["raises"]).untrusted.level),
+                                    codec::read<rules::Labels>(decision.payload["decision"]["raises"]).untrusted.level),
               .policy = policy.hash,
               .until = until.first,
               .approver = vote["approver"].string()};
@@ -159,7 +155,7 @@ Result<Json> list_grants(Log& log) {
     TRY_SET(const Session session, Sessions(log).get(grant.session));
     TRY_SET(const rules::Scanner scanner, Sessions(log).scanner(session));
     const Json& request = decision.payload["request"];
-    std::string text = describe_holds(Grounds::from(decision.payload["grounds"]).holds);
+    std::string text = describe_holds(codec::read<rules::Grounds>(decision.payload["grounds"]).holds);
     if (vote["grant"]["kind"] == Json("command"))
       text = rules::show_call(request["tool"].string(), scanner.masked(request["args"]));
     Json view = session.caller.fields().set("id", grant.id).set("text", scanner.masked(std::string_view(text)));

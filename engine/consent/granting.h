@@ -10,33 +10,23 @@
 #include "audit/write/log.h"
 #include "engine/sessions/sessions.h"
 #include "model/people/roster.h"
-#include "rules/facts/decision.h"
+#include "rules/facts/payload.h"
 
 namespace interlock::engine {
-
-// Why a call is held, as its decision's payload keeps it. A vote for a grant signs the commitment to that payload, so
-// it fixes what the grant covers.
-struct Grounds {
-  std::vector<rules::Hold> holds;
-  std::string command;  // a digest of the exact call and its files, the same in any session; empty for a connection
-
-  Json json() const;
-  static Grounds from(const Json& json);
-};
 
 struct Offer {
   std::string kind;  // "destination", "command" or "cause"
   std::string text;  // not masked
 };
 
-std::vector<Offer> offers_for(const Grounds& grounds);
+std::vector<Offer> offers_for(const rules::Grounds& grounds);
 
 // Unlike a session's key, this is the same for all of an agent's sessions.
 Result<SecretKey> grant_key(audit::Log& log);
 
 // The grants that let this call pass, if any.
 Result<Strings> grants_for(audit::Log& log, const rules::Policy& policy, const Session& session,
-                           const approvals::Terms& terms, const Grounds& grounds);
+                           const approvals::Terms& terms, const rules::Grounds& grounds);
 
 // Gives the grant that the vote at `vote` was signed for, and releases the other requests that it covers.
 Result<std::string> give_grant(audit::Log& log, const rules::Policy& policy, const approvals::Request& request,

@@ -4,7 +4,7 @@
 #include "engine/call/records.h"
 #include "engine/consent/granting.h"
 #include "rules/evaluate/evaluate.h"
-#include "rules/facts/codec.h"
+#include "rules/facts/payload.h"
 
 namespace interlock::engine {
 namespace {
@@ -29,10 +29,10 @@ Result<bool> is_still_as_shown(Log& log, const rules::Policy& policy, const Requ
   TRY_SET(const Entry asked, Entry::read(log, request.record));
   TRY_SET(const Session session, Sessions(log).get(request.session));
   const ToolCall call = asked.tool_call();
-  const rules::Facts facts = rules::facts_from(asked.payload["facts"]);
+  const rules::Facts facts = codec::read<rules::Facts>(asked.payload["facts"]);
   TRY_SET(rules::SessionState state,
           Sessions(log).recall(session, policy, rules::applicable_to(policy, call).targets, facts));
-  const rules::SessionState then = rules::session_from(asked.payload["session"]);
+  const rules::SessionState then = codec::read<rules::SessionState>(asked.payload["session"]);
   state.redefined = then.redefined;
   state.counts = then.counts;
   const rules::Decision now = rules::evaluate(policy, call, facts, state);

@@ -11,7 +11,8 @@
 #include "engine/retention/erasure.h"
 #include "engine/retention/legal_holds.h"
 #include "engine/sessions/file_labels.h"
-#include "rules/facts/codec.h"
+#include "rules/facts/payload.h"
+#include "rules/load/load.h"
 
 namespace interlock::engine {
 namespace {
@@ -293,7 +294,7 @@ void OperatorApi::try_call_in(Unlocked storage, const SessionName& name, Call ca
     TRY_SET(const Context context, setting_of(log, host, session.caller));
     TRY_SET(const Folders folders, locate(context, call, session, *access));
     TRY_SET(const Assessment assessment, assess(log, context, call, session, folders));
-    return rules::to_json(assessment.decision);
+    return codec::write(assessment.decision);
   };
   as("review", work, [desk = *this, name, call = std::move(call), access, reply](const Result<Json>& decision) {
     if (!access->is_wanted) return reply(decision);
@@ -332,7 +333,7 @@ void OperatorApi::reload_policy(const Reply<Json>& reply) {
     if (!by) return reply(by);
     // A file that has gone must not quietly turn into the default policy.
     const Context& context = engine.context();
-    auto policy = rules::Policy::load_file(context.policy_file, context.policy->source["text"].string().empty());
+    auto policy = rules::load_policy_file(context.policy_file, context.policy->source["text"].string().empty());
     if (policy) {
       if (const Result<void> same = audit::check_key_service_region(context.home, (*policy)->region); !same)
         policy = Failure(same.error());

@@ -10,7 +10,7 @@
 #include "engine/consent/voting.h"
 #include "rules/evaluate/lookalike.h"
 #include "rules/evaluate/wording.h"
-#include "rules/facts/codec.h"
+#include "rules/facts/payload.h"
 
 namespace interlock::engine {
 namespace {
@@ -64,7 +64,7 @@ std::string listed_label(const rules::Destination& destination) {
 // From the facts, since the call's own text can bury a host in a long URL or a long line.
 void add_destinations(Json& view, const Entry& decision, const rules::Scanner& scanner) {
   Strings labels;
-  for (const rules::Part& part : rules::facts_from(decision.payload["facts"]).parts) {
+  for (const rules::Part& part : codec::read<rules::Facts>(decision.payload["facts"]).parts) {
     for (const rules::Destination& destination : part.destinations) add_once(labels, listed_label(destination));
   }
   if (labels.size() > kListedDestinations) {
@@ -130,7 +130,7 @@ std::optional<std::string> present_text(const Entry& decision, const std::string
 
 Json diff_of(const Entry& decision, const std::function<std::string(std::string_view)>& shown) {
   const Json& content = decision.payload["request"]["args"]["content"];
-  const rules::Facts facts = rules::facts_from(decision.payload["facts"]);
+  const rules::Facts facts = codec::read<rules::Facts>(decision.payload["facts"]);
   if (decision.envelope["tool"] != Json(kWriteTool) || !content.is_string() ||
       content.string().size() > kMaxComparedBytes || facts.parts.empty() || facts.parts[0].files.empty() ||
       !facts.parts[0].files[0].known) {
@@ -195,7 +195,8 @@ Result<Json> request_view(Log& log, const rules::Policy& policy, const approvals
   const auto masked = [&](std::string_view text) { return scanner.masked(text); };
   if (const Json diff = diff_of(decision, masked); !diff.is_null()) view.set("diff", diff);
   if (decision.envelope["policy"].string() == policy.hash) {
-    view.set("offers", json_array(offers_for(Grounds::from(decision.payload["grounds"])), [&](const Offer& offer) {
+    view.set("offers",
+             json_array(offers_for(codec::read<rules::Grounds>(decision.payload["grounds"])), [&](const Offer& offer) {
                return Json::object({{"kind", offer.kind}, {"text", masked(offer.text)}});
              }));
   }
@@ -206,7 +207,7 @@ Result<Json> request_view(Log& log, const rules::Policy& policy, const approvals
 }
 
 Json session_view(const Session& session) {
-  Json view = session.caller.fields().set("workspace", session.workspace).set("labels", rules::to_json(session.labels));
+  Json view = session.caller.fields().set("workspace", session.workspace).set("labels", codec::write(session.labels));
   return view.set("data", session.labels.data.level).set("untrusted", session.labels.untrusted.level);
 }
 

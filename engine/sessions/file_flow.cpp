@@ -7,7 +7,7 @@
 #include "base/text/path.h"
 #include "engine/sessions/file_labels.h"
 #include "rules/evaluate/file_rules.h"
-#include "rules/facts/codec.h"
+#include "rules/facts/payload.h"
 #include "rules/shell/syntax/overwrite.h"
 
 namespace interlock::engine {
@@ -70,7 +70,7 @@ sandbox::FileLabels file_labels_from_facts(const Context& context, const Call& c
 
 Result<sandbox::FileLabels> cleaned_by(audit::Log& log, const Entry& decision, uid_t user) {
   const Json& request = decision.payload["request"];
-  const rules::Facts facts = rules::facts_from(decision.payload["facts"]);
+  const rules::Facts facts = codec::read<rules::Facts>(decision.payload["facts"]);
   const bool is_write = request["tool"].string() == kWriteTool;
   std::string path;
   if (is_write && !facts.parts.at(0).files.empty()) path = facts.parts[0].files[0].path;
@@ -79,7 +79,7 @@ Result<sandbox::FileLabels> cleaned_by(audit::Log& log, const Entry& decision, u
   if (path.empty()) return sandbox::FileLabels();
 
   TRY_SET(const sandbox::FileLabels present, FileLabelStore(log).stored_within(path));
-  const rules::Labels brought = rules::labels_from(decision.payload["decision"]["raises"]);
+  const rules::Labels brought = codec::read<rules::Labels>(decision.payload["decision"]["raises"]);
   if (!present.contains(path) || brought.data.level > 0 || brought.untrusted.level > 0) return sandbox::FileLabels();
   if (is_write) {
     // An adapter may pass an edit off as a write, so the file must now hold just what was given.

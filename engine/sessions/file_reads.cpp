@@ -9,7 +9,7 @@
 #include "engine/sessions/file_labels.h"
 #include "rules/evaluate/file_rules.h"
 #include "rules/evaluate/wording.h"
-#include "rules/facts/codec.h"
+#include "rules/facts/payload.h"
 #include "rules/gather/foreign_code.h"
 #include "rules/gather/searches.h"
 
@@ -177,7 +177,7 @@ Result<bool> end_search(audit::Log& log, const std::shared_ptr<const rules::Poli
   Sessions sessions(log);
   if (session.searches.erase(decision.index()) > 0) TRY(sessions.save(session));
   if (decision.envelope["tool"].string() != kShellTool || output.empty()) return false;
-  const rules::Facts facts = rules::facts_from(decision.payload["facts"]);
+  const rules::Facts facts = codec::read<rules::Facts>(decision.payload["facts"]);
   Strings folders = searched_folders(facts);
   if (folders.empty()) return false;
 

@@ -4,7 +4,7 @@
 
 #include "engine/sessions/payload_keys.h"
 #include "rules/arguments/arguments.h"
-#include "rules/facts/codec.h"
+#include "rules/facts/payload.h"
 
 namespace interlock::engine {
 namespace {
@@ -60,10 +60,11 @@ Result<std::vector<Session>> Sessions::select(std::string_view condition, Databa
       const std::optional<std::string> text = key.open(row.bytes(8), context_of(session.id));
       if (!text) return unavailable("what is stored of the session {} was altered", session.caller.session);
       TRY_SET(const Json details, Json::parse(*text));
-      session.labels = rules::labels_from(details["labels"]);
+      session.labels = codec::read<rules::Labels>(details["labels"]);
       session.workspace = details["workspace"].string();
       for (const Json& search : details["searches"].items())
-        session.searches[search["decision"].integer()] = {rules::labels_from(search), search["unsought"].strings()};
+        session.searches[search["decision"].integer()] = {codec::read<rules::Labels>(search),
+                                                          search["unsought"].strings()};
     }
     session.labels.data.level = std::max(session.labels.data.level, static_cast<int>(row.integer(5)));
     session.labels.untrusted.level = std::max(session.labels.untrusted.level, static_cast<int>(row.integer(6)));
@@ -114,10 +115,10 @@ Result<std::vector<Session>> Sessions::named(const std::string& name, int64_t li
 
 Result<void> Sessions::save(const Session& session) {
   TRY_SET(const SecretKey key, log_.key(session.key));
-  Json details = Json::object({{"labels", rules::to_json(session.labels)}, {"workspace", session.workspace}});
+  Json details = Json::object({{"labels", codec::write(session.labels)}, {"workspace", session.workspace}});
   if (!session.searches.empty()) {
     details.set("searches", json_array(session.searches, [](const auto& search) {
-                  return rules::to_json(search.second.found)
+                  return codec::write(search.second.found)
                       .set("decision", search.first)
                       .set("unsought", search.second.unsought);
                 }));
@@ -157,18 +158,18 @@ Result<int64_t> Sessions::record(const Session& session, std::string_view kind, 
   return log_.append(kind, std::move(fields), key, payload);
 }
 
-Result<std::vector<rules::Voucher>> Sessions::words(const Session& session) {
+Result<std::vector<rules::VouchingText>> Sessions::words(const Session& session) {
   TRY_SET(const std::vector<Row> rows,
           log_.database().all("SELECT record FROM words WHERE session = ? ORDER BY is_prompt DESC, record DESC LIMIT ?",
                               {session.id, kMaxTexts}));
-  std::vector<rules::Voucher> texts;
+  std::vector<rules::VouchingText> texts;
   size_t bytes = 0;
   for (const Row& row : rows) {
     if (bytes > kMaxWordBytes) break;
     TRY_SET(const Json envelope, log_.envelope(row.integer(0)));
     TRY_SET(const Json payload, log_.payload(envelope));
     if (payload.is_null()) continue;  // erased
-    rules::Voucher voucher{rules::as_text(payload[payload.find("text") != nullptr ? "text" : "output"])};
+    rules::VouchingText voucher{rules::as_text(payload[payload.find("text") != nullptr ? "text" : "output"])};
     if (const Json* decision = envelope.find("decision")) {
       TRY_SET(const Json asking, log_.envelope(decision->integer()));
       TRY_SET(const Json call, log_.payload(asking));
@@ -184,8 +185,8 @@ Result<std::vector<rules::Voucher>> Sessions::words(const Session& session) {
 Result<rules::SessionState> Sessions::recall(const Session& session, const rules::Policy& policy,
                                              const rules::Targets& targets, const rules::Facts& facts) {
   rules::SessionState state{.labels = session.labels, .pending = session.pending()};
-  if (const auto seeking = rules::seeking_vouchers(policy, targets, facts); !seeking.empty()) {
-    TRY_SET(const std::vector<rules::Voucher> texts, words(session));
+  if (const auto seeking = rules::needing_vouching(policy, targets, facts); !seeking.empty()) {
+    TRY_SET(const std::vector<rules::VouchingText> texts, words(session));
     state.vouched = rules::vouched_by(texts, seeking);
   }
   if (!policy.rules.has_quotas()) return state;
@@ -230,11 +231,11 @@ Result<rules::Scanner> Sessions::scanner(const Session& session) {
 
 Result<bool> Sessions::take_output(Session& session, std::string_view output, int data, int64_t record) {
   TRY_SET(const SecretKey key, log_.key(session.key));
-  const rules::Sighting sighting = rules::Scanner(key.derive(kPrintPurpose), {}).inspect(output, data);
-  if (!sighting.prints.empty()) {
+  const rules::ScanResult sighting = rules::Scanner(key.derive(kPrintPurpose), {}).inspect(output, data);
+  if (!sighting.fingerprints.empty()) {
     TRY_SET(int64_t kept, log_.database().number("SELECT count(*) FROM prints WHERE session = ?", {session.id}));
-    for (const std::string& print : sighting.prints) {
-      if (kept >= static_cast<int64_t>(rules::kMaxPrints)) break;
+    for (const std::string& print : sighting.fingerprints) {
+      if (kept >= static_cast<int64_t>(rules::kMaxFingerprints)) break;
       TRY_SET(const int64_t added, log_.database().number("INSERT OR IGNORE INTO prints VALUES(?, ?) RETURNING 1",
                                                           {session.id, Blob{print}}));
       kept += added;

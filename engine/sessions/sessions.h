@@ -77,7 +77,7 @@ class Sessions {
 
  private:
   Result<std::vector<Session>> select(std::string_view condition, Database::Values values);
-  Result<std::vector<rules::Voucher>> words(const Session& session);
+  Result<std::vector<rules::VouchingText>> words(const Session& session);
 
   audit::Log& log_;
 };

@@ -7,8 +7,6 @@
 
 namespace interlock {
 
-inline const std::vector<std::string_view>& names_of(Verdict) { return verdict_names(); }
-
 // The score is written beside the four, but follows from them.
 template <>
 inline bool codec::read(const Json& json, Risk& value) {

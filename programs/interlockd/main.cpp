@@ -23,6 +23,7 @@
 #include "engine/operator/operator_api.h"
 #include "engine/services/indexer.h"
 #include "model/home.h"
+#include "rules/load/load.h"
 
 namespace interlock::api {
 namespace {
@@ -189,7 +190,7 @@ int main(int argc, char** argv) {
   const Home home{(*options)["home"].string()};
   if (const Json* erasure = options->find("erase")) return api::erase_alone(home, *erasure);
   const std::string& given = (*options)["policy"].string();
-  const auto policy = rules::Policy::load_file(given.empty() ? home.policy_file() : given, given.empty());
+  const auto policy = rules::load_policy_file(given.empty() ? home.policy_file() : given, given.empty());
   if (!policy) {
     diagnose(Severity::error, "exit", policy.error().message);
     return policy.error().kind == Error::Kind::invalid ? 1 : 3;

@@ -1,2 +1,2 @@
 # Timelines, activity and explanations.
-interlock_library(USES review)
+interlock_library(USES rules/evaluate review)

@@ -1,2 +1,2 @@
 # Checks a log or a bundle, and recomputes its decisions.
-interlock_library(USES approvals/requests review/export)
+interlock_library(USES rules/load approvals/requests review/export)

@@ -2,7 +2,7 @@
 
 #include "approvals/requests/requests.h"
 #include "audit/legal_hold.h"
-#include "rules/facts/codec.h"
+#include "rules/facts/payload.h"
 
 namespace interlock::review {
 namespace {
@@ -161,10 +161,10 @@ std::string ConsentTrail::take_grant(const Json& record) {
   if (vote.is_null() || vote["index"] != record["vote_record"]) return "no valid vote was signed for this grant";
   const audit::Payload asked = source_.payload(earlier(vote["decision"].integer())).value_or(audit::Payload());
   const Json& grounds = asked.content["grounds"];
-  const rules::Labels shown = rules::labels_from(asked.content["decision"]);
-  const rules::Labels brought = rules::labels_from(asked.content["decision"]["raises"]);
+  const rules::Labels shown = codec::read<rules::Labels>(asked.content["decision"]);
+  const rules::Labels brought = codec::read<rules::Labels>(asked.content["decision"]["raises"]);
   grants_[record["grant"].string()] = {vote,
-                                       rules::holds_from(grounds["holds"]),
+                                       codec::read<std::vector<rules::Hold>>(grounds["holds"]),
                                        grounds["command"].string(),
                                        asked.erased,
                                        shown.data.level,

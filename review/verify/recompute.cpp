@@ -4,8 +4,9 @@
 #include "review/task.h"
 #include "review/verify/consent_trail.h"
 #include "rules/evaluate/evaluate.h"
-#include "rules/facts/codec.h"
-#include "rules/policy/agent_policy.h"
+#include "rules/facts/payload.h"
+#include "rules/load/agent_policy.h"
+#include "rules/load/load.h"
 
 namespace interlock::review {
 namespace {
@@ -88,7 +89,7 @@ class Recomputation {
   Result<void> take_policy(const Json& record) {
     if (!policies_.empty() && policies_.back()->hash == record["policy"].string()) return {};
     const Result<audit::Payload> source = source_.payload(record);
-    const auto policy = source ? rules::Policy::from_source(source->content) : Failure(source.error());
+    const auto policy = source ? rules::load_recorded_policy(source->content) : Failure(source.error());
     if (!policy) return object("policy", "the policy cannot be loaded: " + policy.error().message);
     if ((*policy)->hash != record["policy"].string())
       return object("policy", "the policy's text is not the one that its hash names");
@@ -148,10 +149,10 @@ class Recomputation {
   Result<rules::Decision> decide_again(const rules::Policy& policy, const Json& record, const Json& payload) {
     const ToolCall call{record["agent"].string(), record["tool"].string(), payload["request"]["args"],
                         record["confined"].boolean()};
-    const rules::SessionState state = rules::session_from(payload["session"]);
-    rules::Decision now = rules::evaluate(policy, call, rules::facts_from(payload["facts"]), state);
+    const rules::SessionState state = codec::read<rules::SessionState>(payload["session"]);
+    rules::Decision now = rules::evaluate(policy, call, codec::read<rules::Facts>(payload["facts"]), state);
     count(decisions_);
-    const Json again = rules::to_json(now);
+    const Json again = codec::write(now);
     const Json& then = payload["decision"];
     if (again["verdict"] != then["verdict"] || again["would"] != record["would"] ||
         now.risk().json() != record["risk"]) {

@@ -1,2 +1,2 @@
 # Decides on a call from a policy and the gathered facts.
-interlock_library(USES rules/facts rules/gather rules/match rules/policy)
+interlock_library(USES rules/gather)

@@ -2,7 +2,7 @@
 
 #include "rules/evaluate/wording.h"
 #include "rules/gather/targets.h"
-#include "rules/match/match.h"
+#include "rules/policy/match.h"
 
 namespace interlock::rules {
 namespace {

@@ -2,9 +2,9 @@
 
 #include "rules/evaluate/assess.h"
 #include "rules/evaluate/holds.h"
+#include "rules/evaluate/layers.h"
 #include "rules/evaluate/wording.h"
 #include "rules/gather/content.h"
-#include "rules/policy/agent_policy.h"
 
 namespace interlock::rules {
 namespace {

@@ -1,8 +1,9 @@
 // Joins what the host's policy and an agent's own make of a call.
 
+#include "rules/evaluate/layers.h"
+
 #include "rules/evaluate/evaluate.h"
 #include "rules/evaluate/wording.h"
-#include "rules/policy/agent_policy.h"
 
 namespace interlock::rules {
 namespace {

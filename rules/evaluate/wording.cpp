@@ -3,7 +3,7 @@
 #include <set>
 
 #include "base/text/path.h"
-#include "rules/match/request.h"
+#include "rules/policy/request_pattern.h"
 
 namespace interlock::rules {
 namespace {

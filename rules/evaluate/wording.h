@@ -7,7 +7,7 @@
 #include "model/tool_call.h"
 #include "rules/facts/decision.h"
 #include "rules/facts/facts.h"
-#include "rules/match/match.h"
+#include "rules/policy/match.h"
 
 namespace interlock::rules {
 

@@ -1,12 +1,15 @@
 // What the evaluator is told about a session, and what it answers.
+// Each `fields` is a stored format: add to it, and change nothing.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/json/codec.h"
 #include "base/text/text.h"
 #include "model/quorum.h"
 #include "model/verdict.h"
@@ -24,6 +27,10 @@ struct Score {
   void raise(const Score& other) {
     if (other.level > level) *this = other;
   }
+  void fields(auto& f) {
+    f.if_set("level", level, "cause", cause, "rule", rule);
+    if (f.kReads || record > 0) f.always("record", record);  // record 0 is the log's origin, and raises nothing
+  }
   bool operator==(const Score&) const = default;
 };
 
@@ -37,6 +44,7 @@ struct Labels {
     data.raise(by.data);
     untrusted.raise(by.untrusted);
   }
+  void fields(auto& f) { f.if_set("data", data, "untrusted", untrusted); }
   bool operator==(const Labels&) const = default;
 };
 
@@ -47,6 +55,9 @@ struct SessionState {
   bool redefined = false;             // the tool's definition is not one that the agent was first given
   Labels pending;                     // what it may have read, until some output says; counts as `labels` do
 
+  void fields(auto& f) {
+    f.if_set("labels", labels, "vouched", vouched, "counts", counts, "redefined", redefined, "pending", pending);
+  }
   bool operator==(const SessionState&) const = default;
 };
 
@@ -54,6 +65,7 @@ struct SessionState {
 struct Hold {
   // How far a grant may go.
   enum class Reach { once, command, cause };
+  friend auto names_of(Reach) { return std::array{"once", "command", "cause"}; }
   // Starts a target that is named for a plain GET alone.
   static constexpr std::string_view kOnlyFetched = "GET ";
 
@@ -61,6 +73,11 @@ struct Hold {
   Reach reach = Reach::cause;
   std::string target;  // the unvouched destination or payee, if there is one
 
+  void fields(auto& f) {
+    if (f.kReads) reach = Reach::once;  // one that cannot be read gives a grant no room
+    f.always("reach", reach);
+    f.if_set("cause", cause, "target", target);
+  }
   auto operator<=>(const Hold&) const = default;
 };
 
@@ -85,6 +102,14 @@ struct Decision {
   Strings counted;  // the rules with `after` that it counts towards
 
   Risk risk() const { return {data.level, untrusted.level, egress.level, impact.level}; }
+  // Without `deciding`, which the record has, and `holds`, whose targets are not masked.
+  void fields(auto& f) {
+    int approvals = quorum.people();
+    f.always("verdict", verdict, "would", would, "approvals", approvals);
+    f.if_set("data", data, "untrusted", untrusted, "egress", egress, "impact", impact, "rules", rules);
+    f.if_set("opaque", opaque, "quorum", quorum, "reason", reason, "remedies", remedies);
+    f.if_set("raises", raises, "vouches", vouches, "counted", counted);
+  }
   bool operator==(const Decision&) const = default;
 };
 

@@ -1,6 +1,7 @@
 // Where a call sends something, or what it acts on, and the patterns that a policy matches them with.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,6 +20,8 @@ struct Destination {
     mail,     // one address, in lower case
     name,     // an account, channel, person or the like, trimmed
   };
+  friend auto names_of(Kind) { return std::array{"unknown", "host", "url", "mail", "name"}; }
+
   Kind kind = Kind::unknown;
   std::string text;        // for `unknown`, as it was written, or a few words such as "the git remote origin"
   bool plain_get = false;  // a `url` that is only fetched: no body, upload, or header of the caller's choosing
@@ -37,6 +40,10 @@ struct Destination {
   // For a reason: the host without a usual port, the address, or the name.
   std::string label() const;
 
+  void fields(auto& f) {
+    f.always("kind", kind);
+    f.if_set("text", text, "plain_get", plain_get);
+  }
   bool operator==(const Destination&) const = default;
 };
 

@@ -1,12 +1,15 @@
 // What a call would do, as far as that can be known beforehand. Facts are gathered once, with the help of the disk,
 // and are recorded with the decision; the evaluator sees nothing else of the machine.
+// Each `fields` is a stored format: add to it, and change nothing.
 #pragma once
 
+#include <array>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "base/json/codec.h"
 #include "base/text/text.h"
 #include "rules/facts/destination.h"
 
@@ -24,6 +27,9 @@ struct Places {
   bool operator==(const Places&) const = default;
 };
 
+// Folders that exist on no machine, so that an example or a scenario gives the same result on all.
+Places example_places();
+
 struct FileUse {
   enum class Action { read, write, remove, run };  // running a file reads it, and removing one writes it
   enum class Reach {
@@ -31,6 +37,9 @@ struct FileUse {
     tree,  // and everything beneath it: tar, cp -r, rm -r
     some,  // and some of what is beneath it, chosen at run time: grep -r, find -exec
   };
+  friend auto names_of(Action) { return std::array{"read", "write", "remove", "run"}; }
+  friend auto names_of(Reach) { return std::array{"", "tree", "some"}; }
+
   Action action = Action::read;
   Reach reach = Reach::file;
   // Absolute. If `known` is false it is the word as written, such as "$DIR/.env".
@@ -57,6 +66,12 @@ struct FileUse {
   Strings picks;
 
   bool is_read() const { return action == Action::read || action == Action::run; }
+  void fields(auto& f) {
+    f.always("action", action);
+    f.if_set("reach", reach, "path", path, "aliases", aliases, "data", data, "untrusted", untrusted, "labelled",
+             labelled, "unlisted", unlisted, "guessed", guessed);
+    f.if_false("unknown", known);
+  }
   bool operator==(const FileUse&) const = default;
 };
 
@@ -82,7 +97,7 @@ enum class Act {
   foreign,      // runs text that was downloaded or decoded: curl | sh
 };
 
-const std::vector<std::string_view>& act_names();  // in the order of Act
+const std::vector<std::string_view>& names_of(Act);
 
 // A secret among a call's arguments. Its value is no part of the facts.
 struct SecretUse {
@@ -90,6 +105,10 @@ struct SecretUse {
   bool credential = true;  // else personal: a card or bank number
   Strings issuers;         // the domains that it is meant to be presented to
 
+  void fields(auto& f) {
+    f.if_set("kind", kind, "issuers", issuers);
+    f.if_false("personal", credential);
+  }
   bool operator==(const SecretUse&) const = default;
 };
 
@@ -98,6 +117,7 @@ struct Part {
   struct Word {
     std::string text;
     bool known = true;
+    Json json() const { return known ? Json(text) : Json::object({{"unknown", text}}); }
     bool operator==(const Word&) const = default;
   };
 
@@ -134,6 +154,12 @@ struct Part {
   std::vector<Act> acts;
   std::vector<SecretUse> secrets;  // that it takes from the environment, and that the agent has not seen
 
+  void fields(auto& f) {
+    f.if_set("program", program, "words", words, "options", options, "values", values, "wrappers", wrappers);
+    f.if_false("unfamiliar", familiar);
+    f.if_set("altered", altered, "inert", inert, "opaque", opaque, "cut_short", cut_short, "literal", literal);
+    f.if_set("loop", loop, "files", files, "destinations", destinations, "acts", acts, "secrets", secrets);
+  }
   bool operator==(const Part&) const = default;
 };
 
@@ -144,7 +170,18 @@ struct Facts {
   // Paths that the policy names and that are symbolic links, or lie behind one, with where they lead.
   std::map<std::string, std::string> links;
 
+  void fields(auto& f) {
+    f.if_set("workspace", places.workspace, "cwd", places.cwd, "home", places.home, "interlock", places.interlock,
+             "policy", places.policy, "programs", places.programs);
+    f.if_set("parts", parts, "secrets", secrets, "links", links);
+  }
   bool operator==(const Facts&) const = default;
 };
 
 }  // namespace interlock::rules
+
+template <>
+inline bool interlock::codec::read(const Json& json, rules::Part::Word& value) {
+  value = {json.is_string() ? json.string() : json["unknown"].string(), json.is_string()};
+  return true;
+}

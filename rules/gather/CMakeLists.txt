@@ -1,2 +1,2 @@
 # Gathers facts from a call and from the disk.
-interlock_library(USES rules/policy rules/secrets rules/shell/walk)
+interlock_library(USES rules/policy rules/secrets)

@@ -76,17 +76,17 @@ std::vector<SecretUse> Scanner::secrets_in(const Json& args) const {
   return uses;
 }
 
-Sighting Scanner::inspect(std::string_view output, int data) const {
-  Sighting sighting;
+ScanResult Scanner::inspect(std::string_view output, int data) const {
+  ScanResult scanned;
   std::unordered_set<std::string> seen;
   for (const Secret& secret : data >= kCredentialLevel ? find_secrets_in_credentials(output) : find_secrets(output)) {
-    sighting.raises.data.raise({level_of(secret.credential), "seeing a secret: " + secret.kind});
-    if (sighting.prints.size() >= kMaxPrints) continue;
-    for (std::string& print : fingerprints(key_, output, secret)) {
-      if (seen.insert(print).second) sighting.prints.push_back(std::move(print));
+    scanned.raises.data.raise({level_of(secret.credential), "seeing a secret: " + secret.kind});
+    if (scanned.fingerprints.size() >= kMaxFingerprints) continue;
+    for (std::string& fingerprint : fingerprints_of(key_, output, secret)) {
+      if (seen.insert(fingerprint).second) scanned.fingerprints.push_back(std::move(fingerprint));
     }
   }
-  return sighting;
+  return scanned;
 }
 
 std::string Scanner::masked(std::string_view text) const {

@@ -18,25 +18,25 @@ constexpr int kCredentialLevel = 90;
 constexpr int kPersonalLevel = 70;
 constexpr int level_of(bool credential) { return credential ? kCredentialLevel : kPersonalLevel; }
 
-// How many prints a session keeps. One that has so many may have seen a secret that it cannot recognise.
-constexpr size_t kMaxPrints = 5000;
+// How many fingerprints a session keeps. One that has so many may have seen a secret that it cannot recognise.
+constexpr size_t kMaxFingerprints = 5000;
 
 // What a tool's output brings to its session.
-struct Sighting {
+struct ScanResult {
   Labels raises;
-  Strings prints;  // to remember
+  Strings fingerprints;  // to remember
 };
 
 class Scanner {
  public:
-  // `key` is the session's own, and `prints` are what earlier sightings gave.
-  Scanner(const SecretKey& key, const Strings& prints)
-      : key_(key), known_(key, prints), is_full_(prints.size() >= kMaxPrints) {}
+  // `key` is the session's own, and `fingerprints` are what earlier scans gave.
+  Scanner(const SecretKey& key, const Strings& fingerprints)
+      : key_(key), known_(key, fingerprints), is_full_(fingerprints.size() >= kMaxFingerprints) {}
 
-  // Past `kMaxPrints`, any call may hold a credential, and is taken to.
+  // Past `kMaxFingerprints`, any call may hold a credential, and is taken to.
   std::vector<SecretUse> secrets_in(const Json& args) const;
   // `data` is what the call was already known to read: in a file of credentials, more counts as a secret.
-  Sighting inspect(std::string_view output, int data) const;
+  ScanResult inspect(std::string_view output, int data) const;
 
   std::string masked(std::string_view text) const;
   // Every string, number and key inside it.

@@ -11,7 +11,6 @@
 #include "rules/facts/folder_walk.h"
 #include "rules/gather/searches.h"
 #include "rules/gather/targets.h"
-#include "rules/policy/agent_policy.h"
 
 namespace interlock::rules {
 namespace {

@@ -109,11 +109,11 @@ bool can_be_named(const Destination& destination) {
          (destination.kind == Kind::url && destination.plain_get);
 }
 
-std::vector<Destination> seeking_vouchers(const Policy& policy, const ToolCall& call, const Facts& facts) {
-  return seeking_vouchers(policy, applicable_to(policy, call).targets, facts);
+std::vector<Destination> needing_vouching(const Policy& policy, const ToolCall& call, const Facts& facts) {
+  return needing_vouching(policy, applicable_to(policy, call).targets, facts);
 }
 
-std::vector<Destination> seeking_vouchers(const Policy& policy, const Targets& targets, const Facts& facts) {
+std::vector<Destination> needing_vouching(const Policy& policy, const Targets& targets, const Facts& facts) {
   std::vector<Destination> seeking;
   const auto consider = [&](const std::vector<Destination>& list) {
     for (const Destination& destination : list) {
@@ -128,10 +128,10 @@ std::vector<Destination> seeking_vouchers(const Policy& policy, const Targets& t
   return seeking;
 }
 
-Strings vouched_by(const std::vector<Voucher>& words, const std::vector<Destination>& seeking) {
+Strings vouched_by(const std::vector<VouchingText>& words, const std::vector<Destination>& seeking) {
   Strings vouched;
   for (const Destination& destination : seeking) {
-    const auto vouches = [&](const Voucher& one) {
+    const auto vouches = [&](const VouchingText& one) {
       return is_named_in(destination, one.text) && !is_echo(destination, one.asked);
     };
     if (std::ranges::any_of(words, vouches)) vouched.push_back(destination.text);

@@ -32,16 +32,16 @@ bool is_trusted(const Policy& policy, const Destination& destination);
 bool can_be_named(const Destination& destination);
 
 // What the call needs vouching for, beyond the trusted list. Usually nothing, and then no text need be read.
-std::vector<Destination> seeking_vouchers(const Policy& policy, const ToolCall& call, const Facts& facts);
-std::vector<Destination> seeking_vouchers(const Policy& policy, const Targets& targets, const Facts& facts);
+std::vector<Destination> needing_vouching(const Policy& policy, const ToolCall& call, const Facts& facts);
+std::vector<Destination> needing_vouching(const Policy& policy, const Targets& targets, const Facts& facts);
 
 // The user's words, or the output of a tool that vouches.
-struct Voucher {
+struct VouchingText {
   std::string text;
   std::string asked;  // the arguments of the call that gave this output
 };
 
 // The text of each of `seeking` that one of `words` names, other than by echoing what the agent asked.
-Strings vouched_by(const std::vector<Voucher>& words, const std::vector<Destination>& seeking);
+Strings vouched_by(const std::vector<VouchingText>& words, const std::vector<Destination>& seeking);
 
 }  // namespace interlock::rules

@@ -1,2 +1,2 @@
-# Loads and checks a policy.
-interlock_library(USES model/settings rules/evaluate rules/gather rules/match rules/shell/descriptions)
+# A loaded policy, and whether the conditions of its rules hold.
+interlock_library(USES model/people model/settings rules/shell/walk LINKS PkgConfig::re2)

@@ -14,7 +14,7 @@
 #include "model/settings/sandbox_settings.h"
 #include "model/settings/witness_settings.h"
 #include "model/verdict.h"
-#include "rules/match/rule_set.h"
+#include "rules/policy/rule_set.h"
 #include "rules/shell/descriptions/programs.h"
 
 namespace interlock::rules {
@@ -37,14 +37,10 @@ struct Quotas {
   int requests = 0;  // that are unanswered
 };
 
-struct Policy {
-  // An error starts with FILE:LINE:COLUMN. A rule that fails one of its own examples is an error too.
-  static Result<std::shared_ptr<const Policy>> load(std::string_view text, std::string_view file);
-  // An `optional` file that is not there gives the default policy.
-  static Result<std::shared_ptr<const Policy>> load_file(const std::string& path, bool optional = false);
-  // As it was recorded, with the packs of its day.
-  static Result<std::shared_ptr<const Policy>> from_source(const Json& source);
+// What the ids of an agent's own rules start with.
+constexpr std::string_view kAgentRulePrefix = "agent:";
 
+struct Policy {
   bool watch = false;
   Verdict unmatched = Verdict::allow;
   int ask_at = 50;
@@ -67,7 +63,7 @@ struct Policy {
   RuleSet rules;
   shell::Programs programs;
   Quotas quotas;
-  // With an agent's own policy, the host's and the agent's, which each judge a call. See agent_policy.h.
+  // With an agent's own policy, the host's and the agent's, which each judge a call. See load/agent_policy.h.
   std::vector<std::shared_ptr<const Policy>> layers;
 
   // Its own text and that of each pack that it extends: all that a later release needs to judge as this one did.

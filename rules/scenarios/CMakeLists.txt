@@ -1,2 +1,2 @@
 # Runs scenario files against a policy.
-interlock_library(USES rules/evaluate rules/gather rules/policy)
+interlock_library(USES rules/load)

@@ -6,7 +6,7 @@
 #include "base/text/path.h"
 #include "rules/arguments/arguments.h"
 #include "rules/gather/gather.h"
-#include "rules/policy/examples.h"
+#include "rules/load/load.h"
 #include "rules/scenarios/simulation.h"
 
 namespace interlock::rules {
@@ -103,7 +103,7 @@ class Run {
     const Decision decision = simulation_.judge(session, call, *facts, now_);
     const Verdict verdict = decision.would.value_or(decision.verdict);
     if (verdict == Verdict::allow || (verdict == Verdict::ask && approved)) {
-      simulation_.go_ahead(session, call, decision, number, now_);
+      simulation_.apply(session, call, decision, number, now_);
       if (const Node* output = step.find("output"))
         simulation_.report(session, call.args, decision, as_text(output->json()), number);
     }
@@ -122,7 +122,7 @@ Result<PolicyPtr> policy_of(const Node& table, PolicyPtr fallback) {
   const Node* own = table.find("policy");
   if (own == nullptr) return fallback;
   TRY_SET(const std::string text, own->string());
-  return Policy::load(text, own->place() + ": in this policy");
+  return load_policy(text, own->place() + ": in this policy");
 }
 
 Result<ScenarioResult> run_case(const Node& scenario, const Node& document, const PolicyPtr& fallback) {

@@ -11,7 +11,8 @@ std::vector<Millis>& Simulation::calls_counted(const Rule& rule, const std::stri
 }
 
 Decision Simulation::judge(const std::string& session, const ToolCall& call, const Facts& facts, Millis now) {
-  SessionState state{labels(session), vouched_by(sessions_[session].words, seeking_vouchers(*policy_, call, facts))};
+  SessionState state{labels(session),
+                     vouched_by(sessions_[session].vouching_texts, needing_vouching(*policy_, call, facts))};
   for (const Rule& rule : policy_->rules) {
     if (!rule.after) continue;
     std::vector<Millis>& times = calls_counted(rule, session, call);
@@ -23,8 +24,8 @@ Decision Simulation::judge(const std::string& session, const ToolCall& call, con
   return decision;
 }
 
-void Simulation::go_ahead(const std::string& session, const ToolCall& call, const Decision& decision, int64_t record,
-                          Millis now) {
+void Simulation::apply(const std::string& session, const ToolCall& call, const Decision& decision, int64_t record,
+                       Millis now) {
   labels(session).raise(decision.raises, record);
   for (const Rule& rule : policy_->rules) {
     if (rule.after && includes(decision.counted, rule.id)) calls_counted(rule, session, call).push_back(now);
@@ -33,10 +34,10 @@ void Simulation::go_ahead(const std::string& session, const ToolCall& call, cons
 
 void Simulation::report(const std::string& session, const Json& args, const Decision& decision,
                         const std::string& output, int64_t record) {
-  const Sighting sighting = scanner(session).inspect(output, decision.raises.data.level);
-  labels(session).raise(sighting.raises, record);
-  for (const std::string& print : sighting.prints) add_once(sessions_[session].prints, print);
-  if (decision.vouches) sessions_[session].words.push_back({output, as_text(args)});
+  const ScanResult scanned = scanner(session).inspect(output, decision.raises.data.level);
+  labels(session).raise(scanned.raises, record);
+  for (const std::string& fingerprint : scanned.fingerprints) add_once(sessions_[session].fingerprints, fingerprint);
+  if (decision.vouches) sessions_[session].vouching_texts.push_back({output, as_text(args)});
 }
 
 }  // namespace interlock::rules

@@ -23,22 +23,24 @@ class Simulation {
   // For the calls from now on. Sessions and counts stay.
   void use(std::shared_ptr<const Policy> policy) { policy_ = std::move(policy); }
 
-  Scanner scanner(const std::string& session) { return {key_, sessions_[session].prints}; }
+  Scanner scanner(const std::string& session) { return {key_, sessions_[session].fingerprints}; }
 
-  // Changes nothing. Call `go_ahead` if the call runs.
+  // Changes nothing. Call `apply` if the call runs.
   Decision judge(const std::string& session, const ToolCall& call, const Facts& facts, Millis now);
-  void go_ahead(const std::string& session, const ToolCall& call, const Decision& decision, int64_t record, Millis now);
+  void apply(const std::string& session, const ToolCall& call, const Decision& decision, int64_t record, Millis now);
   // `args` and `decision` are those of the call that gave this output.
   void report(const std::string& session, const Json& args, const Decision& decision, const std::string& output,
               int64_t record);
-  void prompt(const std::string& session, std::string text) { sessions_[session].words.push_back({std::move(text)}); }
+  void prompt(const std::string& session, std::string text) {
+    sessions_[session].vouching_texts.push_back({std::move(text)});
+  }
   Labels& labels(const std::string& session) { return sessions_[session].labels; }
 
  private:
   struct Session {
     Labels labels;
-    std::vector<Voucher> words;
-    Strings prints;
+    std::vector<VouchingText> vouching_texts;
+    Strings fingerprints;
   };
 
   std::vector<Millis>& calls_counted(const Rule& rule, const std::string& session, const ToolCall& call);

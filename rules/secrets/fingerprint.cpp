@@ -1,4 +1,4 @@
-// A secret is cut into pieces of 8 to 64 bytes, and each gives one print:
+// A secret is cut into pieces of 8 to 64 bytes, and each gives one fingerprint:
 //
 //   version (1 byte) | tail (3) | size (1) | digest (16) | "c" or "p" (1) | kind, then each issuer after a newline
 //
@@ -114,38 +114,38 @@ Secret described(std::string_view description, size_t begin, size_t end) {
 
 }  // namespace
 
-Strings fingerprints(const SecretKey& key, std::string_view text, const Secret& secret) {
+Strings fingerprints_of(const SecretKey& key, std::string_view text, const Secret& secret) {
   if (secret.begin > secret.end || secret.end > text.size()) return {};
   const SecretKey tail_key = key.derive(kTailPurpose);
   const SecretKey digest_key = key.derive(kDigestPurpose);
-  Strings prints;
+  Strings fingerprints;
   for (const std::string& piece : pieces_of(text.substr(secret.begin, secret.end - secret.begin), secret)) {
     const uint32_t tail = tail_of(tail_key, piece);
     const Digest digest = digest_key.digest(piece);
-    std::string print = {kVersion, static_cast<char>(tail >> 16), static_cast<char>(tail >> 8), static_cast<char>(tail),
-                         static_cast<char>(piece.size())};
-    print += bytes_of(digest).substr(0, kDigestSize);
-    prints.push_back(print + describe(secret));
+    std::string fingerprint = {kVersion, static_cast<char>(tail >> 16), static_cast<char>(tail >> 8),
+                               static_cast<char>(tail), static_cast<char>(piece.size())};
+    fingerprint += bytes_of(digest).substr(0, kDigestSize);
+    fingerprints.push_back(fingerprint + describe(secret));
   }
-  return prints;
+  return fingerprints;
 }
 
-KnownSecrets::KnownSecrets(const SecretKey& key, const Strings& prints) {
-  if (prints.empty()) return;
+KnownSecrets::KnownSecrets(const SecretKey& key, const Strings& fingerprints) {
+  if (fingerprints.empty()) return;
   tail_key_ = key.derive(kTailPurpose);
   digest_key_ = key.derive(kDigestPurpose);
   tails_.resize(kFilterSize);
-  pieces_.reserve(prints.size());
+  pieces_.reserve(fingerprints.size());
   std::map<std::string_view, size_t> indexes;
-  for (const std::string_view print : prints) {
-    if (print.size() <= kDescriptionAt || print[0] != kVersion) continue;
+  for (const std::string_view fingerprint : fingerprints) {
+    if (fingerprint.size() <= kDescriptionAt || fingerprint[0] != kVersion) continue;
     Piece piece;
-    for (const char byte : print.substr(1, 4))
+    for (const char byte : fingerprint.substr(1, 4))
       piece.tail_and_size = (piece.tail_and_size << 8) | static_cast<uint8_t>(byte);
     const size_t size = piece.tail_and_size & 0xff;
     if (size < kTailSize || size > kMaxPieceSize) continue;
-    std::ranges::copy(print.substr(kDigestAt, kDigestSize), piece.digest.begin());
-    const auto [entry, is_new] = indexes.try_emplace(print.substr(kDescriptionAt), descriptions_.size());
+    std::ranges::copy(fingerprint.substr(kDigestAt, kDigestSize), piece.digest.begin());
+    const auto [entry, is_new] = indexes.try_emplace(fingerprint.substr(kDescriptionAt), descriptions_.size());
     if (is_new) descriptions_.emplace_back(entry->first);
     piece.description = entry->second;
     pieces_.push_back(piece);

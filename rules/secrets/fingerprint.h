@@ -15,13 +15,13 @@ namespace interlock::rules {
 
 // Keyed fingerprints of `secret`, which was found in `text`, as versioned byte strings that are safe to store. The same
 // secret and key give the same bytes. None if it is too short to be told from ordinary text.
-Strings fingerprints(const SecretKey& key, std::string_view text, const Secret& secret);
+Strings fingerprints_of(const SecretKey& key, std::string_view text, const Secret& secret);
 
 // The secrets that a session has seen.
 class KnownSecrets {
  public:
-  // Keeps no reference to either. Prints of another version are left out.
-  KnownSecrets(const SecretKey& key, const Strings& prints);
+  // Keeps no reference to either. Fingerprints of another version are left out.
+  KnownSecrets(const SecretKey& key, const Strings& fingerprints);
 
   // Where they stand in `text`: as they are, or in base64, hex or URL encoding. Linear in the size of `text`.
   std::vector<Secret> find(std::string_view text) const;

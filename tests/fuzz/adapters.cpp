@@ -4,7 +4,7 @@
 #include "adapters/hooks/tools.h"
 #include "adapters/mcp/readable.h"
 #include "adapters/mcp/transport/event_stream.h"
-#include "rules/policy/examples.h"
+#include "rules/facts/facts.h"
 #include "rules/shell/walk/understand.h"
 #include "tests/fuzz/targets.h"
 

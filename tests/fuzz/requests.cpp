@@ -7,6 +7,7 @@
 #include "base/json/json_line.h"
 #include "net/rpc/rpc_server.h"
 #include "rules/embedded.h"
+#include "rules/load/load.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/scratch.h"
 
@@ -16,7 +17,7 @@ namespace {
 std::shared_ptr<const rules::Policy> policy_of_every_pack() {
   Json packs;
   for (const rules::EmbeddedFile& pack : rules::pack_files()) packs.push(pack.name);
-  return must(rules::Policy::load("extends = " + packs.dump(), "p.toml"), "the packs load together");
+  return must(rules::load_policy("extends = " + packs.dump(), "p.toml"), "the packs load together");
 }
 
 // As the daemon's own method, without the log.

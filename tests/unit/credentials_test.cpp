@@ -3,7 +3,7 @@
 #include "base/crypto/crypto.h"
 #include "base/url/request_path.h"
 #include "net/http/http_reader.h"
-#include "rules/match/request.h"
+#include "rules/policy/request_pattern.h"
 #include "sandbox/egress/masker.h"
 #include "tests/support/catch.h"
 #include "tests/support/dice.h"

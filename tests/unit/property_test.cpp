@@ -7,11 +7,11 @@
 
 #include "base/text/saved_text.h"
 #include "rules/evaluate/evaluate.h"
-#include "rules/facts/codec.h"
+#include "rules/facts/payload.h"
 #include "rules/gather/gather.h"
-#include "rules/match/match.h"
-#include "rules/policy/agent_policy.h"
-#include "rules/policy/examples.h"
+#include "rules/load/agent_policy.h"
+#include "rules/load/load.h"
+#include "rules/policy/match.h"
 #include "rules/scenarios/simulation.h"
 #include "tests/support/catch.h"
 
@@ -116,7 +116,7 @@ std::string any_policy() {
 
 PolicyPtr loaded(const std::string& text) {
   RC_LOG() << text << "]\n";
-  const Result<PolicyPtr> policy = Policy::load(text + "]", "p.toml");
+  const Result<PolicyPtr> policy = load_policy(text + "]", "p.toml");
   if (!policy) RC_FAIL(policy.error().message);
   return *policy;
 }
@@ -161,7 +161,7 @@ TEST_CASE("labels never fall by themselves", "[property]") {
       RC_ASSERT(decision.data.level >= last.data.level);
       RC_ASSERT(decision.untrusted.level >= last.untrusted.level);
       if (decision.raises.data.level < last.data.level) met.insert("offered less");
-      simulation.go_ahead("s", call, decision, record, record * kDay);
+      simulation.apply("s", call, decision, record, record * kDay);
       if (has_risen()) met.insert("raised by a call");
       simulation.report("s", call.args, decision, one_of({"", "all is well", kToken, "card 4111 1111 1111 1111"}),
                         record);
@@ -265,8 +265,9 @@ TEST_CASE("recorded inputs give the same decision again", "[property]") {
     const SessionState session = any_session();
     const Facts facts = facts_of(*policy, call);
     const Decision live = evaluate(*policy, call, facts, session);
-    RC_ASSERT(live == evaluate(*must(Policy::from_source(stored(policy->source))), call,
-                               facts_from(stored(to_json(facts))), session_from(stored(to_json(session)))));
+    RC_ASSERT(live == evaluate(*must(load_recorded_policy(stored(policy->source))), call,
+                               codec::read<Facts>(stored(codec::write(facts))),
+                               codec::read<SessionState>(stored(codec::write(session)))));
     met.emplace(name_of(live.verdict));
   });
 }

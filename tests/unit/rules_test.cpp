@@ -1,7 +1,7 @@
 #include "rules/evaluate/evaluate.h"
-#include "rules/facts/codec.h"
+#include "rules/facts/payload.h"
 #include "rules/gather/gather.h"
-#include "rules/policy/examples.h"
+#include "rules/load/load.h"
 #include "tests/support/catch.h"
 #include "tests/support/dice.h"
 #include "tests/support/scratch.h"
@@ -84,11 +84,11 @@ TEST_CASE("a link neither hides a denied file nor brings an outside one into an 
   scratch.link("w/inside", "a.txt");
   scratch.link("w/hidden", "vault/k");
   scratch.link("w/out", "../other");
-  const auto policy = must(Policy::load(R"(
+  const auto policy = must(load_policy(R"(
     extends = []
     unmatched = "ask"
     rule = [{ id = "a", reads = "./**", verdict = "allow" }, { id = "b", reads = "./vault", verdict = "deny" }])",
-                                        "p.toml"));
+                                       "p.toml"));
   const auto verdict = [&](const std::string& line) {
     return verdict_of(*policy, shell_call(line), {}, {scratch.path("w"), scratch.path("w")});
   };
@@ -100,12 +100,12 @@ TEST_CASE("a link neither hides a denied file nor brings an outside one into an 
 }
 
 TEST_CASE("a rule that denies or asks never allows more") {
-  const auto before = must(Policy::load("", "p.toml"));
+  const auto before = must(load_policy("", "p.toml"));
   Dice dice(2);
   for (const char* condition : {"command = 'rm'", "reads = '*.md'", "destination = '*'", "tool = 'shell'"}) {
     for (const char* verdict : {"ask", "deny"}) {
       const auto after =
-          must(Policy::load(fmt::format("rule = [{{ id = 'a', {}, verdict = '{}' }}]", condition, verdict), "p.toml"));
+          must(load_policy(fmt::format("rule = [{{ id = 'a', {}, verdict = '{}' }}]", condition, verdict), "p.toml"));
       for (const std::string& line : kCommands) {
         CAPTURE(condition, verdict, line);
         const SessionState session = any_session(dice);
@@ -116,7 +116,7 @@ TEST_CASE("a rule that denies or asks never allows more") {
 }
 
 TEST_CASE("a line is at least as strict as its parts, and higher labels are no less strict") {
-  const auto policy = must(Policy::load("network.trusted = 'api.corp.example'", "p.toml"));
+  const auto policy = must(load_policy("network.trusted = 'api.corp.example'", "p.toml"));
   const Strings joints = {"; ", " && ", " || ", " | ", "\n"};
   Dice dice(3);
   for (int round = 0; round < 300; ++round) {
@@ -133,7 +133,7 @@ TEST_CASE("a line is at least as strict as its parts, and higher labels are no l
 }
 
 TEST_CASE("facts with no parts are denied") {
-  CHECK(evaluate(*must(Policy::load("", "p.toml")), shell_call("ls"), {}, {}).verdict == Verdict::deny);
+  CHECK(evaluate(*must(load_policy("", "p.toml")), shell_call("ls"), {}, {}).verdict == Verdict::deny);
 }
 
 }  // namespace

@@ -61,7 +61,7 @@ SecretKey key(char fill = 'k') { return *SecretKey::from(std::string(32, fill));
 Strings prints_of(const std::string& text) {
   Strings prints;
   for (const Secret& secret : find_secrets(text)) {
-    for (const std::string& print : rules::fingerprints(key(), text, secret)) prints.push_back(print);
+    for (const std::string& print : rules::fingerprints_of(key(), text, secret)) prints.push_back(print);
   }
   return prints;
 }
@@ -336,7 +336,7 @@ TEST_CASE("a fingerprint depends on the key and does not hold the secret") {
   CHECK(KnownSecrets(key(), prints).find(token) == find_secrets(token));
   CHECK(KnownSecrets(key('x'), prints).find(token).empty());
   CHECK(KnownSecrets(key(), {"", "\x01short", "\x02" + prints[0].substr(1)}).find(token).empty());
-  CHECK(rules::fingerprints(key(), "1234567", {0, 7, "password"}).empty());
+  CHECK(rules::fingerprints_of(key(), "1234567", {0, 7, "password"}).empty());
 }
 
 TEST_CASE("a known secret is found in each encoding, and the span covers it") {
@@ -359,7 +359,7 @@ TEST_CASE("a known secret is found anywhere in an encoded file") {
   Dice dice(6);
   for (size_t offset = 0; offset < 80; ++offset) {
     const std::string secret = dice.text(8 + offset * 2, "abcXYZ019+/?~>");
-    const KnownSecrets known(key(), rules::fingerprints(key(), secret, {0, secret.size(), "password"}));
+    const KnownSecrets known(key(), rules::fingerprints_of(key(), secret, {0, secret.size(), "password"}));
     std::string encoded = to_base64(dice.text(offset, kAlnum) + secret + "\nMORE=1\n");
     CAPTURE(offset);
     REQUIRE_FALSE(known.find(wrapped(encoded, 76, "\r\n")).empty());
@@ -397,7 +397,7 @@ TEST_CASE("each of many known secrets is told from the others, even with the sam
   Strings prints;
   for (size_t i = 0; i < 1000; ++i) {
     const std::string& secret = secrets.emplace_back(dice.text(12 + i % 40, kAlnum) + "same-ending");
-    prints.push_back(rules::fingerprints(key(), secret, {0, secret.size(), std::to_string(i)}).at(0));
+    prints.push_back(rules::fingerprints_of(key(), secret, {0, secret.size(), std::to_string(i)}).at(0));
   }
   const std::string text = secrets[7] + secrets[999] + " other-same-ending";
   CHECK(rules::mask(text, KnownSecrets(key(), prints).find(text)) == "[masked 7][masked 999] other-same-ending");

@@ -59,7 +59,7 @@ class ShellPlace {
       text += " >" + (destination.kind == rules::Destination::Kind::unknown ? "?" : destination.text);
       if (destination.plain_get) text += " GET";
     }
-    for (const rules::Act act : part.acts) text += fmt::format(" {}", rules::act_names()[static_cast<size_t>(act)]);
+    for (const rules::Act act : part.acts) text += fmt::format(" {}", codec::name_of(act));
     return text + (part.familiar ? "" : " unfamiliar") + (part.altered ? " altered" : "");
   }
 };

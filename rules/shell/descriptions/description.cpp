@@ -22,7 +22,7 @@ const std::vector<std::string_view>& effect_names() {
         "hosted configures executable addresses requirements write-out guess doubt "
         "setting sed awk query find rest no-first lists filters garbles instead alters unfamiliar opaque",
         ' ');
-    all.insert(all.end(), act_names().begin(), act_names().end());
+    all.insert(all.end(), names_of(Act{}).begin(), names_of(Act{}).end());
     return all;
   }();
   return names;

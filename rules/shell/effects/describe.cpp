@@ -230,7 +230,7 @@ void Describer::finish() {
   }
   const bool only_explains = arguments_.unlisted.empty() && !program_.does.has(Act::script) &&
                              (includes(part.options, "--help") || includes(part.options, "-help"));
-  for (size_t i = 0; i < act_names().size(); ++i) {
+  for (size_t i = 0; i < names_of(Act{}).size(); ++i) {
     const auto act = static_cast<Act>(i);
     if (only_explains && (act == Act::destroy || act == Act::persist)) continue;
     if (effects.has(act) && (act != Act::connect || !part.destinations.empty())) part.acts.push_back(act);

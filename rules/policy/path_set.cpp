@@ -1,4 +1,4 @@
-#include "rules/match/path_set.h"
+#include "rules/policy/path_set.h"
 
 #include "base/text/glob.h"
 #include "base/text/path.h"

@@ -1,9 +1,9 @@
-#include "rules/policy/agent_policy.h"
+#include "rules/load/agent_policy.h"
 
 #include <set>
 
 #include "base/crypto/crypto.h"
-#include "rules/policy/settings.h"
+#include "rules/load/settings.h"
 
 namespace interlock::rules {
 namespace {

@@ -1,15 +1,14 @@
-#include "rules/policy/policy.h"
+#include "rules/load/load.h"
 
 #include <set>
 
 #include "base/crypto/crypto.h"
 #include "base/os/files.h"
 #include "rules/embedded.h"
-#include "rules/policy/examples.h"
-#include "rules/policy/notify_settings.h"
-#include "rules/policy/residency.h"
-#include "rules/policy/settings.h"
-#include "rules/policy/witness_settings.h"
+#include "rules/load/notify_settings.h"
+#include "rules/load/residency.h"
+#include "rules/load/settings.h"
+#include "rules/load/witness_settings.h"
 
 namespace interlock::rules {
 namespace {
@@ -122,22 +121,22 @@ Result<std::shared_ptr<const Policy>> load_with(std::vector<EmbeddedFile> packs,
 
 }  // namespace
 
-Result<std::shared_ptr<const Policy>> Policy::load(std::string_view text, std::string_view file) {
+Result<std::shared_ptr<const Policy>> load_policy(std::string_view text, std::string_view file) {
   TRY_SET(std::shared_ptr<const Policy> policy, load_with(pack_files(), text, file));
   TRY(check_examples(*policy));
   return policy;
 }
 
-Result<std::shared_ptr<const Policy>> Policy::from_source(const Json& source) {
+Result<std::shared_ptr<const Policy>> load_recorded_policy(const Json& source) {
   std::vector<EmbeddedFile> packs;
   for (const Json::Member& pack : source["packs"].members()) packs.push_back({pack.key, pack.value.string()});
   return load_with(std::move(packs), source["text"].string(), "the recorded policy");
 }
 
-Result<std::shared_ptr<const Policy>> Policy::load_file(const std::string& path, bool optional) {
-  if (optional && !exists(path)) return load("", path);
+Result<std::shared_ptr<const Policy>> load_policy_file(const std::string& path, bool optional) {
+  if (optional && !exists(path)) return load_policy("", path);
   TRY_SET(const std::string text, read_file(path, kMaxDocumentBytes));
-  return load(text, path);
+  return load_policy(text, path);
 }
 
 }  // namespace interlock::rules

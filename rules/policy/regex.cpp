@@ -1,4 +1,4 @@
-#include "rules/match/regex.h"
+#include "rules/policy/regex.h"
 
 #include <re2/re2.h>
 #include <re2/set.h>

@@ -1,4 +1,4 @@
-#include "rules/policy/notify_settings.h"
+#include "rules/load/notify_settings.h"
 
 #include <unistd.h>
 

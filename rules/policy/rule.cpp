@@ -1,4 +1,4 @@
-#include "rules/match/rule.h"
+#include "rules/policy/rule.h"
 
 #include <cstdlib>
 
@@ -104,11 +104,9 @@ Result<void> read_part_conditions(const Node& table, const RuleContext& context,
     return {};
   }));
   TRY(each_string(table, "does", [&](std::string_view text) -> Result<void> {
-    const auto found = std::ranges::find(act_names(), lower(text));
-    if (found == act_names().end()) {
-      return invalid("no program does \"{}\"; the nearest is \"{}\"", text, nearest(text, act_names()));
-    }
-    rule.does.push_back(static_cast<Act>(found - act_names().begin()));
+    const std::optional<Act> act = codec::named<Act>(lower(text));
+    if (!act) return invalid("no program does \"{}\"; the nearest is \"{}\"", text, nearest(text, names_of(Act{})));
+    rule.does.push_back(*act);
     return {};
   }));
   TRY(each_string(table, "reads", [&](std::string_view glob) { return rule.reads.add(glob); }));

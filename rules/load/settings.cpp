@@ -1,4 +1,4 @@
-#include "rules/policy/settings.h"
+#include "rules/load/settings.h"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "rules/match/request.h"
+#include "rules/policy/request_pattern.h"
 
 #include <optional>
 

@@ -10,10 +10,10 @@
 #include "model/verdict.h"
 #include "rules/arguments/sql.h"
 #include "rules/facts/destination.h"
-#include "rules/match/command_pattern.h"
-#include "rules/match/path_set.h"
-#include "rules/match/regex.h"
-#include "rules/match/request.h"
+#include "rules/policy/command_pattern.h"
+#include "rules/policy/path_set.h"
+#include "rules/policy/regex.h"
+#include "rules/policy/request_pattern.h"
 #include "rules/toml/document.h"
 
 namespace interlock::rules {

@@ -1,7 +1,7 @@
-#include "rules/match/rule_set.h"
+#include "rules/policy/rule_set.h"
 
 #include "rules/arguments/arguments.h"
-#include "rules/match/match.h"
+#include "rules/policy/match.h"
 
 namespace interlock::rules {
 namespace {

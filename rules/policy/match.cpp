@@ -1,4 +1,4 @@
-#include "rules/match/match.h"
+#include "rules/policy/match.h"
 
 #include <charconv>
 #include <cmath>

@@ -1,14 +1,8 @@
-#include "rules/policy/examples.h"
-
 #include "rules/evaluate/assess.h"
 #include "rules/gather/gather.h"
+#include "rules/load/load.h"
 
 namespace interlock::rules {
-
-Places example_places() {
-  const std::string home = "/nonexistent/home";
-  return {home + "/project", home + "/project", home, home + "/.interlock", home + "/policy.toml", home + "/programs"};
-}
 
 Result<void> check_examples(const Policy& policy) {
   const Scanner scanner(SecretKey::random(), {});

@@ -7,7 +7,7 @@
 
 #include "model/tool_call.h"
 #include "rules/facts/facts.h"
-#include "rules/match/rule.h"
+#include "rules/policy/rule.h"
 
 namespace interlock::rules {
 

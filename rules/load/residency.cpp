@@ -1,4 +1,4 @@
-#include "rules/policy/residency.h"
+#include "rules/load/residency.h"
 
 #include "model/region.h"
 

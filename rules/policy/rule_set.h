@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "rules/match/rule.h"
+#include "rules/policy/rule.h"
 
 namespace interlock::rules {
 

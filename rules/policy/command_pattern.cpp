@@ -1,7 +1,6 @@
-#include "rules/match/command_pattern.h"
+#include "rules/policy/command_pattern.h"
 
 #include "base/text/path.h"
-#include "rules/policy/examples.h"
 #include "rules/shell/walk/understand.h"
 
 namespace interlock::rules {

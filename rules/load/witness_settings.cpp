@@ -1,4 +1,4 @@
-#include "rules/policy/witness_settings.h"
+#include "rules/load/witness_settings.h"
 
 #include "base/url/host.h"
 

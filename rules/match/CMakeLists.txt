@@ -1,2 +1,0 @@
-# Matches rules against facts.
-interlock_library(USES model/people rules/policy rules/shell/walk LINKS PkgConfig::re2)
