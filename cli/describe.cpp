@@ -3,16 +3,21 @@
 #include "audit/search/answers.h"
 #include "base/time/time.h"
 #include "cli/print.h"
-#include "model/verdict.h"
 
 namespace interlock::cli {
 namespace {
 
-std::string_view where_it_runs(const Json& view) {
-  const bool is_confined = view["confined"].boolean();
-  if (view["verdict"] == Json("allow") || view["unjudged"].boolean())
-    return is_confined ? "confined to the sandbox" : "run by the agent itself";
-  return is_confined ? "would be confined to the sandbox" : "would run outside the sandbox";
+std::string_view where_it_runs(const record::Decision& call) {
+  if (call.verdict == Verdict::allow || call.unjudged)
+    return call.confined ? "confined to the sandbox" : "run by the agent itself";
+  return call.confined ? "would be confined to the sandbox" : "would run outside the sandbox";
+}
+
+// With the reason that the caller was given.
+rules::Decision decision_in(const Json& view) {
+  auto decision = codec::read<rules::Decision>(view["decision"]);
+  decision.reason = view["reason"].string();
+  return decision;
 }
 
 }  // namespace
@@ -28,44 +33,40 @@ Description& Description::field(std::string_view name, std::string_view text) {
   return *this;
 }
 
-Description& Description::score(std::string_view name, const Json& score) {
+Description& Description::score(std::string_view name, const rules::Score& score) {
   Strings origin;
-  if (const Json* rule = score.find("rule")) origin.push_back("rule " + rule->string());
-  if (const Json* record = score.find("record")) origin.push_back("record " + record->dump());
+  if (!score.rule.empty()) origin.push_back("rule " + score.rule);
+  if (score.record >= 0) origin.push_back(fmt::format("record {}", score.record));
   const std::string cited = origin.empty() ? "" : fmt::format(" ({})", join(origin, ", "));
-  return field(name, trim(fmt::format("{:<3} {}{}", score["level"].integer(), score["cause"].string(), cited)));
+  return field(name, trim(fmt::format("{:<3} {}{}", score.level, score.cause, cited)));
 }
 
-Description& Description::decision(const Json& decision) {
-  const auto level = [&](std::string_view name) { return static_cast<int>(decision[name]["level"].integer()); };
-  const Risk risk{level("data"), level("untrusted"), level("egress"), level("impact")};
-  const std::string would =
-      decision["would"].is_null() ? "" : fmt::format(" (watch mode; would {})", decision["would"]);
-  const std::string verdict = decision["verdict"].string() + would;
-  field("Verdict", decision["unjudged"].boolean()
-                       ? "none: it ran without being judged. Afterwards the rules gave " + verdict
-                       : verdict);
-  field("Reason", decision["reason"].string());
+Description& Description::decision(const rules::Decision& decision, bool is_unjudged) {
+  const Risk risk = decision.risk();
+  field("Verdict",
+        fmt::format("{}{}{}", is_unjudged ? "none: it ran without being judged. Afterwards the rules gave " : "",
+                    name_of(decision.verdict),
+                    decision.would ? fmt::format(" (watch mode; would {})", name_of(*decision.would)) : ""));
+  field("Reason", decision.reason);
   field("Score", fmt::format("{:<3} the higher of a leak, min({}, {}, {}), and of harm, min({}, {})", risk.score(),
                              risk.data, risk.untrusted, risk.egress, risk.untrusted, risk.impact));
-  for (const std::string_view name : {"data", "untrusted", "egress", "impact"}) score(name, decision[name]);
-  if (const Json* rules = decision.find("rules")) field("Rules", join(rules->strings(), ", "));
-  for (const std::string& why : decision["opaque"].strings()) field("Opaque", why);
-  Strings remedies = decision["remedies"].strings();
-  const bool by_labels = risk.score() > 0 && (decision["data"].find("record") != nullptr ||
-                                              decision["untrusted"].find("record") != nullptr);
-  if (!remedies.empty() && by_labels)
-    remedies.emplace_back("clear the session's labels: interlock sessions clear SESSION");
-  for (const std::string& remedy : remedies) field("To pass", remedy);
+  score("data", decision.data).score("untrusted", decision.untrusted);
+  score("egress", decision.egress).score("impact", decision.impact);
+  if (!decision.rules.empty()) field("Rules", join(decision.rules, ", "));
+  for (const std::string& why : decision.opaque) field("Opaque", why);
+  for (const std::string& remedy : decision.remedies) field("To pass", remedy);
+  const bool by_labels = risk.score() > 0 && (decision.data.record >= 0 || decision.untrusted.record >= 0);
+  if (!decision.remedies.empty() && by_labels)
+    field("To pass", "clear the session's labels: interlock sessions clear SESSION");
   return *this;
 }
 
-void Description::call(const Json& view) {
+void Description::call(const Json& view, const record::Decision& recorded) {
   const Json& request = view["request"];
   if (const Json* host = view.find("host")) field("Host", fmt::format("{} ({})", host->string(), view["origin"]));
-  field("Session", fmt::format("{}, of the agent {}", view["session"], view["agent"]));
+  field("Session", fmt::format("{}, of the agent {}", recorded.subject.session, recorded.subject.agent));
   for (const std::string& warning : view["warnings"].strings()) field("WARNING", warning);
-  field("Call", fmt::format("{}, {}, in {}", view["tool"], where_it_runs(view), view["cwd"]));
+  field("Call", fmt::format("{}, {}, in {}", recorded.tool, where_it_runs(recorded), view["cwd"]));
   for (const Json::Member& argument : request["args"].members()) field(argument.key + ":", text_of(argument.value));
   if (const Json* input = request.find("stdin")) field("Input", input->string());
   if (request["stream"].boolean()) field("Input", "comes live from the caller, and is not part of this request");
@@ -83,15 +84,15 @@ void Description::call(const Json& view) {
 
 Description& Description::recorded(const Json& view) {
   field("Record", fmt::format("{}, at {}", view["record"], view["time"]));
-  call(view);
-  if (const Json* answer = view.find("answer")) field("Answer", audit::answer_text(*answer));
+  const auto recorded = codec::read<record::Decision>(view);
+  call(view, recorded);
+  if (const Json* answer = view.find("answer")) field("Answer", codec::read<audit::Answer>(*answer).text());
   for (const Json& vote : view["answer"]["votes"].items()) {
     if (const Json* note = vote.find("note")) field("Note", fmt::format("{}: {}", vote["approver"], note->string()));
   }
-  return decision(Json(view["decision"])
-                      .set("verdict", view["verdict"])
-                      .set("reason", view["reason"])
-                      .set("unjudged", view["unjudged"]));
+  rules::Decision given = decision_in(view);
+  given.verdict = recorded.verdict;
+  return decision(given, recorded.unjudged);
 }
 
 Description& Description::request(const Json& view) {
@@ -111,7 +112,7 @@ Description& Description::request(const Json& view) {
           fmt::format("by {} at {}", vote["approver"], vote["time"]));
     if (const Json* note = vote.find("note")) field("Note", note->string());
   }
-  call(view);
+  call(view, codec::read<record::Decision>(view));
   int number = 0;
   for (const Json& step : view["steps"].items()) {
     const bool is_now = step["record"] == view["record"];
@@ -119,10 +120,8 @@ Description& Description::request(const Json& view) {
     field(number == 0 ? "Steps" : "", fmt::format("{}. {} ({})", number + 1, step["text"], when));
     ++number;
   }
-  decision(Json(view["decision"]).set("reason", view["reason"]));
-  for (const Json& offer : view["offers"].items()) {
-    field("Grant", fmt::format("{}: {}", offer["kind"], offer["text"]));
-  }
+  decision(decision_in(view));
+  for (const Json& offer : view["offers"].items()) field("Grant", fmt::format("{}: {}", offer["kind"], offer["text"]));
   return *this;
 }
 

@@ -1,10 +1,8 @@
 // Calls and decisions as lines for a terminal. Nothing of a call is left out, and every line is printable.
 #pragma once
 
-#include <string_view>
-
-#include "base/json/json.h"
-#include "base/text/text.h"
+#include "model/records/calls.h"
+#include "rules/facts/decision.h"
 
 namespace interlock::cli {
 
@@ -13,9 +11,9 @@ class Description {
   // A name, and text beside it that may have several lines.
   Description& field(std::string_view name, std::string_view text);
   // With where it came from.
-  Description& score(std::string_view name, const Json& score);
+  Description& score(std::string_view name, const rules::Score& score);
   // The verdict, each score, and what would let the call pass.
-  Description& decision(const Json& decision);
+  Description& decision(const rules::Decision& decision, bool is_unjudged = false);
   // A recorded call and its decision.
   Description& recorded(const Json& view);
   // A held call, most telling parts first.
@@ -25,7 +23,7 @@ class Description {
   void print() const;
 
  private:
-  void call(const Json& view);
+  void call(const Json& view, const record::Decision& recorded);
 
   Strings lines_;
 };

@@ -13,11 +13,6 @@ size_t width_of(std::string_view text) {
   return std::ranges::count_if(text, [](char c) { return (static_cast<unsigned char>(c) & 0xc0) != 0x80; });
 }
 
-std::string verdict_word(const Json& envelope) {
-  const std::string standing = audit::standing_of(envelope);
-  return standing == "unjudged" ? "ran without being judged" : standing;
-}
-
 void print_json_line(const Json& value) { fmt::print("{}\n", json_line(value)); }
 
 }  // namespace
@@ -49,23 +44,28 @@ void print_table(const std::vector<Strings>& rows) {
   }
 }
 
-std::string record_line(const Json& envelope) {
+// Members that many kinds have are shown by name, as they are stored.
+std::string record_line(const Json& row) {
+  const record::Record record = record::from_json(row);
+  const std::string verdict = audit::effective_verdict(record);
+  const auto* decision = record.as<record::Decision>();
   Strings details;
-  for (const std::string_view key : {"tool", "verdict", "vote", "outcome", "end", "state", "mode", "purpose"}) {
-    if (const Json* value = envelope.find(key))
-      details.push_back(key == "verdict" ? verdict_word(envelope) : value->string());
+  if (decision != nullptr) details.push_back(decision->tool);
+  if (!verdict.empty()) details.push_back(verdict == "unjudged" ? "ran without being judged" : verdict);
+  for (const std::string_view key : {"vote", "outcome", "end", "state", "mode", "purpose"}) {
+    if (const Json* value = row.find(key)) details.push_back(value->string());
   }
-  if (const Json* risk = envelope.find("risk")) details.push_back("score=" + (*risk)["score"].dump());
+  if (decision != nullptr) details.push_back(fmt::format("score={}", decision->risk.score()));
   for (const std::string_view key :
        {"would", "approval", "approver", "by", "grant", "cause", "decision", "exit_code", "limit", "data", "untrusted",
         "files", "bytes_sent", "bytes_received", "version"}) {
-    if (const Json* value = envelope.find(key)) details.push_back(fmt::format("{}={}", key, text_of(*value)));
+    if (const Json* value = row.find(key)) details.push_back(fmt::format("{}={}", key, text_of(*value)));
   }
-  if (const Json* folder = envelope.find("by_folder")) details.push_back("(all of " + folder->string() + ")");
-  if (const Json* answer = envelope.find("answer")) details.push_back("(" + audit::answer_text(*answer) + ")");
-  const std::string line =
-      fmt::format("{:>5}  {}  {:<11} {:<12} {}", envelope["index"].integer(), envelope["time"].string(),
-                  envelope["kind"].string(), envelope["session"].string(), join(details, " "));
+  if (const Json* folder = row.find("by_folder")) details.push_back("(all of " + folder->string() + ")");
+  if (const Json* answer = row.find("answer"))
+    details.push_back("(" + codec::read<audit::Answer>(*answer).text() + ")");
+  const std::string line = fmt::format("{:>5}  {}  {:<11} {:<12} {}", record.index, record.time, record.kind(),
+                                       record.subject().session, join(details, " "));
   return line.substr(0, line.find_last_not_of(' ') + 1);
 }
 

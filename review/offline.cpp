@@ -4,6 +4,7 @@
 #include "audit/layout.h"
 #include "audit/read/damage.h"
 #include "audit/read/reader.h"
+#include "audit/search/search.h"
 #include "audit/write/log.h"
 #include "review/task.h"
 
@@ -38,6 +39,23 @@ Result<void> record_access_offline(const Home& home, std::string_view purpose, c
   TRY(log->append("access", access, audit::kSystemKey, access_payload(params)));
   log->keep_checkpoint();
   return log->commit();
+}
+
+Result<bool> has_named_agent(const Home& home, const std::string& name) {
+  TRY_SET(audit::Source source, audit::Source::open(home.path, audit::Source::Reach::envelopes));
+  int64_t last = -1;
+  bool is_there = false;
+  for (const std::string_view kind : {record::Agent::kKind, record::Deletion::kKind}) {
+    const audit::Query wanted{.equal = {{"agent", name}, {"kind", std::string(kind)}}};
+    TRY(audit::search(source, wanted, {.run = {last + 1, INT64_MAX}}, [&](const audit::StoredRecord& record) {
+      const auto* deletion = record.as<record::Deletion>();
+      is_there = deletion == nullptr || deletion->state != record::Deletion::State::done;
+      last = record.index;
+      return true;
+    }));
+  }
+  if (!source.damage().empty()) return unavailable("{}", source.damage());
+  return is_there;
 }
 
 }  // namespace interlock::review

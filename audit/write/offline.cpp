@@ -3,8 +3,7 @@
 #include <unistd.h>
 
 #include "audit/layout.h"
-#include "audit/read/reader.h"
-#include "audit/read/recorded_region.h"
+#include "audit/read/snapshot.h"
 #include "audit/write/master_change.h"
 #include "base/os/user.h"
 #include "model/region.h"
@@ -19,8 +18,8 @@ Json by_this_user() { return Json::object({{"by", User::of(::geteuid()).name}, {
 Result<Json> change_master_offline(const std::string& home, const std::optional<KeyService>& service) {
   if (service && !exists(database_path(home))) return start_with_service(home, *service, by_this_user());
   {
-    TRY_SET(Database snapshot, open_snapshot(home));
-    TRY_SET(const std::optional<std::string> region, recorded_region(snapshot));
+    TRY_SET(const Snapshot snapshot, Snapshot::open(home));
+    TRY_SET(const std::optional<std::string> region, snapshot.records().last_region());
     if (service) TRY(check_same_region(region.value_or(""), service->region, "this key service"));
   }
   TRY_SET(const std::unique_ptr<Log> log, Log::open(home));
@@ -28,7 +27,7 @@ Result<Json> change_master_offline(const std::string& home, const std::optional<
 }
 
 Result<Json> change_signing_key_offline(const std::string& home, bool only_prepare) {
-  TRY(open_snapshot(home));  // so that no log is started
+  TRY(Snapshot::open(home));  // so that no log is started
   TRY_SET(const std::unique_ptr<Log> log, Log::open(home));
   TRY(log->begin());
   TRY_SET(Json done, log->change_key(only_prepare, by_this_user()));

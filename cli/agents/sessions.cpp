@@ -34,7 +34,8 @@ Result<int> show_session(const Invocation& given) {
   Description text;
   text.field("Session", fmt::format("{}, of the agent {}", session["session"], session["agent"]));
   text.field("Workspace", session["workspace"].string().empty() ? "none yet" : session["workspace"].string());
-  text.score("data", session["labels"]["data"]).score("untrusted", session["labels"]["untrusted"]).print();
+  const auto labels = codec::read<rules::Labels>(session["labels"]);
+  text.score("data", labels.data).score("untrusted", labels.untrusted).print();
   return kDone;
 }
 

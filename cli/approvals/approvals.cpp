@@ -1,11 +1,11 @@
 // The queue, grants, and the stop button.
 
 #include "approvals/stops/stops.h"
-#include "audit/read/reader.h"
 #include "cli/approvals/commands.h"
 #include "cli/describe.h"
 #include "cli/queue/answering.h"
 #include "cli/task.h"
+#include "review/offline.h"
 
 namespace interlock::cli {
 namespace {
@@ -45,11 +45,9 @@ std::string resume_command(const std::string& agent) {
 // While no daemon runs. A log that cannot be read must not keep an agent from being stopped.
 Result<void> check_agent_on_disk(const Home& home, const std::string& agent) {
   if (agent.empty() || agent == "default") return {};
-  Result<Database> log = audit::open_snapshot(home.path);
-  const Result<int64_t> found =
-      log ? log->number("SELECT 1 FROM agents WHERE state < 2 AND name = ?", {agent}) : Failure(log.error());
+  const Result<bool> found = review::has_named_agent(home, agent);
   if (!found) complain("could not check that an agent has that name: " + found.error().message);
-  if (found && *found == 0) return unavailable("there is no agent \"{}\", so nothing was stopped", agent);
+  if (found && !*found) return unavailable("there is no agent \"{}\", so nothing was stopped", agent);
   return {};
 }
 

@@ -1,4 +1,4 @@
-// Reading records a page at a time: as a list, as counts, or as the story of a session.
+// Reading records a page at a time: as a list, as counts, or as the timeline of a session.
 
 #include <unistd.h>
 
@@ -125,24 +125,29 @@ Result<int> query_records(const Invocation& given) {
 }
 
 // Says whose session it is, and which day, only when that changes.
-class StoryPrinter {
+class TimelinePrinter {
  public:
+  // An event has the members of its record that are told here.
   void print(const Json& event) {
-    const std::string& time = event["time"].string();
-    if (event["principal"].is_string()) principal_ = ", which says it acts for " + event["principal"].string();
-    const std::string heading = fmt::format("{} (UTC), session {} of the agent {} (user {})", time.substr(0, 10),
-                                            event["session"], event["agent"], event["user"].dump());
-    if (event["kind"] == Json("decision") && event["principal"].is_null()) principal_.clear();
-    if (std::exchange(heading_, heading + principal_) != heading + principal_) print_line(heading_);
-
-    const bool is_decision = event["kind"] == Json("decision");
-    print_line("{:>7}  {}Z  {:<8}  {}", event["record"].integer(), time.substr(std::min<size_t>(11, time.size()), 8),
-               is_decision ? audit::standing_of(event) : "", event["text"].string());
-    if (!is_decision || (audit::standing_text(event) == "allowed" && event["approval"].is_null())) return;
-    Strings notes = {fmt::format("score {}", event["risk"]["score"])};
-    if (event["approval"].is_string()) notes.push_back("request " + event["approval"].string());
-    print_line("{:30}{}: {} ({})", "", audit::standing_text(event), event["reason"].string(), join(notes, ", "));
-    if (const Json* answer = event.find("answer")) print_line("{:30}{}", "", audit::answer_text(*answer));
+    const record::Record record = record::from_json(event);
+    const record::Subject& subject = record.subject();
+    const auto* decision = record.as<record::Decision>();
+    if (decision != nullptr) principal_.clear();
+    if (const Json* principal = event.find("principal")) principal_ = ", which says it acts for " + principal->string();
+    const std::string heading =
+        fmt::format("{} (UTC), session {} of the agent {} (user {}){}", record.time.substr(0, 10), subject.session,
+                    subject.agent, subject.user, principal_);
+    if (std::exchange(heading_, heading) != heading) print_line(heading);
+    print_line("{:>7}  {}Z  {:<8}  {}", event["record"].integer(),
+               record.time.substr(std::min<size_t>(11, record.time.size()), 8),
+               decision != nullptr ? audit::effective_verdict(record) : "", event["text"]);
+    if (decision == nullptr) return;
+    const std::string verdict = audit::verdict_text(*decision);
+    if (verdict == "allowed" && decision->approval.empty()) return;
+    print_line("{:30}{}: {} (score {}{})", "", verdict, event["reason"], decision->risk.score(),
+               decision->approval.empty() ? "" : ", request " + decision->approval);
+    if (const Json* answer = event.find("answer"))
+      print_line("{:30}{}", "", codec::read<audit::Answer>(*answer).text());
   }
 
  private:
@@ -153,9 +158,9 @@ class StoryPrinter {
 Result<int> tell_timeline(const Invocation& given) {
   TRY_SET(const Json page, with_paging(given, given.params({"--from", "--to", "--session", "--agent", "--call"})));
   TRY_SET(const Json params, given.numbers({"--record"}, INT64_MAX, page));
-  StoryPrinter story;
+  TimelinePrinter timeline;
   TRY_SET(const Json summary, run_task(given, "timeline", params, [&](const Json& event) {
-            given.json ? print_json(event) : story.print(event);
+            given.json ? print_json(event) : timeline.print(event);
           }));
   remark_on_page(given, summary);
   return kDone;

@@ -2,8 +2,7 @@
 
 #include "review/verify/verify.h"
 
-#include "audit/read/reader.h"
-#include "audit/tree/rotation.h"
+#include "audit/read/snapshot.h"
 #include "audit/witness/cosignatures.h"
 #include "base/os/files.h"
 #include "base/text/saved_text.h"
@@ -21,33 +20,36 @@ Result<int> print_text(const Invocation& given, std::string_view name, const std
   return kDone;
 }
 
+Result<audit::Snapshot> open_log(const Invocation& given) {
+  return as_unavailable(audit::Snapshot::open(given.home.path));
+}
+
 Result<int> key(const Invocation& given) {
-  TRY_SET(Database log, as_unavailable(audit::open_snapshot(given.home.path)));
-  TRY_SET(const audit::VerifierKey own, as_unavailable(audit::own_key(given.home.path, log)));
+  TRY_SET(const audit::Snapshot log, open_log(given));
+  TRY_SET(const audit::VerifierKey own, as_unavailable(log.own_key()));
   if (!given.has("--current")) return print_text(given, "key", own.text());
-  TRY_SET(const audit::KeyHistory keys, as_unavailable(audit::key_history(log, own)));
+  TRY_SET(const audit::KeyHistory keys, as_unavailable(log.key_history()));
   return print_text(given, "key", keys.current().text());
 }
 
-Result<std::string> chosen_checkpoint(const Invocation& given, Database& log) {
-  if (!given.has("--witnessed")) return audit::latest_checkpoint(log);
-  TRY_SET(std::string note, audit::witnessed_checkpoint(log));
+Result<std::string> chosen_checkpoint(const Invocation& given, audit::Snapshot& log) {
+  if (!given.has("--witnessed")) return as_unavailable(log.checkpoints().latest());
+  TRY_SET(std::string note, as_unavailable(audit::witnessed_checkpoint(log.database())));
   if (note.empty()) return unavailable("no witness has cosigned this log; `interlock audit witnesses` says why");
   return note;
 }
 
 Result<int> checkpoint(const Invocation& given) {
-  TRY_SET(Database log, as_unavailable(audit::open_snapshot(given.home.path)));
-  TRY_SET(const std::string note, as_unavailable(chosen_checkpoint(given, log)));
+  TRY_SET(audit::Snapshot log, open_log(given));
+  TRY_SET(const std::string note, chosen_checkpoint(given, log));
   return print_text(given, "checkpoint", note);
 }
 
 Result<int> prove(const Invocation& given) {
   TRY_SET(const int64_t index, given.number("INDEX", 0, INT64_MAX));
-  TRY_SET(Database log, as_unavailable(audit::open_snapshot(given.home.path)));
-  TRY_SET(const std::string note, as_unavailable(chosen_checkpoint(given, log)));
-  TRY_SET(const audit::Snapshot snapshot, as_unavailable(audit::Snapshot::open(given.home.path)));
-  TRY_SET(const std::string proof, as_unavailable(snapshot.proof_file(index, note)));
+  TRY_SET(audit::Snapshot log, open_log(given));
+  TRY_SET(const std::string note, chosen_checkpoint(given, log));
+  TRY_SET(const std::string proof, as_unavailable(log.proof_file(index, note)));
   return print_text(given, "proof", proof);
 }
 

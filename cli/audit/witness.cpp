@@ -1,6 +1,6 @@
 // The commands about witnesses and the signing key.
 
-#include "audit/read/reader.h"
+#include "audit/read/snapshot.h"
 #include "audit/witness/witnessing.h"
 #include "audit/write/offline.h"
 #include "cli/audit/commands.h"
@@ -11,8 +11,8 @@ namespace {
 Result<Json> fetch_witnessing(const Invocation& given) {
   if (given.has("--send") || given.has_daemon())
     return given.ask("log.witnesses", Json::object({{"send", given.has("--send")}}));
-  TRY_SET(Database log, audit::open_snapshot(given.home.path));
-  return audit::witness_status(log);
+  TRY_SET(audit::Snapshot log, audit::Snapshot::open(given.home.path));
+  return audit::witness_status(log.database());
 }
 
 Result<int> show_witnesses(const Invocation& given) {

@@ -1,2 +1,2 @@
 # The demo command.
-interlock_library(USES audit/verify cli)
+interlock_library(USES audit/backup cli)

@@ -6,9 +6,8 @@
 #include <array>
 #include <csignal>
 
-#include "audit/layout.h"
-#include "audit/query/query.h"
-#include "audit/read/reader.h"
+#include "audit/backup/forgery.h"
+#include "audit/read/snapshot.h"
 #include "audit/verify/verify.h"
 #include "cli/demo/commands.h"
 #include "cli/demo/stage.h"
@@ -130,12 +129,13 @@ class Demo {
   Result<void> audit() {
     heading("Every step is in the log, chained and signed.");
     TRY(stage_.stop_daemon());
-    TRY_SET(Database log, audit::open_snapshot(stage_.home.path));
-    TRY(audit::query(log, {}, [&](const Json& envelope) {
-      if (envelope["verdict"] == Json("ask") && !first_held_) first_held_ = envelope["index"].integer();
-      print_line(record_line(envelope));
+    TRY_SET(const audit::Snapshot log, audit::Snapshot::open(stage_.home.path));
+    TRY(log.records().each(0, [&](int64_t, const std::string& bytes) -> Result<bool> {
+      TRY_SET(const audit::StoredRecord record, audit::StoredRecord::parse(bytes));
+      if (record.verdict() == Verdict::ask && !first_held_) first_held_ = record.index;
+      return print_line(record_line(record.json)), true;
     }));
-    TRY_SET(trust_.key, audit::own_key(stage_.home.path, log));
+    TRY_SET(trust_.key, log.own_key());
     TRY_SET(const audit::Verification result, audit::verify(stage_.home.path, trust_));
     TRY(expect(!result.finding, "the log to verify"));
     print_line("   interlock audit verify: verified {} records.", result.records);
@@ -145,12 +145,7 @@ class Demo {
   Result<void> tamper() {
     heading(fmt::format("Someone edits a copy, so that record {} says \"allow\".", first_held_.value_or(0)));
     const std::string copy = stage_.root + "/copy";
-    TRY(make_folders(copy));
-    TRY_SET(Database original, Database::open(audit::database_path(stage_.home.path), Database::Mode::read));
-    TRY(original.run("VACUUM INTO ?", {audit::database_path(copy)}));
-    TRY_SET(Database edited, Database::open(audit::database_path(copy), Database::Mode::write));
-    TRY(edited.run(R"(UPDATE records SET body = CAST(replace(body, '"ask"', '"allow"') AS BLOB) WHERE idx = ?)",
-                   {first_held_.value_or(0)}));
+    TRY(audit::forge_copy(stage_.home.path, copy, first_held_.value_or(0), R"("ask")", R"("allow")"));
     TRY_SET(const audit::Verification result, audit::verify(copy, trust_));
     TRY(expect(result.finding && result.finding->record == first_held_, "verification to name the edited record"));
     print_line("   interlock audit verify: FAILED: " + result.finding->message);

@@ -1,2 +1,2 @@
 # Commands that check, test and replay a policy.
-interlock_library(USES rules/scenarios cli)
+interlock_library(USES review/replay cli)

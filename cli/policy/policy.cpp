@@ -129,9 +129,10 @@ Result<Json> judge_in_session(const Invocation& given, const ToolCall& call) {
 
 Result<int> check_call(const Invocation& given) {
   TRY_SET(const ToolCall call, read_call(given));
-  TRY_SET(const Json decision, given.has("--session") ? judge_in_session(given, call) : judge_here(given, call));
-  given.json ? print_json(decision) : Description().decision(decision).print();
-  return decision["verdict"] == Json("allow") ? kDone : kNotRight;
+  TRY_SET(const Json answer, given.has("--session") ? judge_in_session(given, call) : judge_here(given, call));
+  const auto decision = codec::read<rules::Decision>(answer);
+  given.json ? print_json(answer) : Description().decision(decision).print();
+  return decision.verdict == Verdict::allow ? kDone : kNotRight;
 }
 
 Result<int> explain(const Invocation& given) {

@@ -29,9 +29,7 @@ std::string records_target() {
   return fmt::format("interlock.records (host, idx, time, score, rules, {}, body)", text_column_names());
 }
 
-Result<void> add_record_line(std::string& lines, int64_t host, std::string_view body) {
-  TRY_SET(const Json stored, Json::parse(body));
-  const record::Record record = record::from_json(stored);
+void add_record_line(std::string& lines, int64_t host, const audit::StoredRecord& record) {
   const auto* decision = record.as<record::Decision>();
   lines += fmt::format("{}\t{}\t", host, record.index);
   const auto add = [&](bool is_there, std::string_view value) {
@@ -42,19 +40,18 @@ Result<void> add_record_line(std::string& lines, int64_t host, std::string_view 
   add(decision != nullptr, decision != nullptr ? std::to_string(decision->risk.score()) : "");
   add(decision != nullptr, decision != nullptr ? array_literal(decision->rules) : "");
   for (const TextColumn& column : kTextColumns) {
-    const Json& value = stored[column.member];
+    const Json& value = record.json[column.member];
     add(value.is_string(), value.string());
   }
-  add_copied(lines, body);
+  add_copied(lines, record.bytes);
   lines += '\n';
-  return {};
 }
 
 std::string checked_columns() {
   return "idx, body, round(extract(epoch FROM time) * 1000000), score, to_json(rules), " + text_column_names();
 }
 
-std::string_view wrong_column(const Table& rows, int row, const record::Record& record, const Json& stored) {
+std::string_view wrong_column(const Table& rows, int row, const audit::StoredRecord& record) {
   int column = 2;
   const auto next_is = [&](bool is_there, std::string_view value) {
     const int at = column++;
@@ -67,7 +64,7 @@ std::string_view wrong_column(const Table& rows, int row, const record::Record& 
   // PostgreSQL escapes JSON as we do.
   if (!next_is(decision != nullptr, decision != nullptr ? Json(decision->rules).dump() : "")) return "rules";
   for (const TextColumn& one : kTextColumns) {
-    const Json& value = stored[one.member];
+    const Json& value = record.json[one.member];
     if (!next_is(value.is_string(), value.string())) return one.name;
   }
   return "";

@@ -2,9 +2,9 @@
 // verifier makes them again, all through this file.
 #pragma once
 
+#include "audit/store/records.h"
 #include "audit/tree/merkle.h"
 #include "fleet/database/postgres.h"
-#include "model/records/record.h"
 
 namespace interlock::fleet {
 
@@ -31,12 +31,12 @@ inline constexpr TextColumn kTextColumns[] = {{"kind", "kind", "kind"},
 
 // The table and its columns, as COPY takes them; and one line for that.
 std::string records_target();
-Result<void> add_record_line(std::string& lines, int64_t host, std::string_view body);
+void add_record_line(std::string& lines, int64_t host, const audit::StoredRecord& record);
 
 // What to select of a record: `idx`, `body`, and then what `wrong_column` compares.
 std::string checked_columns();
 // The first column of that row that does not say what its record does; or nothing.
-std::string_view wrong_column(const Table& rows, int row, const record::Record& record, const Json& stored);
+std::string_view wrong_column(const Table& rows, int row, const audit::StoredRecord& record);
 
 // A proof as the table `checkpoints` has it: its hashes, joined, in base64.
 std::string proof_text(const audit::Proof& proof);

@@ -57,9 +57,9 @@ Result<int64_t> find_events(Postgres& database, const EventQuery& query, const E
   const Selection selection = selection_for(query);
   int64_t misplaced = 0;
   TRY(database.each(selection.sql, selection.values, [&](const Table& row) {
-    Json stored = Json::parse(row.text(0, 2)).value_or(Json());
-    if (!stored.is_object() || !audit::matches_envelope(query.wanted, stored)) return ++misplaced, true;
-    return visit(row.text(0, 0), row.text(0, 1), std::move(stored));
+    Result<audit::StoredRecord> record = audit::StoredRecord::parse(std::string(row.text(0, 2)));
+    if (!record || !audit::matches_envelope(query.wanted, *record)) return ++misplaced, true;
+    return visit(row.text(0, 0), row.text(0, 1), std::move(record->json));
   }));
   return misplaced;
 }

@@ -2,12 +2,7 @@
 // database was slow would hold up the daemon's WAL checkpoints and erasures.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <vector>
-
 #include "audit/read/snapshot.h"
-#include "base/text/text.h"
 
 namespace interlock::fleet {
 
@@ -27,8 +22,7 @@ struct Batch {
   audit::Proof proof;                      // that the checkpoint starts with what was shipped and these
   std::vector<audit::Rotation> rotations;  // those that the database lacks
 
-  // `log` is a snapshot.
-  static Result<Batch> read(const std::string& home, Database& log, const Shipped& shipped);
+  static Result<Batch> read(const audit::Snapshot& log, const Shipped& shipped);
 };
 
 // Keeps a log that declares a region from being sent to a database that declares another.
@@ -38,7 +32,7 @@ class Residency {
 
   const std::string& declared() const { return declared_; }
   // Reads only the records that are new since it was last called. Returns the log's size.
-  Result<int64_t> check(Database& log);
+  Result<int64_t> check(const audit::Snapshot& log);
 
  private:
   std::string declared_;

@@ -1,6 +1,5 @@
 #include "fleet/ship/shipper.h"
 
-#include "audit/read/reader.h"
 #include "base/as_unavailable.h"
 #include "fleet/database/columns.h"
 #include "fleet/database/schema.h"
@@ -21,19 +20,19 @@ Result<void> copy_lines(Postgres& database, const std::string& target, std::stri
 
 }  // namespace
 
-Result<Database> Shipper::open_log() { return as_unavailable(audit::open_snapshot(home_)); }
+Result<audit::Snapshot> Shipper::open_log() { return as_unavailable(audit::Snapshot::open(home_)); }
 
 Result<int64_t> Shipper::look() {
-  TRY_SET(Database log, open_log());
+  TRY_SET(const audit::Snapshot log, open_log());
   return residency_.check(log);
 }
 
 Result<void> Shipper::connect() {
   audit::VerifierKey key;
   {
-    TRY_SET(Database log, open_log());
+    TRY_SET(const audit::Snapshot log, open_log());
     TRY(residency_.check(log));
-    TRY_SET(key, as_unavailable(audit::own_key(home_, log)));
+    TRY_SET(key, as_unavailable(log.own_key()));
   }
   TRY_SET(Postgres database, Postgres::connect(address_));
   TRY(migrate(database));
@@ -56,11 +55,11 @@ Result<Shipper::Progress> Shipper::send_batch() {
   const Shipped shipped{turn.integer(0, 0), std::string(turn.text(0, 1)), static_cast<size_t>(turn.integer(0, 2))};
   // Only now, or another shipper could have sent more than this snapshot has.
   TRY_SET(const Batch batch, [&]() -> Result<Batch> {
-    TRY_SET(Database log, open_log());
+    TRY_SET(const audit::Snapshot log, open_log());
     TRY(residency_.check(log));
-    TRY_SET(const audit::VerifierKey key, as_unavailable(audit::own_key(home_, log)));
+    TRY_SET(const audit::VerifierKey key, as_unavailable(log.own_key()));
     if (key.name != origin_) return unavailable("the home has a new log, which is enrolled next");
-    return as_unavailable(Batch::read(home_, log, shipped));
+    return as_unavailable(Batch::read(log, shipped));
   }());
   if (batch.problem.empty()) {
     TRY(copy(shipped, batch));
@@ -87,8 +86,10 @@ Result<void> Shipper::copy(const Shipped& shipped, const Batch& batch) {
   auto body = batch.bodies.begin();
   TRY(database_->copy(records_target(), [&]() -> Result<std::string> {
     std::string lines;
-    for (; body != batch.bodies.end() && lines.size() < kCopiedAtOnce; ++body)
-      TRY(as_unavailable(add_record_line(lines, host_, *body)));
+    for (; body != batch.bodies.end() && lines.size() < kCopiedAtOnce; ++body) {
+      TRY_SET(const audit::StoredRecord record, as_unavailable(audit::StoredRecord::parse(*body)));
+      add_record_line(lines, host_, record);
+    }
     return lines;
   }));
 

@@ -36,7 +36,7 @@ class Shipper {
   const std::string& origin() const { return origin_; }
 
  private:
-  Result<Database> open_log();
+  Result<audit::Snapshot> open_log();
   Result<void> connect();
   Result<void> copy(const Shipped& shipped, const Batch& batch);
 

@@ -132,17 +132,16 @@ class HostCheck {
     };
     if (rows.integer(row, 0) > index) return bad("is missing", index);
     if (rows.integer(row, 0) < index) return bad("was added", rows.integer(row, 0));
-    const std::string_view body = rows.text(row, 1);
-    const Json stored = Json::parse(body).value_or(Json());
-    record::Record record = record::from_json(stored);
-    if (!stored.is_object() || record.index != index) return bad("was altered or moved", index);
+    Result<audit::StoredRecord> stored = audit::StoredRecord::parse(std::string(rows.text(row, 1)));
+    if (!stored || stored->index != index) return bad("was altered or moved", index);
+    audit::StoredRecord& record = *stored;
     if (record.prev != to_hex(last_leaf_))
       return covered_ == index ? bad("was altered", index) : bad("was altered, or else the next one was", index - 1);
     const auto* origin = record.as<record::Origin>();
     if (index == 0 && (origin == nullptr || origin->verifier_key != host_.key))
       return bad("names another key than the host's", 0);
 
-    std::string_view column = wrong_column(rows, row, record, stored);
+    std::string_view column = wrong_column(rows, row, record);
     if (rows.text(row, 5 + std::size(kTextColumns)) != host_.name) column = "host";
     if (!column.empty() && !wrong_column_) {
       wrong_column_ =
@@ -153,7 +152,7 @@ class HostCheck {
     decisions_ += record.is<record::Decision>() ? 1 : 0;
     votes_ += answer != nullptr && answer->is_vote() ? 1 : 0;
     outcomes_ += record.is<record::Outcome>() ? 1 : 0;
-    last_leaf_ = audit::leaf_hash(body);
+    last_leaf_ = audit::leaf_hash(record.bytes);
     tree_.append(last_leaf_);
     last_ = std::move(record);
     return {};
@@ -194,7 +193,7 @@ class HostCheck {
   std::vector<Alarm> alarms_;
   audit::Frontier tree_;
   Digest last_leaf_{};
-  record::Record last_;
+  audit::StoredRecord last_;
   int64_t covered_ = 0;  // by a good checkpoint
   bool differs_from_pin_ = false;
   Found wrong_column_;

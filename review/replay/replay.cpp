@@ -1,0 +1,112 @@
+#include "review/replay/replay.h"
+
+#include "base/text/path.h"
+#include "rules/arguments/arguments.h"
+#include "rules/evaluate/wording.h"
+#include "rules/facts/payload.h"
+#include "rules/gather/disk.h"
+#include "rules/gather/gather.h"
+#include "rules/load/agent_policy.h"
+#include "rules/load/load.h"
+
+namespace interlock::review {
+namespace {
+
+constexpr size_t kShownCallBytes = 160;
+
+std::string session_key(const record::Subject& subject) {
+  return Json(Json::Array{subject.agent, subject.user, subject.session}).dump();
+}
+
+// Whether the policy has a description of its own for a program that the call ran.
+bool redefines_program(const rules::Policy& policy, const rules::Facts& facts) {
+  const auto is_own = [&](const std::string& name) {
+    const std::string_view program = file_name(name);
+    return policy.programs.find(program) != rules::shell::Programs().find(program);
+  };
+  return std::ranges::any_of(facts.parts, [&](const rules::Part& part) {
+    return is_own(part.program) || std::ranges::any_of(part.wrappers, is_own);
+  });
+}
+
+}  // namespace
+
+std::optional<Replay::Difference> Replay::take(const record::Record& record, const Json& payload) {
+  if (const auto* decision = record.as<record::Decision>()) return judge(record, *decision, payload);
+  const std::string session = session_key(record.subject());
+  const auto raise = [&](int data, int untrusted, const std::string& cause) {
+    simulation_.labels(session).raise({{data, cause}, {untrusted, cause}}, record.index);
+  };
+  record.visit(
+      [&](const record::Policy&) { recorded_ = rules::load_recorded_policy(payload).value_or(nullptr); },
+      [&](const record::Agent& agent) {
+        tightened_[agent.subject.user] = rules::tighten(host_, payload["policy"].string()).value_or(host_);
+      },
+      [&](const record::Prompt&) { simulation_.prompt(session, payload["text"].string()); },
+      [&](const record::Clear&) { simulation_.labels(session) = {}; },
+      [&](const record::Read& read) { raise(read.data, read.untrusted, "reading " + payload["path"].string()); },
+      [&](const record::Inherit& heir) { raise(heir.data, heir.untrusted, "going on from the session " + heir.from); },
+      [&](const record::Report& report) { take_output(record, payload["output"], !report.is_error); },
+      [&](const record::Outcome&) { take_output(record, Json::Array{payload["stdout"], payload["stderr"]}, false); },
+      [](const auto&) {});
+  return {};
+}
+
+void Replay::take_output(const record::Record& record, const Json& output, bool can_vouch) {
+  const auto call = open_.extract(record.decision());
+  if (!call) return;
+  auto& [args, decision] = call.mapped();
+  decision.vouches = decision.vouches && can_vouch;
+  simulation_.report(session_key(record.subject()), args, decision, rules::as_text(output), record.index);
+}
+
+// The recorded facts hold what the old policy needed. The new one may describe tools and programs otherwise, and
+// name other files inside the folders that were read; for those, today's disk has to stand in.
+rules::Facts Replay::facts_for(const rules::Policy& policy, const std::string& session, const ToolCall& call,
+                               rules::Facts facts) {
+  const bool was_understood = is_built_in(call.tool) && std::ranges::all_of(facts.parts, &rules::Part::familiar) &&
+                              !redefines_program(policy, facts) && !(recorded_ && redefines_program(*recorded_, facts));
+  Result<rules::Facts> fresh = invalid("");
+  if (!was_understood) fresh = rules::gather(policy, call, facts.places, simulation_.scanner(session));
+  if (!fresh) {
+    // A folder that cannot be read is then marked as one that may hold anything.
+    std::ignore = rules::resolve_files(rules::applicable_rules(policy, call), facts);
+    return facts;
+  }
+  // Only the record knows the labels that files carried then.
+  for (const rules::Part& part : facts.parts) {
+    std::ranges::copy_if(part.files, std::back_inserter(fresh->parts.front().files),
+                         [](const rules::FileUse& use) { return use.data > 0 || use.untrusted > 0; });
+  }
+  return std::move(*fresh);
+}
+
+std::optional<Replay::Difference> Replay::judge(const record::Record& record, const record::Decision& then,
+                                                const Json& payload) {
+  if (payload.is_null()) return ++unread_, std::nullopt;
+  ++calls_;
+  const auto given = rules::DecisionPayload::from(payload);
+  const record::Subject& subject = then.subject;
+  const std::string session = session_key(subject);
+  const ToolCall call{subject.agent, then.tool, given.request.args, then.confined};
+  const Millis time = parse_time(record.time).value_or(TimeSpan()).first;
+  const bool has_own = subject.agent != "default" && tightened_.contains(subject.user);
+  const PolicyPtr policy = has_own ? tightened_.at(subject.user) : host_;
+  simulation_.use(policy);
+  const rules::Decision now = simulation_.judge(session, call, facts_for(*policy, session, call, given.facts), time);
+  if (then.verdict == Verdict::allow || then.unjudged) {
+    simulation_.apply(session, call, now, record.index, time);
+    if (!call.is_connection())
+      open_[record.index] = {now.vouches ? call.args : Json(), {.raises = now.raises, .vouches = now.vouches}};
+  }
+  const Verdict was = given.decision.would.value_or(given.decision.verdict);
+  // A tool whose definition had changed is held under any policy.
+  const Verdict verdict =
+      std::max(given.session.redefined ? Verdict::ask : Verdict::allow, now.would.value_or(now.verdict));
+  if (was == verdict) return {};
+  const std::string shown = rules::show_call(call.tool, simulation_.scanner(session).masked(call.args));
+  return Difference{record.index, subject.session, call.tool, was, verdict, shorten(shown, kShownCallBytes),
+                    now.reason};
+}
+
+}  // namespace interlock::review
