@@ -1,2 +1,2 @@
-# What the log's readers and its writer share.
+# Where the log keeps its files, and what a legal hold covers.
 interlock_library(USES model/records)

@@ -4,7 +4,7 @@
 
 #include "audit/keys/master_key.h"
 #include "audit/layout.h"
-#include "audit/read/reader.h"
+#include "audit/read/snapshot.h"
 #include "audit/write/writer_files.h"
 #include "base/text/path.h"
 #include "base/time/time.h"
@@ -15,6 +15,13 @@ namespace {
 constexpr int kBackupVersion = 1;
 constexpr int kBackupTries = 3;
 constexpr size_t kMaxSmallFile = 8 << 20;
+
+struct Manifest {
+  int64_t version = kBackupVersion;
+  std::string time;
+  std::string checkpoint;
+  void fields(auto& f) { f.always("version", version, "time", time, "checkpoint", checkpoint); }
+};
 
 // Unless they are kept, they end as they were found: half a backup may hold keys, and is in the way of the next try.
 class EmptyFolders {
@@ -52,10 +59,8 @@ class EmptyFolders {
 
 // Keys are otherwise only added, so they fit an earlier snapshot unless this has changed since.
 Result<int64_t> keys_retired(const std::string& home) {
-  TRY_SET(Database log, open_snapshot(home));
-  return log.number("SELECT count(*) FROM erasures").value_or(0) +
-         log.number("SELECT count(*) FROM retired_keys").value_or(0) +
-         log.number("SELECT count(*) FROM rotations").value_or(0);
+  TRY_SET(const Snapshot log, Snapshot::open(home));
+  return std::ssize(log.abandoned_keys()) + log.rotations().count().value_or(0);
 }
 
 Result<void> copy_log(const std::string& home, const std::string& folder, const std::optional<std::string>& keys) {
@@ -73,15 +78,14 @@ Result<void> copy_log(const std::string& home, const std::string& folder, const 
 }
 
 Result<Backup> fill_backup(const std::string& home, const std::string& folder, const std::optional<std::string>& keys) {
-  const std::string time = format_time(wall_clock());
+  Manifest manifest{.time = format_time(wall_clock())};
   TRY(copy_log(home, folder, keys));
   TRY(make_folders(keys_path(folder)));
   TRY(copy_small_file(verifier_key_path(home), verifier_key_path(folder)));
   TRY(copy_small_file(home + "/policy.toml", folder + "/policy.toml"));
-  TRY_SET(Database copy, open_snapshot(folder));
-  TRY_SET(const std::string note, latest_checkpoint(copy));
-  const Json manifest = Json::object({{"version", kBackupVersion}, {"time", time}, {"checkpoint", note}});
-  TRY(write_file_durably(manifest_path(folder), manifest.dump() + "\n"));
+  TRY_SET(const Snapshot copy, Snapshot::open(folder));
+  TRY_SET(manifest.checkpoint, copy.checkpoints().latest());
+  TRY(write_file_durably(manifest_path(folder), codec::write(manifest).dump() + "\n"));
   return Backup::read(folder);
 }
 
@@ -120,12 +124,12 @@ Result<Backup> Backup::read(const std::string& folder) {
   if (!exists(manifest_path(folder)) || !exists(database_path(folder)))
     return invalid("{} is no whole backup: `interlock audit backup` makes one, with audit.db and backup.json", folder);
   TRY_SET(const std::string text, read_file(manifest_path(folder), 2 * kMaxNoteBytes));
-  const Json manifest = Json::parse(text).value_or(Json());
-  if (manifest["version"].integer() > kBackupVersion)
+  const auto manifest = codec::read<Manifest>(Json::parse(text).value_or(Json()));
+  if (manifest.version > kBackupVersion)
     return unavailable("{} was made by a newer Interlock; upgrade Interlock", folder);
-  const Result<Checkpoint> checkpoint = Checkpoint::parse_unverified(manifest["checkpoint"].string());
+  const Result<Checkpoint> checkpoint = Checkpoint::parse_unverified(manifest.checkpoint);
   if (!checkpoint) return unavailable("{} is damaged; use another backup", manifest_path(folder));
-  return Backup{manifest["checkpoint"].string(), *checkpoint, manifest["time"].string()};
+  return Backup{manifest.checkpoint, *checkpoint, manifest.time};
 }
 
 Result<Backup> back_up(const std::string& home, const std::string& folder, const std::optional<std::string>& keys) {

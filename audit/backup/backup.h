@@ -1,7 +1,6 @@
 // Copies of the log that are consistent although the daemon goes on writing. docs/backup.md describes them.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 

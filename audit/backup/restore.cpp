@@ -5,8 +5,7 @@
 
 #include "audit/backup/backup.h"
 #include "audit/layout.h"
-#include "audit/read/reader.h"
-#include "audit/tree/rotation.h"
+#include "audit/read/snapshot.h"
 #include "audit/write/log.h"
 #include "base/text/path.h"
 
@@ -41,36 +40,24 @@ Result<void> move_files(std::span<const char* const> names, const std::string& f
   return {};
 }
 
-// As far as it can still be read.
-void add_numbers(const std::string& path, std::string_view sql, std::set<KeyId>& numbers) {
-  Result<Database> database = Database::open(path, Database::Mode::read);
-  if (database)
-    std::ignore = database->each(sql, {}, [&](const Row& row) { return numbers.insert(row.integer(0)), true; });
-}
-
-std::set<KeyId> recorded_erasures(const std::string& home) {
-  std::set<KeyId> keys;
-  add_numbers(database_path(home), "SELECT key FROM erasures", keys);
-  add_numbers(database_path(home), "SELECT key FROM retired_keys", keys);
-  add_numbers(database_path(home),
-              "SELECT json_extract(CAST(body AS TEXT), '$.session_key') AS own "
-              "FROM erasures CROSS JOIN records ON idx = record WHERE own IS NOT NULL",
-              keys);
-  return keys;
+// Not through a snapshot, which a damaged log may not give.
+std::set<KeyId> abandoned_keys_in(const std::string& home) {
+  Result<Database> database = Database::open(database_path(home), Database::Mode::read);
+  return database ? Tables(*database).abandoned_keys() : std::set<KeyId>();
 }
 
 // What is known, from outside a backup, of how far its log went.
-struct Hindsight {
+struct LaterHistory {
   std::string last_note;  // the largest checkpoint
   uint64_t last_size = 0;
-  std::string loss;          // how the backup is known to lack records, if it is
-  bool saw_the_end = false;  // so that no loss means that there is none
+  std::string loss;           // how the backup is known to lack records, if it is
+  bool is_end_known = false;  // so that no loss means that there is none
 };
 
 class Restorer {
  public:
   Restorer(const std::string& home, const RestorePlan& plan, Backup backup)
-      : home_(home), plan_(plan), backup_(std::move(backup)), stage_(home + "/restoring"), fresh_(stage_ + "/new") {
+      : home_(home), plan_(plan), backup_(std::move(backup)), stage_(home + "/restoring"), new_log_(stage_ + "/new") {
     aside_ = fmt::format("{}/earlier/{}-{}", home, format_time(wall_clock()).substr(0, 10), random_id(6));
     remove_tree(stage_);
   }
@@ -78,31 +65,37 @@ class Restorer {
   Restorer& operator=(const Restorer&) = delete;
   ~Restorer() { remove_tree(stage_); }
 
-  Result<Json> run() {
+  Result<Restored> run() {
     TRY(check_same_log());
     TRY(stage());
-    const std::set<KeyId> in_backup = recorded_erasures(stage_);
-    std::set<KeyId> erased = recorded_erasures(home_);
-    for (const std::string& folder : {home_, stage_})
-      add_numbers(payload_keys_path(folder), "SELECT id FROM keys WHERE wrapped = zeroblob(length(wrapped))", erased);
+    const std::set<KeyId> in_backup = abandoned_keys_in(stage_);
+    std::set<KeyId> erased = abandoned_keys_in(home_);
+    for (const std::string& folder : {home_, stage_}) erased.merge(Keyring::destroyed(folder));
     erased.insert(in_backup.begin(), in_backup.end());
     const size_t erased_since = erased.size() - in_backup.size();
-    TRY_SET(Hindsight known, look_back());
+    TRY_SET(LaterHistory known, later_history());
     if (known.loss.empty() && erased_since > 0) known.loss = "the home has made erasures since";
     if (!plan_.new_origin) TRY(check_complete(known));
     if (exists(master_key_path(stage_))) {
       TRY_SET(Keyring keyring, Keyring::open(stage_, Database::Mode::write));
       TRY(keyring.destroy({erased.begin(), erased.end()}));
     }
-    TRY_SET(Json done, plan_.new_origin ? begin_anew(known, erased_since) : carry_on());
+    TRY_SET(Restored done, plan_.new_origin ? begin_new_origin(known, erased_since) : keep_origin());
     if (!exists(home_ + "/policy.toml")) TRY(copy_small_file(plan_.backup + "/policy.toml", home_ + "/policy.toml"));
-    if (exists(found())) done.set("found", found());
-    return done.set("records", backup_.checkpoint.size).set("erased_again", erased_since);
+    if (exists(found())) done.found = found();
+    done.records = backup_.checkpoint.size;
+    done.erased_again = erased_since;
+    return done;
   }
 
  private:
   std::string found() const { return aside_ + "/found"; }
   const std::string& origin() const { return backup_.checkpoint.origin; }
+
+  Result<VerifierKey> first_key() const {
+    TRY_SET(const Snapshot staged, Snapshot::open(stage_));
+    return staged.own_key();
+  }
 
   Result<void> check_same_log() const {
     const Result<VerifierKey> own = VerifierKey::parse(read_file(verifier_key_path(home_), kMaxNoteBytes).value_or(""));
@@ -128,13 +121,14 @@ class Restorer {
   }
 
   // A checkpoint's signature is not asked for: it may be by a later key, and can only count against the backup.
-  Result<uint64_t> weigh(Database& staged, Hindsight& known, const std::string& note, std::string_view source) const {
+  Result<uint64_t> compare_with_backup(const Snapshot& staged, LaterHistory& known, const std::string& note,
+                                       std::string_view source) const {
     const Result<Checkpoint> other = Checkpoint::parse_unverified(note);
     if (!other) return 0;
     if (other->origin != origin()) return unavailable("{} is of another log than the backup", source);
     if (other->size > known.last_size) std::tie(known.last_size, known.last_note) = std::pair(other->size, note);
     const uint64_t size = backup_.checkpoint.size;
-    TRY_SET(const Frontier tree, Frontier::load(std::min(other->size, size), stored_nodes(staged)));
+    TRY_SET(const Frontier tree, staged.tree().frontier(std::min(other->size, size)));
     if (other->size > size) {
       known.loss = fmt::format("it has {} records, and {} covers {}", size, source, other->size);
     } else if (tree.root() != other->root) {
@@ -143,32 +137,30 @@ class Restorer {
     return other->size;
   }
 
-  Result<Hindsight> look_back() const {
-    TRY_SET(Database staged, open_snapshot(stage_));
+  Result<LaterHistory> later_history() const {
+    TRY_SET(const Snapshot staged, Snapshot::open(stage_));
     const uint64_t size = backup_.checkpoint.size;
-    Hindsight known{backup_.note, size};
-    Result<Database> present = open_snapshot(home_);
-    const std::string anchor = tidy_note(read_file(anchor_path(home_), kMaxNoteBytes).value_or(""));
-    TRY_SET(const uint64_t anchored, weigh(staged, known, anchor, "the home's checkpoint file"));
+    LaterHistory known{backup_.note, size};
+    const Result<Snapshot> present = Snapshot::open(home_);
+    TRY_SET(const uint64_t in_file,
+            compare_with_backup(staged, known, read_checkpoint_file(home_), "the home's checkpoint file"));
     TRY_SET(const uint64_t stored,
-            weigh(staged, known, present ? latest_checkpoint(*present).value_or("") : "", "the home's log"));
-    TRY_SET(const uint64_t given, weigh(staged, known, plan_.since, "the checkpoint given"));
+            compare_with_backup(staged, known, present ? present->checkpoints().latest().value_or("") : "",
+                                "the home's log"));
+    TRY_SET(const uint64_t given, compare_with_backup(staged, known, plan_.since, "the checkpoint given"));
     // The checkpoint file lags while the daemon runs, but a start after this stop would have moved it on.
-    TRY_SET(const std::string last_body, record_at(staged, static_cast<int64_t>(size) - 1));
-    const Json last = Json::parse(last_body).value_or(Json());
-    const bool was_stopped = last["kind"] == Json("stop") || last["offline"].boolean();
-    known.saw_the_end = stored == size || given == size || (anchored == size && was_stopped);
+    TRY_SET(const StoredRecord last, staged.records().at(static_cast<int64_t>(size) - 1));
+    const bool was_stopped = last.is<record::Stop>() || last.offline();
+    known.is_end_known = stored == size || given == size || (in_file == size && was_stopped);
 
-    TRY_SET(const VerifierKey first, own_key(stage_, staged));
-    TRY_SET(const KeyHistory keys, key_history(staged, first));
+    TRY_SET(const KeyHistory keys, staged.key_history());
     const Result<Signer> signer = read_signer(signing_key_path(home_));
-    if (signer && known.loss.empty() &&
-        std::ranges::count(keys.terms(), signer->verifier(), &KeyHistory::Term::key) == 0)
+    if (signer && known.loss.empty() && !keys.has(signer->verifier()))
       known.loss = "the home's signing key has been rotated since";
     return known;
   }
 
-  Result<void> check_complete(const Hindsight& known) const {
+  Result<void> check_complete(const LaterHistory& known) const {
     if (!known.loss.empty()) {
       return unavailable(
           "the backup has lost records: {}. Signing on from it would fork the log; use a later backup, or add "
@@ -177,7 +169,7 @@ class Restorer {
     }
     if (!exists(signing_key_path(stage_)))
       return unavailable("the backup has no signing key; name its folder with --keys, or add --new-origin");
-    if (known.saw_the_end || plan_.is_complete) return {};
+    if (known.is_end_known || plan_.is_complete) return {};
     return unavailable(
         "nothing here shows whether the log went on after this backup's {} records. Give its last checkpoint with "
         "--since, or add --complete if you know that it did not, or else --new-origin",
@@ -185,18 +177,18 @@ class Restorer {
   }
 
   // Opening it also shows that the daemon will.
-  Result<VerifierKey> record_restore() const {
+  Result<void> record_restore() const {
     TRY_SET(const std::unique_ptr<Log> log, Log::open(stage_));
     TRY(log->begin());
-    TRY(log->append("restore", Json::object({{"offline", true}, {"backup_time", backup_.time}})));
+    TRY(log->append(record::Restore{.backup_time = backup_.time, .offline = true}));
     log->keep_checkpoint();
-    TRY(log->commit());
-    return own_key(stage_, log->database());
+    return log->commit();
   }
 
   // The home's own payload keys are replaced and not kept, since later erasures would not reach a copy.
-  Result<Json> carry_on() const {
-    TRY_SET(const VerifierKey key, record_restore());
+  Result<Restored> keep_origin() const {
+    TRY_SET(const VerifierKey key, first_key());
+    TRY(record_restore());
     if (exists(database_path(stage_) + "-wal")) return unavailable("cannot finish writing {}; check the disk", stage_);
     TRY(write_file_durably(anchor_path(home_), backup_.note));
     TRY(move_files(kDatabaseFiles, home_, found()));
@@ -204,24 +196,23 @@ class Restorer {
     TRY(move_path(keys_path(stage_), keys_path(home_)));
     TRY(move_path(database_path(stage_), database_path(home_)));
     TRY(move_path(anchor_path(stage_), anchor_path(home_)));
-    return Json::object({{"origin", origin()}, {"key", key.text()}});
+    return Restored{origin(), key.text()};
   }
 
-  Result<VerifierKey> make_successor(const Hindsight& known, size_t erased_since) const {
-    TRY_SET(Database staged, open_snapshot(stage_));
-    TRY_SET(const VerifierKey first, own_key(stage_, staged));
-    const Json citation = Json::object({{"previous_origin", origin()},
-                                        {"previous_key", first.text()},
-                                        {"previous_checkpoint", known.last_note},
-                                        {"restored_checkpoint", backup_.note},
-                                        {"erased_since", erased_since},
-                                        {"reason", known.loss.empty() ? "chosen" : "lost_records"}});
-    TRY(make_folders(fresh_));
-    TRY_SET(const std::unique_ptr<Log> log, Log::open(fresh_, wall_clock, citation));
+  Result<VerifierKey> make_successor(const LaterHistory& known, size_t erased_since) const {
+    TRY_SET(const VerifierKey first, first_key());
+    const record::Citation citation{.previous_origin = origin(),
+                                    .previous_key = first.text(),
+                                    .previous_checkpoint = known.last_note,
+                                    .restored_checkpoint = backup_.note,
+                                    .erased_since = static_cast<int64_t>(erased_since),
+                                    .reason = known.loss.empty() ? "chosen" : "lost_records"};
+    TRY(make_folders(new_log_));
+    TRY_SET(const std::unique_ptr<Log> log, Log::open(new_log_, wall_clock, codec::write(citation)));
     return log->verifier();
   }
 
-  Result<Json> begin_anew(const Hindsight& known, size_t erased_since) const {
+  Result<Restored> begin_new_origin(const LaterHistory& known, size_t erased_since) const {
     TRY_SET(const VerifierKey key, make_successor(known, erased_since));
     // Nothing may sign for the old origin again.
     for (const std::string& secret :
@@ -234,24 +225,23 @@ class Restorer {
     TRY(write_file_durably(anchor_path(home_), known.last_note));
     TRY(move_files(kDatabaseFiles, home_, found()));
     TRY(move_files(kKeyFiles, home_, found()));
-    TRY(move_path(keys_path(fresh_), keys_path(home_)));
-    TRY(move_files(kDatabaseFiles, fresh_, home_));
-    TRY(move_path(anchor_path(fresh_), anchor_path(home_)));
-    return Json::object(
-        {{"origin", key.name}, {"key", key.text()}, {"previous_origin", origin()}, {"earlier", aside_}});
+    TRY(move_path(keys_path(new_log_), keys_path(home_)));
+    TRY(move_files(kDatabaseFiles, new_log_, home_));
+    TRY(move_path(anchor_path(new_log_), anchor_path(home_)));
+    return Restored{key.name, key.text(), origin(), aside_};
   }
 
   const std::string& home_;
   const RestorePlan& plan_;
   Backup backup_;
   std::string stage_;  // the backup is copied here, and checked
-  std::string fresh_;
+  std::string new_log_;
   std::string aside_;
 };
 
 }  // namespace
 
-Result<Json> restore(const std::string& home, const RestorePlan& plan) {
+Result<Restored> restore(const std::string& home, const RestorePlan& plan) {
   TRY_SET(Backup backup, Backup::read(plan.backup));
   if (is_within(plan.backup, home))
     return invalid("the backup is within the home; move it, or name another with --home");

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <string>
 
-#include "base/json/json.h"
 #include "base/result.h"
 
 namespace interlock::audit {
@@ -17,8 +16,21 @@ struct RestorePlan {
   bool new_origin = false;
 };
 
+struct Restored {
+  std::string origin;
+  std::string key;
+  std::string previous_origin;  // if the origin is new, and the backup is then kept in the folder `earlier`
+  std::string earlier;
+  std::string found;  // the folder of what the home held before, if it held anything
+  uint64_t records = 0;
+  uint64_t erased_again = 0;
+  void fields(auto& f) {
+    f.always("origin", origin, "key", key, "records", records, "erased_again", erased_again);
+    f.if_set("previous_origin", previous_origin, "earlier", earlier, "found", found);
+  }
+};
+
 // Nothing in the home changes until the backup has verified, and its former database is moved aside, never deleted.
-// Returns what was done: `origin`, `key`, `records`, `erased_again`, and perhaps `previous_origin`, `earlier`, `found`.
-Result<Json> restore(const std::string& home, const RestorePlan& plan);
+Result<Restored> restore(const std::string& home, const RestorePlan& plan);
 
 }  // namespace interlock::audit

@@ -45,15 +45,7 @@ Result<std::optional<std::string>> check_index(Source& source) {
     for (index::SegmentName name{part}; name.first() < source.size(); ++name.number) {
       std::optional<index::Segment> segment = index::Segment::open(source, name);
       if (!segment) continue;
-      std::optional<SecretKey> key;
-      if (part == index::Part::payloads) {
-        TRY_SET(key, index::key_for_terms(source));
-      }
-      index::Block expected{{name.first(), name.first()}};
-      while (expected.run.end < segment->end()) {
-        TRY_SET(const index::Listing listing, index::listing_of(source, key, expected.run.end));
-        expected.add(listing.terms);
-      }
+      TRY_SET(index::Block expected, index::Block::read(source, part, {name.first(), segment->end()}));
       // Any other failure is of a file that is being written or replaced just now.
       const Result<void> same = compare_with_records(*segment, expected);
       if (same || same.error().kind != Error::Kind::invalid) continue;
@@ -63,11 +55,6 @@ Result<std::optional<std::string>> check_index(Source& source) {
     }
   }
   return std::optional<std::string>();
-}
-
-Result<std::optional<std::string>> check_index(const std::string& home, Source::Reach reach) {
-  TRY_SET(Source source, Source::open(home, reach));
-  return check_index(source);
 }
 
 }  // namespace interlock::audit

@@ -41,6 +41,5 @@ Result<void> forget_in_index(const std::string& home, int64_t first_record, int6
 // What is wrong, if an entry that queries would use was edited, added or removed. Terms of payloads are checked only
 // if `source` has payloads. It reads every record, and takes it that the log is sound.
 Result<std::optional<std::string>> check_index(Source& source);
-Result<std::optional<std::string>> check_index(const std::string& home, Source::Reach reach);
 
 }  // namespace interlock::audit

@@ -12,6 +12,9 @@
 namespace interlock::audit::index {
 namespace {
 
+// An agent must not be able to make the index outgrow the log.
+constexpr size_t kMaxTermsOfRecord = 2000;
+
 // `head` is the hash of a block's last record. Records are chained, so it ties all the blocks so far to one log.
 // A change to the tables or the terms needs a further step, even an empty one: files of any other version are replaced.
 constexpr std::array kIndexTables = {
@@ -36,15 +39,39 @@ std::string stored_form(const std::vector<Word>& words) {
   return bytes;
 }
 
+// Adds the size of what it reads to `bytes`.
+Result<Strings> terms_at(Source& source, const std::optional<SecretKey>& key, int64_t index, size_t& bytes) {
+  const Strings unread = {std::string(kUnread)};
+  const Result<StoredRecord> record = source.records().at(index);
+  if (!record) return record.error().kind == Error::Kind::invalid ? Result<Strings>(unread) : Failure(record.error());
+  bytes += record->bytes.size();
+  if (!key) return envelope_terms(*record);
+  const Result<Payload> payload = source.payload(*record);
+  if (!payload || payload->erased) return unread;
+  bytes += payload->salted.size();
+  Strings terms = payload_terms(*key, *record, payload->content);
+  if (terms.size() > kMaxTermsOfRecord) return unread;
+  return terms;
+}
+
 }  // namespace
 
-void Block::add(const Strings& terms) {
-  const Word word = Word::of(run.end++);
-  for (const std::string& term : terms) {
-    std::vector<Word>& words = postings[term];
-    if (words.empty() || words.back().position != word.position) words.push_back(word);
-    words.back().bits |= word.bits;
+Result<Block> Block::read(Source& source, Part part, Run wanted, size_t most_bytes) {
+  std::optional<SecretKey> key;
+  if (part == Part::payloads) {
+    TRY_SET(key, key_for_terms(source));
   }
+  Block block{{wanted.first, wanted.first}};
+  for (size_t bytes = 0; block.run.end < wanted.end && bytes < most_bytes; ++block.run.end) {
+    TRY_SET(const Strings terms, terms_at(source, key, block.run.end, bytes));
+    const Word word = Word::of(block.run.end);
+    for (const std::string& term : terms) {
+      std::vector<Word>& words = block.postings[term];
+      if (words.empty() || words.back().position != word.position) words.push_back(word);
+      words.back().bits |= word.bits;
+    }
+  }
+  return block;
 }
 
 std::string SegmentName::path(const std::string& home) const {

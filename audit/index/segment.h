@@ -33,8 +33,8 @@ struct Block {
   Run run;
   std::map<std::string, std::vector<Word>> postings;
 
-  // Takes in the record at `run.end`.
-  void add(const Strings& terms);
+  // Of the records of `wanted`, or of its first ones if those and their payloads come to `most_bytes`.
+  static Result<Block> read(Source& source, Part part, Run wanted, size_t most_bytes = SIZE_MAX);
 };
 
 inline std::string folder_of(const std::string& home) { return home + "/index"; }
@@ -55,7 +55,7 @@ class Segment {
   static std::optional<Segment> open(const Source& source, SegmentName name);
 
   // Adds a block that was read from `source`, and fails if it does not follow on from the file's last. A block that
-  // starts the segment replaces the file. Writers must take turns.
+  // starts the segment replaces the file. The caller holds the index's lock.
   static Result<void> append(const Source& source, SegmentName name, const Block& block);
   static Result<void> remove(const std::string& home, SegmentName name);
 

@@ -6,8 +6,6 @@
 namespace interlock::audit::index {
 namespace {
 
-// An agent must not be able to make the index outgrow the log.
-constexpr size_t kMaxTermsOfRecord = 2000;
 constexpr size_t kDigestBytes = 8;
 
 std::string field_term(const Facet& facet, std::string_view value) { return fmt::format("{}={}", facet.name, value); }
@@ -16,11 +14,18 @@ std::string field_term(const Facet& facet, std::string_view value) { return fmt:
 std::string score_term(int64_t score) { return fmt::format("score={:03}", score); }
 
 // A short digest will do, since each record that is found is tested again.
-std::string hidden_term(const SecretKey& key, std::string_view name, std::string_view word) {
+std::string payload_term(const SecretKey& key, std::string_view name, std::string_view word) {
   const uint64_t digest = key.short_digest(fmt::format("{}={}", name, word));
   std::string term;
   for (size_t i = 0; i < kDigestBytes; ++i) term += static_cast<char>(digest >> (8 * i));
   return term;
+}
+
+}  // namespace
+
+Result<SecretKey> key_for_terms(Source& source) {
+  TRY_SET(const SecretKey key, source.key(kSystemKey));
+  return key.derive("index terms v1");
 }
 
 Strings envelope_terms(const record::Record& record) {
@@ -38,32 +43,13 @@ Strings payload_terms(const SecretKey& key, const record::Record& record, const 
   for (const Facet& facet : facets()) {
     if (!facet.needs_payload()) continue;
     for (const std::string& value : values_of(facet, record, payload)) {
-      for (const std::string& word : words_of(facet, value)) terms.push_back(hidden_term(key, facet.name, word));
+      for (const std::string& word : words_of(facet, value)) terms.push_back(payload_term(key, facet.name, word));
     }
   }
-  for (const std::string& word : words_of_folders(payload)) terms.push_back(hidden_term(key, "folder", word));
+  for (const std::string& word : words_of_folders(payload)) terms.push_back(payload_term(key, "folder", word));
   std::ranges::sort(terms);
   terms.erase(std::unique(terms.begin(), terms.end()), terms.end());
   return terms;
-}
-
-}  // namespace
-
-Result<SecretKey> key_for_terms(Source& source) {
-  TRY_SET(const SecretKey key, source.key(kSystemKey));
-  return key.derive("index terms v1");
-}
-
-Result<Listing> listing_of(Source& source, const std::optional<SecretKey>& key, int64_t record) {
-  const auto unread = [](size_t bytes) { return Listing{{std::string(kUnread)}, bytes}; };
-  const Result<StoredRecord> stored = source.records().at(record);
-  if (!stored)
-    return stored.error().kind == Error::Kind::invalid ? Result<Listing>(unread(0)) : Failure(stored.error());
-  if (!key) return Listing{envelope_terms(*stored), stored->bytes.size()};
-  const Result<Payload> payload = source.payload(*stored);
-  if (!payload || payload->erased) return unread(stored->bytes.size());
-  Listing listing{payload_terms(*key, *stored, payload->content), stored->bytes.size() + payload->salted.size()};
-  return listing.terms.size() > kMaxTermsOfRecord ? unread(listing.bytes_read) : std::move(listing);
 }
 
 std::vector<Lookup> envelope_lookups(const Query& wanted) {
@@ -88,10 +74,10 @@ std::vector<Lookup> payload_lookups(const Query& wanted, const SecretKey& key) {
     for (const std::string& path : facet.name == "file" ? wanted.full_paths : Strings()) {
       for (const std::string& word : words_of(facet, path)) add_once(*folders, word);
     }
-    for (std::string& word : *folders) word = hidden_term(key, "folder", word);
+    for (std::string& word : *folders) word = payload_term(key, "folder", word);
     for (const std::string& word : words_of(facet, value->second)) {
       if (contains(word, '*')) continue;
-      const std::string term = hidden_term(key, facet.name, word);
+      const std::string term = payload_term(key, facet.name, word);
       lookups.push_back({term, term, *folders});
     }
   }

@@ -22,13 +22,8 @@ constexpr std::string_view kUnread = "unread";
 // Terms of payloads are digests under this key.
 Result<SecretKey> key_for_terms(Source& source);
 
-struct Listing {
-  Strings terms;
-  size_t bytes_read = 0;
-};
-
-// Of the payload if there is a `key`, and otherwise of the envelope.
-Result<Listing> listing_of(Source& source, const std::optional<SecretKey>& key, int64_t record);
+Strings envelope_terms(const record::Record& record);
+Strings payload_terms(const SecretKey& key, const record::Record& record, const Json& payload);
 
 // A record that matches has some term from `low` to `high`, or one of the `others`.
 struct Lookup {

@@ -26,7 +26,7 @@ std::string epoch_path(const std::string& home) { return index::folder_of(home) 
 // It changes with each erasure. A writer reads it before it reads the log, and again before it writes.
 std::string read_epoch(const std::string& home) { return read_file(epoch_path(home), 64).value_or(""); }
 
-Result<Fd> take_turn(const std::string& home) {
+Result<Fd> lock_index(const std::string& home) {
   const std::string folder = index::folder_of(home);
   if (::mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) return system_failure("make", folder);
   Fd lock(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -49,7 +49,7 @@ int64_t indexed_up_to(Source& source, SegmentName name) {
 }
 
 Result<void> clear_index(const std::string& home) {
-  TRY_SET(const Fd turn, take_turn(home));
+  TRY_SET(const Fd lock, lock_index(home));
   for (const std::string& name : list_folder(index::folder_of(home), kMaxIndexFiles)) {
     const std::string path = fmt::format("{}/{}", index::folder_of(home), name);
     if (path != epoch_path(home)) remove_tree(path);
@@ -82,18 +82,10 @@ Result<int64_t> IndexWriter::step() {
 
 Result<int64_t> IndexWriter::extend(Source& source, SegmentName name, int64_t from, int64_t end,
                                     const std::string& epoch) {
-  std::optional<SecretKey> key;
-  if (name.part == Part::payloads) {
-    TRY_SET(key, index::key_for_terms(source));
-  }
-  index::Block block{{from, from}};
-  for (size_t bytes = 0; block.run.end < std::min(end, from + kBlockRecords) && bytes < kBlockBytes;) {
-    TRY_SET(const index::Listing listing, index::listing_of(source, key, block.run.end));
-    block.add(listing.terms);
-    bytes += listing.bytes_read;
-  }
-  TRY_SET(const Fd turn, take_turn(home_));
-  // After an erasure, or another writer's turn, the next step starts from what is there by then.
+  TRY_SET(const index::Block block,
+          index::Block::read(source, name.part, {from, std::min(end, from + kBlockRecords)}, kBlockBytes));
+  TRY_SET(const Fd lock, lock_index(home_));
+  // After an erasure, or another writer's step, the next step starts from what is there by then.
   TRY_SET(Source now, Source::open(home_, Source::Reach::envelopes));
   if (read_epoch(home_) != epoch || indexed_up_to(now, name) != from) return block.run.end - from;
   if (const Result<void> written = Segment::append(source, name, block); !written) {
@@ -120,7 +112,7 @@ Result<int64_t> reindex(const std::string& home, const std::function<void(int64_
 }
 
 Result<void> forget_in_index(const std::string& home, int64_t first_record, int64_t last_record) {
-  TRY_SET(const Fd turn, take_turn(home));
+  TRY_SET(const Fd lock, lock_index(home));
   TRY(write_file_durably(epoch_path(home), random_id(16)));
   constexpr std::string_view kStart = "payloads-";
   for (const std::string& file : list_folder(index::folder_of(home), kMaxIndexFiles)) {
@@ -131,7 +123,7 @@ Result<void> forget_in_index(const std::string& home, int64_t first_record, int6
       TRY(Segment::remove(home, {Part::payloads, static_cast<int64_t>(*number)}));
     }
   }
-  if (::fsync(turn.get()) != 0) return system_failure("sync", index::folder_of(home));
+  if (::fsync(lock.get()) != 0) return system_failure("sync", index::folder_of(home));
   return {};
 }
 

@@ -21,22 +21,21 @@ namespace {
 
 constexpr size_t kMaxKeyCommandBytes = 4096;
 constexpr size_t kServiceIdSize = 32;
-constexpr size_t kShownComplaintBytes = 400;
+constexpr size_t kShownErrorBytes = 400;
 constexpr int kServicePollMillis = 10;
 
 std::string trusted_services_path() { return User::of(::geteuid()).home + "/.interlock/key-services"; }
 
-// One of a command's outputs.
-struct Tap {
+struct OutputPipe {
   Fd ours;
   Fd theirs;
   std::string bytes;
 
-  static Result<Tap> open() {
+  static Result<OutputPipe> open() {
     std::array<int, 2> ends{};
     if (::pipe2(ends.data(), O_CLOEXEC) != 0) return system_failure("make", "a pipe");
     ::fcntl(ends[0], F_SETFL, O_NONBLOCK);
-    return Tap{Fd(ends[0]), Fd(ends[1]), {}};
+    return OutputPipe{Fd(ends[0]), Fd(ends[1]), {}};
   }
 
   bool is_flooded() const { return bytes.size() > KeyService::kMaxOutputBytes; }
@@ -53,7 +52,7 @@ struct Tap {
 };
 
 // A command that is being debugged may echo the key, so no long run of base64 is repeated.
-std::string complaint_in(std::string_view errors) {
+std::string error_suffix(std::string_view errors) {
   constexpr size_t kKeyLetters = 43;
   std::string shown;
   size_t run = 0;
@@ -62,7 +61,7 @@ std::string complaint_in(std::string_view errors) {
     run = is_alnum(c) || c == '+' || c == '/' ? run + 1 : 0;
     shown += is_space(c) ? ' ' : c;
   }
-  return shown.empty() ? "" : ": " + printable(shorten(shown, kShownComplaintBytes));
+  return shown.empty() ? "" : ": " + printable(shorten(shown, kShownErrorBytes));
 }
 
 // It is the command's end that counts, not that of its output, which an agent that it left behind may hold open.
@@ -73,8 +72,8 @@ Result<std::string> output_of_key_command(Strings argv, std::string_view input, 
   const Fd in(::memfd_create("interlock-key", MFD_CLOEXEC));
   if (!in || !write_all(in.get(), input) || ::lseek(in.get(), 0, SEEK_SET) != 0)
     return system_failure("be given", "its input");
-  TRY_SET(Tap out, Tap::open());
-  TRY_SET(Tap errors, Tap::open());
+  TRY_SET(OutputPipe out, OutputPipe::open());
+  TRY_SET(OutputPipe errors, OutputPipe::open());
   Result<Child> child = Child::start({argv, own_environment(), {in.get(), out.theirs.get(), errors.theirs.get()}, "/"});
   if (!child) return unavailable("did not run: {}", printable(child.error().message));
   out.theirs = Fd();
@@ -86,17 +85,17 @@ Result<std::string> output_of_key_command(Strings argv, std::string_view input, 
   for (bool has_ended = false; !has_ended;) {
     if (cancelled != nullptr && *cancelled) return give_up(unavailable("was cancelled"));
     if (std::chrono::steady_clock::now() > deadline)
-      return give_up(unavailable("did not answer within {} s{}", seconds, complaint_in(errors.bytes)));
-    std::array<pollfd, 2> taps = {{{out.ours.get(), POLLIN, 0}, {errors.ours.get(), POLLIN, 0}}};
-    ::poll(taps.data(), taps.size(), kServicePollMillis);
+      return give_up(unavailable("did not answer within {} s{}", seconds, error_suffix(errors.bytes)));
+    std::array<pollfd, 2> pipes = {{{out.ours.get(), POLLIN, 0}, {errors.ours.get(), POLLIN, 0}}};
+    ::poll(pipes.data(), pipes.size(), kServicePollMillis);
     has_ended = child->has_ended();
     out.drain();
     errors.drain();
     if (out.is_flooded() || errors.is_flooded())
       return give_up(unavailable("wrote more than {} bytes", KeyService::kMaxOutputBytes));
   }
-  if (child->wait() != 0) return unavailable("exited with {}{}", child->wait(), complaint_in(errors.bytes));
-  if (out.bytes.empty()) return unavailable("wrote nothing to its standard output{}", complaint_in(errors.bytes));
+  if (child->wait() != 0) return unavailable("exited with {}{}", child->wait(), error_suffix(errors.bytes));
+  if (out.bytes.empty()) return unavailable("wrote nothing to its standard output{}", error_suffix(errors.bytes));
   return std::move(out.bytes);
 }
 

@@ -67,6 +67,15 @@ Result<KeyCount> Keyring::count(const std::string& home) {
   return KeyCount{rows.front().integer(0) - rows.front().integer(1), rows.front().integer(1)};
 }
 
+std::set<KeyId> Keyring::destroyed(const std::string& home) {
+  std::set<KeyId> ids;
+  if (Result<Database> database = Database::open(payload_keys_path(home), Database::Mode::read)) {
+    std::ignore = database->each("SELECT id FROM keys WHERE wrapped = zeroblob(length(wrapped))", {},
+                                 [&](const Row& row) { return ids.insert(row.integer(0)), true; });
+  }
+  return ids;
+}
+
 Result<void> Keyring::in_transaction(const std::function<Result<void>()>& work) {
   Result<void> done = database_.run("BEGIN IMMEDIATE");
   if (done) done = work();

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "base/crypto/crypto.h"
@@ -41,6 +42,8 @@ class Keyring {
   // These need no master key. A crash in the middle of a write leaves a journal that a reader cannot undo by itself.
   static void recover(const std::string& home);
   static Result<KeyCount> count(const std::string& home);
+  // As far as a damaged file can still be read.
+  static std::set<KeyId> destroyed(const std::string& home);
 
   // Makes sure that keys up to `id` are on disk. They are made in batches, so a new session rarely waits for a sync.
   Result<void> provide(KeyId id);

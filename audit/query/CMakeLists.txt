@@ -1,2 +1,2 @@
-# Queries over the log's records.
+# What a query asks, whether a record meets it, and a record as a line of text.
 interlock_library(USES base/url audit/read)

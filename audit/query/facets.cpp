@@ -167,9 +167,9 @@ const std::vector<Facet>& facets() {
       {"kind", field, text_of<&Record::kind>},
       {"policy", field, policies_of},
       {"score", number, score_of},
-      {"destination", hidden, destinations_in},
-      {"file", hidden, files_in},
-      {"principal", hidden, principal_in},
+      {"destination", payload, destinations_in},
+      {"file", payload, files_in},
+      {"principal", payload, principal_in},
       {"day", time, [](const Record& record, const Json&) { return Strings{record.time.substr(0, 10)}; }},
       {"hour", time, [](const Record& record, const Json&) { return Strings{record.time.substr(0, 13) + ":00Z"}; }}};
   return all;

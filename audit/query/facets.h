@@ -12,10 +12,10 @@ namespace interlock::audit {
 
 struct Facet {
   enum class Kind {
-    field,   // an envelope's field, or any item of it, as it is
-    number,  // the score
-    time,    // for counting alone
-    hidden,  // read from the payload
+    field,    // an envelope's field, or any item of it, as it is
+    number,   // the score
+    time,     // for counting alone
+    payload,  // a host, a file or a principal
   };
   std::string_view name;
   Kind kind = Kind::field;
@@ -23,7 +23,7 @@ struct Facet {
 
   // Its first digits stand for it, as they do wherever it is shown.
   bool is_hash() const { return name == "policy"; }
-  bool needs_payload() const { return kind == Kind::hidden; }
+  bool needs_payload() const { return kind == Kind::payload; }
   // As the command line spells it.
   std::string option() const;
 };
@@ -59,7 +59,7 @@ inline Strings counted_values_of(const Facet& facet, const Json& envelope, const
 Result<std::string> tidy_value(const Facet& facet, std::string_view typed);
 // A host stands for those beneath it too, and a file for any run of whole parts of a path.
 bool is_match(const Facet& facet, std::string_view wanted, std::string_view value);
-// The words that the index keeps of a hidden value. Every word of a wanted value that has no `*` is a word of each
+// The words that the index keeps of a payload's value. Every word of a wanted value that has no `*` is a word of each
 // value that it matches.
 Strings words_of(const Facet& facet, std::string_view value);
 

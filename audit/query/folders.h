@@ -17,7 +17,7 @@ Strings folders_in(const Json& payload);
 // relative one is taken from the call's working folder, project and home, or from a folder that it starts with.
 std::optional<std::string> folder_holding(std::string_view wanted, const Json& payload);
 
-// Earlier releases recorded an open by its path within the workspace alone. Whether such a one may be of `wanted`.
+// Release 0.1.0 recorded an open by its path within the workspace alone. Whether such a one may be of `wanted`.
 bool may_have_opened(std::string_view wanted, const Json& payload);
 
 // For the index: if either of those finds `wanted`, the two lists share a word. No words can be given for some

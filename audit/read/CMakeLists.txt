@@ -1,2 +1,2 @@
-# Reads a log without changing it.
+# Reads a snapshot of the log: its payloads, proved runs of its records, and any damage.
 interlock_library(USES audit/store)

@@ -5,6 +5,11 @@
 
 namespace interlock::audit {
 
+std::string read_checkpoint_file(const std::string& home) {
+  const std::string saved = read_file(anchor_path(home), kMaxNoteBytes).value_or("");
+  return saved.empty() ? saved : tidy_note(saved);
+}
+
 Result<Snapshot> Snapshot::open(const std::string& home) {
   if (!exists(database_path(home))) {
     return unavailable("{} holds no log; name another folder with --home, or start `interlock serve` once", home);

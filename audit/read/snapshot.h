@@ -12,6 +12,10 @@ struct SignedHead {
   Checkpoint checkpoint;
 };
 
+// The home's checkpoint file, or empty. Read it before taking a snapshot, or a running daemon could move it past the
+// snapshot's end.
+std::string read_checkpoint_file(const std::string& home);
+
 class Snapshot : public Tables {
  public:
   static Result<Snapshot> open(const std::string& home);

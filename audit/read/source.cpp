@@ -1,13 +1,11 @@
 #include "audit/read/source.h"
 
 #include "audit/keys/payload.h"
-#include "audit/layout.h"
-#include "base/os/files.h"
 
 namespace interlock::audit {
 
 Result<Source> Source::open(const std::string& home, Reach reach) {
-  const std::string anchor = tidy_note(read_file(anchor_path(home), kMaxNoteBytes).value_or(""));
+  const std::string anchor = read_checkpoint_file(home);
   TRY_SET(Snapshot snapshot, Snapshot::open(home));
   Source source(std::move(snapshot));
   if (!trim(anchor).empty()) source.anchor_ = anchor;

@@ -22,7 +22,7 @@ class Source : public Snapshot {
 
   const std::string& origin() const { return origin_; }
   int64_t size() const { return size_; }
-  // The home's checkpoint file as it was just before the snapshot, or empty.
+  // As it was just before the snapshot, or empty.
   const std::string& anchor() const { return anchor_; }
   bool has_payloads() const { return keyring_.has_value(); }
 

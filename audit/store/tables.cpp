@@ -25,4 +25,10 @@ Result<void> Tables::check_versions() const {
   return database_->check_version("trust", kTrustTables.size());
 }
 
+std::set<KeyId> Tables::abandoned_keys() const {
+  std::set<KeyId> keys = erasures().keys();
+  keys.merge(table<RetiredKeys>().keys());
+  return keys;
+}
+
 }  // namespace interlock::audit

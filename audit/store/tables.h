@@ -22,6 +22,8 @@ class Tables {
   Checkpoints checkpoints() const { return table<Checkpoints>(); }
   Rotations rotations() const { return table<Rotations>(); }
   Erasures erasures() const { return table<Erasures>(); }
+  // Those that were erased or retired, as far as damaged tables can still be read.
+  std::set<KeyId> abandoned_keys() const;
   // The class of any other table.
   template <std::derived_from<Table> T>
   T table() const {

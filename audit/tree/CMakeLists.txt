@@ -1,2 +1,2 @@
-# The Merkle tree and its signed checkpoints.
+# The Merkle tree, its signed checkpoints and the rotations of their key, as pure functions.
 interlock_library(USES base/crypto model/records)

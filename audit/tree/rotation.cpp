@@ -5,14 +5,14 @@
 namespace interlock::audit {
 namespace {
 
-struct Handover {
+struct KeyChange {
   VerifierKey from;
   VerifierKey to;
   uint64_t size = 0;
 };
 
 // Anyone can add a signature to a note, so it is the proof that ties the new key to what the old one signed.
-Result<Handover> check_rotation(const Rotation& rotation) {
+Result<KeyChange> check_rotation(const Rotation& rotation) {
   const record::Record stored = record::parse(rotation.record).value_or(record::Record());
   const record::Rotate rotate = stored.is<record::Rotate>() ? *stored.as<record::Rotate>() : record::Rotate();
   const Result<VerifierKey> from = VerifierKey::parse(rotate.previous_key);
@@ -25,7 +25,7 @@ Result<Handover> check_rotation(const Rotation& rotation) {
       !verify_inclusion(index, checkpoint.size, leaf_hash(rotation.record), rotation.proof, checkpoint.root)) {
     return invalid("its checkpoint does not end with its record");
   }
-  return Handover{*from, *to, checkpoint.size};
+  return KeyChange{*from, *to, checkpoint.size};
 }
 
 }  // namespace
@@ -50,15 +50,15 @@ Result<KeyHistory> KeyHistory::walk(const VerifierKey& trusted, const std::vecto
   std::vector<Term>& terms = history.terms_;
   for (const Rotation& rotation : rotations) {
     const size_t number = std::max<size_t>(terms.size(), 1);
-    const Result<Handover> handover = check_rotation(rotation);
-    if (!handover) return invalid("key rotation {} is bad: {}", number, handover.error().message);
-    if (terms.empty()) terms.push_back({handover->from, 0});
-    if (handover->from != terms.back().key || handover->size <= terms.back().from)
+    const Result<KeyChange> change = check_rotation(rotation);
+    if (!change) return invalid("key rotation {} is bad: {}", number, change.error().message);
+    if (terms.empty()) terms.push_back({change->from, 0});
+    if (change->from != terms.back().key || change->size <= terms.back().from)
       return invalid("key rotation {} does not follow from the one before", number);
-    terms.push_back({handover->to, handover->size});
+    terms.push_back({change->to, change->size});
   }
   if (terms.empty()) terms.push_back({trusted, 0});
-  if (std::ranges::find(terms, trusted, &Term::key) != terms.end()) return history;
+  if (history.has(trusted)) return history;
   return invalid("the key {}+{} is none of the log's", printable(trusted.name), to_hex(trusted.id()));
 }
 

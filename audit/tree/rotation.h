@@ -2,6 +2,7 @@
 // with it. So each key signs one range of sizes, and whoever trusts one key can tell all the others.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -34,6 +35,7 @@ class KeyHistory {
   // Pure. `trusted` is the log's first key or any later one, and `rotations` are all of them, oldest first.
   static Result<KeyHistory> walk(const VerifierKey& trusted, const std::vector<Rotation>& rotations);
 
+  bool has(const VerifierKey& key) const { return std::ranges::count(terms_, key, &Term::key) > 0; }
   // At the size of a rotation, the new key.
   const VerifierKey& key_for(uint64_t size) const;
   // Fails unless the note is of this log, and signed by the key for its size.

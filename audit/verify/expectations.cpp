@@ -84,7 +84,7 @@ Result<Expectations> Expectations::gather(Snapshot& log, const KeyHistory& keys,
                                           const std::string& anchor, const std::function<Result<void>()>& keep_going) {
   Gatherer gatherer(keys, trust);
   if (!trust.since.empty()) gatherer.take_given();
-  if (!anchor.empty()) gatherer.take(tidy_note(anchor), Expected::From::anchor);
+  if (!anchor.empty()) gatherer.take(anchor, Expected::From::anchor);
   TRY(log.checkpoints().each([&](uint64_t size, const std::string& note) -> Result<bool> {
     TRY(keep_going());
     gatherer.take(note, Expected::From::log, size);

@@ -80,7 +80,7 @@ class Verifier {
       result_.payloads_opened = payloads_->opens_payloads();
     }
     // A payload, vote or stored hash that disagrees with an edited record is a symptom, so these count only now.
-    if (!result_.finding) result_.finding = lesser_ ? lesser_ : expected_.bad_witness;
+    if (!result_.finding) result_.finding = symptom_ ? symptom_ : expected_.bad_witness;
     result_.records = tree_.size();
     result_.votes = votes_.count();
     result_.since_size = expected_.since_size;
@@ -94,7 +94,7 @@ class Verifier {
 
   void report(Kind kind, std::optional<int64_t> record, std::string message) {
     std::optional<Finding>& first =
-        kind == Kind::bad_payload || kind == Kind::bad_vote || kind == Kind::bad_tree ? lesser_ : result_.finding;
+        kind == Kind::bad_payload || kind == Kind::bad_vote || kind == Kind::bad_tree ? symptom_ : result_.finding;
     if (!first) first = Finding{kind, record, std::move(message)};
   }
   void bad_record(int64_t index, std::string_view what) {
@@ -123,12 +123,12 @@ class Verifier {
     }
     if (is_read_whole(record->kind)) {
       const Result<StoredRecord> whole = StoredRecord::parse(body);
-      whole ? check_meaning(index, *whole) : bad_record(index, "is not a record any more");
+      whole ? check_contents(index, *whole) : bad_record(index, "is not a record any more");
     }
     return {};
   }
 
-  void check_meaning(int64_t index, const StoredRecord& stored) {
+  void check_contents(int64_t index, const StoredRecord& stored) {
     if (const std::string flaw = votes_.take(stored); !flaw.empty())
       report(Kind::bad_vote, index, fmt::format("the vote in record {} {}", index, flaw));
     if (index == 0) {
@@ -239,7 +239,7 @@ class Verifier {
   Digest last_leaf_{};
   int64_t sound_ = 0;  // this many records have matched a checkpoint
   std::optional<std::string> fork_;
-  std::optional<Finding> lesser_;
+  std::optional<Finding> symptom_;
   Verification result_;
 };
 
@@ -289,8 +289,7 @@ Json to_json(const Verification& result) {
 }
 
 Result<Verification> verify(const std::string& home, const Trust& trust, const VerifyOptions& options) {
-  // Read before the snapshot is taken: a running daemon could otherwise move it past the snapshot's end.
-  const std::string anchor = read_file(anchor_path(home), kMaxNoteBytes).value_or("");
+  const std::string anchor = read_checkpoint_file(home);
   if (!anchor.empty() && !exists(database_path(home))) {
     return Verification{
         Finding{Kind::truncated, 0, "the log was truncated: audit.db is gone, and only its checkpoint file is left"}};
@@ -301,7 +300,8 @@ Result<Verification> verify(const std::string& home, const Trust& trust, const V
   Result<Verification> verification = verify_snapshot(home, trust, options, anchor);
   if (verification && !verification->finding && !options.envelopes_only) {
     using enum Source::Reach;
-    TRY_SET(const auto wrong, check_index(home, verification->payloads_opened ? payloads : envelopes));
+    TRY_SET(Source source, Source::open(home, verification->payloads_opened ? payloads : envelopes));
+    TRY_SET(const auto wrong, check_index(source));
     if (wrong) verification->finding = Finding{Finding::Kind::bad_index, {}, *wrong};
   }
   if (verification || verification.error().kind != Error::Kind::invalid) return verification;

@@ -2,6 +2,7 @@
 
 #include "audit/backup/restore.h"
 #include "audit/layout.h"
+#include "base/json/codec.h"
 #include "cli/audit/commands.h"
 
 namespace interlock::cli {
@@ -35,20 +36,20 @@ Result<int> make_backup(const Invocation& given) {
   return checked.finding ? kNotRight : kDone;
 }
 
-void print_restored(const Json& done) {
-  if (done["previous_origin"].is_null()) {
-    print_line("Restored {} records. `interlock serve` continues the log.", done["records"]);
+void print_restored(const audit::Restored& done) {
+  if (done.previous_origin.empty()) {
+    print_line("Restored {} records. `interlock serve` continues the log.", done.records);
   } else {
-    print_line("Restored {} records to {}, where they can be read but not extended.", done["records"], done["earlier"]);
+    print_line("Restored {} records to {}, where they can be read but not extended.", done.records, done.earlier);
     print_line(
         "`interlock serve` continues in a new log, whose record 0 cites the old. Give auditors and witnesses its key:");
-    print_line(done["key"].string());
+    print_line(done.key);
     print_line(
         "Enrol approvers again, and have agents start new conversations: the new log knows no session's labels.");
   }
-  if (const int64_t erased = done["erased_again"].integer(); erased > 0)
-    print_line("{} payload keys were erased since the backup, and stay erased.", erased);
-  if (!done["found"].is_null()) print_line("What the home held before is in {}.", done["found"]);
+  if (done.erased_again > 0)
+    print_line("{} payload keys were erased since the backup, and stay erased.", done.erased_again);
+  if (!done.found.empty()) print_line("What the home held before is in {}.", done.found);
 }
 
 Result<int> restore_backup(const Invocation& given) {
@@ -57,8 +58,8 @@ Result<int> restore_backup(const Invocation& given) {
   TRY_SET(plan.backup, folder_given(given, "DIR"));
   TRY_SET(plan.keys, folder_given(given, "--keys"));
   TRY_SET(plan.since, read_since(given));
-  TRY_SET(const Json done, audit::restore(given.home.path, plan));
-  (given.json ? print_json : print_restored)(done);
+  TRY_SET(const audit::Restored done, audit::restore(given.home.path, plan));
+  given.json ? print_json(codec::write(done)) : print_restored(done);
   return kDone;
 }
 

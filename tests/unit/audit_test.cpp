@@ -7,8 +7,8 @@
 
 #include "audit/keys/payload.h"
 #include "audit/layout.h"
-#include "audit/read/reader.h"
 #include "audit/read/skim.h"
+#include "audit/read/snapshot.h"
 #include "audit/verify/hashed_records.h"
 #include "audit/verify/verify.h"
 #include "audit/write/log.h"
@@ -300,12 +300,11 @@ TEST_CASE("Quotes and backslashes in a record's text never change what is skimme
 TEST_CASE("Records that are hashed ahead come in order, and none comes after a stop or an error") {
   const Scratch home;
   Database log = must(Database::open(database_path(home.root()), Database::Mode::write));
-  must(log.migrate("audit", kTables));
+  must(Tables(log).migrate());
   constexpr int64_t kRecords = 100;  // several batches
   const auto body_of = [](int64_t index) { return std::string(40'000 + index, 'x'); };
   must(log.run("BEGIN"));
-  for (int64_t index = 0; index < kRecords; ++index)
-    must(log.run("INSERT INTO records VALUES(?, ?)", {index, Blob{body_of(index)}}));
+  for (int64_t index = 0; index < kRecords; ++index) must(Records(log).add(index, body_of(index)));
 
   for (const int64_t last : {int64_t{0}, kRecords / 2, kRecords - 1, kRecords}) {
     for (const bool fails : {false, true}) {
@@ -370,12 +369,28 @@ TEST_CASE("A log whose last record was altered is not extended, even where a sto
   CHECK(has(refusal(Log::open(home.root())), "cannot be extended"));
 }
 
+TEST_CASE("Only the last record needs no next one to name it") {
+  const Scratch home;
+  for (const auto log = must(Log::open(home.root())); log->size() < 4;) commit_one(*log);
+  const auto check_link = [&](int64_t index, std::string_view added = "") {
+    const Snapshot log = must(Snapshot::open(home.root()));
+    return log.records().check_link(index, log.records().bytes_at(index).value_or("").append(added));
+  };
+  for (int64_t index = 0; index < 4; ++index) CHECK(check_link(index));
+  CHECK(refusal(check_link(1, " ")) == "record 1 is not the one that the next record names");
+  CHECK(refusal(check_link(4)) == "the log has no record 5");
+  alter(home, "DELETE FROM records WHERE idx = 2");
+  CHECK(refusal(check_link(1)) == "the log has no record 2");
+  alter(home, "DROP TABLE records");
+  CHECK(has(refusal(check_link(3)), "no such table"));
+}
+
 TEST_CASE("A log of a newer format is neither written nor read") {
   const Scratch home;
   must(Log::open(home.root()));
   alter(home, "UPDATE formats SET version = version + 1 WHERE owner = 'audit'");
   CHECK(has(refusal(Log::open(home.root())), "upgrade Interlock"));
-  CHECK(has(refusal(open_snapshot(home.root())), "upgrade Interlock"));
+  CHECK(has(refusal(Snapshot::open(home.root())), "upgrade Interlock"));
   CHECK(has(refusal(verify(home.root(), {})), "upgrade Interlock"));
 }
 

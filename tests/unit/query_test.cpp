@@ -282,7 +282,7 @@ TEST_CASE("an erasure leaves no term of its payloads, raises no alarm, and is co
 
   must(one.log->begin());
   const int64_t record = must(one.log->append("erase", Json().set("erased_key", one.key)));
-  must(one.log->database().run("INSERT INTO erasures VALUES(?, ?, 0, 0, 0)", {one.key, record}));
+  must(Erasures(one.log->database()).add({one.key, record}));
   must(one.log->commit());
   CHECK(wrong_in_index(one.source()).empty());
   must(forget_in_index(one.home.root(), 1, INT64_MAX));
