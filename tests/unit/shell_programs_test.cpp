@@ -1,5 +1,9 @@
 #include <sys/stat.h>
 
+#include <thread>
+
+#include "rules/embedded.h"
+#include "rules/shell/effects/describer.h"
 #include "tests/unit/shell_summary.h"
 
 namespace interlock::test {
@@ -18,7 +22,47 @@ std::string words_of(const rules::Part& part) {
 
 }  // namespace
 
-TEST_CASE("the built-in program descriptions load") { must(rules::shell::Programs::load({})); }
+TEST_CASE("each built-in description is found under all its names, as a parse of its whole file gives it") {
+  using namespace rules::shell;
+  const Programs programs = must(Programs::load({}));
+  for (const rules::EmbeddedFile& file : rules::program_files()) {
+    const rules::Node root = must(rules::Node::parse(file.text, file.name));
+    must(root.allow_keys({"program"}));
+    for (const rules::Node* table : root.find("program")->items()) {
+      const Description whole = must(read_description(*table));
+      for (const std::string& name : whole.names) {
+        CAPTURE(file.name, name);
+        const Description* found = programs.find(name);
+        REQUIRE(found != nullptr);
+        CHECK_FALSE(found->is_broken);
+        CHECK(found->names == whole.names);
+        CHECK(found->options.size() == whole.options.size());
+        CHECK(found->commands.size() == whole.commands.size());
+      }
+    }
+  }
+}
+
+TEST_CASE("threads that look up a program at once get one whole description") {
+  std::array<size_t, 4> subcommands{};
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(subcommands.size());
+    for (size_t& count : subcommands)
+      threads.emplace_back([&count] { count = rules::shell::Programs().find("kubectl")->commands.size(); });
+  }
+  CHECK(subcommands[0] > 0);
+  CHECK(std::ranges::count(subcommands, subcommands[0]) == std::ssize(subcommands));
+}
+
+TEST_CASE("a built-in description that cannot be read cuts the call short, which holds it") {
+  using namespace rules::shell;
+  for (const char* text : {"", "[[program", "[[program]]\nname = 'a'\ndoes = 'no-such-effect'"}) {
+    CAPTURE(text);
+    const Description broken = read_built_in(text);
+    CHECK(Describer(broken, {{"a"}}, {{}, {}, {}, {}, {}}).use().part.cut_short);
+  }
+}
 
 TEST_CASE("a part's words leave out options and their values") {
   const ShellPlace place;

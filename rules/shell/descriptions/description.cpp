@@ -221,4 +221,14 @@ Result<Description> read_description(const Node& table) {
   return description;
 }
 
+Description read_built_in(std::string_view text) {
+  const auto read = [&]() -> Result<Description> {
+    TRY_SET(const Node root, Node::parse(text, "a built-in description"));
+    const Node* list = root.find("program");
+    if (list == nullptr || list->items().size() != 1) return invalid("it is not one [[program]] table");
+    return read_description(*list->items().front());
+  };
+  return read().value_or(Description{.does = {Effect::opaque}, .is_broken = true});
+}
+
 }  // namespace interlock::rules::shell

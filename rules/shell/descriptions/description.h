@@ -112,6 +112,7 @@ struct Description {
   Strings usual;  // the hosts that are its own service, rather than a destination
   Style style;
   int port = 0;
+  bool is_broken = false;  // it could not be read, so every call of the program is held
 
   // Null if `word` names none of `commands`.
   const Description* subcommand(std::string_view word) const;
@@ -120,5 +121,7 @@ struct Description {
 };
 
 Result<Description> read_description(const Node& table);
+// From the text of one [[program]] table. A call is being judged by then, so an error gives a broken description.
+Description read_built_in(std::string_view text);
 
 }  // namespace interlock::rules::shell

@@ -1,31 +1,40 @@
 #include "rules/shell/descriptions/programs.h"
 
+#include <deque>
 #include <map>
+#include <mutex>
 
 #include "rules/embedded.h"
 #include "rules/shell/descriptions/description.h"
+#include "rules/shell/words/field.h"
 
 namespace interlock::rules::shell {
 
 struct Programs::Table {
-  std::vector<Description> descriptions;
-  std::map<std::string, size_t, std::less<>> by_name;
+  struct Entry {
+    std::string_view text;  // of a built-in one
+    std::once_flag parsed;
+    Description description;
+  };
+  std::deque<Entry> entries;
+  std::map<std::string, Entry*, std::less<>> by_name;
   Strings patterns;  // the names with a *
 
-  Result<void> add(const Node& table) {
-    TRY_SET(Description description, read_description(table));
-    for (const std::string& name : description.names) {
-      if (!by_name.emplace(name, descriptions.size()).second) {
-        return table.error(fmt::format(R"(the program "{}" is described twice)", name));
-      }
+  Result<void> name_last_entry(const Strings& names) {
+    for (const std::string& name : names) {
+      if (!by_name.emplace(name, &entries.back()).second)
+        return invalid(R"(the program "{}" is described twice)", name);
       if (contains(name, '*')) patterns.push_back(name);
     }
-    descriptions.push_back(std::move(description));
     return {};
   }
 
   const Description* find(std::string_view program) const {
-    if (const auto found = by_name.find(program); found != by_name.end()) return &descriptions[found->second];
+    if (const auto found = by_name.find(program); found != by_name.end()) {
+      Entry& entry = *found->second;
+      if (!entry.text.empty()) std::call_once(entry.parsed, [&] { entry.description = read_built_in(entry.text); });
+      return &entry.description;
+    }
     for (const std::string& pattern : patterns) {
       if (matches_wildcard(pattern, program)) return find(pattern);
     }
@@ -33,14 +42,19 @@ struct Programs::Table {
   }
 };
 
+// Parsing all the descriptions would be most of a start's work, and a process looks up few. So only their names are
+// read here, from the line after each [[program]]. A unit test checks that this finds what a full parse does.
 const Result<Programs::Table>& Programs::built_in() {
   static const Result<Table> table = []() -> Result<Table> {
+    constexpr std::string_view kStart = "\n[[program]]\nname = \"";
     Table result;
     for (const EmbeddedFile& file : program_files()) {
-      TRY_SET(const Node root, Node::parse(file.text, fmt::format("programs/{}.toml", file.name)));
-      TRY(root.allow_keys({"program"}));
-      for (const Node& list : root.children()) {
-        for (const Node* program : list.items()) TRY(result.add(*program));
+      for (size_t at = file.text.find(kStart); at != file.text.npos;) {
+        const size_t next = file.text.find(kStart, at + 1);
+        const std::string_view text = result.entries.emplace_back().text = file.text.substr(at, next - at);
+        const std::string_view names = text.substr(text.find_first_not_of('"', kStart.size()));
+        TRY(result.name_last_entry(tokens(names.substr(0, names.find('"')))));
+        at = next;
       }
     }
     return result;
@@ -51,7 +65,12 @@ const Result<Programs::Table>& Programs::built_in() {
 Result<Programs> Programs::load(const std::vector<const Node*>& tables) {
   if (!built_in()) return Failure(built_in().error());
   auto own = std::make_shared<Table>();
-  for (const Node* table : tables) TRY(own->add(*table));
+  for (const Node* table : tables) {
+    Description& description = own->entries.emplace_back().description;
+    TRY_SET(description, read_description(*table));
+    if (const Result<void> named = own->name_last_entry(description.names); !named)
+      return table->error(named.error().message);
+  }
   Programs programs;
   programs.own_ = std::move(own);
   return programs;

@@ -238,6 +238,7 @@ void Describer::finish() {
   part.familiar = !arguments_.doubtful && !effects.has_any({Effect::unfamiliar, Effect::doubt});
   // A rule that allows a command allows an unfamiliar one too, but not an altered one.
   part.altered = effects.has_any({Effect::alters, Effect::doubt});
+  part.cut_short |= program_.is_broken;
   if (effects.has(Effect::opaque)) part.opaque = "a program is told to run commands that are not on the line";
 }
 
