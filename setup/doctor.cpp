@@ -5,7 +5,9 @@
 
 #include <cstring>
 
+#include "adapters/hooks/notes.h"
 #include "audit/witness/witnessing.h"
+#include "base/text/path.h"
 #include "base/url/host.h"
 #include "model/people/roster.h"
 #include "rules/load/load.h"
@@ -219,6 +221,26 @@ void examine_console(Examination& exam) {
   exam.pass("console",
             fmt::format("{} answers, and turns away a browser that has no link{}", endpoint->text(),
                         url == "http://" + endpoint->text() ? "" : "; the way from " + url + " was not tried"));
+}
+
+Result<std::vector<Finding>> examine(const Home& home, const std::function<Result<Json>()>& verify) {
+  TRY_SET(const std::string scratch, make_scratch_folder("interlock-doctor"));
+  // A new session each time, so that no real one gains a label and no trial meets an earlier one's.
+  Examination exam{home, read_state(home), std::string(file_name(scratch)), scratch};
+  TRY(make_folders(exam.workspace()));
+  examine_daemon(exam);
+  examine_log(exam, verify());
+  examine_sandbox(exam);
+  examine_console(exam);
+  examine_clients(exam);
+  const auto end = [&](const std::string& session) {
+    std::ignore = call_in_time(home.agent_socket(), "end", Json::object({{"session", session}}));
+  };
+  if (exam.has_daemon()) end(exam.session);
+  if (exam.lacks_grant) end(exam.storage_session());
+  remove_tree(home.path + "/hooks/" + hooks::short_hash(exam.session));
+  remove_tree(scratch);
+  return exam.findings;
 }
 
 }  // namespace interlock::setup

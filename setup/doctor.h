@@ -1,10 +1,12 @@
 // The checks of `interlock doctor`. Each tries the real thing, in a session and a scratch folder of its own.
 #pragma once
 
+#include <array>
+#include <functional>
 #include <string>
 #include <vector>
 
-#include "base/json/json.h"
+#include "base/json/codec.h"
 #include "model/home.h"
 
 namespace interlock::setup {
@@ -16,11 +18,19 @@ struct Finding {
     untested,
     uncovered,  // it works as configured, and this is outside what it protects
   };
+  friend auto names_of(Level) { return std::array{"ok", "failed", "untested", "uncovered"}; }
   std::string check;
   Level level = Level::ok;
   std::string text;
   std::string fix;
+  void fields(auto& f) {
+    f.always("check", check, "result", level, "text", text);
+    f.if_set("fix", fix);
+  }
 };
+
+// Runs every check. `verify` gives the summary of the task "verify".
+Result<std::vector<Finding>> examine(const Home& home, const std::function<Result<Json>()>& verify);
 
 struct Examination {
   Home home;

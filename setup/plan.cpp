@@ -3,7 +3,9 @@
 #include <functional>
 
 #include "adapters/hooks/names.h"
+#include "base/text/diff.h"
 #include "base/text/path.h"
+#include "rules/secrets/detect.h"
 #include "setup/edits.h"
 
 namespace interlock::setup {
@@ -187,6 +189,27 @@ Result<Plan> plan_undo(const Home& home, const std::vector<Client>& clients, boo
   }
   if (is_whole && plan.refusals.empty()) plan_without_policy(plan, home.policy_file());
   return plan;
+}
+
+Strings masked_diff(const Change& change) {
+  // What is new holds paths of ours, which look random. So only what was there before is masked for looking so.
+  const std::string before = change.before.value_or("");
+  const std::vector<rules::Secret> known = rules::find_secrets_in_credentials(before);
+  Strings lines;
+  for (const DiffLine& line : diff_lines(before, change.after.value_or(""))) {
+    std::string text;
+    for (const char c : without_bom(line.text))
+      text += c == '\t' ? "    " : std::string(contains("\r\n", c) ? 0 : 1, c);
+    std::vector<rules::Secret> secrets =
+        line.op == ' ' ? rules::find_secrets_in_credentials(text) : rules::find_secrets(text);
+    for (const rules::Secret& old : known) {
+      const std::string_view value = std::string_view(before).substr(old.begin, old.end - old.begin);
+      for (size_t at = 0; (at = text.find(value, at)) != text.npos; at += value.size())
+        secrets.push_back({at, at + value.size(), old.kind});
+    }
+    lines.push_back(line.op + rules::mask(text, secrets));
+  }
+  return lines;
 }
 
 }  // namespace interlock::setup

@@ -17,6 +17,9 @@ struct Change {
   std::optional<std::string> after;
 };
 
+// MCP settings often hold tokens, and this output may be kept or pasted.
+Strings masked_diff(const Change& change);
+
 struct Plan {
   std::vector<Change> changes;
   Strings notes;

@@ -2,9 +2,7 @@
 
 #include "adapters/hooks/names.h"
 #include "base/os/process.h"
-#include "base/text/diff.h"
 #include "cli/setup/commands.h"
-#include "rules/secrets/detect.h"
 #include "setup/plan.h"
 #include "setup/state.h"
 
@@ -88,28 +86,6 @@ Result<setup::Plan> make_plan(const Invocation& given) {
   return plan;
 }
 
-// MCP settings often hold tokens, and this output may be kept or pasted.
-Strings shown_diff(const setup::Change& change) {
-  // What is new holds paths of ours, which look random. So only what was there before is masked for looking so.
-  const std::string before = change.before.value_or("");
-  const std::vector<rules::Secret> known = rules::find_secrets_in_credentials(before);
-  Strings lines;
-  for (const DiffLine& line : diff_lines(change.before.value_or(""), change.after.value_or(""))) {
-    std::string text;
-    for (const char c : without_bom(line.text))
-      text += c == '\t' ? "    " : std::string(contains("\r\n", c) ? 0 : 1, c);
-    std::vector<rules::Secret> secrets =
-        line.op == ' ' ? rules::find_secrets_in_credentials(text) : rules::find_secrets(text);
-    for (const rules::Secret& old : known) {
-      const std::string_view value = std::string_view(before).substr(old.begin, old.end - old.begin);
-      for (size_t at = 0; (at = text.find(value, at)) != text.npos; at += value.size())
-        secrets.push_back({at, at + value.size(), old.kind});
-    }
-    lines.push_back(line.op + rules::mask(text, secrets));
-  }
-  return lines;
-}
-
 std::string_view action_of(const setup::Change& change) {
   if (!change.before) return "create";
   return change.after ? "change" : "remove";
@@ -118,7 +94,7 @@ std::string_view action_of(const setup::Change& change) {
 void print_plan(const setup::Plan& plan) {
   for (const setup::Change& change : plan.changes) {
     print_line("=== {} {}", action_of(change), change.path);
-    for (const std::string& line : shown_diff(change)) print_line(line);
+    for (const std::string& line : masked_diff(change)) print_line(line);
     print_line();
   }
   for (const std::string& note : plan.notes) print_line(note + ".");
@@ -149,7 +125,7 @@ Strings steps_after(const Invocation& given, const setup::Plan& plan) {
 
 Json plan_view(const setup::Plan& plan) {
   const auto view = [](const setup::Change& change) {
-    return Json::object({{"path", change.path}, {"action", action_of(change)}, {"diff", shown_diff(change)}});
+    return Json::object({{"path", change.path}, {"action", action_of(change)}, {"diff", masked_diff(change)}});
   };
   return Json::object({{"changes", json_array(plan.changes, view)}, {"notes", plan.notes}, {"refused", plan.refusals}});
 }
