@@ -23,10 +23,8 @@ inline std::string verifier_key_path(const std::string& home) { return keys_path
 inline std::string master_key_path(const std::string& home) { return keys_path(home) + "/master.key"; }
 inline std::string payload_keys_path(const std::string& home) { return keys_path(home) + "/payload-keys.db"; }
 
-constexpr int kRecordVersion = 1;
 // The most that a C2SP tile can hold.
 constexpr size_t kMaxRecordBytes = 65535;
-constexpr int kLowestStoredLevel = 4;  // TEMPORARY
 
 inline constexpr std::array kTables = {R"sql(
   CREATE TABLE records(idx INTEGER PRIMARY KEY, body BLOB);

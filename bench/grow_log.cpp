@@ -36,6 +36,13 @@ Result<std::map<std::string, Script>> read_scripts(const std::string& home) {
   return scripts;
 }
 
+// A sync for each commit would only make the log slower to build.
+class Durability : public Table {
+ public:
+  using Table::Table;
+  Result<void> give_up() { return database_.run("PRAGMA synchronous = OFF"); }
+};
+
 // One copy of a session, part-way through.
 struct Copy {
   Script* script = nullptr;
@@ -58,7 +65,7 @@ struct Copy {
     if (const Json* request = sampled.payload.find("request"))
       sampled.payload.set("request", Json(*request).set("principal", fmt::format("person-{}", number % kPrincipals)));
     TRY_SET(moved[sampled.envelope["index"].integer()],
-            log.append(sampled.envelope["kind"].string(), std::move(fields), key, sampled.payload));
+            log.append(record::from_json(fields).body, key, sampled.payload));
     return {};
   }
 };
@@ -70,7 +77,7 @@ Result<void> grow(const std::string& sample, const std::string& home, int64_t re
   TRY(make_folders(home));
   Millis time = wall_clock() - kYear;
   TRY_SET(const std::unique_ptr<audit::Log> log, audit::Log::open(home, [&] { return time; }));
-  TRY(log->database().run("PRAGMA synchronous = OFF"));
+  TRY(log->table<Durability>().give_up());
 
   std::vector<Copy> copies(kSessionsAtOnce);
   auto script = scripts.begin();
@@ -91,7 +98,7 @@ Result<void> grow(const std::string& sample, const std::string& home, int64_t re
     TRY(log->commit());
     TRY(log->begin());
   }
-  TRY(log->append("stop", Json::object()));
+  TRY(log->append(record::Stop()));
   log->keep_checkpoint();
   return log->commit();
 }

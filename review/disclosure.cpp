@@ -32,7 +32,7 @@ Result<const rules::Scanner*> Discloser::scanner_for(const Json& envelope) {
       }));
   TRY_SET(const SecretKey key, source_.key(own));
   if (scanners_.size() >= kMaxScanners) scanners_.erase(scanners_.begin());
-  // The purpose is the one under which engine/sessions/sessions.cpp made the prints.
+  // The purpose is the one under which engine/state/sessions.cpp made the prints.
   return &scanners_.try_emplace(id, key.derive("fingerprints"), prints).first->second;
 }
 

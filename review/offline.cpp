@@ -11,12 +11,14 @@
 namespace interlock::review {
 namespace {
 
-Result<Json> access_by_this_user(Database& log, std::string_view purpose, const Json& params) {
-  TRY_SET(const Roster roster, approvals::Approvers(log).load());
+Result<record::Access> access_by_this_user(const audit::Tables& log, std::string_view purpose, const Json& params) {
+  TRY_SET(const Roster roster, log.table<approvals::Approvers>().load());
   const Approver* by = roster.of_user(::geteuid());
   if (by == nullptr || !by->may("review"))
     return unavailable("reading payloads needs the role review, which this user does not have");
-  return access_fields(by->name, purpose, params).set("offline", true);
+  record::Access access = access_fields(by->name, purpose, params);
+  access.offline = true;
+  return access;
 }
 
 }  // namespace
@@ -28,15 +30,15 @@ Result<void> record_access_offline(const Home& home, std::string_view purpose, c
   // A backup, or a copy without the signing key, could not have recorded it while it was sound either.
   const bool is_home = exists(audit::signing_key_path(home.path)) && !exists(audit::manifest_path(home.path));
   if (!opened && is_home && !audit::known_damage(home.path).value_or("").empty()) {
-    TRY_SET(Database snapshot, audit::open_snapshot(home.path));
-    TRY_SET(const Json access, access_by_this_user(snapshot, purpose, params));
-    return audit::record_access_apart(home.path, access);
+    TRY_SET(const audit::Snapshot snapshot, audit::Snapshot::open(home.path));
+    TRY_SET(const record::Access access, access_by_this_user(snapshot, purpose, params));
+    return audit::record_access_apart(home.path, record::fields_of(access));
   }
   TRY_SET(const std::unique_ptr<audit::Log> log, std::move(opened));
   TRY(log->begin());
-  TRY(approvals::Approvers::migrate(log->database()));
-  TRY_SET(const Json access, access_by_this_user(log->database(), purpose, params));
-  TRY(log->append("access", access, audit::kSystemKey, access_payload(params)));
+  TRY(log->table<approvals::Approvers>().migrate());
+  TRY_SET(const record::Access access, access_by_this_user(*log, purpose, params));
+  TRY(log->append(access, audit::kSystemKey, access_payload(params)));
   log->keep_checkpoint();
   return log->commit();
 }

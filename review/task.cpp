@@ -39,13 +39,14 @@ Result<Json> perform(const Task& task, const std::string& home, Output& output) 
   return unavailable("{}; the log FAILED verification: {}", summary.error().message, source.damage());
 }
 
-Json access_fields(std::string_view by, std::string_view name, const Json& params) {
-  Json fields = Json::object({{"by", by}, {"purpose", name}});
-  if (name == "explain") fields.set("record", params["record"]);
+record::Access access_fields(std::string_view by, std::string_view name, const Json& params) {
+  record::Access access{.by = std::string(by), .purpose = std::string(name)};
+  if (name == "explain") access.record = params["record"].integer();
   // A bundle's payloads must be the very bytes that were committed to.
   const bool reveals =
       params["reveal"].boolean() || name == "replay" || (name == "bundle" && params["payloads"].boolean());
-  return reveals ? fields.set("revealed", true) : fields;
+  if (reveals) access.revealed = true;
+  return access;
 }
 
 Json access_payload(const Json& params) {

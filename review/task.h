@@ -8,6 +8,7 @@
 
 #include "audit/read/source.h"
 #include "base/json/fields.h"
+#include "model/records/record.h"
 
 namespace interlock::review {
 
@@ -41,7 +42,7 @@ Failure with_known_damage(const std::string& home, const Error& error);
 // If the log was found damaged, the summary says how, as `damage`.
 Result<Json> perform(const Task& task, const std::string& home, Output& output);
 // The fields of a task's `access` record.
-Json access_fields(std::string_view by, std::string_view name, const Json& params);
+record::Access access_fields(std::string_view by, std::string_view name, const Json& params);
 // What it keeps of a task's parameters. A search for someone's data must not outlast its erasure, so of
 // what was searched for in payloads it keeps only that it was given.
 Json access_payload(const Json& params);

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "adapters/hooks/notes.h"
+#include "audit/witness/alarms.h"
 #include "audit/witness/witnessing.h"
 #include "base/text/path.h"
 #include "base/url/host.h"
@@ -85,7 +86,8 @@ void examine_notifications(Examination& exam) {
 void examine_witnesses(Examination& exam) {
   const Json& view = exam.state["witnessing"];
   for (const Json& alarm : view["alarms"].items()) {
-    exam.fail("witness", audit::describe_alarm(alarm), "find the cause, then run `interlock audit clear-alarm`");
+    exam.fail("witness", audit::describe_alarm(record::from_json(alarm)),
+              "find the cause, then run `interlock audit clear-alarm`");
   }
   bool is_witnessed = false;
   for (const Json& one : view["witnesses"].items()) {
@@ -110,7 +112,7 @@ void examine_keys(Examination& exam) {
   Strings exposed;
   const Json people = call_in_time(exam.home.operator_socket(), "approvers.list").value_or(Json());
   for (const Json& one : people.items()) {
-    const Approver person = Approver::from(one);
+    const Approver person = codec::read<Approver>(one);
     const auto is_usable = [&](const ApproverKey& key) { return person.is_exposed(key, user); };
     if (std::ranges::any_of(person.keys, is_usable)) exposed.push_back(person.name);
   }

@@ -8,6 +8,7 @@
 #include "approvals/stops/stops.h"
 #include "audit/layout.h"
 #include "audit/read/reader.h"
+#include "audit/read/snapshot.h"
 #include "audit/witness/witnessing.h"
 #include "base/os/process.h"
 #include "net/unix/rpc_client.h"
@@ -35,7 +36,7 @@ Json state_on_disk(const Home& home) {
   }
   state.set("policy", about);
   if (!exists(audit::database_path(home.path))) return state;
-  Result<Database> log = audit::open_snapshot(home.path);
+  const Result<audit::Snapshot> log = audit::Snapshot::open(home.path);
   const Result<Json> activity = log ? review::recent_activity(*log) : Failure(log.error());
   if (!activity) return state.set("log_error", activity.error().message);
   for (const auto& [key, value] : activity->members()) state.set(key, value);

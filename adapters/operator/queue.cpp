@@ -35,7 +35,7 @@ Result<PendingRequests> RequestSource::pending(int64_t after) {
 
 Result<ShownRequest> RequestSource::show(const std::string& id, bool reveal) {
   TRY_SET(const Json view, ask("approvals.show", Json::object({{"id", id}, {"reveal", reveal}})));
-  ShownRequest shown{view["id"].string(), view["ballot"], {}, view};
+  ShownRequest shown{view["id"].string(), codec::read<Ballot>(view["ballot"]), {}, view};
   for (const Json& offer : view["offers"].items()) shown.offers.push_back(offer["kind"].string());
   return shown;
 }

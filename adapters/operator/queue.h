@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/home.h"
+#include "model/people/vote.h"
 #include "model/records/calls.h"
 #include "net/unix/rpc_client.h"
 
@@ -31,7 +32,7 @@ using PendingRequests = std::vector<PendingRequest>;
 // As `approvals.show` gives it.
 struct ShownRequest {
   std::string id;
-  Json ballot;
+  Ballot ballot;
   Strings offers;  // the kinds of grant that may come with an approval
   Json view;       // all that was given
 };

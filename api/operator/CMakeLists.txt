@@ -1,2 +1,2 @@
 # The operator's socket methods.
-interlock_library(USES review/query api)
+interlock_library(USES net/rpc engine/agents engine/operator engine/services review/query console)

@@ -1,14 +1,7 @@
 // No error here quotes a parameter, since a value may have been put in the wrong one.
 
-#include "api/operator/secret_methods.h"
-
-#include "api/whose.h"
-#include "audit/write/retired_keys.h"
-#include "base/json/fields.h"
+#include "api/operator/methods.h"
 #include "base/os/diagnostics.h"
-#include "engine/agents/secret_store.h"
-#include "engine/operator/operator_api.h"
-#include "rules/secrets/detect.h"
 #include "sandbox/egress/rewrite.h"
 #include "sandbox/pool/provision.h"
 
@@ -61,7 +54,6 @@ Result<Endpoint> secret_destination(std::string_view text) {
 }
 
 Result<sandbox::Credential> read_credential(Fields& fields) {
-  using enum Fields::Need;
   sandbox::Credential credential{.name = fields.text("name", required), .value = fields.text("value", required)};
   const std::string to = fields.text("to", required);
   const std::string authorities = fields.text("ca", optional);
@@ -88,65 +80,52 @@ Result<sandbox::Credential> read_credential(Fields& fields) {
   return credential;
 }
 
-using SecretChange =
-    std::function<Result<Json>(engine::SecretStore& store, const engine::Caller& agent, const std::string& by)>;
-
 // The answer waits until the value that has gone, if any, cannot be recovered.
-void change_secret(engine::Engine& engine, uid_t user, const Whose& owner, const SecretChange& change,
-                   const Reply<Json>& reply) {
-  const auto work = [owner, change](audit::Log& log, const Approver& by) -> Result<Json> {
-    TRY_SET(const engine::Caller agent, owner.find(log));
-    engine::SecretStore store(log);
-    return change(store, agent, by.name);
+Result<void> change_secret(engine::Journal& journal, OperatorRequest& request,
+                           const engine::OperatorApi::Work<Json>& work) {
+  const auto destroy_old_key = [&journal, reply = request.reply](const Json& done) {
+    const auto destroy = [index = done["record"].integer()](Store& store) {
+      return store.log.destroy_retired_keys(index);
+    };
+    journal.commit<void>(destroy, [done, reply](const Result<void>& destroyed) {
+      if (destroyed) return reply(done);
+      reply(unavailable("the change is made, but an old value's key stays until the next change or start: {}",
+                        destroyed.error().message));
+    });
   };
-  engine::OperatorApi(engine, {user}).as("administer", work, [&engine, reply](const Result<Json>& done) {
-    if (!done) return reply(done);
-    engine.journal().commit<void>(
-        [record = (*done)["record"].integer()](audit::Log& log) { return audit::destroy_retired_keys(log, record); },
-        [done, reply](const Result<void>& destroyed) {
-          if (destroyed) return reply(done);
-          reply(unavailable("the change is made, but an old value's key stays until the next change or start: {}",
-                            destroyed.error().message));
-        });
+  return request.change_then<Json>("administer", work, engine::then(request.reply, destroy_old_key));
+}
+
+Result<void> set_secret(engine::Journal& journal, OperatorRequest& request) {
+  const auto find_agent = request.agent();
+  TRY_SET(const sandbox::Credential credential, read_credential(request.fields));
+  return change_secret(journal, request, [find_agent, credential](Store& store, const Approver& by) -> Result<Json> {
+    TRY_SET(const AgentId agent, find_agent(store));
+    return store.secrets.set(agent, credential, by.name);
+  });
+}
+
+Result<void> remove_secret(engine::Journal& journal, OperatorRequest& request) {
+  const auto find_agent = request.agent();
+  const std::string name = request.fields.name("name", required);
+  return change_secret(journal, request, [find_agent, name](Store& store, const Approver& by) -> Result<Json> {
+    TRY_SET(const AgentId agent, find_agent(store));
+    return store.secrets.remove(agent, name, by.name);
   });
 }
 
 }  // namespace
 
-net::Methods with_secret_methods(engine::Engine& engine, net::Methods methods) {
-  using Peer = std::shared_ptr<net::Peer>;
-  using engine::Caller;
-  using engine::SecretStore;
-  engine.journal().commit<void>([](audit::Log& log) { return audit::destroy_retired_keys(log, log.size()); },
-                                [](const Result<void>& done) {
-                                  if (!done) diagnose(Severity::error, "secrets", done.error().message);
-                                });
-  methods["secrets.set"] = [&engine](const Json& params, const Peer& peer, const Reply<Json>& reply) {
-    Fields fields(params);
-    const Whose owner = Whose::read(fields);
-    const Result<sandbox::Credential> credential = read_credential(fields);
-    if (!credential) return reply(Failure(credential.error()));
-    const auto set = [credential](SecretStore& store, const Caller& agent, const std::string& by) {
-      return store.set(agent, *credential, by);
-    };
-    change_secret(engine, peer->user(), owner, set, reply);
+void add_secret_methods(OperatorMethods& methods, engine::Journal& journal) {
+  const auto destroy_left_over = [](Store& store) { return store.log.destroy_retired_keys(store.log.size()); };
+  journal.commit<void>(destroy_left_over, [](const Result<void>& done) {
+    if (!done) diagnose(Severity::error, "secrets", done.error().message);
+  });
+  methods["secrets.set"] = [&journal](OperatorRequest& r) { return set_secret(journal, r); };
+  methods["secrets.remove"] = [&journal](OperatorRequest& r) { return remove_secret(journal, r); };
+  methods["secrets.list"] = [](OperatorRequest& r) {
+    return r.change(kAnyRole, [](Store& store, const Approver&) { return store.secrets.list(); });
   };
-  methods["secrets.remove"] = [&engine](const Json& params, const Peer& peer, const Reply<Json>& reply) {
-    Fields fields(params);
-    const Whose owner = Whose::read(fields);
-    const std::string name = fields.name("name", Fields::Need::required);
-    if (const Result<void> right = fields.finish(); !right) return reply(Failure(right.error()));
-    const auto remove = [name](SecretStore& store, const Caller& agent, const std::string& by) {
-      return store.remove(agent, name, by);
-    };
-    change_secret(engine, peer->user(), owner, remove, reply);
-  };
-  methods["secrets.list"] = [&engine](const Json& params, const Peer& peer, const Reply<Json>& reply) {
-    if (const Result<void> right = Fields(params).finish(); !right) return reply(Failure(right.error()));
-    const auto list = [](audit::Log& log, const Approver&) { return SecretStore(log).list(); };
-    engine::OperatorApi(engine, {peer->user()}).as(engine::OperatorApi::kAnyRole, list, reply);
-  };
-  return methods;
 }
 
 }  // namespace interlock::api

@@ -1,24 +1,15 @@
-#include "api/operator/storage_methods.h"
+#include <unistd.h>
 
-#include "api/whose.h"
-#include "base/os/user.h"
-#include "base/text/path.h"
+#include "api/operator/methods.h"
 #include "engine/agents/deletion.h"
-#include "engine/agents/storage_table.h"
-#include "engine/operator/operator_api.h"
 #include "engine/retention/legal_holds.h"
-#include "engine/sessions/file_labels.h"
 #include "sandbox/storage/tree_writer.h"
 
 namespace interlock::api {
 namespace {
 
-using audit::Log;
-using engine::Caller;
+using engine::then;
 using Client = std::shared_ptr<net::Peer>;
-using enum Fields::Need;
-
-Caller agent_in(const Json& fields) { return {fields["agent"].string(), static_cast<uid_t>(fields["user"].integer())}; }
 
 // As commands see it, or from the top of the storage.
 Result<std::string> path_in_storage(const std::string& typed) {
@@ -29,20 +20,19 @@ Result<std::string> path_in_storage(const std::string& typed) {
 }
 
 // Gives what is at `to` the labels of what is at `from`. The record of the copy says why.
-Result<sandbox::FileLabels> copy_labels(Log& log, const std::string& from, const std::string& to) {
-  engine::FileLabelStore store(log);
-  TRY_SET(sandbox::FileLabels source, store.within(from));
-  TRY_SET(const sandbox::Labels above, store.of(from));
+Result<sandbox::FileLabels> copy_labels(Store& store, const std::string& from, const std::string& to) {
+  TRY_SET(sandbox::FileLabels source, store.file_labels.within(from));
+  TRY_SET(const sandbox::Labels above, store.file_labels.of(from));
   if (above.any()) source[from] = above;
   sandbox::FileLabels copied;
-  for (const auto& [path, marks] : source) copied[normal_path(to + '/' + path.substr(from.size()))] = marks;
-  TRY(store.apply(copied));
+  for (const auto& [path, labels] : source) copied[normal_path(to + '/' + path.substr(from.size()))] = labels;
+  TRY(store.file_labels.apply(copied));
   return copied;
 }
 
 // One copy, in or out. The storage stays unlocked for as long as this lives.
 struct Copy {
-  engine::Unlocked storage;
+  engine::UnlockedStorage storage;
   uid_t user = 0;
   std::string labelled_as;  // its end in the storage
   std::optional<sandbox::TreeReader> reader;
@@ -99,64 +89,35 @@ struct CopyOrder {
   }
 };
 
-class StorageDesk : public std::enable_shared_from_this<StorageDesk> {
+// Those under way, one for each connection.
+class Copies : public std::enable_shared_from_this<Copies> {
  public:
-  explicit StorageDesk(engine::Engine& engine) : engine_(engine) {}
+  Copies(engine::Journal& journal, sandbox::Pool& pool, engine::StorageManager& storages)
+      : journal_(journal), pool_(pool), storages_(storages) {}
 
-  Result<void> list(Fields& fields, const Client& peer, const Reply<Json>& reply) {
-    TRY(fields.finish());
-    TRY(engine::OperatorApi(engine_, {peer->user()}).known_as(engine::OperatorApi::kAnyRole));
-    engine_.storages().list(reply);
-    return {};
-  }
-
-  Result<void> remove(Fields& fields, const Client& peer, const Reply<Json>& reply) {
-    const Whose whose = Whose::read(fields);
-    TRY(fields.finish());
-    const auto doom = [whose, home = engine_.context().home](Log& log, const Approver& by) -> Result<Json> {
-      TRY_SET(const Caller agent, whose.find(log));
-      TRY_SET(const std::string hold, engine::hold_on_agent(log, agent));
-      if (!hold.empty()) return engine::deletion_held(agent.agent, hold);
-      TRY_SET(engine::StorageTable::Doom doomed, engine::StorageTable(log, home).doom(agent, by.name));
-      return doomed.destroyed.set("agent", agent.agent)
-          .set("user", agent.user)
-          .set("by", by.name)
-          .set("found", doomed.row.has_value());
-    };
-    engine::OperatorApi(engine_, {peer->user()})
-        .as("administer", doom, [&engine = engine_, reply](const Result<Json>& doomed) {
-          if (!doomed || !(*doomed)["found"].boolean()) return reply(doomed);
-          engine.storages().destroy(agent_in(*doomed), (*doomed)["by"].string(),
-                                    [doomed, reply](const Result<Json>& done) { reply(done ? doomed : done); });
-        });
-    return {};
-  }
-
-  Result<void> copy_in(Fields& fields, const Client& peer, const Reply<Json>& reply) {
+  Result<void> copy_in(OperatorRequest& request) {
+    Fields& fields = request.fields;
     const CopyOrder order{true, "", fields.text("name", optional), fields.flag("into_folder"), fields.flag("replace")};
     if (contains(order.name, '/') || contains(order.name, '\0') || order.name == "." || order.name == "..")
       fields.reject("\"name\" is that of one file or folder");
-    return begin(order, fields, peer, reply);
+    return begin(order, request);
   }
 
-  Result<void> copy_out(Fields& fields, const Client& peer, const Reply<Json>& reply) {
-    return begin({}, fields, peer, reply);
-  }
+  Result<void> copy_out(OperatorRequest& request) { return begin({}, request); }
 
-  Result<void> next(Fields& fields, const Client& peer, const Reply<Json>& reply) {
-    const Json& pieces = fields.any("pieces", optional);
-    const std::string host = fields.text("host", optional);
-    if (!host.empty() && !host.starts_with('/')) fields.reject("\"host\" is an absolute path");
-    TRY(fields.finish());
-    TRY(engine::OperatorApi(engine_, {peer->user()}).known_as("administer"));
-    const auto found = copies_.find(peer.get());
+  Result<void> next(OperatorRequest& request) {
+    const Json& pieces = request.fields.any("pieces", optional);
+    const std::string host = request.fields.text("host", optional);
+    if (!host.empty() && !host.starts_with('/')) request.fields.reject("\"host\" is an absolute path");
+    TRY(request.admit("administer"));
+    const auto found = copies_.find(request.peer.get());
     if (found == copies_.end())
       return invalid("this connection has no copy under way; its storage may have been deleted");
     const std::shared_ptr<Copy> copy = found->second;
     if (std::exchange(copy->is_busy, true)) return invalid("wait for the answer to one step of a copy before the next");
-    engine_.storages().workers().run<Json>(
+    storages_.workers().run<Json>(
         [copy, pieces] { return copy->step(pieces); },
-        [self = shared_from_this(), copy, peer, host, reply](const Result<Json>& done) {
+        [self = shared_from_this(), copy, peer = request.peer, host, reply = request.reply](const Result<Json>& done) {
           copy->is_busy = false;
           if (copy->is_dropped)
             self->give_up(copy);
@@ -172,11 +133,11 @@ class StorageDesk : public std::enable_shared_from_this<StorageDesk> {
   void carry_labels(const Copy& copy, const std::string& host, const Json& answer, const Reply<Json>& reply) {
     const std::string from = copy.writer ? host : copy.labelled_as;
     const std::string to = copy.writer ? copy.labelled_as : host;
-    engine_.journal().commit_or_retry<sandbox::FileLabels>(
-        [from, to](Log& log) { return copy_labels(log, from, to); },
-        [&engine = engine_, answer, reply](const Result<sandbox::FileLabels>& copied) {
+    journal_.commit_or_retry<sandbox::FileLabels>(
+        [from, to](Store& store) { return copy_labels(store, from, to); },
+        [&pool = pool_, answer, reply](const Result<sandbox::FileLabels>& copied) {
           if (!copied) return reply(unavailable("the files' labels are not stored yet: {}", copied.error().message));
-          engine.sandboxes().relabel(*copied);
+          pool.relabel(*copied);
           reply(answer);
         });
   }
@@ -190,32 +151,34 @@ class StorageDesk : public std::enable_shared_from_this<StorageDesk> {
   }
 
   void give_up(const std::shared_ptr<Copy>& copy) {
-    engine_.storages().workers().run<void>([copy] { return copy->give_up(); }, [copy](const Result<void>&) {});
+    storages_.workers().run<void>([copy] { return copy->give_up(); }, [copy](const Result<void>&) {});
   }
 
-  Result<void> begin(CopyOrder order, Fields& fields, const Client& peer, const Reply<Json>& reply) {
-    const Whose whose = Whose::read(fields);
-    const std::string typed = fields.text("path", optional);
-    TRY(fields.finish());
+  Result<void> begin(CopyOrder order, OperatorRequest& request) {
+    const auto find_agent = request.agent();
+    const std::string typed = request.fields.text("path", optional);
+    TRY(request.fields.finish());
     TRY_SET(order.path, path_in_storage(typed));
-    const auto record = [whose, order](Log& log, const Approver& by) -> Result<Json> {
-      TRY_SET(const Caller agent, whose.find(log));
-      Json what = Json::object({{"agent", agent.agent}, {"user", agent.user}, {"by", by.name}});
-      TRY(log.append("storage", what.set("action", order.is_inward ? "copy_in" : "copy_out"), audit::kSystemKey,
-                     Json::object({{"path", join_path(sandbox::kStoragePath, order.path)}, {"name", order.name}})));
-      return what;
+    const auto record_it = [find_agent, order](Store& store, const Approver& by) -> Result<AgentId> {
+      using Action = record::Storage::Action;
+      TRY_SET(const AgentId agent, find_agent(store));
+      const record::Storage copy{
+          {agent.agent, agent.user}, order.is_inward ? Action::copy_in : Action::copy_out, by.name};
+      TRY(store.log.append(
+          copy, audit::kSystemKey,
+          Json::object({{"path", join_path(sandbox::kStoragePath, order.path)}, {"name", order.name}})));
+      return agent;
     };
-    engine::OperatorApi(engine_, {peer->user()})
-        .as("administer", record, [=, self = shared_from_this()](const Result<Json>& what) {
-          if (!what) return reply(what);
-          self->engine_.storages().unlock(agent_in(*what), [=](const Result<engine::Unlocked>& storage) {
-            storage ? self->start(order, agent_in(*what), *storage, peer, reply) : reply(Failure(storage.error()));
-          });
-        });
-    return {};
+    const auto unlock = [self = shared_from_this(), order, peer = request.peer,
+                         reply = request.reply](const AgentId& agent) {
+      self->storages_.unlock(agent, then(reply, [=](engine::UnlockedStorage storage) {
+                               self->start(order, agent, std::move(storage), peer, reply);
+                             }));
+    };
+    return request.change_then<AgentId>("administer", record_it, then(request.reply, unlock));
   }
 
-  void start(const CopyOrder& order, const Caller& agent, engine::Unlocked storage, const Client& peer,
+  void start(const CopyOrder& order, const AgentId& agent, engine::UnlockedStorage storage, const Client& peer,
              const Reply<Json>& reply) {
     if (peer->is_gone()) return reply(unavailable("the caller went away"));
     const auto copy = std::make_shared<Copy>();
@@ -225,39 +188,59 @@ class StorageDesk : public std::enable_shared_from_this<StorageDesk> {
     copy->storage = std::move(storage);
     copy->user = agent.host_user();
     copy->when_gone = peer->when_gone(abandon);
-    copy->when_recalled = engine_.storages().when_recalled(agent, abandon);
+    copy->when_recalled = storages_.when_recalled(agent, abandon);
     copy->is_busy = true;
     drop(peer.get());
     copies_[peer.get()] = copy;
-    engine_.storages().workers().run<Json>([copy, order] { return order.begin(*copy); },
-                                           [copy, abandon, reply](const Result<Json>& begun) {
-                                             copy->is_busy = false;
-                                             if (!begun) abandon();
-                                             reply(begun);
-                                           });
+    storages_.workers().run<Json>([copy, order] { return order.begin(*copy); },
+                                  [copy, abandon, reply](const Result<Json>& begun) {
+                                    copy->is_busy = false;
+                                    if (!begun) abandon();
+                                    reply(begun);
+                                  });
   }
 
-  engine::Engine& engine_;
+  engine::Journal& journal_;
+  sandbox::Pool& pool_;
+  engine::StorageManager& storages_;
   std::map<const net::Peer*, std::shared_ptr<Copy>> copies_;
 };
 
+Result<void> delete_storage(engine::StorageManager& storages, OperatorRequest& request) {
+  struct Doomed {
+    AgentId agent;
+    std::string by;
+    engine::StorageTable::Doom doom;
+  };
+  const auto record_it = [find_agent = request.agent()](Store& store, const Approver& by) -> Result<Doomed> {
+    TRY_SET(const AgentId agent, find_agent(store));
+    TRY_SET(const std::string hold, engine::hold_on_agent(store, agent));
+    if (!hold.empty()) return engine::deletion_held(agent.agent, hold);
+    TRY_SET(engine::StorageTable::Doom doom, store.storages.doom(agent, by.name));
+    return Doomed{agent, by.name, std::move(doom)};
+  };
+  const auto destroy = [&storages, reply = request.reply](const Doomed& doomed) {
+    Json answer = Json(doomed.doom.destroyed).set("agent", doomed.agent.agent).set("user", doomed.agent.user);
+    answer.set("by", doomed.by).set("found", doomed.doom.row.has_value());
+    if (!doomed.doom.row) return reply(answer);
+    storages.destroy(doomed.agent, doomed.by, then(reply, [answer, reply](const Json&) { reply(answer); }));
+  };
+  return request.change_then<Doomed>("administer", record_it, then(request.reply, destroy));
+}
+
 }  // namespace
 
-net::Methods with_storage_methods(engine::Engine& engine, net::Methods methods) {
-  const std::pair<const char*, Result<void> (StorageDesk::*)(Fields&, const Client&, const Reply<Json>&)> errands[] = {
-      {"storage.list", &StorageDesk::list},
-      {"storage.delete", &StorageDesk::remove},
-      {"storage.copy_in", &StorageDesk::copy_in},
-      {"storage.copy_out", &StorageDesk::copy_out},
-      {"storage.next", &StorageDesk::next}};
-  const auto desk = std::make_shared<StorageDesk>(engine);
-  for (const auto& [name, errand] : errands) {
-    methods[name] = [desk, run = errand](const Json& params, const Client& peer, const Reply<Json>& reply) {
-      Fields fields(params);
-      if (const Result<void> taken = (*desk.*run)(fields, peer, reply); !taken) reply(Failure(taken.error()));
-    };
-  }
-  return methods;
+void add_storage_methods(OperatorMethods& methods, engine::Journal& journal, sandbox::Pool& pool,
+                         engine::StorageManager& storages) {
+  const auto copies = std::make_shared<Copies>(journal, pool, storages);
+  methods["storage.copy_in"] = std::bind_front(&Copies::copy_in, copies);
+  methods["storage.copy_out"] = std::bind_front(&Copies::copy_out, copies);
+  methods["storage.next"] = std::bind_front(&Copies::next, copies);
+  methods["storage.delete"] = [&storages](OperatorRequest& r) { return delete_storage(storages, r); };
+  methods["storage.list"] = [&storages](OperatorRequest& r) -> Result<void> {
+    TRY(r.admit(kAnyRole));
+    return storages.list(r.reply), Result<void>();
+  };
 }
 
 }  // namespace interlock::api

@@ -7,19 +7,19 @@
 namespace interlock::approvals {
 namespace {
 
-bool applies(const Grant& grant, const Plea& plea) {
-  return (grant.whole_agent || grant.session == plea.session) && plea.now < grant.until &&
-         grant.policy == plea.policy && !has_risen(grant.data, plea.data, plea.threshold) &&
-         !has_risen(grant.untrusted, plea.untrusted, plea.threshold);
+bool applies(const Grant& grant, const HeldCall& call) {
+  return (grant.whole_agent || grant.session == call.session) && call.now < grant.until &&
+         grant.policy == call.policy && !has_risen(grant.data, call.data, call.threshold) &&
+         !has_risen(grant.untrusted, call.untrusted, call.threshold);
 }
 
 }  // namespace
 
-Strings covering(const std::vector<Grant>& grants, const Plea& plea) {
+Strings covering(const std::vector<Grant>& grants, const HeldCall& call) {
   Strings ids;
-  for (const std::vector<Digest>& ground : plea.grounds) {
+  for (const std::vector<Digest>& ground : call.grounds) {
     const auto found = std::ranges::find_if(grants, [&](const Grant& grant) {
-      return applies(grant, plea) && std::ranges::find_first_of(ground, grant.grounds) != ground.end();
+      return applies(grant, call) && std::ranges::find_first_of(ground, grant.grounds) != ground.end();
     });
     if (found == grants.end()) return {};
     add_once(ids, found->id);
@@ -27,14 +27,14 @@ Strings covering(const std::vector<Grant>& grants, const Plea& plea) {
   return ids;
 }
 
-Result<void> Grants::migrate(Database& database) {
+Result<void> Grants::migrate() {
   static constexpr std::array kSteps = {R"sql(
     CREATE TABLE grants(
       id TEXT PRIMARY KEY, agent TEXT NOT NULL, session INTEGER NOT NULL, whole_agent INTEGER NOT NULL,
       data INTEGER NOT NULL, untrusted INTEGER NOT NULL, policy TEXT NOT NULL, until INTEGER NOT NULL,
       approver TEXT NOT NULL, record INTEGER NOT NULL, grounds BLOB NOT NULL, uses INTEGER NOT NULL);
   )sql"};
-  return database.migrate("grants", kSteps);
+  return database_.migrate("grants", kSteps);
 }
 
 Result<std::vector<Grant>> Grants::select(std::string_view condition, Database::Values values) {

@@ -8,7 +8,7 @@
 
 #include "base/crypto/crypto.h"
 #include "base/result.h"
-#include "base/sqlite/sqlite.h"
+#include "base/sqlite/table.h"
 #include "base/text/text.h"
 #include "base/time/time.h"
 
@@ -32,7 +32,7 @@ struct Grant {
 };
 
 // A held call, as grants see it.
-struct Plea {
+struct HeldCall {
   int64_t session = 0;
   int data = 0;
   int untrusted = 0;
@@ -43,12 +43,12 @@ struct Plea {
 };
 
 // The ids of those that together cover the call; none unless all of it is covered.
-Strings covering(const std::vector<Grant>& grants, const Plea& plea);
+Strings covering(const std::vector<Grant>& grants, const HeldCall& call);
 
-class Grants {
+class Grants : public Table {
  public:
-  static Result<void> migrate(Database& database);
-  explicit Grants(Database& database) : database_(database) {}
+  using Table::Table;
+  Result<void> migrate();
 
   Result<void> add(const Grant& grant);
   // Oldest first.
@@ -60,8 +60,6 @@ class Grants {
 
  private:
   Result<std::vector<Grant>> select(std::string_view condition, Database::Values values);
-
-  Database& database_;
 };
 
 }  // namespace interlock::approvals

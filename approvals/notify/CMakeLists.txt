@@ -1,2 +1,2 @@
 # Formats notices and sends them to their targets.
-interlock_library(USES base/sqlite model/settings net/curl LINKS PkgConfig::sodium)
+interlock_library(USES base/sqlite model/records model/settings net/curl LINKS PkgConfig::sodium)

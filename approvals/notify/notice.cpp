@@ -1,26 +1,24 @@
 #include "approvals/notify/notice.h"
 
 namespace interlock::approvals::notify {
-namespace {
 
-Notice pick(NotifyEvent event, const Json& envelope, std::initializer_list<std::string_view> keys) {
-  Notice notice{event, envelope["time"].string(), Json::object({{"record", envelope["index"]}})};
-  if (!envelope["approval"].is_null()) notice.data.set("request", envelope["approval"]);
-  if (!envelope["agent"].string().empty()) notice.data.set("agent", envelope["agent"]);
-  for (const std::string_view key : keys) notice.data.set(key, envelope[key]);
-  return notice;
-}
-
-}  // namespace
-
-std::optional<Notice> notice_of(const Json& envelope) {
-  const std::string& kind = envelope["kind"].string();
-  if (envelope["opens"].boolean()) return pick(NotifyEvent::opened, envelope, {"tool", "risk", "rules"});
-  if (kind == "approval" && envelope["state"] != Json("pending"))
-    return pick(NotifyEvent::settled, envelope, {"state"});
-  if (kind == "halt") return pick(NotifyEvent::stopped, envelope, {});
-  if (kind == "resume") return pick(NotifyEvent::resumed, envelope, {});
-  if (kind == "alarm") return pick(NotifyEvent::alarm, envelope, {"problem"});
+std::optional<Notice> notice_of(const record::Record& record) {
+  const auto notice = [&](NotifyEvent event, Json data = Json::object()) {
+    data.set("record", record.index);
+    if (!record.approval().empty()) data.set("request", record.approval());
+    if (!record.subject().agent.empty()) data.set("agent", record.subject().agent);
+    return Notice{event, record.time, std::move(data)};
+  };
+  if (const auto* held = record.as<record::Decision>(); held != nullptr && held->opens)
+    return notice(NotifyEvent::opened,
+                  Json::object({{"tool", held->tool}, {"risk", held->risk.json()}, {"rules", held->rules}}));
+  if (const auto* answer = record.as<record::Approval>();
+      answer != nullptr && answer->state != record::Approval::State::pending)
+    return notice(NotifyEvent::settled, Json().set("state", codec::name_of(answer->state)));
+  if (record.is<record::Halt>()) return notice(NotifyEvent::stopped);
+  if (record.is<record::Resume>()) return notice(NotifyEvent::resumed);
+  if (const auto* alarm = record.as<record::Alarm>())
+    return notice(NotifyEvent::alarm, Json().set("problem", codec::name_of(alarm->problem)));
   return {};
 }
 

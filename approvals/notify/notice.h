@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "base/json/json.h"
 #include "base/time/time.h"
+#include "model/records/record.h"
 #include "model/settings/notify_settings.h"
 
 namespace interlock::approvals::notify {
@@ -13,7 +13,7 @@ namespace interlock::approvals::notify {
 struct Notice {
   NotifyEvent event = NotifyEvent::test;
   std::string time;
-  // Chosen fields of the record's envelope. Of these only `tool` was written by an agent.
+  // Chosen fields of the record. Of these only `tool` was written by an agent.
   Json data = Json::object();
 
   // The id of the request that it is about, if any.
@@ -21,6 +21,6 @@ struct Notice {
 };
 
 // Nothing if that record is no news.
-std::optional<Notice> notice_of(const Json& envelope);
+std::optional<Notice> notice_of(const record::Record& record);
 
 }  // namespace interlock::approvals::notify

@@ -42,7 +42,7 @@ Millis back_off(int64_t earlier_failures, Millis longest) {
 
 }  // namespace
 
-Result<void> Outbox::migrate(Database& database) { return database.migrate("outbox", kOutboxTables); }
+Result<void> Outbox::migrate() { return database_.migrate("outbox", kOutboxTables); }
 
 Result<void> Outbox::subscribe(const std::vector<NotifyEndpoint>& endpoints) {
   TRY(database_.run("UPDATE notify_endpoints SET events = 0"));
@@ -58,6 +58,11 @@ Result<void> Outbox::subscribe(const std::vector<NotifyEndpoint>& endpoints) {
   return database_.run(
       "DELETE FROM outbox WHERE NOT EXISTS "
       "(SELECT 1 FROM notify_endpoints WHERE name = endpoint AND events & (1 << event))");
+}
+
+Result<bool> Outbox::has_endpoints() {
+  TRY_SET(const int64_t count, database_.number("SELECT count(*) FROM notify_endpoints"));
+  return count > 0;
 }
 
 Result<void> Outbox::add(const Notice& notice, std::optional<Millis> expires) {

@@ -9,7 +9,7 @@
 
 #include "approvals/notify/formats.h"
 #include "base/crypto/crypto.h"
-#include "base/sqlite/sqlite.h"
+#include "base/sqlite/table.h"
 
 namespace interlock::approvals::notify {
 
@@ -27,13 +27,14 @@ struct Turn {
   std::optional<Millis> wait;  // neither is set if nothing can be sent until there is news
 };
 
-class Outbox {
+class Outbox : public Table {
  public:
-  static Result<void> migrate(Database& database);
-  Outbox(Database& database, Millis now) : database_(database), now_(now) {}
+  Outbox(Database& database, Millis now) : Table(database), now_(now) {}
+  Result<void> migrate();
 
   // Forgets every other endpoint, and every message that is no longer wanted.
   Result<void> subscribe(const std::vector<NotifyEndpoint>& endpoints);
+  Result<bool> has_endpoints();
   // Queues a notice for each endpoint that wants it. The news of a request is useless after `expires`.
   Result<void> add(const Notice& notice, std::optional<Millis> expires);
 
@@ -52,7 +53,6 @@ class Outbox {
   Result<void> tidy(const std::string& endpoint);
   Result<void> count_dropped(const std::string& endpoint, size_t count);
 
-  Database& database_;
   Millis now_;
 };
 

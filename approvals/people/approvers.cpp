@@ -4,16 +4,9 @@
 
 namespace interlock::approvals {
 
-Result<void> Approvers::migrate(Database& database) {
-  static constexpr std::array kTables = {
-      "CREATE TABLE approvers(user INTEGER PRIMARY KEY, name TEXT NOT NULL, roles TEXT NOT NULL)", R"sql(
-      CREATE TABLE roster(name TEXT PRIMARY KEY, person TEXT NOT NULL);
-      INSERT OR IGNORE INTO roster
-        SELECT name, json_object('name', name, 'user', user, 'roles', json('["' || replace(roles, ' ', '","') || '"]'))
-        FROM approvers;
-      DROP TABLE approvers;
-      )sql"};
-  return database.migrate("approvers", kTables);
+Result<void> Approvers::migrate() {
+  static constexpr std::array kTables = {"CREATE TABLE roster(name TEXT PRIMARY KEY, person TEXT NOT NULL)"};
+  return database_.migrate("approvers", kTables, 2);
 }
 
 Result<Roster> Approvers::load() {
@@ -21,16 +14,16 @@ Result<Roster> Approvers::load() {
   std::vector<Approver> people;
   for (const Row& row : rows) {
     TRY_SET(const Json person, Json::parse(row.bytes(0)));
-    people.push_back(Approver::from(person));
+    people.push_back(codec::read<Approver>(person));
   }
   return Roster(std::move(people));
 }
 
-Result<void> Approvers::apply(const Json& envelope) {
+Result<void> Approvers::apply(const record::Record& record) {
   TRY_SET(Roster roster, load());
-  const Approver* changed = roster.apply(envelope);
+  const Approver* changed = roster.apply(record);
   if (changed == nullptr) return {};
-  return database_.run("INSERT OR REPLACE INTO roster VALUES(?, ?)", {changed->name, changed->json().dump()});
+  return database_.run("INSERT OR REPLACE INTO roster VALUES(?, ?)", {changed->name, codec::write(*changed).dump()});
 }
 
 }  // namespace interlock::approvals

@@ -2,25 +2,19 @@
 #pragma once
 
 #include "base/result.h"
-#include "base/sqlite/sqlite.h"
+#include "base/sqlite/table.h"
 #include "model/people/roster.h"
 
 namespace interlock::approvals {
 
-using interlock::Approver;
-using interlock::Roster;
-
-class Approvers {
+class Approvers : public Table {
  public:
-  static Result<void> migrate(Database& database);
-  explicit Approvers(Database& database) : database_(database) {}
+  using Table::Table;
+  Result<void> migrate();
 
   Result<Roster> load();
   // Takes in an `enrol` or `revoke` record.
-  Result<void> apply(const Json& envelope);
-
- private:
-  Database& database_;
+  Result<void> apply(const record::Record& record);
 };
 
 }  // namespace interlock::approvals

@@ -1,2 +1,2 @@
 # The table of held calls and their votes.
-interlock_library(USES base/sqlite model)
+interlock_library(USES base/sqlite model/records)

@@ -12,22 +12,16 @@ constexpr size_t kIdLength = 8;
 constexpr std::array kTables = {R"sql(
   CREATE TABLE requests(
     id TEXT NOT NULL UNIQUE, binding BLOB NOT NULL, session INTEGER NOT NULL, record INTEGER NOT NULL,
-    data INTEGER NOT NULL, untrusted INTEGER NOT NULL, approvals INTEGER NOT NULL, rules TEXT NOT NULL,
-    state INTEGER NOT NULL, created INTEGER NOT NULL, expires INTEGER NOT NULL, answer INTEGER NOT NULL DEFAULT 0);
+    data INTEGER NOT NULL, untrusted INTEGER NOT NULL, rules TEXT NOT NULL, state INTEGER NOT NULL,
+    created INTEGER NOT NULL, expires INTEGER NOT NULL, answer INTEGER NOT NULL DEFAULT 0,
+    agent TEXT NOT NULL DEFAULT '', quorum TEXT NOT NULL DEFAULT '{}');
   CREATE INDEX requests_by_binding ON requests(binding, record);
   CREATE INDEX open_requests ON requests(expires) WHERE state < 2;
-  CREATE TABLE votes(request TEXT, approver TEXT, record INTEGER NOT NULL, PRIMARY KEY(request, approver))
-    WITHOUT ROWID;
-)sql",
-                                R"sql(
-  ALTER TABLE requests ADD COLUMN agent TEXT NOT NULL DEFAULT '';
-  ALTER TABLE requests ADD COLUMN quorum TEXT NOT NULL DEFAULT '{}';
-  UPDATE requests SET agent = (SELECT user || ' ' || agent FROM sessions WHERE sessions.id = requests.session);
-  UPDATE requests SET quorum = '{"needs":[{"people":' || approvals || '}]}' WHERE approvals > 1;
-  ALTER TABLE requests DROP COLUMN approvals;
   CREATE INDEX open_requests_by_session ON requests(session, state) WHERE state < 2;
   CREATE INDEX open_requests_by_agent ON requests(agent, state) WHERE state < 2;
   CREATE INDEX pending_requests ON requests(record) WHERE state = 0;
+  CREATE TABLE votes(request TEXT, approver TEXT, record INTEGER NOT NULL, PRIMARY KEY(request, approver))
+    WITHOUT ROWID;
 )sql"};
 
 std::optional<Request> first_of(std::vector<Request> requests) {
@@ -51,7 +45,7 @@ State Request::state_at(Millis now) const {
   return (state == State::pending || state == State::approved) && now >= expires ? State::expired : state;
 }
 
-Result<void> Requests::migrate(Database& database) { return database.migrate("requests", kTables); }
+Result<void> Requests::migrate() { return database_.migrate("requests", kTables, 2); }
 
 Result<std::vector<Request>> Requests::select(std::string_view condition, Database::Values values) {
   const std::string sql = fmt::format(
@@ -139,17 +133,17 @@ Result<void> Requests::move(Request& request, State to) {
 }
 
 Result<std::vector<int64_t>> Requests::vote_records(const Request& request) {
-  TRY_SET(const std::vector<Row> rows,
-          database_.all("SELECT record FROM votes WHERE request = ? ORDER BY record", {request.id}));
-  std::vector<int64_t> records;
-  records.reserve(rows.size());
-  for (const Row& row : rows) records.push_back(row.integer(0));
-  return records;
+  return database_.numbers("SELECT record FROM votes WHERE request = ? ORDER BY record", {request.id});
 }
 
 Result<void> Requests::add_voter(Request& request, const std::string& approver, int64_t record) {
   add_once(request.voters, approver);
   return database_.run("INSERT OR REPLACE INTO votes VALUES(?, ?, ?)", {request.id, approver, record});
+}
+
+Result<void> Requests::remove_all(const std::string& agent) {
+  TRY(database_.run("DELETE FROM votes WHERE request IN (SELECT id FROM requests WHERE agent = ?)", {agent}));
+  return database_.run("DELETE FROM requests WHERE agent = ?", {agent});
 }
 
 }  // namespace interlock::approvals

@@ -10,9 +10,10 @@
 
 #include "base/crypto/crypto.h"
 #include "base/result.h"
-#include "base/sqlite/sqlite.h"
+#include "base/sqlite/table.h"
 #include "base/time/time.h"
 #include "model/quorum.h"
+#include "model/records/people.h"
 
 namespace interlock::approvals {
 
@@ -27,6 +28,10 @@ enum class State {
 };
 
 std::string_view name_of(State state);
+// No record says `used`, which the decision that uses an approval shows.
+inline record::Approval::State as_recorded(State state) {
+  return codec::named<record::Approval::State>(name_of(state)).value_or(record::Approval::State::approved);
+}
 
 // Whether a label has outgrown what a person was shown. That matters once it is high enough to hold a call.
 inline bool has_risen(int shown, int now, int threshold) { return now > shown && now >= threshold; }
@@ -58,10 +63,10 @@ struct Request {
   State state_at(Millis now) const;
 };
 
-class Requests {
+class Requests : public Table {
  public:
-  static Result<void> migrate(Database& database);
-  explicit Requests(Database& database) : database_(database) {}
+  using Table::Table;
+  Result<void> migrate();
 
   // `binding` stands for the exact call.
   Result<Request> open(const Digest& binding, Request request);
@@ -84,11 +89,11 @@ class Requests {
   // The record of each person's last vote, oldest first.
   Result<std::vector<int64_t>> vote_records(const Request& request);
   Result<void> add_voter(Request& request, const std::string& approver, int64_t record);
+  // With their votes.
+  Result<void> remove_all(const std::string& agent);
 
  private:
   Result<std::vector<Request>> select(std::string_view condition, Database::Values values);
-
-  Database& database_;
 };
 
 }  // namespace interlock::approvals

@@ -1,2 +1,2 @@
 # The table of stopped agents and sessions.
-interlock_library(USES base/crypto base/os)
+interlock_library(USES base/sqlite)

@@ -26,9 +26,9 @@ class Stops {
 
   // A file that is not understood stops every agent.
   static Stops load(const std::string& home);
-  static Result<void> mark(const std::string& home, const std::string& agent);
+  static Result<void> write_file(const std::string& home, const std::string& agent);
   // Leaves the home with these stops alone.
-  Result<void> unmark_others(const std::string& home) const;
+  Result<void> remove_other_files(const std::string& home) const;
 
   bool cover(const std::string& agent) const { return agents.contains(agent) || agents.contains(std::string(kAll)); }
   Json json() const;

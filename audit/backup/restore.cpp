@@ -208,7 +208,7 @@ class Restorer {
                                     .erased_since = static_cast<int64_t>(erased_since),
                                     .reason = known.loss.empty() ? "chosen" : "lost_records"};
     TRY(make_folders(new_log_));
-    TRY_SET(const std::unique_ptr<Log> log, Log::open(new_log_, wall_clock, codec::write(citation)));
+    TRY_SET(const std::unique_ptr<Log> log, Log::open(new_log_, wall_clock, citation));
     return log->verifier();
   }
 

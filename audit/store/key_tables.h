@@ -4,7 +4,7 @@
 #include <set>
 
 #include "audit/keys/keyring.h"
-#include "audit/store/table.h"
+#include "base/sqlite/table.h"
 
 namespace interlock::audit {
 

@@ -1,7 +1,7 @@
 // The records and their payloads, as they are stored. Nothing here verifies the log.
 #pragma once
 
-#include "audit/store/table.h"
+#include "base/sqlite/table.h"
 #include "model/records/record.h"
 
 namespace interlock::audit {

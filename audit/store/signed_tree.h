@@ -2,8 +2,8 @@
 // them.
 #pragma once
 
-#include "audit/store/table.h"
 #include "audit/tree/rotation.h"
+#include "base/sqlite/table.h"
 
 namespace interlock::audit {
 

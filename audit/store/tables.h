@@ -25,9 +25,9 @@ class Tables {
   // Those that were erased or retired, as far as damaged tables can still be read.
   std::set<KeyId> abandoned_keys() const;
   // The class of any other table.
-  template <std::derived_from<Table> T>
-  T table() const {
-    return T(*database_);
+  template <std::derived_from<Table> T, typename... Args>
+  T table(Args&&... args) const {
+    return T(*database_, std::forward<Args>(args)...);
   }
 
  private:

@@ -92,7 +92,7 @@ Result<Expectations> Expectations::gather(Snapshot& log, const KeyHistory& keys,
   }));
   TRY_SET(const std::vector<Rotation> rotations, log.rotations().all());
   for (const Rotation& rotation : rotations) gatherer.take(rotation.note, Expected::From::log);
-  TRY(each_cosigned(log.database(), 0, [&](const Cosigned& stored) -> Result<bool> {
+  TRY(log.table<Cosignatures>().each([&](const Cosigned& stored) -> Result<bool> {
     TRY(keep_going());
     gatherer.take_cosigned(stored);
     return !gatherer.has_failed();

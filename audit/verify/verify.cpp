@@ -13,6 +13,7 @@
 #include "audit/verify/hashed_records.h"
 #include "audit/verify/payload_check.h"
 #include "audit/verify/votes.h"
+#include "audit/witness/alarms.h"
 #include "base/json/json.h"
 #include "base/os/files.h"
 
@@ -86,8 +87,8 @@ class Verifier {
     result_.since_size = expected_.since_size;
     result_.envelopes_only = options_.envelopes_only;
     if (result_.finding) return {};
-    TRY_SET(result_.witnessing, witness_view(log_.database(), expected_.witnesses));
-    result_.witnessing.set("alarms", json_array(alarms_, [](const auto& alarm) { return alarm.second; }));
+    TRY_SET(result_.witnessing, witness_view(log_, expected_.witnesses));
+    result_.witnessing.set("alarms", json_array(alarms_, [](const auto& alarm) { return alarm.second.json; }));
     if (!alarms_.empty()) report(Kind::alarm, alarms_.begin()->first, describe_alarm(alarms_.begin()->second));
     return {};
   }
@@ -140,7 +141,7 @@ class Verifier {
         [&](const record::Erase& erase) {
           if (payloads_) payloads_->take_erasure(erase.erased_key);
         },
-        [&](const record::Alarm&) { alarms_[index] = stored.json; },
+        [&](const record::Alarm&) { alarms_[index] = stored; },
         [&](const record::AlarmCleared& cleared) { alarms_.erase(cleared.alarm); },
         [&](const record::Rotate& rotate) {
           ++result_.rotations;
@@ -233,7 +234,7 @@ class Verifier {
   VoteChecker votes_;
   Expectations expected_;
   int64_t total_ = 0;
-  std::map<int64_t, Json> alarms_;  // the open ones
+  std::map<int64_t, StoredRecord> alarms_;  // the open ones
   std::optional<int64_t> unlisted_key_;
   Frontier tree_;
   Digest last_leaf_{};

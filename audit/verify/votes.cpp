@@ -20,30 +20,30 @@ std::string surely_past(const record::Record& record) {
 bool is_late(const record::Record& record, const std::string& deadline) { return deadline < surely_past(record); }
 
 std::string VoteChecker::take(const StoredRecord& record) {
-  roster_.apply(record.json);
-  if (const auto* signoff = record.as<record::Signoff>()) return check_signoff(record, *signoff);
+  roster_.apply(record);
+  if (const auto* signoff = record.as<record::Signoff>()) return check_signoff(*signoff);
   const auto* approval = record.as<record::Approval>();
   if (approval == nullptr || !approval->is_vote()) return "";
   ++count_;
   return check_vote(record, *approval);
 }
 
-std::string VoteChecker::check_signoff(const StoredRecord& record, const record::Signoff& signoff) const {
+std::string VoteChecker::check_signoff(const record::Signoff& signoff) const {
   const Approver* holder = roster_.holder_of(signoff.key);
   const bool is_good = holder != nullptr && holder->name == signoff.by && holder->may("review") &&
-                       is_signed_by(signoff.key, signoff_statement(origin_, record.json), signoff.signature);
+                       is_signed_by(signoff.key, signoff_statement(origin_, signoff), signoff.signature);
   return is_good ? "" : fmt::format("does not have the signature of {}, as a reviewer", signoff.by);
 }
 
 std::string VoteChecker::check_vote(const StoredRecord& record, const record::Approval& approval) {
-  const Vote vote{approval.approver, approval.vote == record::Approval::Vote::approve, codec::write(approval.grant)};
+  const Vote vote{approval.approver, approval.vote == record::Approval::Vote::approve, approval.grant};
   const Approver* holder = roster_.holder_of(approval.key);
   if (holder == nullptr || holder->name != vote.approver) return "has no key that was enrolled for " + vote.approver;
   if (!holder->may("approve")) return fmt::format("is by {}, who did not have the role approve", vote.approver);
 
   const StoredRecord decision = approval.decision < record.index ? earlier_(approval.decision) : StoredRecord();
   if (decision.verdict() != Verdict::ask || decision.approval() != approval.approval) return "answers no request";
-  const std::string statement = vote.statement(ballot_of(origin_, decision.json, approval.expires));
+  const std::string statement = vote.statement(Ballot::of(origin_, decision, approval.expires));
   if (!is_signed_by(approval.key, statement, approval.signature))
     return fmt::format("does not have {}'s signature for that call, risk, grant and verdict", vote.approver);
   if (is_late(record, approval.expires)) return "was counted after its expiry";

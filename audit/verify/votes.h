@@ -40,7 +40,7 @@ class VoteChecker {
 
  private:
   std::string check_vote(const StoredRecord& record, const record::Approval& approval);
-  std::string check_signoff(const StoredRecord& record, const record::Signoff& signoff) const;
+  std::string check_signoff(const record::Signoff& signoff) const;
 
   std::string origin_;
   Earlier earlier_;

@@ -1,6 +1,5 @@
 #include "audit/witness/cosignatures.h"
 
-#include "audit/read/reader.h"
 #include "audit/tree/checkpoint.h"
 #include "base/text/text.h"
 
@@ -32,22 +31,21 @@ Result<std::optional<Millis>> cosigned_at(std::string_view note, const WitnessKe
   return time;
 }
 
-Result<void> each_cosigned(Database& log, uint64_t from_size,
-                           const std::function<Result<bool>(const Cosigned&)>& visit) {
-  return log.each("SELECT witness, size, time, note FROM cosignatures WHERE size >= ? ORDER BY size", {from_size},
-                  [&](const Row& row) { return visit(cosigned_of(row)); });
+Result<void> Cosignatures::each(const std::function<Result<bool>(const Cosigned&)>& visit) const {
+  return database_.each("SELECT witness, size, time, note FROM cosignatures ORDER BY size", {},
+                        [&](const Row& row) { return visit(cosigned_of(row)); });
 }
 
-Result<std::vector<Cosigned>> latest_cosigned(Database& log) {
+Result<std::vector<Cosigned>> Cosignatures::latest() const {
   std::vector<Cosigned> latest;
   TRY_SET(const std::vector<Row> rows,
-          log.all("SELECT witness, max(size), time, note FROM cosignatures GROUP BY witness"));
+          database_.all("SELECT witness, max(size), time, note FROM cosignatures GROUP BY witness"));
   for (const Row& row : rows) latest.push_back(cosigned_of(row));
   return latest;
 }
 
-Result<std::string> witnessed_checkpoint(Database& log) {
-  TRY_SET(const std::vector<Cosigned> latest, latest_cosigned(log));
+Result<std::string> Cosignatures::best_checkpoint() const {
+  TRY_SET(const std::vector<Cosigned> latest, this->latest());
   if (latest.empty()) return std::string();
   const Cosigned& largest = *std::ranges::max_element(latest, {}, &Cosigned::size);
   std::string note = largest.note;
@@ -60,13 +58,17 @@ Result<std::string> witnessed_checkpoint(Database& log) {
   return note;
 }
 
-Result<void> keep_cosigned(Database& log, const Cosigned& cosigned) {
+Result<int64_t> Cosignatures::size_of(const WitnessKey& witness, uint64_t most) const {
+  return database_.number("SELECT max(size) FROM cosignatures WHERE witness = ? AND size <= ?", {witness.text(), most});
+}
+
+Result<void> Cosignatures::add(const Cosigned& cosigned) {
   TRY(
-      log.run("DELETE FROM cosignatures WHERE witness = ?1 AND time / ?2 = ?3 / ?2"
-              " AND size = (SELECT max(size) FROM cosignatures WHERE witness = ?1)",
-              {cosigned.witness, kHour, cosigned.time}));
-  return log.run("INSERT OR REPLACE INTO cosignatures VALUES(?, ?, ?, ?)",
-                 {cosigned.size, cosigned.witness, cosigned.time, cosigned.note});
+      database_.run("DELETE FROM cosignatures WHERE witness = ?1 AND time / ?2 = ?3 / ?2"
+                    " AND size = (SELECT max(size) FROM cosignatures WHERE witness = ?1)",
+                    {cosigned.witness, kHour, cosigned.time}));
+  return database_.run("INSERT OR REPLACE INTO cosignatures VALUES(?, ?, ?, ?)",
+                       {cosigned.size, cosigned.witness, cosigned.time, cosigned.note});
 }
 
 }  // namespace interlock::audit

@@ -8,8 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/result.h"
-#include "base/sqlite/sqlite.h"
+#include "base/sqlite/table.h"
 #include "base/time/time.h"
 #include "model/settings/witness_key.h"
 
@@ -25,15 +24,20 @@ struct Cosigned {
   std::string note;  // the checkpoint, with the log's signature and the witness's
 };
 
-// These give what a log stores, unchecked. For each witness that is its latest, and its last of each earlier hour.
-// By size, from `from_size` on, until `visit` returns false.
-Result<void> each_cosigned(Database& log, uint64_t from_size,
-                           const std::function<Result<bool>(const Cosigned&)>& visit);
-// One for each witness.
-Result<std::vector<Cosigned>> latest_cosigned(Database& log);
-// The largest checkpoint that was cosigned, as one note with all its cosignatures; empty if there is none.
-Result<std::string> witnessed_checkpoint(Database& log);
+// It gives what is stored, unchecked. For each witness that is its latest, and its last of each earlier hour.
+class Cosignatures : public Table {
+ public:
+  using Table::Table;
 
-Result<void> keep_cosigned(Database& log, const Cosigned& cosigned);
+  // By size, until `visit` returns false.
+  Result<void> each(const std::function<Result<bool>(const Cosigned&)>& visit) const;
+  // One for each witness.
+  Result<std::vector<Cosigned>> latest() const;
+  // The largest of this witness's that is no larger than `most`, or 0.
+  Result<int64_t> size_of(const WitnessKey& witness, uint64_t most) const;
+  // The largest checkpoint that was cosigned, as one note with all its cosignatures; empty if there is none.
+  Result<std::string> best_checkpoint() const;
+  Result<void> add(const Cosigned& cosigned);
+};
 
 }  // namespace interlock::audit

@@ -1,5 +1,4 @@
-// The log's side of the C2SP protocol tlog-witness, without the sending: what to offer, what an answer means, and the
-// alarms that follow.
+// The log's side of the C2SP protocol tlog-witness, without the sending: what to offer, and what an answer means.
 #pragma once
 
 #include <cstdint>
@@ -7,12 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "audit/store/tables.h"
 #include "audit/witness/cosignatures.h"
-#include "base/json/json.h"
 
 namespace interlock::audit {
-
-class Log;
 
 struct Offer {
   uint64_t old_size = 0;
@@ -23,7 +20,7 @@ struct Offer {
 
 // Of the latest checkpoint, from the size that the witness says it has, or else from the last that it cosigned. Nothing
 // if that was the latest.
-Result<std::optional<Offer>> make_offer(Database& log, const WitnessKey& witness, std::optional<uint64_t> its_size);
+Result<std::optional<Offer>> make_offer(const Tables& log, const WitnessKey& witness, std::optional<uint64_t> its_size);
 
 struct WitnessAnswer {
   enum class Kind { cosigned, other_size, fork, failed };
@@ -36,13 +33,6 @@ struct WitnessAnswer {
 // Pure.
 WitnessAnswer read_answer(const Offer& offer, const WitnessKey& witness, int status, std::string_view body);
 
-// Appends an `alarm` with these fields, unless that witness has one that is open. Returns its envelope, or null.
-Result<Json> raise_alarm(Log& log, const WitnessKey& witness, Json fields);
-Result<int64_t> clear_alarm(Log& log, int64_t alarm, const std::string& by, const std::string& why);
-// Their envelopes.
-Result<Json::Array> open_alarms(Database& log);
-std::string describe_alarm(const Json& alarm);
-
 // How far one witness has followed the log.
 struct Witnessed {
   WitnessKey key;
@@ -51,9 +41,9 @@ struct Witnessed {
 };
 
 // `witnesses`, and the records that none of them has cosigned: how many, and since when.
-Result<Json> witness_view(Database& log, const std::vector<Witnessed>& witnesses);
+Result<Json> witness_view(const Tables& log, const std::vector<Witnessed>& witnesses);
 // That of what the log stores, unchecked, with its open `alarms`. Those `expected` are listed even if they never
 // signed.
-Result<Json> witness_status(Database& log, const std::vector<WitnessKey>& expected = {});
+Result<Json> witness_status(const Tables& log, const std::vector<WitnessKey>& expected = {});
 
 }  // namespace interlock::audit

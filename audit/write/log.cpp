@@ -3,8 +3,7 @@
 #include "audit/keys/payload.h"
 #include "audit/layout.h"
 #include "audit/read/damage.h"
-#include "audit/read/erasures.h"
-#include "audit/read/reader.h"
+#include "audit/read/snapshot.h"
 #include "audit/tree/rotation.h"
 
 namespace interlock::audit {
@@ -26,31 +25,32 @@ Failure cannot_extend(const std::string& home, std::string_view why) {
 Failure replaced() { return unavailable("audit.db was deleted or replaced while in use"); }
 
 // Reads the tree's right edge and the last `count` records, so that it takes no longer as the log grows.
-Result<void> check_tail(Database& log, const Checkpoint& signed_head, int64_t count) {
-  TRY_SET(const int64_t size, log.number("SELECT max(idx) + 1 FROM records"));
+Result<void> check_tail(const Tables& log, const Checkpoint& signed_head, int64_t count) {
+  TRY_SET(const int64_t size, log.records().size());
   const Failure mismatch =
       invalid("its records do not match its latest checkpoint (`interlock audit verify` names the first)");
   if (std::cmp_not_equal(size, signed_head.size)) return mismatch;
   const int64_t first = std::max<int64_t>(size - count, 0);
-  TRY_SET(Frontier tree, Frontier::load(first, stored_nodes(log)));
-  TRY(each_record(log, first, [&](int64_t, const std::string& body) { return tree.append(leaf_hash(body)), true; }));
+  TRY_SET(Frontier tree, log.tree().frontier(first));
+  TRY(log.records().each(first, [&](int64_t, const std::string& body) { return tree.append(leaf_hash(body)), true; }));
   if (tree.root() != signed_head.root) return mismatch;
   // The edge may be all stored hashes, and the next checkpoint is made from those.
-  TRY_SET(const Frontier edge, Frontier::load(size, stored_nodes(log)));
+  TRY_SET(const Frontier edge, log.tree().frontier(size));
   return edge.root() == signed_head.root ? Result<void>() : mismatch;
 }
 
 }  // namespace
 
-Log::Log(std::string home, Clock clock, Fd lock, Signer signer, Keyring keyring, Database database)
-    : home_(std::move(home)),
+Log::Log(std::string home, Clock clock, Fd lock, Signer signer, Keyring keyring, std::unique_ptr<Database> database)
+    : Tables(*database),
+      home_(std::move(home)),
       clock_(std::move(clock)),
       lock_(std::move(lock)),
       keyring_(std::move(keyring)),
       database_(std::move(database)),
       head_{.signer = std::make_shared<Signer>(std::move(signer))} {}
 
-Result<std::unique_ptr<Log>> Log::open(const std::string& home, Clock clock, const Json& citation) {
+Result<std::unique_ptr<Log>> Log::open(const std::string& home, Clock clock, const record::Citation& citation) {
   if (exists(manifest_path(home)))
     return unavailable("{} is a backup, and writing to it would fork the log; `interlock audit restore` it", home);
   TRY_SET(Fd lock, lock_home(home));
@@ -63,39 +63,39 @@ Result<std::unique_ptr<Log>> Log::open(const std::string& home, Clock clock, con
   TRY_SET(Signer signer, read_signer(signing_key_path(home)));
   TRY_SET(Keyring keyring, Keyring::open(home, Database::Mode::write));
   TRY_SET(Database database, Database::open(database_path(home), Database::Mode::write));
-  std::unique_ptr<Log> log(
-      new Log(home, std::move(clock), std::move(lock), std::move(signer), std::move(keyring), std::move(database)));
+  std::unique_ptr<Log> log(new Log(home, std::move(clock), std::move(lock), std::move(signer), std::move(keyring),
+                                   std::make_unique<Database>(std::move(database))));
   TRY(log->start(to_check, citation));
   return log;
 }
 
-Result<void> Log::start(int64_t records_to_check, Json citation) {
-  TRY(database_.run("PRAGMA journal_mode = WAL"));
-  TRY(database_.run("BEGIN IMMEDIATE"));
+Result<void> Log::start(int64_t records_to_check, const record::Citation& citation) {
+  TRY(database_->run("PRAGMA journal_mode = WAL"));
+  TRY(database_->run("BEGIN IMMEDIATE"));
   files_ = stamp_files();
-  TRY(Tables(database_).migrate());
+  TRY(migrate());
   if (const Result<void> sound = load_head(records_to_check); !sound)
     return cannot_extend(home_, sound.error().message);
   committed_ = head_;
   if (size() == 0) {
-    TRY(append("origin", citation.set("origin", verifier().name).set("verifier_key", verifier().text())));
+    TRY(append(record::Origin{verifier().name, verifier().text(), citation}));
     keep_checkpoint();
   }
   return commit();
 }
 
 Result<void> Log::load_head(int64_t records_to_check) {
-  TRY_SET(const KeyHistory keys, key_history(database_, verifier()));
-  TRY_SET(const int64_t count, database_.number("SELECT max(idx) + 1 FROM records"));
-  head_.note = latest_checkpoint(database_).value_or("");
+  TRY_SET(const KeyHistory keys, rotations().key_history(verifier()));
+  TRY_SET(const int64_t count, records().size());
+  head_.note = checkpoints().latest().value_or("");
   if (count == 0 && head_.note.empty()) return check_anchor(keys);
   const Result<Checkpoint> checkpoint = keys.open(head_.note);
   if (!checkpoint) return invalid("its latest checkpoint is bad: {}", checkpoint.error().message);
-  TRY(check_tail(database_, *checkpoint, records_to_check));
-  TRY_SET(head_.tree, Frontier::load(count, stored_nodes(database_)));
-  TRY_SET(const std::string last, record_at(database_, count - 1));
+  TRY(check_tail(*this, *checkpoint, records_to_check));
+  TRY_SET(head_.tree, tree().frontier(count));
+  TRY_SET(const std::string last, records().bytes_at(count - 1));
   head_.last_leaf = leaf_hash(last);
-  TRY_SET(const TimeSpan time, parse_time(Json::parse(last).value_or(Json())["time"].string()));
+  TRY_SET(const TimeSpan time, parse_time(record::parse(last).value_or(record::Record()).time));
   head_.time = time.first;
   TRY(check_anchor(keys));
   if (verifier() == keys.current()) return {};
@@ -113,7 +113,7 @@ Result<void> Log::check_anchor(const KeyHistory& keys) {
   const Result<Checkpoint> anchor = keys.open(tidy_note(saved));
   if (!anchor) return invalid("its checkpoint file is bad: {}", anchor.error().message);
   if (anchor->size > head_.tree.size()) return invalid("it had {} records and now has {}", anchor->size, size());
-  TRY_SET(const Proof proof, prove_consistency(anchor->size, size(), stored_nodes(database_)));
+  TRY_SET(const Proof proof, prove_consistency(anchor->size, size(), tree().nodes()));
   if (verify_consistency(anchor->size, size(), anchor->root, proof, head_.tree.root())) return {};
   return invalid("its first {} records are not those that were signed", anchor->size);
 }
@@ -130,7 +130,7 @@ Result<void> Log::check_files() {
   if (now.main == files_.main && now.wal == files_.wal) return {};
   // Something wrote to them between our commits. This connection's cache would hide what, so a new one looks.
   const auto look = [&]() -> Result<void> {
-    TRY_SET(Database fresh, open_snapshot(home_));
+    TRY_SET(const Snapshot fresh, Snapshot::open(home_));
     return check_tail(fresh, {verifier().name, committed_.tree.size(), committed_.tree.root()},
                       now.main == files_.main ? 1 : kRecentRecords);
   };
@@ -154,30 +154,28 @@ Result<void> Log::begin() {
   tampered_ = !sound;
   if (tampered_) return move_anchor_on(), sound;
   appended_.clear();
-  return database_.run("BEGIN IMMEDIATE");
+  return database_->run("BEGIN IMMEDIATE");
 }
 
 Result<void> Log::attempt(const std::function<bool()>& work) {
   Head before = head_;
   const size_t appended = appended_.size();
-  TRY(database_.run("SAVEPOINT attempt"));
+  TRY(database_->run("SAVEPOINT attempt"));
   if (!work()) {
     head_ = std::move(before);
     appended_.resize(appended);
-    TRY(database_.run("ROLLBACK TO attempt"));
+    TRY(database_->run("ROLLBACK TO attempt"));
   }
-  return database_.run("RELEASE attempt");
+  return database_->run("RELEASE attempt");
 }
 
 Result<void> Log::commit() {
   const bool has_grown = head_.tree.size() != committed_.tree.size();
   if (has_grown) {
     if (head_.note.empty()) head_.note = head_.signer->sign(head_.tree.size(), head_.tree.root());
-    // An earlier checkpoint left in place would let someone without the key cut the log back to it.
-    TRY(database_.run("DELETE FROM checkpoints WHERE size = ? AND NOT kept", {committed_.tree.size()}));
-    TRY(database_.run("INSERT INTO checkpoints VALUES(?, ?, ?)", {head_.tree.size(), head_.note, keep_}));
+    TRY(checkpoints().add(committed_.tree.size(), head_.tree.size(), head_.note, keep_));
   }
-  TRY(database_.run("COMMIT"));
+  TRY(database_->run("COMMIT"));
   const bool has_rotated = head_.signer != committed_.signer;
   committed_ = head_;
   // SQLite commits happily to a file that has been deleted.
@@ -192,14 +190,14 @@ Result<void> Log::commit() {
 }
 
 void Log::rollback() {
-  std::ignore = database_.run("ROLLBACK");  // SQLite may have done so already
+  std::ignore = database_->run("ROLLBACK");  // SQLite may have done so already
   head_ = committed_;
   appended_.clear();
   keep_ = false;
 }
 
 Result<void> Log::only_read(const std::function<void()>& work) {
-  TRY(database_.run("BEGIN"));
+  TRY(database_->run("BEGIN"));
   only_reading_ = true;
   work();
   only_reading_ = false;
@@ -207,78 +205,78 @@ Result<void> Log::only_read(const std::function<void()>& work) {
   return {};
 }
 
-Result<int64_t> Log::append(std::string_view kind, Json fields, KeyId key, const Json& payload) {
-  const int64_t index = size();
+Result<int64_t> Log::append(record::Body body, KeyId key, const Json& payload) {
+  record::Record record{.index = size(), .prev = to_hex(head_.last_leaf), .body = std::move(body)};
   if (only_reading_) {
-    if (kind != "access") return cannot_extend(home_, "it was changed while in use");
-    TRY(record_access_apart(home_, std::move(fields)));
+    if (!record.is<record::Access>()) return cannot_extend(home_, "it was changed while in use");
+    TRY(record_access_apart(home_, record::fields_of(record.body)));
     return kNoRecord;
   }
   // Times never go back, so that a period is one run of records. A clock that did is recorded beside the time.
   const Millis clock = now();
-  if (clock < head_.time) fields.set("clock", format_time(clock));
+  if (clock < head_.time) record.clock = format_time(clock);
   head_.time = std::max(head_.time, clock);
-  fields.set("v", kRecordVersion).set("index", index).set("prev", to_hex(head_.last_leaf));
-  fields.set("time", format_time(head_.time)).set("kind", kind);
+  record.time = format_time(head_.time);
 
   if (!payload.is_null()) {
     TRY_SET(const SecretKey secret, keyring_.get(key));
-    const SealedPayload sealed = seal_payload(secret, {verifier().name, index}, payload.dump());
-    fields.set("payload", sealed.commitment).set("payload_key", key);
-    TRY(database_.run("INSERT INTO payloads VALUES(?, ?)", {index, Blob{sealed.box}}));
+    const SealedPayload sealed = seal_payload(secret, {verifier().name, record.index}, payload.dump());
+    record.payload = sealed.commitment;
+    record.payload_key = key;
+    TRY(payloads().add(record.index, sealed.box));
   }
-  const std::string body = fields.dump();
-  if (body.size() > kMaxRecordBytes) return invalid("the {} record would be over {} bytes", kind, kMaxRecordBytes);
-  TRY(database_.run("INSERT INTO records VALUES(?, ?)", {index, Blob{body}}));
+  const std::string bytes = record::to_json(record).dump();
+  if (bytes.size() > kMaxRecordBytes)
+    return invalid("the {} record would be over {} bytes", record.kind(), kMaxRecordBytes);
+  TRY(records().add(record.index, bytes));
 
-  head_.last_leaf = leaf_hash(body);
+  head_.last_leaf = leaf_hash(bytes);
   head_.note.clear();
-  int level = 0;
-  for (const Digest& hash : head_.tree.append(head_.last_leaf)) {
-    if (++level < kLowestStoredLevel) continue;
-    TRY(database_.run("INSERT INTO tree VALUES(?, ?, ?)", {level, index >> level, Blob{bytes_of(hash)}}));
-  }
-  appended_.push_back(std::move(fields));
-  return index;
+  TRY(tree().add(record.index, head_.tree.append(head_.last_leaf)));
+  return appended_.emplace_back(std::move(record)).index;
 }
 
-Result<Json> Log::change_key(bool only_prepare, Json fields) {
+Result<Json> Log::change_key(bool only_prepare, record::Rotate rotate) {
   if (head_.signer != committed_.signer) return unavailable("the key is just being rotated; try again");
   TRY_SET(Signer next, prepare_next_key(home_, verifier()));
-  const std::string key = next.verifier().text();
-  if (only_prepare) return Json::object({{"key", key}});
-  TRY_SET(const int64_t record,
-          append("rotate", fields.set("previous_key", verifier().text()).set("verifier_key", key)));
+  rotate.previous_key = verifier().text();
+  rotate.verifier_key = next.verifier().text();
+  Json answer = Json().set("key", rotate.verifier_key);
+  if (only_prepare) return answer;
+  TRY_SET(const int64_t index, append(rotate));
   head_.note = head_.signer->sign(head_.tree.size(), head_.tree.root());
   head_.note += signature_lines(next.sign(head_.tree.size(), head_.tree.root()));
-  TRY(database_.run("INSERT INTO rotations VALUES(?, ?)", {record, head_.note}));
+  TRY(rotations().add(index, head_.note));
   head_.signer = std::make_shared<Signer>(std::move(next));
   keep_checkpoint();
-  return Json::object({{"key", key}, {"record", record}});
+  return answer.set("record", index);
 }
 
 Result<KeyId> Log::new_key() {
-  TRY_SET(const KeyId id, database_.number("UPDATE key_counter SET last = last + 1 RETURNING last"));
+  TRY_SET(const KeyId id, table<KeyCounter>().next());
   TRY(keyring_.provide(id));
   return id;
 }
 
-Result<Json> Log::envelope(int64_t index) {
-  TRY_SET(const std::string body, record_at(database_, index));
-  return Json::parse(body);
+Result<void> Log::destroy_retired_keys(int64_t record) {
+  TRY_SET(const std::vector<KeyId> keys, table<RetiredKeys>().take_due(record));
+  return keys.empty() ? Result<void>() : destroy_keys(keys);
 }
 
-Result<Json> Log::payload(const Json& envelope) {
-  if (envelope["payload"].is_null()) return Json();
-  TRY_SET(const bool erased, is_key_erased(database_, envelope["payload_key"].integer()));
+Result<record::Record> Log::read(int64_t index) const {
+  TRY_SET(const std::string bytes, records().bytes_at(index));
+  return record::parse(bytes);
+}
+
+Result<Json> Log::payload(const record::Record& record) {
+  if (record.payload.empty()) return Json();
+  TRY_SET(const std::optional<int64_t> erased, erasures().record_of(record.payload_key));
   if (erased) return Json();
-  const int64_t index = envelope["index"].integer();
-  TRY_SET(const SecretKey secret, keyring_.get(envelope["payload_key"].integer()));
-  TRY_SET(std::string stored, sealed_payload_at(database_, index));
-  const SealedPayload sealed{envelope["payload"].string(), std::move(stored)};
-  const std::optional<std::string> content = open_payload(secret, {verifier().name, index}, sealed);
+  TRY_SET(const SecretKey secret, keyring_.get(record.payload_key));
+  TRY_SET(std::string stored, payloads().sealed_at(record.index));
+  const auto content = open_payload(secret, {verifier().name, record.index}, {record.payload, std::move(stored)});
   if (!content)
-    return unavailable("the payload of record {} is missing or altered; run `interlock audit verify`", index);
+    return unavailable("the payload of record {} is missing or altered; run `interlock audit verify`", record.index);
   return Json::parse(*content, kMaxPayloadDepth);
 }
 

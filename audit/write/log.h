@@ -1,5 +1,5 @@
 // The log's one writer. Records are appended inside a transaction, which `commit` signs and makes durable together
-// with whatever else its owner wrote to `database()`. For one thread at a time.
+// with whatever else its owner wrote to other tables. For one thread at a time.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +9,8 @@
 #include <string_view>
 
 #include "audit/keys/keyring.h"
+#include "audit/store/key_tables.h"
+#include "audit/store/tables.h"
 #include "audit/tree/checkpoint.h"
 #include "audit/tree/merkle.h"
 #include "audit/write/writer_files.h"
@@ -23,7 +25,7 @@ namespace interlock::audit {
 
 class KeyHistory;
 
-class Log {
+class Log : public Tables {
  public:
   using Clock = std::function<Millis()>;
 
@@ -31,7 +33,7 @@ class Log {
   // longer matches its own last checkpoint, since signing on from there would fork it. A new log's record 0 also
   // gets the fields of `citation`.
   static Result<std::unique_ptr<Log>> open(const std::string& home, Clock clock = wall_clock,
-                                           const Json& citation = {});
+                                           const record::Citation& citation = {});
 
   // Refuses if the log's files were deleted, replaced or overwritten since the last commit.
   Result<void> begin();
@@ -46,32 +48,40 @@ class Log {
   // which is recorded apart.
   Result<void> only_read(const std::function<void()>& work);
 
-  // Adds `v`, `index`, `prev`, `time` and `kind` to `fields`, and returns the index. Fields stay for good, so they
-  // hold no free text: that goes in `payload`, under `key`.
-  Result<int64_t> append(std::string_view kind, Json fields, KeyId key = kSystemKey, const Json& payload = {});
-  Result<int64_t> append(const record::Body& body, KeyId key = kSystemKey, const Json& payload = {}) {
-    return append(record::kind_of(body), record::fields_of(body), key, payload);
-  }
+  // Returns the index. Fields stay for good, so they hold no free text: that goes in `payload`, under `key`.
+  Result<int64_t> append(record::Body body, KeyId key = kSystemKey, const Json& payload = {});
   // Keeps this transaction's checkpoint, which the next would otherwise replace, and copies it out of the database.
   void keep_checkpoint() { keep_ = true; }
 
-  // The envelopes that were appended since this was last called, less those that were undone.
-  std::vector<Json> take_appended() { return std::exchange(appended_, {}); }
+  // The records that were appended since this was last called, less those that were undone.
+  std::vector<record::Record> take_appended() { return std::exchange(appended_, {}); }
 
-  // Appends a `rotate` record with these fields too, and whatever follows is signed by the new key alone. Or only
-  // prepares that key, so that witnesses can be told of it first. Returns the `key`, and any `record`.
-  Result<Json> change_key(bool only_prepare, Json fields);
+  // Appends a `rotate` record with this `by` and `offline`, and whatever follows is signed by the new key alone. Or
+  // only prepares that key, so that witnesses can be told of it first. Returns the `key`, and any `record`.
+  Result<Json> change_key(bool only_prepare, record::Rotate rotate);
 
   Result<KeyId> new_key();
   Result<SecretKey> key(KeyId id) { return keyring_.get(id); }
   Result<void> destroy_keys(const std::vector<KeyId>& ids) { return keyring_.destroy(ids); }
+  // For the key of a secret or of storage. Call it before the record that says so is appended.
+  Result<void> retire_key(KeyId key) { return table<RetiredKeys>().add(key, size()); }
+  // Those that were retired by this record or an earlier one, which must be durable.
+  Result<void> destroy_retired_keys(int64_t record);
   Keyring& keyring() { return keyring_; }
 
-  Result<Json> envelope(int64_t index);
+  Result<record::Record> read(int64_t index) const;
+  // The fields of a record that a table or another record points to. It fails if that is of another kind.
+  template <typename T>
+  Result<T> read_as(int64_t index) const {
+    TRY_SET(const record::Record found, read(index));
+    if (const T* fields = found.as<T>()) return *fields;
+    return unavailable("record {} is not of the kind \"{}\"; run `interlock audit verify`", index, T::kKind);
+  }
   // Null if the record has none, or if it was erased.
-  Result<Json> payload(const Json& envelope);
+  Result<Json> payload(const record::Record& record);
 
-  Database& database() { return database_; }
+  // Outside a transaction. It fails if a reader is in the way for more than a moment.
+  Result<void> empty_wal() { return database_->empty_wal(); }
   int64_t size() const { return static_cast<int64_t>(head_.tree.size()); }
   Millis now() const { return clock_(); }
   // The current one. Its name, the origin, never changes.
@@ -90,8 +100,8 @@ class Log {
     FileStamp wal;
   };
 
-  Log(std::string home, Clock clock, Fd lock, Signer signer, Keyring keyring, Database database);
-  Result<void> start(int64_t records_to_check, Json citation);
+  Log(std::string home, Clock clock, Fd lock, Signer signer, Keyring keyring, std::unique_ptr<Database> database);
+  Result<void> start(int64_t records_to_check, const record::Citation& citation);
   Result<void> load_head(int64_t records_to_check);
   Result<void> check_anchor(const KeyHistory& keys);
   Files stamp_files() const;
@@ -103,11 +113,11 @@ class Log {
   Clock clock_;
   Fd lock_;
   Keyring keyring_;
-  Database database_;
+  std::unique_ptr<Database> database_;
   Files files_;  // as we left them
   Head head_;
   Head committed_;
-  std::vector<Json> appended_;
+  std::vector<record::Record> appended_;
   bool keep_ = false;
   bool tampered_ = false;
   bool only_reading_ = false;

@@ -78,6 +78,9 @@ struct Visitor {
   }
 };
 
+// For JSON that is no struct's. It takes names and values, as `if_set` does.
+void put_if_set(Json& object, auto... pairs) { Visitor<Json>{object}.if_set(pairs...); }
+
 template <typename T>
 concept Struct = requires(T value, Visitor<Json> visitor) { value.fields(visitor); };
 

@@ -157,6 +157,12 @@ Result<int64_t> Database::number(std::string_view sql, Values values) {
   return row ? row->integer(0) : 0;
 }
 
+Result<std::vector<int64_t>> Database::numbers(std::string_view sql, Values values) {
+  std::vector<int64_t> found;
+  TRY(each(sql, values, [&](const Row& row) { return found.push_back(row.integer(0)), true; }));
+  return found;
+}
+
 Result<void> Database::empty_wal() {
   sqlite3_busy_timeout(state_->connection, kCheckpointBusyMillis);
   const int status =
@@ -176,13 +182,15 @@ Result<void> Database::check_version(std::string_view owner, size_t newest) {
                      state_->name, version, owner, newest);
 }
 
-Result<void> Database::migrate(std::string_view owner, std::span<const char* const> steps) {
+Result<void> Database::migrate(std::string_view owner, std::span<const char* const> steps, size_t first_version) {
   TRY(run("CREATE TABLE IF NOT EXISTS formats(owner TEXT PRIMARY KEY, version INTEGER NOT NULL) WITHOUT ROWID"));
-  TRY(check_version(owner, steps.size()));
-  TRY_SET(const int64_t version, number(kVersionSql, {owner}));
-  for (size_t step = version; step < steps.size(); ++step) {
+  TRY(check_version(owner, first_version + steps.size() - 1));
+  TRY_SET(const size_t version, number(kVersionSql, {owner}));
+  if (version != 0 && version < first_version)
+    return unavailable("the tables of {} are older than any release; use a new home", owner);
+  for (size_t step = version == 0 ? 0 : version - first_version + 1; step < steps.size(); ++step) {
     TRY(state_->script(steps[step]));
-    TRY(run("INSERT OR REPLACE INTO formats VALUES(?, ?)", {owner, step + 1}));
+    TRY(run("INSERT OR REPLACE INTO formats VALUES(?, ?)", {owner, first_version + step}));
   }
   return {};
 }

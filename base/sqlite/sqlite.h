@@ -63,6 +63,8 @@ class Database {
   Result<std::vector<Row>> all(std::string_view sql, Values values = {});
   // The first column of the first row, or 0.
   Result<int64_t> number(std::string_view sql, Values values = {});
+  // The first column of every row.
+  Result<std::vector<int64_t>> numbers(std::string_view sql, Values values = {});
   // Stops when `visit` returns false. `visit` must not run the same `sql`.
   Result<void> each(std::string_view sql, Values values, const std::function<Result<bool>(const Row&)>& visit);
 
@@ -71,7 +73,8 @@ class Database {
 
   // Brings the tables of one `owner` up to date: step N takes them from version N to N + 1. Released steps never
   // change. Refuses tables of a later version. Call it inside a transaction.
-  Result<void> migrate(std::string_view owner, std::span<const char* const> steps);
+  // If the first release had them at a version above 1, the first step makes that version at once.
+  Result<void> migrate(std::string_view owner, std::span<const char* const> steps, size_t first_version = 1);
   // For readers, which cannot migrate.
   Result<void> check_version(std::string_view owner, size_t newest);
 

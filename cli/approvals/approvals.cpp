@@ -58,7 +58,7 @@ Result<int> stop_agents(const Invocation& given) {
   const bool is_marked = exists(given.home.path + "/audit.db") && !given.has_daemon();
   if (is_marked) {
     TRY(check_agent_on_disk(given.home, agent));
-    TRY(approvals::Stops::mark(given.home.path, agent));
+    TRY(approvals::Stops::write_file(given.home.path, agent));
   }
   // One that was starting may have looked for marks just before.
   if (!is_marked || given.has_daemon()) {

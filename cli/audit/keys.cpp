@@ -2,7 +2,6 @@
 
 #include "audit/layout.h"
 #include "audit/write/master_change.h"
-#include "audit/write/offline.h"
 #include "cli/audit/commands.h"
 #include "cli/describe.h"
 #include "rules/load/residency.h"

@@ -106,7 +106,9 @@ Result<int> sign_off(const Invocation& given) {
   TRY_SET(const audit::Checkpoint checkpoint, checkpoint_for_signoff(given, coverage["checkpoint"].string()));
   signoff.set("size", checkpoint.size).set("root", to_base64(bytes_of(checkpoint.root)));
   const Strings findings = given.texts("--finding");
-  const Json stated = Json(signoff).set("by", reviewer.name()).set("findings_digest", digest_of_findings(findings));
+  auto stated = codec::read<record::Signoff>(signoff);
+  stated.by = reviewer.name();
+  stated.findings_digest = digest_of_findings(findings);
   TRY_SET(const Json done, given.ask("audit.signoff", reviewer.sign(signoff_statement(checkpoint.origin, stated),
                                                                     signoff.set("findings", findings))));
   return print_result(given, done, "{} signed off {} records, from {} to {}, with {} findings (record {}).",

@@ -34,7 +34,7 @@ Result<int> key(const Invocation& given) {
 
 Result<std::string> chosen_checkpoint(const Invocation& given, audit::Snapshot& log) {
   if (!given.has("--witnessed")) return as_unavailable(log.checkpoints().latest());
-  TRY_SET(std::string note, as_unavailable(audit::witnessed_checkpoint(log.database())));
+  TRY_SET(std::string note, as_unavailable(log.table<audit::Cosignatures>().best_checkpoint()));
   if (note.empty()) return unavailable("no witness has cosigned this log; `interlock audit witnesses` says why");
   return note;
 }

@@ -1,8 +1,9 @@
 // The commands about witnesses and the signing key.
 
 #include "audit/read/snapshot.h"
+#include "audit/witness/alarms.h"
 #include "audit/witness/witnessing.h"
-#include "audit/write/offline.h"
+#include "audit/write/master_change.h"
 #include "cli/audit/commands.h"
 
 namespace interlock::cli {
@@ -12,7 +13,7 @@ Result<Json> fetch_witnessing(const Invocation& given) {
   if (given.has("--send") || given.has_daemon())
     return given.ask("log.witnesses", Json::object({{"send", given.has("--send")}}));
   TRY_SET(audit::Snapshot log, audit::Snapshot::open(given.home.path));
-  return audit::witness_status(log.database());
+  return audit::witness_status(log);
 }
 
 Result<int> show_witnesses(const Invocation& given) {
@@ -66,7 +67,8 @@ void print_witnessing(const Json& view) {
   } else {
     print_line("Every record is witnessed.");
   }
-  for (const Json& alarm : view["alarms"].items()) print_line("ALARM: " + audit::describe_alarm(alarm));
+  for (const Json& alarm : view["alarms"].items())
+    print_line("ALARM: " + audit::describe_alarm(record::from_json(alarm)));
 }
 
 Commands witness_commands() {

@@ -1,4 +1,5 @@
 #include "audit/read/damage.h"
+#include "audit/witness/alarms.h"
 #include "audit/witness/witnessing.h"
 #include "base/time/time.h"
 #include "cli/setup/commands.h"
@@ -71,7 +72,8 @@ void add_witness_rows(const Json& view, std::vector<Strings>& rows) {
         {"Witness", fmt::format("{} has cosigned {}{}", one["name"], cosigned,
                                 one["error"].is_null() ? "" : ", and is FAILING: " + one["error"].string())});
   }
-  for (const Json& alarm : view["alarms"].items()) rows.push_back({"ALARM", audit::describe_alarm(alarm)});
+  for (const Json& alarm : view["alarms"].items())
+    rows.push_back({"ALARM", audit::describe_alarm(record::from_json(alarm))});
 }
 
 Result<int> show_status(const Invocation& given) {

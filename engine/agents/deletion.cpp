@@ -1,11 +1,6 @@
 #include "engine/agents/deletion.h"
 
-#include "approvals/grants/grants.h"
-#include "audit/read/erasures.h"
-#include "engine/agents/secret_store.h"
-#include "engine/agents/storage_table.h"
-#include "engine/call/records.h"
-#include "engine/consent/granting.h"
+#include "engine/consent/grants.h"
 #include "engine/consent/voiding.h"
 #include "engine/retention/erasure.h"
 #include "engine/retention/legal_holds.h"
@@ -13,84 +8,60 @@
 namespace interlock::engine {
 namespace {
 
-using audit::Log;
+using DeletionState = record::Deletion::State;
 
 // So that other agents' calls wait a few milliseconds at most.
 constexpr int64_t kSessionsClearedAtOnce = 64;
 
-// How far a deletion has come. It is saved in the transaction of each step, so nothing is counted twice or lost.
-struct Progress {
-  int64_t begun = 0;  // the record
-  int64_t last_session = 0;
-  Json destroyed;
+struct UnderWay : DeletionProgress {
+  record::Deletion asked;
 
-  static Result<Progress> of(Log& log, const Agent& agent) {
-    TRY_SET(const std::optional<Row> row,
-            log.database().first("SELECT destroyed FROM agents WHERE user = ? AND state = 1", {agent.user}));
-    if (!row) return invalid("the agent {} is not being deleted", agent.name);
-    TRY_SET(const Json stored, Json::parse(row->bytes(0)));
+  static Result<UnderWay> of(Store& store, const Agent& agent) {
+    TRY_SET(const DeletionProgress progress, store.agents.progress_of(agent));
     // An edited table must not get anything destroyed that no record names.
-    TRY_SET(const Json record, log.envelope(stored["begun"].integer()));
-    if (record["kind"] != Json("deletion") || record["state"] != Json("begun") || record["user"] != Json(agent.user))
+    TRY_SET(const record::Record begun, store.log.read(progress.begun));
+    const auto* asked = begun.as<record::Deletion>();
+    if (asked == nullptr || asked->state != DeletionState::begun || asked->subject.user != agent.user)
       return unavailable("the table of agents was altered; run `interlock audit verify`");
-    return Progress{stored["begun"].integer(), stored["last_session"].integer(), stored["destroyed"]};
+    return UnderWay{progress, *asked};
   }
 
-  void add(std::string_view what, int64_t count) { destroyed.set(what, destroyed[what].integer() + count); }
-  void add_key(audit::KeyId key) {
-    Json::Array keys = destroyed["keys"].items();
-    add_once(keys, Json(key));
-    destroyed.set("keys", std::move(keys));
+  // A hold may be placed while a deletion is under way, or while a crash has it waiting.
+  static Result<UnderWay> unless_held(Store& store, const Agent& agent) {
+    TRY_SET(const std::string hold, hold_on_agent(store, agent.id()));
+    if (!hold.empty()) return deletion_held(agent.name, hold);
+    return of(store, agent);
   }
 
-  Result<void> save(Log& log, const Agent& agent) const {
-    const Json stored = Json::object({{"begun", begun}, {"last_session", last_session}, {"destroyed", destroyed}});
-    return log.database().run("UPDATE agents SET state = 1, token_hash = x'', destroyed = ? WHERE user = ?",
-                              {stored.dump(), agent.user});
-  }
+  void add_key(audit::KeyId key) { add_once(destroyed.keys ? *destroyed.keys : destroyed.keys.emplace(), key); }
 };
 
-Json deletion_fields(const Agent& agent, std::string_view state, const Json& by) {
-  return Json::object({{"agent", agent.name}, {"user", agent.user}, {"state", state}, {"by", by}});
-}
-
-// A hold may be placed while a deletion is under way, or while a crash has it waiting.
-Result<Progress> progress_unless_held(Log& log, const Agent& agent) {
-  TRY_SET(const std::string hold, hold_on_agent(log, agent.caller()));
-  if (!hold.empty()) return deletion_held(agent.name, hold);
-  return Progress::of(log, agent);
-}
-
-Result<int64_t> delete_rows(Log& log, std::string_view rows, const SqlValue& owner) {
-  TRY(log.database().run(fmt::format("DELETE FROM {}", rows), {owner}));
-  return log.database().number("SELECT changes()");
-}
+void add_to(std::optional<int64_t>& count, int64_t more) { count = count.value_or(0) + more; }
 
 }  // namespace
 
-Result<Json> begin_deletion(Log& log, const Approver& by, const std::string& name, bool erase, const std::string& why) {
+Result<record::Deletion> begin_deletion(Store& store, const Approver& by, const std::string& name, bool erase,
+                                        const std::string& why) {
   if (lower(trim(name)) == kDefaultAgent)
     return invalid("\"{0}\" cannot be deleted; `interlock stop --agent {0}` stops it", kDefaultAgent);
-  TRY_SET(const Agent agent, Agents(log).named(name));
-  Json fields = deletion_fields(agent, "begun", by.name).set("erase", erase);
-  const bool is_under_way = agent.state == Agent::State::deleting;
-  Progress progress;
-  if (is_under_way) {
-    TRY_SET(progress, Progress::of(log, agent));
-    TRY_SET(const Json begun, log.envelope(progress.begun));
-    if (!erase || begun["erase"].boolean()) return fields;
+  TRY_SET(const Agent agent, store.agents.named(name));
+  record::Deletion deletion{{agent.name, agent.user}, DeletionState::begun, erase, by.name};
+  UnderWay progress;
+  if (agent.state == Agent::State::deleting) {
+    TRY_SET(progress, UnderWay::of(store, agent));
+    if (!erase || progress.asked.erase) return deletion;
     // Its sessions are gone through again, to erase them this time.
     progress.last_session = 0;
-    progress.destroyed.erase("sessions");
+    progress.destroyed.sessions.reset();
   }
-  TRY_SET(const std::string hold, hold_on_agent(log, agent.caller()));
-  if (!hold.empty()) fields.set("state", "refused").set("hold", hold);
-  TRY_SET(progress.begun, log.append("deletion", fields, audit::kSystemKey, Json().set("why", why)));
-  if (!hold.empty()) return fields;
+  TRY_SET(deletion.hold, hold_on_agent(store, agent.id()));
+  if (!deletion.hold.empty()) deletion.state = DeletionState::refused;
+  TRY_SET(progress.begun, store.log.append(deletion, audit::kSystemKey, Json().set("why", why)));
+  if (!deletion.hold.empty()) return deletion;
   // Or an older copy of the log could be put back, and the agent with it.
-  log.keep_checkpoint();
-  TRY(progress.save(log, agent));
-  return fields;
+  store.log.keep_checkpoint();
+  TRY(store.agents.save_progress(agent, progress));
+  return deletion;
 }
 
 Failure deletion_held(const std::string& agent, const std::string& hold) {
@@ -100,83 +71,74 @@ Failure deletion_held(const std::string& agent, const std::string& hold) {
       hold, agent);
 }
 
-Result<void> void_consent_for(Log& log, const Agent& agent) {
-  TRY_SET(Progress progress, Progress::of(log, agent));
-  const std::string key = agent.caller().agent_key();
-  TRY_SET(std::vector<approvals::Request> open, approvals::Requests(log.database()).open_of_agent(key));
-  for (approvals::Request& request : open) TRY(make_void(log, request, "deletion"));
-  TRY_SET(const std::vector<approvals::Grant> grants, approvals::Grants(log.database()).of_agent(key));
-  for (const approvals::Grant& grant : grants)
-    TRY(end_grant(log, grant, Json::object({{"state", "void"}, {"cause", "deletion"}})));
-  progress.add("requests", std::ssize(open));
-  progress.add("grants", std::ssize(grants));
-  return progress.save(log, agent);
+Result<void> void_consent_for(Store& store, const Agent& agent) {
+  TRY_SET(UnderWay progress, UnderWay::of(store, agent));
+  TRY_SET(std::vector<approvals::Request> open, store.requests.open_of_agent(agent.id().agent_key()));
+  for (approvals::Request& request : open) TRY(make_void(store, request, "deletion"));
+  TRY_SET(const std::vector<approvals::Grant> grants, store.grants.of_agent(agent.id().agent_key()));
+  for (const approvals::Grant& grant : grants) TRY(void_grant(store, grant, "deletion"));
+  add_to(progress.destroyed.requests, std::ssize(open));
+  add_to(progress.destroyed.grants, std::ssize(grants));
+  return store.agents.save_progress(agent, progress);
 }
 
 // A session's row stays, since retention and a later erasure find its payloads by it.
-Result<bool> clear_sessions(Log& log, const Agent& agent) {
-  TRY_SET(Progress progress, progress_unless_held(log, agent));
-  TRY_SET(const Entry begun, Entry::read(log, progress.begun));
-  TRY_SET(const std::vector<Row> sessions,
-          log.database().all("SELECT id FROM sessions WHERE id > ? AND agent = ? AND user = ? ORDER BY id LIMIT ?",
-                             {progress.last_session, agent.name, agent.user, kSessionsClearedAtOnce}));
-  for (const Row& session : sessions) {
-    const int64_t id = session.integer(0);
-    for (const char* rows : {"calls WHERE session = ?", "words WHERE session = ?"}) TRY(delete_rows(log, rows, id));
-    TRY(delete_rows(log, "counts WHERE scope = ?", std::to_string(id)));
-    if (begun.envelope["erase"].boolean())
-      TRY(begin_erasure(log, id, begun.envelope["by"].string(), begun.payload["why"].string()));
+Result<bool> clear_sessions(Store& store, const Agent& agent) {
+  TRY_SET(UnderWay progress, UnderWay::unless_held(store, agent));
+  TRY_SET(const Entry begun, store.read(progress.begun));
+  TRY_SET(const std::vector<int64_t> sessions,
+          store.sessions.ids_of(agent.id(), progress.last_session, kSessionsClearedAtOnce));
+  for (const int64_t id : sessions) {
+    TRY(store.calls.remove_all(id));
+    TRY(store.vouching_texts.remove_all(id));
+    TRY(store.counts.remove_all(std::to_string(id)));
+    if (progress.asked.erase) TRY(begin_erasure(store, id, progress.asked.by, begun.payload["why"].string()));
     progress.last_session = id;
   }
-  progress.add("sessions", std::ssize(sessions));
-  TRY(progress.save(log, agent));
+  add_to(progress.destroyed.sessions, std::ssize(sessions));
+  TRY(store.agents.save_progress(agent, progress));
   return std::ssize(sessions) == kSessionsClearedAtOnce;
 }
 
-Result<void> destroy_belongings(Log& log, const Agent& agent, const std::string& home) {
-  TRY_SET(Progress progress, progress_unless_held(log, agent));
-  const std::string key = agent.caller().agent_key();
-  for (const char* rows : {"votes WHERE request IN (SELECT id FROM requests WHERE agent = ?)",
-                           "requests WHERE agent = ?", "counts WHERE scope = ?", "listed_changes WHERE agent = ?"}) {
-    TRY(delete_rows(log, rows, key));
-  }
-  TRY_SET(const int64_t definitions, delete_rows(log, "definitions WHERE agent = ?", key));
-  progress.add("definitions", definitions);
+Result<void> destroy_belongings(Store& store, const Agent& agent) {
+  TRY_SET(UnderWay progress, UnderWay::unless_held(store, agent));
+  const std::string key = agent.id().agent_key();
+  TRY(store.requests.remove_all(key));
+  TRY(store.counts.remove_all(key));
+  TRY_SET(const int64_t definitions, store.definitions.remove_all(agent.id()));
+  add_to(progress.destroyed.definitions, definitions);
 
-  TRY_SET(const Json begun, log.envelope(progress.begun));
-  TRY_SET(const SecretStore::Destroyed secrets, SecretStore(log).destroy_all(key));
-  progress.add("secrets", std::ssize(secrets.secrets));
-  progress.add("authorities", secrets.authority ? 1 : 0);
+  TRY_SET(const Secrets::Destroyed secrets, store.secrets.destroy_all(key));
+  add_to(progress.destroyed.secrets, std::ssize(secrets.secrets));
+  add_to(progress.destroyed.authorities, secrets.authority ? 1 : 0);
   for (const audit::KeyId id : secrets.keys) progress.add_key(id);
-
   // From this record on the storage is destroyed whatever happens, so it is written where a hold was looked for.
-  TRY_SET(const StorageTable::Doom doom, StorageTable(log, home).doom(agent.caller(), begun["by"].string()));
+  TRY_SET(const StorageTable::Doom doom, store.storages.doom(agent.id(), progress.asked.by));
   if (doom.row) {
-    progress.destroyed.set("storage", 1);
+    progress.destroyed.storage = 1;
     progress.add_key(doom.row->key);
   }
-  if (begun["erase"].boolean()) TRY(erase_agent_records(log, agent, begun["by"].string()));
-  return progress.save(log, agent);
+  if (progress.asked.erase) TRY(erase_agent_records(store, agent, progress.asked.by));
+  return store.agents.save_progress(agent, progress);
 }
 
-Result<std::string> deleted_by(Log& log, const Agent& agent) {
-  TRY_SET(const Progress progress, Progress::of(log, agent));
-  TRY_SET(const Json begun, log.envelope(progress.begun));
-  return begun["by"].string();
+Result<std::string> deleted_by(Store& store, const Agent& agent) {
+  TRY_SET(const UnderWay progress, UnderWay::of(store, agent));
+  return progress.asked.by;
 }
 
-Result<Json> finish_deletion(Log& log, const Agent& agent) {
-  TRY_SET(const Progress progress, Progress::of(log, agent));
-  TRY_SET(const Json begun, log.envelope(progress.begun));
+Result<Json> finish_deletion(Store& store, const Agent& agent) {
+  TRY_SET(const UnderWay progress, UnderWay::of(store, agent));
   // A second request has added erasure since the sessions were gone through.
-  TRY_SET(const bool is_erased, audit::is_key_erased(log.database(), agent.key));
-  if (begun["erase"].boolean() && !is_erased) return unavailable("its payloads are still to be erased");
-  Json fields = deletion_fields(agent, "done", begun["by"]);
-  fields.set("begun", progress.begun).set("erase", begun["erase"]).set("destroyed", progress.destroyed);
-  TRY_SET(const int64_t record, log.append("deletion", fields));
-  log.keep_checkpoint();
-  TRY(log.database().run("UPDATE agents SET state = 2, destroyed = '{}' WHERE user = ?", {agent.user}));
-  return fields.set("record", record);
+  TRY_SET(const std::optional<int64_t> erased, store.log.erasures().record_of(agent.key));
+  if (progress.asked.erase && !erased) return unavailable("its payloads are still to be erased");
+  const record::Deletion done{
+      {agent.name, agent.user}, DeletionState::done, progress.asked.erase, progress.asked.by, "",
+      progress.begun,           progress.destroyed};
+  TRY_SET(const int64_t index, store.log.append(done));
+  store.log.keep_checkpoint();
+  TRY(store.agents.set_deleted(agent));
+  return record::receipt(done, index);
 }
 
 }  // namespace interlock::engine

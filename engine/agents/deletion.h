@@ -4,31 +4,28 @@
 //   keys -> the `done` record
 //
 // From the first on, its token is refused. Every step that destroys anything looks for a legal hold first. For the
-// journal's thread alone; agent_keeper.h takes a deletion through them.
+// journal's thread alone; deleter.h takes a deletion through them.
 #pragma once
 
-#include <string>
-
-#include "engine/agents/agents.h"
-#include "model/people/roster.h"
+#include "engine/state/store.h"
 
 namespace interlock::engine {
 
-// Records that it has begun, unless it had; or that a hold forbids it, and then the answer has `hold`. With `erase`,
+// Records that it has begun, unless it had; or that a hold forbids it, which is then named. With `erase`,
 // the payloads of its records go too.
-Result<Json> begin_deletion(audit::Log& log, const Approver& by, const std::string& name, bool erase,
-                            const std::string& why);
+Result<record::Deletion> begin_deletion(Store& store, const Approver& by, const std::string& name, bool erase,
+                                        const std::string& why);
 Failure deletion_held(const std::string& agent, const std::string& hold);
 
 // The rest are for an agent whose first record is durable.
-Result<void> void_consent_for(audit::Log& log, const Agent& agent);
+Result<void> void_consent_for(Store& store, const Agent& agent);
 // Does a bounded part of the work. Returns whether more remains.
-Result<bool> clear_sessions(audit::Log& log, const Agent& agent);
-// Of its storage, this only records the destruction: Storages::destroy carries that out.
-Result<void> destroy_belongings(audit::Log& log, const Agent& agent, const std::string& home);
+Result<bool> clear_sessions(Store& store, const Agent& agent);
+// Of its storage, this only records the destruction: StorageManager::destroy carries that out.
+Result<void> destroy_belongings(Store& store, const Agent& agent);
 // Who asked for it.
-Result<std::string> deleted_by(audit::Log& log, const Agent& agent);
+Result<std::string> deleted_by(Store& store, const Agent& agent);
 // Returns the fields of the record of what was destroyed, with its index as `record`.
-Result<Json> finish_deletion(audit::Log& log, const Agent& agent);
+Result<Json> finish_deletion(Store& store, const Agent& agent);
 
 }  // namespace interlock::engine

@@ -1,15 +1,11 @@
 #include "engine/call/folders.h"
 
-#include "base/os/files.h"
 #include "base/os/process.h"
-#include "base/os/user.h"
-#include "base/text/path.h"
-#include "engine/agents/agents.h"
 
 namespace interlock::engine {
 namespace {
 
-Result<User> account_of(const Caller& caller, uid_t user) {
+Result<User> account_of(const AgentId& caller, uid_t user) {
   return User::find(user, caller.is_named() && user == caller.user);
 }
 
@@ -65,7 +61,7 @@ std::optional<std::string> Folders::relative(const std::string& path) const {
   return path.substr(places.workspace.size() + (places.workspace == "/" ? 0 : 1));
 }
 
-Folders folders_of(const Context& context, const Session& session, const User& user, const Unlocked& storage) {
+Folders folders_of(const Context& context, const Session& session, const User& user, const UnlockedStorage& storage) {
   const std::string workspace = session.workspace == kOwnStorage ? std::string(kOwnWorkspace) : session.workspace;
   return {{workspace, workspace, user.home, context.home, resolve_path(context.policy_file), programs_folder()},
           storage ? storage->name : session.workspace,

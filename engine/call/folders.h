@@ -3,15 +3,10 @@
 
 #include <atomic>
 #include <memory>
-#include <optional>
-#include <string>
 
-#include "base/os/path_overlay.h"
 #include "base/os/user.h"
 #include "engine/call/call.h"
-#include "engine/sessions/sessions.h"
-#include "rules/facts/facts.h"
-#include "sandbox/interface/runner.h"
+#include "engine/storage/storage_manager.h"
 
 namespace interlock::engine {
 
@@ -20,14 +15,11 @@ constexpr std::string_view kOwnWorkspace = sandbox::kStoragePath;
 // Stands in a session for that storage, and no path can be mistaken for it.
 constexpr std::string_view kOwnStorage = "own";
 
-// An agent's own storage, which is locked when the last of these is dropped.
-using Unlocked = std::shared_ptr<const sandbox::Storage>;
-
 // Nothing is judged in a storage that is locked, since its files could not be seen. The work fails and says whose it
 // wanted, so that it can be done again once that is unlocked.
 struct StorageAccess {
-  Unlocked storage;
-  Caller owner;
+  UnlockedStorage storage;
+  AgentId owner;
   std::atomic<bool> is_wanted = false;  // work that has run out of time is answered while it may still be running
 };
 
@@ -35,7 +27,7 @@ struct Folders {
   rules::Places places;
   std::string on_host;  // the workspace; it differs from `places` only for an agent's own storage
   uid_t user = 0;       // with whose rights its files are looked at, and its commands run
-  Unlocked storage;
+  UnlockedStorage storage;
 
   // While this lives, the thread finds the agent's own storage where commands do.
   PathOverlay overlay() const { return {kOwnWorkspace, storage ? storage->folder.get() : -1}; }
@@ -46,7 +38,7 @@ struct Folders {
 };
 
 // For work in the session's workspace itself. `storage` is given if that is the agent's own.
-Folders folders_of(const Context& context, const Session& session, const User& user, const Unlocked& storage);
+Folders folders_of(const Context& context, const Session& session, const User& user, const UnlockedStorage& storage);
 
 // Pins the session's workspace if this is the first call to have one; the caller saves that.
 Result<Folders> locate(const Context& context, const Call& call, Session& session, StorageAccess& access);

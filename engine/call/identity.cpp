@@ -5,11 +5,6 @@
 
 #include <set>
 
-#include "base/os/files.h"
-#include "base/os/user.h"
-#include "base/text/path.h"
-#include "engine/call/definitions.h"
-
 namespace interlock::engine {
 namespace {
 
@@ -76,29 +71,29 @@ bool passes_files_on(const rules::Facts& facts) {
 
 }  // namespace
 
-Json request_of(const Call& call) {
-  Json request = Json::object({{"method", call.method()}, {"tool", call.tool.tool}, {"args", call.tool.args}});
-  const auto put = [&](std::string_view key, const std::string& text) {
-    if (!text.empty()) request.set(key, text);
-  };
-  put("cwd", call.cwd);
-  put("workspace", call.workspace);
-  put("principal", call.caller.principal);
-  if (!call.definition.is_null()) request.set("definition", digest_of_definition(call.definition));
+rules::Request request_of(const Call& call) {
+  rules::Request request{std::string(codec::name_of(call.method())),
+                         call.tool.tool,
+                         call.tool.args,
+                         call.cwd,
+                         call.workspace,
+                         call.caller.on_behalf_of};
+  if (!call.definition.is_null()) request.definition = digest_of_definition(call.definition);
   if (call.execution) {
-    put("stdin", call.execution->input);
-    if (!call.execution->argv.empty()) request.set("argv", call.execution->argv);
-    if (call.execution->timeout) request.set("timeout_ms", *call.execution->timeout);
-    if (call.execution->streamed) request.set("stream", true);
+    request.input = call.execution->input;
+    request.argv = call.execution->argv;
+    request.timeout_ms = call.execution->timeout;
+    request.stream = call.execution->streamed;
   }
   return request;
 }
 
 Digest identity_of(const SecretKey& key, const Call& call, const Folders& folders) {
-  Json request = request_of(call);
-  request.erase("timeout_ms");
-  request.erase("principal");
-  return key.digest(request.set("cwd", folders.places.cwd).set("workspace", folders.places.workspace).dump());
+  rules::Request request = request_of(call);
+  request.timeout_ms.reset();
+  request.principal.clear();
+  return key.digest(
+      codec::write(request).set("cwd", folders.places.cwd).set("workspace", folders.places.workspace).dump());
 }
 
 Digest binding_of(const SecretKey& key, const Call& call, const Session& session, const Folders& folders,

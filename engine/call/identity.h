@@ -1,16 +1,13 @@
 // What makes two calls the same.
 #pragma once
 
-#include "base/crypto/crypto.h"
-#include "engine/call/call.h"
 #include "engine/call/folders.h"
-#include "engine/sessions/sessions.h"
-#include "rules/facts/facts.h"
+#include "rules/facts/payload.h"
 
 namespace interlock::engine {
 
 // All that the caller asked for, as a decision's payload keeps it.
-Json request_of(const Call& call);
+rules::Request request_of(const Call& call);
 
 // Of the method, tool, arguments, input and folders, under the session's key. A call id stands for one of these.
 Digest identity_of(const SecretKey& key, const Call& call, const Folders& folders);

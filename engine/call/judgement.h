@@ -1,10 +1,8 @@
 #pragma once
 
-#include "engine/call/calls.h"
 #include "engine/call/folders.h"
-#include "engine/call/records.h"
-#include "engine/sessions/sessions.h"
-#include "sandbox/interface/supervisor.h"
+#include "engine/consent/consent.h"
+#include "engine/sessions/decision_entry.h"
 
 namespace interlock::engine {
 
@@ -21,17 +19,14 @@ struct Judgement {
   Session session;
   Folders folders;
   CallState state;
-  Entry entry;
-
+  DecisionEntry entry;
   // These are set unless it is a repeat.
-  Assessment assessment;
   Consent consent;
   bool labels_rose = false;
-  sandbox::FileLabels stains;
-};
+  sandbox::FileLabels file_labels;
 
-// Gathers a call's facts and evaluates them. It changes nothing.
-Result<Assessment> assess(audit::Log& log, const Context& context, const Call& call, const Session& session,
-                          const Folders& folders);
+  const rules::Facts& facts() const { return entry.payload.facts; }
+  const rules::Decision& decision() const { return entry.payload.decision; }
+};
 
 }  // namespace interlock::engine

@@ -1,36 +1,35 @@
 #include "engine/call/repeats.h"
 
-#include "base/os/user.h"
 #include "engine/call/identity.h"
-#include "engine/consent/halts.h"
+#include "engine/call/outcome.h"
 #include "rules/gather/gather.h"
 
 namespace interlock::engine {
 namespace {
 
 // Whether the files that a checked call would run or send are still those that a person approved.
-Result<bool> is_as_approved(audit::Log& log, const rules::Policy& policy, const Call& call, const Judgement& judgement,
-                            const Entry& decision) {
+Result<bool> is_as_approved(Store& store, const rules::Policy& policy, const Call& call, const Judgement& judgement,
+                            const DecisionEntry& decision) {
   const Session& session = judgement.session;
-  TRY_SET(const rules::Scanner scanner, Sessions(log).scanner(session));
+  TRY_SET(const rules::Scanner scanner, scanner_of(store, session));
   rules::Facts facts;
   {
     const ActingAs caller(judgement.folders.user);
     const PathOverlay storage = judgement.folders.overlay();
     TRY_SET(facts, rules::gather(policy, call.tool, judgement.folders.places, scanner));
   }
-  TRY_SET(const SecretKey key, log.key(session.key));
+  TRY_SET(const SecretKey key, store.log.key(session.key));
   const Digest binding = binding_of(key, call, session, judgement.folders, facts);
-  return approvals::Requests(log.database()).is_bound(decision.envelope["approval"].string(), binding);
+  return store.requests.is_bound(decision.fields.approval, binding);
 }
 
 }  // namespace
 
-Result<bool> answer_repeat(audit::Log& log, const rules::Policy& policy, const Call& call, Judgement& judgement) {
+Result<bool> answer_repeat(Store& store, const rules::Policy& policy, const Call& call, Judgement& judgement) {
   using Stage = CallState::Stage;
   const Session& session = judgement.session;
   if (judgement.state.id.empty()) return false;
-  TRY_SET(const std::optional<CallState> earlier, Calls(log.database()).find(session.id, judgement.state.id));
+  TRY_SET(const std::optional<CallState> earlier, store.calls.find(session.id, judgement.state.id));
   if (!earlier) return false;
   if (earlier->identity != judgement.state.identity) {
     return invalid("the call id \"{}\" was used for a different call in this session; give each call its own",
@@ -43,30 +42,29 @@ Result<bool> answer_repeat(audit::Log& log, const rules::Policy& policy, const C
   }
   if (earlier->stage == Stage::not_run || earlier->stage == Stage::reported) return false;
 
-  TRY_SET(Entry decision, Entry::read(log, earlier->decision));
+  TRY_SET(DecisionEntry decision, DecisionEntry::read(store, earlier->decision));
   if (earlier->stage == Stage::allowed) {
     const bool risk_rose =
         session.labels.data.level > earlier->data || session.labels.untrusted.level > earlier->untrusted;
-    if (risk_rose || log.now() >= earlier->expires || decision.envelope["policy"].string() != policy.hash) return false;
-    TRY_SET(const int64_t halt, Halts(log).latest(session.caller.agent));
+    if (risk_rose || store.log.now() >= earlier->expires || decision.fields.policy != policy.hash) return false;
+    TRY_SET(const int64_t halt, store.halts.latest(session.caller.agent));
     // A grant may have ended since, and if it has not, it lets the call pass anew.
-    if (halt > earlier->decision || decision.envelope.find("grants") != nullptr) return false;
-    if (decision.envelope.find("approval") != nullptr) {
-      TRY_SET(const bool unchanged, is_as_approved(log, policy, call, judgement, decision));
+    if (halt > earlier->decision || !decision.fields.grants.empty()) return false;
+    if (!decision.fields.approval.empty()) {
+      TRY_SET(const bool unchanged, is_as_approved(store, policy, call, judgement, decision));
       if (!unchanged) return false;
     }
   }
-  judgement.answer = answer_of(decision);
+  judgement.answer = decision.answer();
   if (earlier->stage == Stage::finished) {
-    TRY_SET(const Entry outcome, Entry::read(log, earlier->outcome));
+    TRY_SET(const Entry outcome, store.read(earlier->outcome));
     judgement.answer = answer_of(decision, outcome);
   }
   judgement.answer.set("replayed", true);
   if (earlier->stage == Stage::running) judgement.next = Judgement::Next::join;
   judgement.state = *earlier;
   judgement.entry = std::move(decision);
-  TRY(Sessions(log).record(session, "replay",
-                           Json::object({{"call_id", earlier->id}, {"decision", earlier->decision}})));
+  TRY(store.append(session, record::Replay{{}, earlier->id, earlier->decision}));
   return true;
 }
 

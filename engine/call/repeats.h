@@ -1,6 +1,5 @@
 #pragma once
 
-#include "audit/write/log.h"
 #include "engine/call/judgement.h"
 
 namespace interlock::engine {
@@ -10,6 +9,6 @@ constexpr Millis kReplayWindow = 5 * kMinute;
 
 // If the call's id has been seen and its answer still stands, puts that in `judgement` and returns true. Fails if the
 // id was used for another call. `judgement` comes with its session, and its state's id and identity.
-Result<bool> answer_repeat(audit::Log& log, const rules::Policy& policy, const Call& call, Judgement& judgement);
+Result<bool> answer_repeat(Store& store, const rules::Policy& policy, const Call& call, Judgement& judgement);
 
 }  // namespace interlock::engine

@@ -1,8 +1,6 @@
 #include "engine/commands/launch.h"
 
-#include "base/text/path.h"
 #include "rules/evaluate/file_rules.h"
-#include "rules/gather/content.h"
 #include "rules/shell/syntax/overwrite.h"
 
 namespace interlock::engine {
@@ -51,26 +49,26 @@ sandbox::BootSpec boot_spec(const Context& context, uid_t user) {
 
 sandbox::WorkspaceSpec workspace_spec(const Context& context, const Caller& caller, const Folders& folders) {
   const rules::FileRules rules(context.policy, caller.agent, folders.places);
-  const auto treat = [rules](const std::string& path) {
+  const auto policy_for = [rules](const std::string& path) {
     const rules::FileRules::Answer answer = rules.about(path);
     return sandbox::PathPolicy{{answer.data, answer.untrusted}, answer.hidden, answer.read_only, answer.runs_later};
   };
   sandbox::WorkspaceSpec spec{folders.on_host,
                               folders.user,
                               caller.agent + " " + context.policy->file_rules_hash,
-                              treat,
+                              policy_for,
                               {rules.highest_data(), kWorstUntrusted},
                               folders.storage};
   const std::string& workspace = folders.places.workspace;
   for (const std::string& folder : context.policy->sandbox.folders) {
     if (is_within(folder, workspace)) continue;
     // The workspace is mounted on top, and Interlock's home is hidden whatever the rules say.
-    const auto treat_beside = [treat, folder, workspace, home = context.home](const std::string& path) {
+    const auto policy_for_extra = [policy_for, folder, workspace, home = context.home](const std::string& path) {
       const std::string full = join_path(folder, path);
-      return is_within(full, workspace) || is_within(full, home) ? sandbox::PathPolicy() : treat(full);
+      return is_within(full, workspace) || is_within(full, home) ? sandbox::PathPolicy() : policy_for(full);
     };
     spec.extra_folders.push_back(
-        {folder, spec.user, fmt::format("{} beside {}", spec.rules, workspace), treat_beside, spec.worst});
+        {folder, spec.user, fmt::format("{} beside {}", spec.rules, workspace), policy_for_extra, spec.worst});
   }
   return spec;
 }
@@ -78,7 +76,7 @@ sandbox::WorkspaceSpec workspace_spec(const Context& context, const Caller& call
 sandbox::Command command_of(const Context& context, const Call& call, const Judgement& judgement) {
   const Execution& execution = *call.execution;
   const Folders& folders = judgement.folders;
-  const rules::Facts& facts = judgement.assessment.facts;
+  const rules::Facts& facts = judgement.facts();
   const std::string& line = call.tool.args["command"].string();
   const Limits& limits = context.policy->limits;
   const bool is_lasting = execution.terminal.rows > 0 || execution.lasting;

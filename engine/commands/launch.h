@@ -1,9 +1,7 @@
 // Puts an allowed command in the sandbox's terms.
 #pragma once
 
-#include "engine/call/call.h"
 #include "engine/call/judgement.h"
-#include "sandbox/pool/pool.h"
 
 namespace interlock::engine {
 

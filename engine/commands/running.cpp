@@ -1,7 +1,5 @@
 #include "engine/commands/running.h"
 
-#include "rules/secrets/detect.h"
-
 namespace interlock::engine {
 namespace {
 
@@ -36,11 +34,18 @@ void Excerpts::add(std::string_view before, std::string_view bytes) {
 void Running::take_output(bool is_error, std::string_view bytes) {
   Output::Stream& stream = is_error ? output.errors : output.out;
   const std::string_view kept = bytes.substr(0, keep_bytes - stream.kept.size());
-  stream.bytes += bytes.size();
+  stream.bytes += std::ssize(bytes);
   stream.kept += kept;
   if (!follower.output) return;
   if (kept.size() < bytes.size()) unkept[is_error ? 1 : 0].add(stream.kept, bytes.substr(kept.size()));
   follower.output(is_error, bytes);
+}
+
+std::vector<Running*> RunningCommands::in_session(int64_t session) {
+  std::vector<Running*> found;
+  for (auto entry = lower_bound({session, ""}); entry != end() && entry->first.first == session; ++entry)
+    found.push_back(&entry->second);
+  return found;
 }
 
 }  // namespace interlock::engine

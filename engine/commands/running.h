@@ -1,16 +1,10 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
-#include <functional>
 #include <memory>
-#include <string>
-#include <vector>
 
-#include "base/reply.h"
-#include "engine/call/call.h"
-#include "engine/call/records.h"
-#include "sandbox/interface/run.h"
+#include "engine/call/outcome.h"
+#include "engine/sessions/memory.h"
 
 namespace interlock::engine {
 
@@ -50,6 +44,12 @@ struct Running {
 
   void take_output(bool is_error, std::string_view bytes);
   std::string unkept_secrets() const { return unkept[0].text() + "\n" + unkept[1].text(); }
+};
+
+// By session and call id.
+class RunningCommands : public std::map<std::pair<int64_t, std::string>, Running> {
+ public:
+  std::vector<Running*> in_session(int64_t session);
 };
 
 }  // namespace interlock::engine

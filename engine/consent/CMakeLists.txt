@@ -1,3 +1,2 @@
 # Holds calls, counts votes and applies grants.
-interlock_library(USES net/loop rules/evaluate audit/write approvals/grants approvals/people engine/agents engine/call
-  engine/sessions)
+interlock_library(USES engine/context engine/sessions)

@@ -1,13 +1,8 @@
 // What people have said about a call that the rules hold. For the journal's thread alone.
 #pragma once
 
-#include <string>
-
-#include "approvals/requests/requests.h"
-#include "audit/write/log.h"
-#include "engine/consent/granting.h"
-#include "engine/sessions/sessions.h"
-#include "rules/facts/decision.h"
+#include "engine/state/store.h"
+#include "rules/facts/payload.h"
 
 namespace interlock::engine {
 
@@ -15,20 +10,20 @@ namespace interlock::engine {
 struct Consent {
   Verdict verdict = Verdict::deny;
   std::string reason;
-  std::string approval;    // the request's id, if there is one
-  Strings grants;          // that let it pass
-  Json fields;             // what else the decision's record must say
-  rules::Grounds grounds;  // of a request that this call opens, or of a call that grants let pass
+  std::string approval;               // the request's id, if there is one
+  Strings grants;                     // that let it pass
+  rules::Grounds grounds;             // of a request that this call opens, or of a call that grants let pass
+  std::optional<Millis> opens_until;  // if this call opens the request
+  bool is_stopped = false;
+  bool is_queue_full = false;
 };
-
-approvals::Terms terms_of(const rules::Decision& decision);
 
 // Repeats a refusal, uses up an approval, applies grants, or finds or opens a request, in that order. The decision must
 // be the next record after it.
-Result<Consent> seek_consent(audit::Log& log, const rules::Policy& policy, const Session& session,
-                             const Digest& binding, const rules::Decision& decision, const rules::Grounds& grounds);
+Result<Consent> seek_consent(Store& store, const rules::Policy& policy, const Session& session, const Digest& binding,
+                             const rules::Decision& decision, const rules::Grounds& grounds);
 
 // Once it is settled, what its approvers wrote, or what the one who refused it did.
-Result<std::string> note_of(audit::Log& log, const approvals::Request& request);
+Result<std::string> note_of(Store& store, const approvals::Request& request);
 
 }  // namespace interlock::engine

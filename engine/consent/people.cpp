@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "approvals/people/approvers.h"
 #include "approvals/people/key_file.h"
 #include "base/os/user.h"
 #include "engine/consent/voiding.h"
@@ -10,24 +9,25 @@
 namespace interlock::engine {
 namespace {
 
-using approvals::Approvers;
-using audit::Log;
-
 constexpr size_t kMaxLiveKeys = 32;
 
 // Returns the person as they are afterwards.
-Result<Json> record_change(Log& log, std::string_view kind, const std::string& name, Json fields) {
-  TRY_SET(const int64_t index, log.append(kind, std::move(fields.set("approver", name))));
-  TRY_SET(const Json envelope, log.envelope(index));
-  TRY(Approvers(log.database()).apply(envelope));
-  TRY_SET(const Roster roster, Approvers(log.database()).load());
-  return person_view(*std::ranges::find(roster.people(), name, &Approver::name)).set("record", index);
+Result<Json> record_change(Store& store, const record::Body& change) {
+  TRY_SET(const int64_t index, store.log.append(change));
+  TRY_SET(const record::Record appended, store.log.read(index));
+  TRY(store.approvers.apply(appended));
+  TRY_SET(const Roster roster, store.approvers.load());
+  return person_view(*std::ranges::find(roster.people(), appended.approver(), &Approver::name)).set("record", index);
 }
 
-Json key_fields(const NewKey& key, uid_t holder) {
-  Json fields = Json::object(
-      {{"key", key.public_key}, {"key_kind", key.kind}, {"holder", holder}, {"passphrase", key.passphrase}});
-  return key.label.empty() ? fields : fields.set("label", key.label);
+record::Enrol enrolment_of(const std::string& name, const NewKey& key, uid_t holder, const std::string& by) {
+  return {.approver = name,
+          .by = by,
+          .key = key.public_key,
+          .key_kind = key.kind,
+          .holder = holder,
+          .passphrase = key.passphrase,
+          .label = key.label};
 }
 
 Result<const Approver*> find_person(const Roster& roster, const std::string& name) {
@@ -65,21 +65,21 @@ Result<void> check_key_is_new(const Roster& roster, const Approver& person, cons
 
 }  // namespace
 
-Result<void> enrol_owner(Log& log, const std::string& home) {
+Result<void> enrol_owner(Store& store) {
   const uid_t user = ::geteuid();
-  TRY_SET(const Roster roster, Approvers(log.database()).load());
+  TRY_SET(const Roster roster, store.approvers.load());
   const Approver* known = roster.of_user(user);
   const std::string name = known != nullptr ? known->name : User::of(user).name;
-  if (known == nullptr) TRY(record_change(log, "enrol", name, Json::object({{"user", user}, {"roles", every_role()}})));
+  if (known == nullptr) TRY(record_change(store, record::Enrol{name, "", user, every_role()}));
   if (known != nullptr && !known->keys.empty()) return {};
   TRY_SET(const approvals::KeyFile file, approvals::KeyFile::make(SecretKey::random(), ""));
-  TRY(file.write(approvals::KeyFile::path_in(home, name)));
-  TRY(record_change(log, "enrol", name, key_fields({name, file.public_key(), "terminal"}, user)));
+  TRY(file.write(approvals::KeyFile::path_in(store.home, name)));
+  TRY(record_change(store, enrolment_of(name, {name, file.public_key(), "terminal"}, user, "")));
   return {};
 }
 
-Result<Json> enrol_person(Log& log, const Approver& by, const PersonChange& change) {
-  TRY_SET(const Roster roster, Approvers(log.database()).load());
+Result<Json> enrol_person(Store& store, const Approver& by, const PersonChange& change) {
+  TRY_SET(const Roster roster, store.approvers.load());
   const Approver* known = roster.named(change.name);
   if (known == nullptr && !is_plain_name(lower(change.name))) {
     return invalid("a name is 1 to 64 letters, digits and \"._@-\", and starts with a letter or digit");
@@ -95,37 +95,36 @@ Result<Json> enrol_person(Log& log, const Approver& by, const PersonChange& chan
     return owner_stays(*known);
   }
 
-  Json fields = Json::object({{"by", by.name}, {"roles", person.roles}, {"groups", person.groups}});
-  if (person.user) fields.set("user", *person.user);
-  TRY_SET(Json view, record_change(log, "enrol", person.name, fields));
+  TRY_SET(Json view,
+          record_change(store, record::Enrol{person.name, by.name, person.user, person.roles, person.groups}));
   Json ended;
   const auto is_kept = [&](const std::string& group) { return includes(person.groups, group); };
   if (known != nullptr &&
       (!person.may("approve") || person.user != known->user || !std::ranges::all_of(known->groups, is_kept))) {
-    TRY_SET(ended, void_consent_of(log, person.name));
+    TRY_SET(ended, void_consent_of(store, person.name));
   }
   if (change.key && person.live_key(change.key->public_key) == nullptr) {
-    TRY_SET(view, enrol_key(log, by, by.user.value_or(::geteuid()), *change.key));
+    TRY_SET(view, enrol_key(store, by, by.user.value_or(::geteuid()), *change.key));
   }
   return ended.is_null() ? view : view.set("ended", ended);
 }
 
-Result<Json> enrol_key(Log& log, const Approver& by, uid_t holder, const NewKey& key) {
-  TRY_SET(const Roster roster, Approvers(log.database()).load());
+Result<Json> enrol_key(Store& store, const Approver& by, uid_t holder, const NewKey& key) {
+  TRY_SET(const Roster roster, store.approvers.load());
   TRY_SET(const Approver* person, find_person(roster, key.approver));
   TRY(check_right_to_enrol(by, *person, key));
   TRY(check_key_is_new(roster, *person, key.public_key));
   Json ended;
   if (person->live_key(key.replaces) != nullptr) {
-    TRY(record_change(log, "revoke", person->name, Json::object({{"by", by.name}, {"key", key.replaces}})));
-    TRY_SET(ended, void_consent_of(log, person->name, key.replaces));
+    TRY(record_change(store, record::Revoke{person->name, by.name, key.replaces}));
+    TRY_SET(ended, void_consent_of(store, person->name, key.replaces));
   }
-  TRY_SET(Json view, record_change(log, "enrol", person->name, key_fields(key, holder).set("by", by.name)));
+  TRY_SET(Json view, record_change(store, enrolment_of(person->name, key, holder, by.name)));
   return ended.is_null() ? view : view.set("ended", ended);
 }
 
-Result<Json> revoke_approver(Log& log, const Approver& by, const std::string& name, const std::string& key_id) {
-  TRY_SET(const Roster roster, Approvers(log.database()).load());
+Result<Json> revoke_approver(Store& store, const Approver& by, const std::string& name, const std::string& key_id) {
+  TRY_SET(const Roster roster, store.approvers.load());
   TRY_SET(const Approver* person, find_person(roster, name));
   const auto key =
       std::ranges::find_if(person->keys, [&](const auto& own) { return !own.revoked && own.id() == key_id; });
@@ -136,22 +135,21 @@ Result<Json> revoke_approver(Log& log, const Approver& by, const std::string& na
     return invalid("only an administrator can revoke a person, another's key, or a key with a passphrase");
   }
   if (key_id.empty() && person->user == ::geteuid()) return owner_stays(*person);
-  Json fields = Json::object({{"by", by.name}});
-  if (!key_id.empty()) fields.set("key", key->public_key);
-  TRY_SET(Json view, record_change(log, "revoke", person->name, fields));
+  const record::Revoke revoked{person->name, by.name, key_id.empty() ? std::nullopt : std::optional(key->public_key)};
+  TRY_SET(Json view, record_change(store, revoked));
   // The key may have been in other hands.
-  TRY_SET(const Json ended, void_consent_of(log, person->name, fields["key"].string()));
+  TRY_SET(const Json ended, void_consent_of(store, person->name, revoked.key.value_or("")));
   return view.set("ended", ended);
 }
 
 Json person_view(Approver person) {
   std::erase_if(person.keys, [](const ApproverKey& key) { return key.revoked; });
-  return person.json();
+  return codec::write(person);
 }
 
-Result<Json> list_people(Log& log, const Approver&) {
-  TRY_SET(const Roster roster, Approvers(log.database()).load());
-  TRY_SET(const std::vector<LiveConsent> consent, consent_in_force(log));
+Result<Json> list_people(Store& store, const Approver&) {
+  TRY_SET(const Roster roster, store.approvers.load());
+  TRY_SET(const std::vector<LiveConsent> consent, consent_in_force(store));
   Json list = Json::Array();
   for (const Approver& person : roster.people()) {
     if (person.is_revoked()) continue;

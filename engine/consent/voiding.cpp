@@ -1,162 +1,165 @@
 #include "engine/consent/voiding.h"
 
-#include "engine/agents/agents.h"
-#include "engine/call/records.h"
-#include "engine/consent/granting.h"
+#include "engine/consent/grants.h"
+#include "engine/sessions/decision_entry.h"
+#include "engine/sessions/memory.h"
 #include "rules/evaluate/evaluate.h"
-#include "rules/facts/payload.h"
 
 namespace interlock::engine {
 namespace {
 
 using approvals::Grant;
-using approvals::Grants;
 using approvals::Request;
-using approvals::Requests;
 using approvals::State;
-using audit::Log;
 
-Result<void> close_request(Log& log, Request& request, State state, Json fields) {
-  TRY(Requests(log.database()).move(request, state));
-  TRY_SET(const Session session, Sessions(log).get(request.session));
-  fields.set("approval", request.id).set("decision", request.record).set("state", name_of(state));
-  TRY(Sessions(log).record(session, "approval", fields));
+Result<void> close_request(Store& store, Request& request, State state, std::string_view cause = "") {
+  TRY(store.requests.move(request, state));
+  TRY_SET(const Session session, store.sessions.get(request.session));
+  TRY(store.append(
+      session, record::Approval{{}, request.id, request.record, approvals::as_recorded(state), std::string(cause)}));
   return {};
 }
 
 // Judges the recorded call again, as its session and the policy are now.
-Result<bool> is_still_as_shown(Log& log, const rules::Policy& policy, const Request& request) {
-  TRY_SET(const Entry asked, Entry::read(log, request.record));
-  TRY_SET(const Session session, Sessions(log).get(request.session));
+Result<bool> is_still_as_shown(Store& store, const rules::Policy& policy, const Request& request) {
+  TRY_SET(const DecisionEntry asked, DecisionEntry::read(store, request.record));
+  TRY_SET(const Session session, store.sessions.get(request.session));
   const ToolCall call = asked.tool_call();
-  const rules::Facts facts = codec::read<rules::Facts>(asked.payload["facts"]);
-  TRY_SET(rules::SessionState state,
-          Sessions(log).recall(session, policy, rules::applicable_to(policy, call).targets, facts));
-  const rules::SessionState then = codec::read<rules::SessionState>(asked.payload["session"]);
-  state.redefined = then.redefined;
-  state.counts = then.counts;
+  const rules::Facts& facts = asked.payload.facts;
+  TRY_SET(rules::SessionState state, recall(store, session, policy, rules::applicable_to(policy, call).targets, facts));
+  state.redefined = asked.payload.session.redefined;
+  state.counts = asked.payload.session.counts;
   const rules::Decision now = rules::evaluate(policy, call, facts, state);
-  const Json& shown = asked.envelope["risk"];
+  const Risk& shown = asked.fields.risk;
   return now.verdict == Verdict::ask && !request.terms.are_outdated_by(terms_of(now), policy.ask_at) &&
-         now.egress.level == shown["egress"].integer() && now.impact.level == shown["impact"].integer();
+         now.egress.level == shown.egress && now.impact.level == shown.impact;
 }
 
-Result<void> void_if_changed(Log& log, const rules::Policy& policy, Request& request, std::string_view cause) {
+Result<void> void_if_changed(Store& store, const rules::Policy& policy, Request& request, std::string_view cause) {
   // One that cannot be judged again must not stay open, nor keep the policy from changing.
-  if (is_still_as_shown(log, policy, request).value_or(false)) return {};
-  return make_void(log, request, cause);
+  if (is_still_as_shown(store, policy, request).value_or(false)) return {};
+  return make_void(store, request, cause);
 }
 
 template <typename Test>
-Result<void> void_grants(Log& log, std::string_view cause, Test is_affected) {
-  TRY_SET(const std::vector<Grant> grants, Grants(log.database()).all());
+Result<void> void_grants(Store& store, const std::string& cause, Test is_affected) {
+  TRY_SET(const std::vector<Grant> grants, store.grants.all());
   for (const Grant& grant : grants) {
-    if (is_affected(grant)) TRY(end_grant(log, grant, Json::object({{"state", "void"}, {"cause", cause}})));
+    if (is_affected(grant)) TRY(void_grant(store, grant, cause));
   }
   return {};
 }
 
 }  // namespace
 
-Result<void> make_void(Log& log, Request& request, std::string_view cause) {
-  return close_request(log, request, State::voided, Json::object({{"cause", cause}}));
+approvals::Terms terms_of(const rules::Decision& decision) {
+  // The rules behind the labels are left out, since the levels stand for those.
+  Strings rules = decision.rules;
+  std::erase(rules, decision.data.rule);
+  std::erase(rules, decision.untrusted.rule);
+  std::ranges::sort(rules);
+  return {decision.data.level, decision.untrusted.level, decision.quorum, join(rules, "\n")};
 }
 
-Result<void> expire_overdue(Log& log) {
-  TRY_SET(std::vector<Request> requests, Requests(log.database()).overdue(log.now()));
-  for (Request& request : requests) TRY(close_request(log, request, State::expired, Json::object()));
-  TRY_SET(const std::vector<Grant> grants, Grants(log.database()).overdue(log.now()));
-  for (const Grant& grant : grants) TRY(end_grant(log, grant, Json::object({{"state", "expired"}})));
+Result<void> make_void(Store& store, Request& request, std::string_view cause) {
+  return close_request(store, request, State::voided, cause);
+}
+
+Result<void> expire_overdue(Store& store) {
+  TRY_SET(std::vector<Request> requests, store.requests.overdue(store.log.now()));
+  for (Request& request : requests) TRY(close_request(store, request, State::expired));
+  TRY_SET(const std::vector<Grant> grants, store.grants.overdue(store.log.now()));
+  for (const Grant& grant : grants) TRY(end_grant(store, grant, {.state = record::Grant::State::expired}));
   return {};
 }
 
-Result<void> void_after_rise(Log& log, const rules::Policy& policy, const Session& session) {
-  TRY_SET(std::vector<Request> open, Requests(log.database()).open_of_session(session.id));
+Result<void> void_after_rise(Store& store, const rules::Policy& policy, const Session& session) {
+  TRY_SET(std::vector<Request> open, store.requests.open_of_session(session.id));
   for (Request& request : open) {
     if (approvals::has_risen(request.terms.data, session.labels.data.level, policy.ask_at) ||
         approvals::has_risen(request.terms.untrusted, session.labels.untrusted.level, policy.ask_at)) {
-      TRY(make_void(log, request, "risk"));
+      TRY(make_void(store, request, "risk"));
     }
   }
   return {};
 }
 
-Result<void> void_after_clearing(Log& log, const rules::Policy& policy, const Session& session) {
-  TRY_SET(std::vector<Request> open, Requests(log.database()).open_of_session(session.id));
-  for (Request& request : open) TRY(void_if_changed(log, policy, request, "risk"));
+Result<void> void_after_clearing(Store& store, const rules::Policy& policy, const Session& session) {
+  TRY_SET(std::vector<Request> open, store.requests.open_of_session(session.id));
+  for (Request& request : open) TRY(void_if_changed(store, policy, request, "risk"));
   return {};
 }
 
-Result<void> void_after_new_policy(Log& log, const std::shared_ptr<const rules::Policy>& host) {
+Result<void> void_after_new_policy(Store& store, const std::shared_ptr<const rules::Policy>& host) {
   // Null for an agent whose own policy no longer fits the host's.
   std::map<std::string, std::shared_ptr<const rules::Policy>> policies;
   const auto policy_in = [&](const std::string& agent, int64_t id) {
     const auto [known, is_new] = policies.try_emplace(agent);
-    const Result<Session> session = is_new ? Sessions(log).get(id) : invalid("it is known");
-    if (session) known->second = policy_of(log, host, session->caller).value_or(nullptr);
+    const Result<Session> session = is_new ? store.sessions.get(id) : invalid("it is known");
+    if (session) known->second = policy_of(store, host, session->caller).value_or(nullptr);
     return known->second;
   };
-  TRY_SET(std::vector<Request> open, Requests(log.database()).all_open());
+  TRY_SET(std::vector<Request> open, store.requests.all_open());
   for (Request& request : open) {
-    TRY_SET(const Json asked, log.envelope(request.record));
+    TRY_SET(const record::Record asked, store.log.read(request.record));
     const auto policy = policy_in(request.agent, request.session);
-    if (!policy) TRY(make_void(log, request, "policy"));
-    if (policy && asked["policy"].string() != policy->hash) TRY(void_if_changed(log, *policy, request, "policy"));
+    if (!policy) TRY(make_void(store, request, "policy"));
+    if (policy && asked.policy() != policy->hash) TRY(void_if_changed(store, *policy, request, "policy"));
   }
-  return void_grants(log, "policy", [&](const Grant& grant) {
+  return void_grants(store, "policy", [&](const Grant& grant) {
     const auto policy = policy_in(grant.agent, grant.session);
     return !policy || grant.policy != policy->hash;
   });
 }
 
-Result<void> void_after_new_owner(Log& log, const Caller& agent) {
-  TRY_SET(std::vector<Request> open, Requests(log.database()).open_of_agent(agent.agent_key()));
+Result<void> void_after_new_owner(Store& store, const AgentId& agent) {
+  TRY_SET(std::vector<Request> open, store.requests.open_of_agent(agent.agent_key()));
   for (Request& request : open) {
-    if (request.terms.quorum.exclude_owner) TRY(make_void(log, request, "owner"));
+    if (request.terms.quorum.exclude_owner) TRY(make_void(store, request, "owner"));
   }
   return {};
 }
 
-Result<void> void_after_stop(Log& log, const Stops& stops) {
-  TRY_SET(std::vector<Request> open, Requests(log.database()).all_open());
+Result<void> void_after_stop(Store& store, const Stops& stops) {
+  TRY_SET(std::vector<Request> open, store.requests.all_open());
   for (Request& request : open) {
-    TRY_SET(const Session session, Sessions(log).get(request.session));
-    if (stops.cover(session.caller.agent)) TRY(make_void(log, request, "stop"));
+    TRY_SET(const Session session, store.sessions.get(request.session));
+    if (stops.cover(session.caller.agent)) TRY(make_void(store, request, "stop"));
   }
   return {};
 }
 
-Result<void> void_after_clock_step(Log& log) {
-  TRY_SET(std::vector<Request> open, Requests(log.database()).all_open());
-  for (Request& request : open) TRY(make_void(log, request, "clock"));
-  return void_grants(log, "clock", [](const Grant&) { return true; });
+Result<void> void_after_clock_step(Store& store) {
+  TRY_SET(std::vector<Request> open, store.requests.all_open());
+  for (Request& request : open) TRY(make_void(store, request, "clock"));
+  return void_grants(store, "clock", [](const Grant&) { return true; });
 }
 
-Result<void> void_after_erasure(Log& log, const Session& session, int64_t last) {
-  TRY_SET(std::vector<Request> open, Requests(log.database()).open_of_session(session.id));
+Result<void> void_after_erasure(Store& store, const Session& session, int64_t last) {
+  TRY_SET(std::vector<Request> open, store.requests.open_of_session(session.id));
   for (Request& request : open) {
-    if (request.record <= last) TRY(make_void(log, request, "erasure"));
+    if (request.record <= last) TRY(make_void(store, request, "erasure"));
   }
-  return void_grants(log, "erasure", [&](const Grant& grant) {
-    return grant.session == session.id && log.envelope(grant.record).value_or(Json())["decision"].integer() <= last;
+  return void_grants(store, "erasure", [&](const Grant& grant) {
+    return grant.session == session.id && store.log.read(grant.record).value_or(record::Record()).decision() <= last;
   });
 }
 
-Result<std::vector<LiveConsent>> consent_in_force(Log& log) {
+Result<std::vector<LiveConsent>> consent_in_force(Store& store) {
   std::vector<LiveConsent> all;
-  TRY_SET(const std::vector<Request> open, Requests(log.database()).all_open());
+  TRY_SET(const std::vector<Request> open, store.requests.all_open());
   for (const Request& request : open) {
     if (request.voters.empty()) continue;
-    TRY_SET(const std::vector<int64_t> records, Requests(log.database()).vote_records(request));
+    TRY_SET(const std::vector<int64_t> records, store.requests.vote_records(request));
     for (const int64_t record : records) {
-      TRY_SET(Json vote, log.envelope(record));
+      TRY_SET(record::Approval vote, store.log.read_as<record::Approval>(record));
       all.push_back({std::move(vote), request});
     }
   }
-  TRY_SET(const std::vector<Grant> grants, Grants(log.database()).all());
+  TRY_SET(const std::vector<Grant> grants, store.grants.all());
   for (const Grant& grant : grants) {
-    TRY_SET(const Json given, log.envelope(grant.record));
-    TRY_SET(Json vote, log.envelope(given["vote_record"].integer()));
+    TRY_SET(const record::Grant given, store.log.read_as<record::Grant>(grant.record));
+    TRY_SET(record::Approval vote, store.log.read_as<record::Approval>(given.vote_record));
     all.push_back({std::move(vote), grant});
   }
   return all;
@@ -171,14 +174,14 @@ Json count_consent(const std::vector<LiveConsent>& all, const std::string& appro
   return Json::object({{"approvals", count(false)}, {"grants", count(true)}});
 }
 
-Result<Json> void_consent_of(Log& log, const std::string& approver, const std::string& key) {
-  TRY_SET(std::vector<LiveConsent> all, consent_in_force(log));
+Result<Json> void_consent_of(Store& store, const std::string& approver, const std::string& key) {
+  TRY_SET(std::vector<LiveConsent> all, consent_in_force(store));
   for (LiveConsent& given : all) {
     if (!given.is_from(approver, key)) continue;
     if (auto* request = std::get_if<Request>(&given.consent)) {
-      TRY(make_void(log, *request, "approver"));
+      TRY(make_void(store, *request, "approver"));
     } else {
-      TRY(end_grant(log, std::get<Grant>(given.consent), Json::object({{"state", "void"}, {"cause", "approver"}})));
+      TRY(void_grant(store, std::get<Grant>(given.consent), "approver"));
     }
   }
   return count_consent(all, approver, key);

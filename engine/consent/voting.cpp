@@ -1,19 +1,12 @@
 #include "engine/consent/voting.h"
 
-#include "approvals/people/approvers.h"
 #include "approvals/people/key_file.h"
-#include "base/os/files.h"
-#include "engine/agents/agents.h"
-#include "engine/call/records.h"
-#include "engine/consent/granting.h"
-#include "engine/sessions/sessions.h"
-#include "model/people/vote.h"
+#include "engine/consent/grants.h"
 
 namespace interlock::engine {
 namespace {
 
 using approvals::Request;
-using audit::Log;
 
 Quorum::Voters groups_of(const Roster& roster, const Strings& names) {
   Quorum::Voters voters;
@@ -23,7 +16,7 @@ Quorum::Voters groups_of(const Roster& roster, const Strings& names) {
   return voters;
 }
 
-Result<void> sign_for(const Approver& sender, const std::string& home, const Json& ballot, Answer& answer) {
+Result<void> sign_for(const Approver& sender, const std::string& home, const Ballot& ballot, Answer& answer) {
   const std::string path = approvals::KeyFile::path_in(home, sender.name);
   const Result<approvals::KeyFile> file = approvals::KeyFile::read(path);
   if (!file && exists(path)) return unavailable("{}", file.error().message);
@@ -52,26 +45,25 @@ Result<void> check_approval(const Roster& roster, const Request& request, bool i
 
 }  // namespace
 
-Result<Request> find_request(Log& log, const std::string& id) {
-  TRY_SET(std::optional<Request> request, approvals::Requests(log.database()).find(id));
+Result<Request> find_request(Store& store, const std::string& id) {
+  TRY_SET(std::optional<Request> request, store.requests.find(id));
   if (request) return std::move(*request);
   return invalid("there is no request \"{}\"; `interlock approvals list` shows those that are waiting", id);
 }
 
-Result<Json> ballot_for(Log& log, const Request& request) {
-  TRY_SET(const Json decision, log.envelope(request.record));
-  return ballot_of(log.verifier().name, decision, format_time(request.expires));
+Result<Ballot> ballot_for(Store& store, const Request& request) {
+  TRY_SET(const record::Record decision, store.log.read(request.record));
+  return Ballot::of(store.log.verifier().name, decision, format_time(request.expires));
 }
 
-Result<Json> votes_on(Log& log, const Request& request) {
-  TRY_SET(const std::vector<int64_t> records, approvals::Requests(log.database()).vote_records(request));
-  Json votes = Json::Array();
-  for (const int64_t record : records) {
-    TRY_SET(const Entry cast, Entry::read(log, record));
-    Json vote = Json::object({{"record", record}});
-    for (const std::string_view key : {"approver", "vote", "state", "time"}) vote.set(key, cast.envelope[key]);
-    if (const Json* note = cast.payload.find("note")) vote.set("note", *note);
-    votes.push(std::move(vote));
+Result<std::vector<CastVote>> votes_on(Store& store, const Request& request) {
+  TRY_SET(const std::vector<int64_t> records, store.requests.vote_records(request));
+  std::vector<CastVote> votes;
+  for (const int64_t index : records) {
+    TRY_SET(const Entry entry, store.read(index));
+    if (const auto* cast = entry.record.as<record::Approval>())
+      votes.push_back(
+          {index, cast->approver, cast->vote, cast->state, entry.record.time, entry.payload["note"].string()});
   }
   return votes;
 }
@@ -91,14 +83,16 @@ std::string objection_to_voter(const Roster& roster, const Request& request, boo
   return "";
 }
 
-Result<Json> cast_vote(Log& log, const Context& context, const Approver& sender, Answer answer) {
-  TRY_SET(Request request, find_request(log, answer.request));
-  const approvals::State state = request.state_at(log.now());
+Result<Json> cast_vote(Store& store, const Approver& sender, const Context& host, Answer answer) {
+  TRY_SET(Request request, find_request(store, answer.request));
+  TRY_SET(const Session session, store.sessions.get(request.session));
+  TRY_SET(const auto policy, policy_of(store, host.policy, session.caller));
+  const approvals::State state = request.state_at(store.log.now());
   if (state != approvals::State::pending) return invalid("request {} is {} already", request.id, name_of(state));
-  TRY_SET(const Json ballot, ballot_for(log, request));
-  if (answer.key.empty()) TRY(sign_for(sender, context.home, ballot, answer));
+  TRY_SET(const Ballot ballot, ballot_for(store, request));
+  if (answer.key.empty()) TRY(sign_for(sender, store.home, ballot, answer));
 
-  TRY_SET(const Roster roster, approvals::Approvers(log.database()).load());
+  TRY_SET(const Roster roster, store.approvers.load());
   const Approver* voter = roster.holder_of(answer.key);
   if (voter == nullptr) return invalid("that key is not enrolled, or was revoked; `interlock approvers key` makes one");
   if (!voter->may("approve")) return invalid("{} does not have the role approve", voter->name);
@@ -106,41 +100,38 @@ Result<Json> cast_vote(Log& log, const Context& context, const Approver& sender,
     return invalid("the signature is not {}'s for this vote on request {}; nothing was recorded", voter->name,
                    request.id);
   }
-  TRY_SET(const Session session, Sessions(log).get(request.session));
-  TRY_SET(const Json asked, log.envelope(request.record));
-  const Caller asker = Entry{asked}.caller();
+  TRY_SET(const record::Record asked, store.log.read(request.record));
+  const Caller asker = Caller::of(asked.subject());
   const bool exposed = voter->is_exposed(*voter->live_key(answer.key), asker.connected_user());
-  TRY_SET(const bool is_owner, owns(log, *voter, asker));
+  TRY_SET(const bool is_owner, store.agents.is_owner(*voter, asker));
   if (answer.approve) TRY(check_approval(roster, request, is_owner, *voter, exposed));
 
-  approvals::Requests requests(log.database());
-  TRY(requests.add_voter(request, voter->name, log.size()));
+  TRY(store.requests.add_voter(request, voter->name, store.log.size()));
   // One refusal ends a request, whoever else has approved it.
   if (!answer.approve || request.terms.quorum.is_met_by(groups_of(roster, request.voters))) {
-    const rules::Policy& policy = *context.policy;
-    request.expires = log.now() + (answer.approve ? policy.expire_seconds : policy.denied_seconds) * kSecond;
-    request.answer = log.size();
-    TRY(requests.move(request, answer.approve ? approvals::State::approved : approvals::State::denied));
+    request.expires = store.log.now() + (answer.approve ? policy->expire_seconds : policy->denied_seconds) * kSecond;
+    request.answer = store.log.size();
+    TRY(store.requests.move(request, answer.approve ? approvals::State::approved : approvals::State::denied));
   }
-  Json fields = Json::object({{"approval", request.id},
-                              {"decision", request.record},
-                              {"approver", voter->name},
-                              {"vote", answer.approve ? "approve" : "deny"},
-                              {"state", name_of(request.state)},
-                              {"expires", ballot["expires"]},
-                              {"key", answer.key},
-                              {"signature", answer.signature},
-                              {"key_exposed", exposed}});
-  if (!answer.grant.is_null()) fields.set("grant", answer.grant);
-  const Json payload = answer.note.empty() ? Json() : Json::object({{"note", answer.note}});
-  TRY_SET(const int64_t record, Sessions(log).record(session, "approval", fields, payload));
-  if (!answer.grant.is_null()) {
-    TRY_SET(const std::string grant, give_grant(log, *context.policy, request, Json(fields).set("index", record)));
-    fields.set("grant", grant);
+  const record::Approval vote{.approval = request.id,
+                              .decision = request.record,
+                              .state = approvals::as_recorded(request.state),
+                              .vote = answer.approve ? record::Approval::Vote::approve : record::Approval::Vote::deny,
+                              .approver = voter->name,
+                              .expires = ballot.expires,
+                              .key = answer.key,
+                              .signature = answer.signature,
+                              .key_exposed = exposed,
+                              .grant = answer.grant};
+  TRY_SET(const int64_t index,
+          store.append(session, vote, answer.note.empty() ? Json() : Json().set("note", answer.note)));
+  Json told = record::receipt(vote, index).set("needs", request.terms.quorum.people()).set("voters", request.voters);
+  if (answer.grant) {
+    TRY_SET(const std::string grant, give_grant(store, *policy, request, vote, index));
+    told.set("grant", grant);
   }
-  TRY_SET(Json votes, votes_on(log, request));
-  fields.set("votes", std::move(votes));
-  return fields.set("record", record).set("needs", request.terms.quorum.people()).set("voters", request.voters);
+  TRY_SET(const std::vector<CastVote> votes, votes_on(store, request));
+  return told.set("votes", codec::write(votes));
 }
 
 }  // namespace interlock::engine

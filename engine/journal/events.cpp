@@ -5,12 +5,15 @@
 
 namespace interlock::engine {
 
-bool Events::concerns_operators(const Json& envelope) {
-  constexpr std::array<std::string_view, 9> kKinds = {"approval", "grant",  "halt",   "resume", "enrol",
-                                                      "revoke",   "policy", "secret", "alarm"};
-  const bool uses_consent = envelope["kind"].string() == "decision" && envelope["verdict"].string() == "allow" &&
-                            (envelope.find("approval") != nullptr || envelope.find("grants") != nullptr);
-  return envelope["opens"].boolean() || uses_consent || std::ranges::count(kKinds, envelope["kind"].string()) > 0;
+bool Events::concerns_operators(const record::Record& record) {
+  using namespace record;
+  if (const auto* decision = record.as<Decision>()) {
+    const bool uses_consent =
+        decision->verdict == Verdict::allow && (!decision->approval.empty() || !decision->grants.empty());
+    return decision->opens || uses_consent;
+  }
+  return record.is<Approval>() || record.is<Grant>() || record.is<Halt>() || record.is<Resume>() ||
+         record.is<Enrol>() || record.is<Revoke>() || record.is<Policy>() || record.is<Secret>() || record.is<Alarm>();
 }
 
 std::shared_ptr<Events::Listener> Events::subscribe(Listener listener) {
@@ -20,10 +23,10 @@ std::shared_ptr<Events::Listener> Events::subscribe(Listener listener) {
   return handle;
 }
 
-void Events::publish(const Json& envelope) {
+void Events::publish(const record::Record& record) {
   // A copy, since a listener may bring another.
   for (const std::weak_ptr<Listener>& listener : std::vector(listeners_)) {
-    if (const auto live = listener.lock()) (*live)(envelope);
+    if (const auto live = listener.lock()) (*live)(record);
   }
 }
 

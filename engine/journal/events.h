@@ -4,20 +4,20 @@
 #include <memory>
 #include <vector>
 
-#include "base/json/json.h"
+#include "model/records/record.h"
 
 namespace interlock::engine {
 
 // Word of the records that concern operators, once they are durable. For the loop's thread.
 class Events {
  public:
-  using Listener = std::function<void(const Json& envelope)>;
+  using Listener = std::function<void(const record::Record& record)>;
 
-  static bool concerns_operators(const Json& envelope);
+  static bool concerns_operators(const record::Record& record);
 
   // For as long as the handle is kept.
   [[nodiscard]] std::shared_ptr<Listener> subscribe(Listener listener);
-  void publish(const Json& envelope);
+  void publish(const record::Record& record);
 
  private:
   std::vector<std::weak_ptr<Listener>> listeners_;

@@ -14,8 +14,8 @@ bool FairQueue::has_room(const Lane& lane, size_t weight, Clock::time_point now)
   return lane.under_way == 0 || lane.under_way + weight <= (now < shared_until_ ? lane.shared : kAloneWeight);
 }
 
-FairQueue::Done FairQueue::begin(Lane& lane, uid_t agent, size_t weight, Clock::time_point now) {
-  if (agent != latest_ && latest_at_ != Clock::time_point()) shared_until_ = latest_at_ + kCompany;
+FairQueue::Done FairQueue::begin(Lane& lane, const AgentId& agent, size_t weight, Clock::time_point now) {
+  if (agent != latest_ && latest_at_ != Clock::time_point()) shared_until_ = latest_at_ + kPresence;
   latest_ = agent;
   latest_at_ = now;
   lane.under_way += weight;
@@ -27,14 +27,14 @@ FairQueue::Done FairQueue::begin(Lane& lane, uid_t agent, size_t weight, Clock::
   };
 }
 
-FairQueue::Done FairQueue::try_take(uid_t agent, size_t bytes) {
+FairQueue::Done FairQueue::try_take(const AgentId& agent, size_t bytes) {
   Lane& lane = lanes_[agent];
   const Clock::time_point now = now_();
   if (!lane.queue.empty() || !has_room(lane, weight_of(bytes), now)) return {};
   return begin(lane, agent, weight_of(bytes), now);
 }
 
-void FairQueue::wait(uid_t agent, size_t bytes, Start start) {
+void FairQueue::wait(const AgentId& agent, size_t bytes, Start start) {
   Lane& lane = lanes_[agent];
   const size_t weight = weight_of(bytes);
   if (lane.waiting + weight > kMaxWaitingWeight)
@@ -43,7 +43,7 @@ void FairQueue::wait(uid_t agent, size_t bytes, Start start) {
   lane.queue.push_back({weight, now_(), std::move(start)});
 }
 
-void FairQueue::advance(Lane& lane, uid_t agent) {
+void FairQueue::advance(Lane& lane, const AgentId& agent) {
   if (std::exchange(lane.advancing, true)) return;  // a request that is refused at once comes back here
   while (!lane.queue.empty()) {
     const Clock::time_point now = now_();

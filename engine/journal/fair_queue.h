@@ -7,7 +7,7 @@
 #include <functional>
 #include <map>
 
-#include "base/result.h"
+#include "model/people/caller.h"
 
 namespace interlock::engine {
 
@@ -27,16 +27,16 @@ class FairQueue {
   static constexpr size_t kAloneWeight = 256;
   static constexpr size_t kSharedWeight = 32;
   static constexpr size_t kMaxWaitingWeight = (256 << 20) / kBytesPerWeight;
-  static constexpr std::chrono::seconds kCompany{10};  // how long an agent counts as present
+  static constexpr std::chrono::seconds kPresence{10};  // how long an agent counts as present
   static constexpr std::chrono::milliseconds kSlow{200};
   static constexpr std::chrono::seconds kLongestWait{10};
 
   explicit FairQueue(std::function<Clock::time_point()> now = Clock::now) : now_(std::move(now)) {}
 
   // The turn, if the agent can have one at once, which spares the caller keeping the request. Else empty.
-  Done try_take(uid_t agent, size_t bytes);
+  Done try_take(const AgentId& agent, size_t bytes);
   // After that has failed. `start` gets the turn, or a refusal if too much is waiting or this has waited too long.
-  void wait(uid_t agent, size_t bytes, Start start);
+  void wait(const AgentId& agent, size_t bytes, Start start);
 
  private:
   struct Waiting {
@@ -53,12 +53,12 @@ class FairQueue {
   };
 
   bool has_room(const Lane& lane, size_t weight, Clock::time_point now) const;
-  Done begin(Lane& lane, uid_t agent, size_t weight, Clock::time_point now);
-  void advance(Lane& lane, uid_t agent);
+  Done begin(Lane& lane, const AgentId& agent, size_t weight, Clock::time_point now);
+  void advance(Lane& lane, const AgentId& agent);
 
   std::function<Clock::time_point()> now_;
-  std::map<uid_t, Lane> lanes_;
-  uid_t latest_ = 0;  // who had the last turn, and when
+  std::map<AgentId, Lane> lanes_;
+  AgentId latest_;  // who had the last turn, and when
   Clock::time_point latest_at_;
   Clock::time_point shared_until_;
 };

@@ -3,8 +3,6 @@
 #include <pthread.h>
 
 #include "base/os/diagnostics.h"
-#include "engine/consent/voiding.h"
-#include "engine/services/notifier.h"
 
 namespace interlock::engine {
 namespace {
@@ -16,8 +14,8 @@ constexpr auto kBatchStaysOpen = std::chrono::milliseconds(2);
 
 }  // namespace
 
-Journal::Journal(net::Loop& loop, std::unique_ptr<audit::Log> log, Events& events)
-    : loop_(loop), log_(std::move(log)), events_(events), ticker_(loop), thread_([this] { serve(); }) {
+Journal::Journal(net::Loop& loop, Store& store, Hooks hooks)
+    : loop_(loop), store_(store), hooks_(std::move(hooks)), ticker_(loop), thread_([this] { serve(); }) {
   watch_deadlines();
 }
 
@@ -30,7 +28,7 @@ Journal::~Journal() {
   thread_.join();
 }
 
-void Journal::between_commits(std::function<Result<void>(audit::Log&)> work, Reply<void> reply) {
+void Journal::between_commits(std::function<Result<void>(Store&)> work, Reply<void> reply) {
   const std::shared_ptr<Job> job = make_job<void>(std::move(work), std::move(reply), nullptr);
   job->alone = true;
   submit(job);
@@ -85,7 +83,7 @@ void Journal::deliver(const Batch& batch) {
     job->work = nullptr;
     if (!job->is_overdue) unanswered_.pop_front();
     try {
-      for (const Json& envelope : job->events) events_.publish(envelope);
+      for (const record::Record& record : job->events) events_.publish(record);
       if (!job->abandoned) std::exchange(job->reply, nullptr)(job->committed);
       if (job->abandoned && job->has_worked && job->committed && job->late) job->late();
     } catch (const std::exception& error) {
@@ -104,22 +102,22 @@ void Journal::serve() {
     }
     Batch batch;
     if (!fill(batch)) continue;
-    const int64_t size = log_->size();
+    const int64_t size = store_.log.size();
     batch.committed = run_batch(batch);
     if (!batch.committed) {
-      log_->rollback();
+      store_.log.rollback();
       const Failure refusal =
           unavailable("the log cannot be written, so the call is refused: {}", batch.committed.error().message);
       for (const std::shared_ptr<Job>& job : batch.jobs) {
         job->committed = refusal;
         job->events.clear();
-        if (!job->only_reads || !log_->was_tampered_with()) continue;
+        if (!job->only_reads || !store_.log.was_tampered_with()) continue;
         job->committed = {};
-        if (!log_->only_read([&] { perform(*job, *log_); })) job->committed = refusal;
+        if (!store_.log.only_read([&] { perform(*job, store_); })) job->committed = refusal;
       }
     }
     // A commit to a file that was moved aside is refused, and is there all the same once the file is back.
-    note_debts(batch, batch.committed || log_->size() != size);
+    note_retries(batch, batch.committed || store_.log.size() != size);
     loop_.post([this, batch = std::move(batch)] { deliver(batch); });
   }
 }
@@ -137,41 +135,41 @@ bool Journal::fill(Batch& batch) {
 
 Result<void> Journal::run_batch(Batch& batch) {
   if (batch.jobs[0]->alone) {
-    batch.jobs[0]->work(*log_);
+    batch.jobs[0]->work(store_);
     return {};
   }
   const auto elapsed = [began = std::chrono::steady_clock::now()] { return std::chrono::steady_clock::now() - began; };
-  const Millis now = log_->now();
-  if (has_gone_back(std::exchange(last_clock_, now), now)) retries_.add(void_after_clock_step);
-  TRY(log_->begin());
-  TRY(retries_.pay(*log_));
+  const Millis now = store_.log.now();
+  if (has_gone_back(std::exchange(last_clock_, now), now)) retries_.add(hooks_.after_clock_step);
+  TRY(store_.log.begin());
+  TRY(retries_.run(store_));
   for (size_t next = 0; next < batch.jobs.size() || (elapsed() < kBatchStaysOpen && fill(batch)); ++next)
     TRY(run_job(*batch.jobs[next], batch.tally));
-  TRY(log_->commit());
+  TRY(store_.log.commit());
   batch.time = elapsed();
   return {};
 }
 
-void Journal::perform(Job& job, audit::Log& log) {
+void Journal::perform(Job& job, Store& store) {
   try {
-    job.has_worked = job.may_begin() && job.work(log);
+    job.has_worked = job.may_begin() && job.work(store);
   } catch (const std::exception& error) {
     job.committed = unavailable("internal error, so the call is refused: {}", error.what());
   }
 }
 
 Result<void> Journal::run_job(Job& job, Tally& tally) {
-  TRY(log_->attempt([&] { return perform(job, *log_), job.has_worked; }));
-  job.events = log_->take_appended();
-  for (const Json& envelope : job.events) tally.count(envelope);
+  TRY(store_.log.attempt([&] { return perform(job, store_), job.has_worked; }));
+  job.events = store_.log.take_appended();
+  for (const record::Record& record : job.events) tally.count(record);
   std::erase_if(job.events, std::not_fn(Events::concerns_operators));
-  return announce(*log_, job.events);
+  return hooks_.after_events(store_, job.events);
 }
 
-void Journal::note_debts(const Batch& batch, bool committed) {
+void Journal::note_retries(const Batch& batch, bool committed) {
   retries_.settle(committed);
   for (const std::shared_ptr<Job>& job : batch.jobs) {
-    if (job->debt && !(committed && job->has_worked)) retries_.add(job->debt);
+    if (job->retry && !(committed && job->has_worked)) retries_.add(job->retry);
   }
 }
 

@@ -3,42 +3,47 @@
 #include <atomic>
 #include <condition_variable>
 #include <deque>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <thread>
-#include <vector>
 
-#include "audit/write/log.h"
-#include "base/reply.h"
 #include "engine/journal/events.h"
 #include "engine/journal/retry_queue.h"
+#include "engine/journal/steps.h"
 #include "engine/journal/tally.h"
-#include "net/loop/loop.h"
 
 namespace interlock::engine {
 
-// The thread that owns the log. All state that decisions depend on is read and written there, one piece of work after
+// A clock that has gone back would make every request and grant last that much longer than a person meant.
+inline bool has_gone_back(Millis before, Millis now) { return now < before - kMinute; }
+
+// The thread that owns the store. All state that decisions depend on is read and written there, one piece of work after
 // another, so no two calls can race. Whatever is waiting shares one transaction, one signature and one sync.
 class Journal {
  public:
   static constexpr Millis kDeadline = 10 * kSecond;
 
-  // `events` hears of each piece of work's records just before its reply.
-  Journal(net::Loop& loop, std::unique_ptr<audit::Log> log, Events& events);
+  // What must be committed together with its cause, whichever work that is.
+  struct Hooks {
+    RetryQueue::Work after_clock_step;  // the clock has gone back
+    std::function<Result<void>(Store&, const std::vector<record::Record>&)> after_events;
+  };
+
+  // From here on, nothing else may use `store`.
+  Journal(net::Loop& loop, Store& store, Hooks hooks);
   ~Journal();
 
   // Runs `work` on the journal's thread. If it fails, nothing that it wrote is kept. `reply` gets its value only once
   // that is durable, and otherwise an error, at the latest after the deadline. Replies come in the order of the work.
   // If the work is committed after `reply` was refused for the deadline, `late` gets its value.
   template <typename T>
-  void commit(std::function<Result<T>(audit::Log&)> work, Reply<T> reply, Reply<T> late = nullptr) {
+  void commit(std::function<Result<T>(Store&)> work, Reply<T> reply, Reply<T> late = nullptr) {
     submit(make_job<T>(std::move(work), std::move(reply), std::move(late)));
   }
 
   // The same for work that appends no record but an `access`. It is done even if the log has been tampered with.
   template <typename T>
-  void read(std::function<Result<T>(audit::Log&)> work, Reply<T> reply) {
+  void read(std::function<Result<T>(Store&)> work, Reply<T> reply) {
     const std::shared_ptr<Job> job = make_job<T>(std::move(work), std::move(reply), nullptr);
     job->only_reads = true;
     submit(job);
@@ -47,7 +52,7 @@ class Journal {
   // For an operator's change, which must not be reported as refused and then be made. Until the work has begun it is
   // refused at the deadline like any other. After that, `reply` waits for the disk however long that takes.
   template <typename T>
-  void commit_or_not(std::function<Result<T>(audit::Log&)> work, Reply<T> reply) {
+  void commit_or_not(std::function<Result<T>(Store&)> work, Reply<T> reply) {
     const std::shared_ptr<Job> job = make_job<T>(std::move(work), std::move(reply), nullptr);
     job->awaits_outcome = true;
     submit(job);
@@ -55,31 +60,41 @@ class Journal {
 
   // For what has happened already. If `reply` gets an error, the work is still done, once, as soon as it can be.
   template <typename T>
-  void commit_or_retry(std::function<Result<T>(audit::Log&)> work, Reply<T> reply) {
+  void commit_or_retry(std::function<Result<T>(Store&)> work, Reply<T> reply) {
     const auto shared = std::make_shared<const decltype(work)>(std::move(work));
     const std::shared_ptr<Job> job =
-        make_job<T>([shared](audit::Log& log) { return (*shared)(log); }, std::move(reply), nullptr);
-    job->debt = [shared](audit::Log& log) -> Result<void> {
-      TRY((*shared)(log));
+        make_job<T>([shared](Store& store) { return (*shared)(store); }, std::move(reply), nullptr);
+    job->retry = [shared](Store& store) -> Result<void> {
+      TRY((*shared)(store));
       return {};
     };
     submit(job);
   }
 
   // The same outside any transaction, for work on the database's files. It must append nothing.
-  void between_commits(std::function<Result<void>(audit::Log&)> work, Reply<void> reply);
+  void between_commits(std::function<Result<void>(Store&)> work, Reply<void> reply);
 
+  // `commit`, as one of several steps.
+  Step step(RetryQueue::Work work) {
+    return [this, work = std::move(work)](const Reply<void>& done) { commit<void>(work, done); };
+  }
+
+  // Counts one more second against the work that is unanswered. The journal's own timer calls it.
+  void watch_deadlines();
+
+  // It hears of each piece of work's records just before its reply.
+  Events& events() { return events_; }
   const JournalFigures& figures() const { return figures_; }
 
  private:
   struct Job {
-    std::function<bool(audit::Log&)> work;
+    std::function<bool(Store&)> work;
     Reply<void> reply;  // for the loop's thread alone
     net::Task late;     // likewise
-    RetryQueue::Work debt;
+    RetryQueue::Work retry;
     bool has_worked = false;
     Result<void> committed;
-    std::vector<Json> events;
+    std::vector<record::Record> events;
     bool alone = false;
     bool only_reads = false;
     int64_t tick = 0;
@@ -88,7 +103,7 @@ class Journal {
     std::atomic<bool> is_claimed = false;  // by the journal to run it, or by the deadline to refuse it
     std::atomic<bool> abandoned = false;
 
-    bool is_moot() const { return abandoned && !debt; }
+    bool is_moot() const { return abandoned && !retry; }
     bool may_begin() { return awaits_outcome ? !is_claimed.exchange(true) : !is_moot(); }
   };
   struct Batch {
@@ -99,10 +114,10 @@ class Journal {
   };
 
   template <typename T>
-  static std::shared_ptr<Job> make_job(std::function<Result<T>(audit::Log&)> work, Reply<T> reply, Reply<T> late) {
+  static std::shared_ptr<Job> make_job(std::function<Result<T>(Store&)> work, Reply<T> reply, Reply<T> late) {
     const auto result = std::make_shared<Result<T>>(unavailable("the work was not done"));
     auto job = std::make_shared<Job>();
-    job->work = [result, work = std::move(work)](audit::Log& log) { return (*result = work(log)).has_value(); };
+    job->work = [result, work = std::move(work)](Store& store) { return (*result = work(store)).has_value(); };
     job->reply = [result, reply = std::move(reply)](const Result<void>& committed) {
       reply(committed ? std::move(*result) : Result<T>(Failure(committed.error())));
     };
@@ -111,7 +126,6 @@ class Journal {
   }
 
   void submit(const std::shared_ptr<Job>& job);
-  void watch_deadlines();
   void deliver(const Batch& batch);
   void note_figures(const Batch& batch);
   void serve();
@@ -119,14 +133,15 @@ class Journal {
   bool fill(Batch& batch);
   Result<void> run_batch(Batch& batch);
   Result<void> run_job(Job& job, Tally& tally);
-  static void perform(Job& job, audit::Log& log);
-  void note_debts(const Batch& batch, bool committed);
+  static void perform(Job& job, Store& store);
+  void note_retries(const Batch& batch, bool committed);
 
   net::Loop& loop_;
-  std::unique_ptr<audit::Log> log_;
+  Store& store_;
+  Hooks hooks_;
   RetryQueue retries_;
-  Millis last_clock_ = log_->now();
-  Events& events_;
+  Millis last_clock_ = store_.log.now();
+  Events events_;
   net::Timer ticker_;
   int64_t tick_ = 0;
   std::deque<std::shared_ptr<Job>> unanswered_;

@@ -5,32 +5,30 @@
 #pragma once
 
 #include <chrono>
-#include <functional>
-#include <vector>
 
-#include "audit/write/log.h"
+#include "engine/state/store.h"
 
 namespace interlock::engine {
 
 class RetryQueue {
  public:
-  using Work = std::function<Result<void>(audit::Log&)>;
+  using Work = std::function<Result<void>(Store&)>;
 
-  void add(Work work) { debts_.push_back({std::move(work)}); }
+  void add(Work work) { items_.push_back({std::move(work)}); }
   // Inside a transaction. An error means that the transaction is lost.
-  Result<void> pay(audit::Log& log);
+  Result<void> run(Store& store);
   // Says what became of that transaction.
   void settle(bool committed);
 
  private:
-  struct Debt {
+  struct Item {
     Work work;
-    bool is_paid = false;
+    bool is_done = false;
     int failures = 0;  // of the work itself, in a transaction that went on
     std::chrono::steady_clock::time_point due;
   };
 
-  std::vector<Debt> debts_;
+  std::vector<Item> items_;
 };
 
 }  // namespace interlock::engine

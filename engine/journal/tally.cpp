@@ -9,12 +9,13 @@ void Histogram::add(std::chrono::steady_clock::duration time) {
   sum += micros;
 }
 
-void Tally::count(const Json& envelope) {
-  const std::string& kind = envelope["kind"].string();
-  ++records[kind];
-  if (kind == "decision") ++decisions[envelope["unjudged"].boolean() ? "unjudged" : envelope["verdict"].string()];
-  if (kind == "outcome") ++outcomes[envelope["outcome"].string()];
-  if (kind == "approval" && envelope["vote"].is_string()) ++votes[envelope["vote"].string()];
+void Tally::count(const record::Record& record) {
+  ++records[std::string(record.kind())];
+  if (const auto* decision = record.as<record::Decision>())
+    ++decisions[std::string(decision->unjudged ? "unjudged" : name_of(decision->verdict))];
+  if (const auto* ended = record.as<record::Outcome>()) ++outcomes[std::string(codec::name_of(ended->outcome))];
+  if (const auto* cast = record.as<record::Approval>(); cast != nullptr && cast->is_vote())
+    ++votes[std::string(codec::name_of(cast->vote))];
 }
 
 void Tally::add(const Tally& other) {

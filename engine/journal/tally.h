@@ -7,7 +7,8 @@
 #include <map>
 #include <string>
 
-#include "base/json/json.h"
+#include "engine/state/session_memory.h"
+#include "model/records/record.h"
 
 namespace interlock::engine {
 
@@ -30,7 +31,7 @@ struct Tally {
   Counts outcomes;
   Counts votes;
 
-  void count(const Json& envelope);
+  void count(const record::Record& record);
   void add(const Tally& other);
 };
 

@@ -4,6 +4,7 @@
 #include "audit/read/damage.h"
 #include "audit/search/answers.h"
 #include "audit/search/search.h"
+#include "engine/sessions/memory.h"
 #include "rules/evaluate/wording.h"
 
 namespace interlock::engine {
@@ -16,44 +17,42 @@ Json with_damage(Json view, const audit::Source& source) {
   return source.damage().empty() ? view : view.set("damage", source.damage());
 }
 
-Result<Json> event_in_timeline(audit::Log& log, audit::Source& source, audit::Answers& answers,
-                               const rules::Scanner& scanner, const Json& envelope) {
-  const Result<Json> opened = audit::is_told_from_payload(envelope) ? log.payload(envelope) : Json();
+Result<Json> event_in_timeline(Store& store, audit::Source& source, audit::Answers& answers,
+                               const rules::Scanner& scanner, const record::Record& record) {
+  const Result<Json> opened = audit::event_text_needs_payload(record) ? store.log.payload(record) : Json();
   if (!opened) TRY(source.note_damage({Error::Kind::invalid, opened.error().message}));
   const Json payload = opened.value_or(Json());
-  Json event = envelope["kind"] == Json("decision") ? answer_of({envelope, payload}) : Json::object();
-  event.set("record", envelope["index"]);
-  for (const std::string_view key : {"time", "kind", "approval", "unjudged"}) {
-    if (const Json* value = envelope.find(key)) event.set(key, *value);
-  }
-  TRY_SET(const Json answer, answers.to(envelope));
-  if (!answer.is_null()) event.set("answer", answer);
-  return event.set("text", audit::event_text(envelope, scanner.masked(payload), !opened, rules::show_call));
+  const Result<DecisionEntry> decision = DecisionEntry::of({record, payload});
+  Json event = decision ? decision->answer() : Json::object();
+  event.set("record", record.index).set("time", record.time).set("kind", record.kind());
+  TRY_SET(const std::optional<audit::Answer> answer, answers.to(record));
+  codec::put_if_set(event, "approval", record.approval(), "unjudged", decision && decision->fields.unjudged, "answer",
+                    answer);
+  return event.set("text", audit::event_text(record, scanner.masked(payload), !opened, rules::show_call));
 }
 
 }  // namespace
 
-Result<Json> timeline_of(audit::Log& log, const std::string& home, const Session& session, int64_t before,
-                         int64_t limit) {
-  TRY_SET(audit::Source source, audit::open_checked(home, audit::Source::Reach::envelopes));
+Result<Json> timeline_of(Store& store, const Session& session, int64_t before, int64_t limit) {
+  TRY_SET(audit::Source source, audit::open_checked(store.home, audit::Source::Reach::envelopes));
   const audit::Query wanted{.equal = {{"session", session.caller.session}}};
-  std::vector<Json> envelopes;
+  std::vector<record::Record> records;
   const audit::Search how{.run = {0, before}, .newest_first = true, .most_read = kMostRecordsRead};
-  TRY_SET(audit::Run left, audit::search(source, wanted, how, [&](const Json& envelope) {
-            if (Entry{envelope}.caller().agent_key() == session.caller.agent_key()) envelopes.push_back(envelope);
-            return std::ssize(envelopes) <= limit;
+  TRY_SET(audit::Run left, audit::search(source, wanted, how, [&](const audit::StoredRecord& found) {
+            if (Caller::of(found.subject()).agent_key() == session.caller.agent_key()) records.push_back(found);
+            return std::ssize(records) <= limit;
           }));
-  if (std::ssize(envelopes) > limit) {
-    left = {0, envelopes.back()["index"].integer() + 1};
-    envelopes.pop_back();
+  if (std::ssize(records) > limit) {
+    left = {0, records.back().index + 1};
+    records.pop_back();
   }
-  std::ranges::reverse(envelopes);
+  std::ranges::reverse(records);
 
-  TRY_SET(const rules::Scanner scanner, Sessions(log).scanner(session));
+  TRY_SET(const rules::Scanner scanner, scanner_of(store, session));
   audit::Answers answers(source, true);
   Json events = Json::Array();
-  for (const Json& envelope : envelopes) {
-    TRY_SET(Json event, event_in_timeline(log, source, answers, scanner, envelope));
+  for (const record::Record& record : records) {
+    TRY_SET(Json event, event_in_timeline(store, source, answers, scanner, record));
     events.push(std::move(event));
   }
   Json timeline = session.labels_json().set("more", left.first < left.end).set("events", events);
@@ -61,21 +60,21 @@ Result<Json> timeline_of(audit::Log& log, const std::string& home, const Session
   return with_damage(timeline.set("session", session.caller.session).set("agent", session.caller.agent), source);
 }
 
-Result<Json> with_aftermath(audit::Log& log, const std::string& home, const Entry& decision, Json view) {
-  TRY_SET(audit::Source source, audit::open_checked(home, audit::Source::Reach::envelopes));
-  TRY(audit::check_link(source, decision.index(), decision.envelope.dump()));
-  for (const std::string_view key : {"user", "unjudged", "deciding_rules"}) {
-    if (const Json* value = decision.envelope.find(key)) view.set(key, *value);
-  }
-  TRY_SET(Json answer, audit::Answers(source, true).to(decision.envelope));
-  if (answer.is_null()) return with_damage(std::move(view), source);
-  TRY_SET(const std::optional<Session> session, Sessions(log).find(decision.caller()));
-  TRY_SET(const rules::Scanner scanner, Sessions(log).scanner(session.value_or(Session())));
-  answer.set("votes", json_array(answer["votes"].items(), [&](Json vote) {
-               const Json note = Entry::read(log, vote["record"].integer()).value_or(Entry()).payload["note"];
-               return note.is_null() ? vote : vote.set("note", scanner.masked(note));
-             }));
-  return with_damage(std::move(view.set("answer", answer)), source);
+Result<Json> with_answer(Store& store, const DecisionEntry& decision, Json view) {
+  TRY_SET(audit::Source source, audit::open_checked(store.home, audit::Source::Reach::envelopes));
+  TRY_SET(const audit::StoredRecord stored, store.log.records().at(decision.index));
+  TRY(source.check_link(decision.index, stored.bytes));
+  view.set("user", decision.fields.subject.user);
+  codec::put_if_set(view, "unjudged", decision.fields.unjudged, "deciding_rules", decision.fields.deciding_rules);
+  TRY_SET(const std::optional<audit::Answer> answer, audit::Answers(source, true).to(stored));
+  if (!answer) return with_damage(std::move(view), source);
+  TRY_SET(const std::optional<Session> session, store.sessions.find(decision.caller()));
+  TRY_SET(const rules::Scanner scanner, scanner_of(store, session.value_or(Session())));
+  const Json votes = json_array(answer->votes, [&](const audit::Answer::Vote& vote) {
+    const Json note = store.read(vote.record).value_or(Entry()).payload["note"];
+    return note.is_null() ? codec::write(vote) : codec::write(vote).set("note", scanner.masked(note));
+  });
+  return with_damage(std::move(view.set("answer", codec::write(*answer).set("votes", votes))), source);
 }
 
 }  // namespace interlock::engine

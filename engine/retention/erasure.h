@@ -5,20 +5,16 @@
 // From the first step on, nothing reads them. For the journal's thread alone.
 #pragma once
 
-#include <string>
-
-#include "audit/write/log.h"
-#include "engine/agents/agents.h"
-#include "engine/sessions/sessions.h"
+#include "engine/state/store.h"
 
 namespace interlock::engine {
 
 // Records the erasure of all of a session's payloads, or that a hold forbids it: then the answer has `hold`. The
 // session keeps its labels, and can go on under a new key.
-Result<Json> begin_erasure(audit::Log& log, int64_t session, const std::string& by, const std::string& why);
+Result<Json> begin_erasure(Store& store, int64_t session, const std::string& by, const std::string& why);
 
 // The same for the payloads of an agent's own records, unless that was done before. The caller has looked for holds.
-Result<void> erase_agent_records(audit::Log& log, const Agent& agent, const std::string& by);
+Result<void> erase_agent_records(Store& store, const Agent& agent, const std::string& by);
 
 Failure refused_by_hold(const Json& answer);
 // Adds whether the later steps have `finished`, and if not, the `problem`.
@@ -30,15 +26,17 @@ struct Expiry {
   audit::KeyId next = 0;  // to go on from; 0 when all have been looked at
 };
 // The same for some of the payloads that were last added to before `cutoff`.
-Result<Expiry> begin_expiry(audit::Log& log, Millis cutoff, audit::KeyId after);
+Result<Expiry> begin_expiry(Store& store, Millis cutoff, audit::KeyId after);
 
 // Does a bounded part of the work for the erasures whose records lie below `durable`. Returns whether more remains.
-Result<bool> sweep_erased(audit::Log& log, int64_t durable);
+Result<bool> sweep_erased(Store& store, int64_t durable);
 // Outside a transaction. Fails while a reader still has a snapshot from before. Erasures recorded below
 // `unindexed` are out of the index already, and it moves on: a retry that threw the indexer's work away again would
 // keep the indexer reading, and so in the way.
-Result<void> scrub_files(audit::Log& log, const std::string& home, int64_t durable, int64_t& unindexed);
-Result<void> finish_erasures(audit::Log& log, int64_t durable);
-Result<int64_t> count_unfinished_erasures(audit::Log& log);
+Result<void> scrub_files(Store& store, int64_t durable, int64_t& unindexed);
+Result<void> finish_erasures(Store& store, int64_t durable);
+
+// All the steps at once, for when no daemon runs. It answers as `with_progress` does.
+Result<Json> erase_without_daemon(const std::string& home, const SessionName& name, const std::string& why);
 
 }  // namespace interlock::engine

@@ -1,107 +1,77 @@
 #include "engine/retention/legal_holds.h"
 
-#include <array>
-
-#include "approvals/people/approvers.h"
 #include "audit/legal_hold.h"
-#include "engine/agents/agents.h"
 
 namespace interlock::engine {
 namespace {
 
-using audit::Log;
+using HoldState = record::Hold::State;
 
 constexpr size_t kHoldIdLength = 8;
 
-// The record that placed each, with who has asked for its release.
-Result<std::vector<Json>> holds_in_force(Log& log) {
-  TRY_SET(const std::vector<Row> rows,
-          log.database().all("SELECT record, release_asked_by FROM holds ORDER BY record"));
-  std::vector<Json> holds;
-  for (const Row& row : rows) {
-    TRY_SET(Json placed, log.envelope(row.integer(0)));
-    holds.push_back(row.bytes(1).empty() ? placed : placed.set("release_asked_by", row.bytes(1)));
-  }
-  return holds;
-}
-
-Result<Json> record_hold(Log& log, const Approver& by, Json fields, const std::string& why) {
-  TRY_SET(const int64_t record,
-          log.append("hold", fields.set("by", by.name), audit::kSystemKey, Json().set("why", why)));
-  return fields.set("record", record);
+Result<Json> record_hold(Store& store, const record::Hold& change, const std::string& why) {
+  TRY_SET(const int64_t index, store.log.append(change, audit::kSystemKey, Json().set("why", why)));
+  return record::receipt(change, index);
 }
 
 }  // namespace
 
-Result<void> migrate_holds(Database& database) {
-  static constexpr std::array kSteps = {
-      "CREATE TABLE holds(record INTEGER PRIMARY KEY, release_asked_by TEXT NOT NULL)"};
-  return database.migrate("holds", kSteps);
-}
-
-Result<Json> place_hold(Log& log, const Approver& by, const std::string& agent, const std::string& session,
+Result<Json> place_hold(Store& store, const Approver& by, const std::string& agent, const std::string& session,
                         const std::string& why) {
   if (!agent.empty() && lower(agent) != kDefaultAgent) {
     // A deleted agent's payloads can still be in the log.
-    TRY_SET(const int64_t known, log.database().number("SELECT 1 FROM agents WHERE name = ?", {lower(agent)}));
-    if (known == 0) return invalid("there has been no agent \"{}\"; `interlock agents list` shows them", agent);
+    TRY_SET(const bool is_known, store.agents.has_had(lower(agent)));
+    if (!is_known) return invalid("there has been no agent \"{}\"; `interlock agents list` shows them", agent);
   }
-  Json fields = Json::object({{"hold", random_id(kHoldIdLength)}, {"state", "placed"}});
-  if (!agent.empty()) fields.set("of_agent", lower(agent));
-  if (!session.empty()) fields.set("of_session", session);
-  TRY(log.database().run("INSERT INTO holds VALUES(?, '')", {log.size()}));
-  TRY_SET(Json placed, record_hold(log, by, fields, why));
+  TRY(store.holds.save(store.log.size(), ""));
+  TRY_SET(Json placed,
+          record_hold(store, {random_id(kHoldIdLength), HoldState::placed, by.name, lower(agent), session}, why));
   // So that a misspelt session shows. It may yet begin, so that is no error.
-  TRY_SET(const int64_t covered,
-          log.database().number("SELECT count(*) FROM sessions WHERE ? IN ('', agent) AND ? IN ('', name)",
-                                {lower(agent), session}));
+  TRY_SET(const int64_t covered, store.sessions.count({session, lower(agent)}));
   return placed.set("sessions", covered);
 }
 
-Result<Json> release_hold(Log& log, const Approver& by, const std::string& id, const std::string& why) {
-  TRY_SET(const std::vector<Json> holds, holds_in_force(log));
-  const auto hold =
-      std::ranges::find_if(holds, [&](const Json& one) { return one["hold"].string() == lower(trim(id)); });
-  if (hold == holds.end()) return invalid("there is no hold \"{}\"; `interlock audit holds` lists them", id);
-  TRY_SET(const Roster roster, approvals::Approvers(log.database()).load());
+Result<Json> release_hold(Store& store, const Approver& by, const std::string& id, const std::string& why) {
+  TRY_SET(const std::vector<LegalHolds::InForce> holds, store.holds.all());
+  const auto found = std::ranges::find_if(holds, [&](const auto& one) { return one.hold.hold == lower(trim(id)); });
+  if (found == holds.end()) return invalid("there is no hold \"{}\"; `interlock audit holds` lists them", id);
+  TRY_SET(const Roster roster, store.approvers.load());
   // Only from the command line can a second person come to it.
   const auto is_second = [&](const Approver& other) {
     return other.may("administer") && other.user && other.name != by.name;
   };
-  const std::string& asker = (*hold)["release_asked_by"].string();
+  const std::string& asker = found->release_asked_by;
   const bool is_released = std::ranges::none_of(roster.people(), is_second) || (!asker.empty() && asker != by.name);
-  const int64_t placed = (*hold)["index"].integer();
-  TRY(is_released ? log.database().run("DELETE FROM holds WHERE record = ?", {placed})
-                  : log.database().run("UPDATE holds SET release_asked_by = ? WHERE record = ?", {by.name, placed}));
-  return record_hold(
-      log, by, Json::object({{"hold", (*hold)["hold"]}, {"state", is_released ? "released" : "release_asked"}}), why);
+  TRY(is_released ? store.holds.remove(found->placed.index) : store.holds.save(found->placed.index, by.name));
+  return record_hold(store, {found->hold.hold, is_released ? HoldState::released : HoldState::release_asked, by.name},
+                     why);
 }
 
-Result<Json> list_holds(Log& log, const Approver&) {
-  TRY_SET(std::vector<Json> holds, holds_in_force(log));
-  for (Json& hold : holds) {
-    TRY_SET(const Json payload, log.payload(hold));
-    hold.set("why", payload["why"]);
+Result<Json> list_holds(Store& store, const Approver&) {
+  TRY_SET(const std::vector<LegalHolds::InForce> holds, store.holds.all());
+  Json::Array list;
+  for (const LegalHolds::InForce& one : holds) {
+    TRY_SET(const Json payload, store.log.payload(one.placed));
+    list.push_back(record::to_json(one.placed).set("why", payload["why"]));
+    codec::put_if_set(list.back(), "release_asked_by", one.release_asked_by);
   }
-  return Json(std::move(holds));
+  return Json(std::move(list));
 }
 
-Result<std::string> hold_on(Log& log, const Caller& session) {
-  TRY_SET(const std::vector<Json> holds, holds_in_force(log));
-  const auto found = std::ranges::find_if(
-      holds, [named = session.fields()](const Json& hold) { return audit::hold_covers(hold, named); });
-  return found == holds.end() ? "" : (*found)["hold"].string();
+Result<std::string> hold_on(Store& store, const Caller& session) {
+  TRY_SET(const std::vector<LegalHolds::InForce> holds, store.holds.all());
+  const auto found =
+      std::ranges::find_if(holds, [&](const auto& one) { return audit::hold_covers(one.hold, session.subject()); });
+  return found == holds.end() ? "" : found->hold.hold;
 }
 
-Result<std::string> hold_on_agent(Log& log, const Caller& agent) {
-  TRY_SET(const std::vector<Json> holds, holds_in_force(log));
-  for (const Json& hold : holds) {
-    const Json& session = hold["of_session"];
-    if (!audit::hold_covers(hold, agent.fields().set("session", session))) continue;
-    TRY_SET(const int64_t has_it,
-            log.database().number("SELECT 1 FROM sessions WHERE name = ? AND agent = ? AND user = ?",
-                                  {session.string(), agent.agent, agent.user}));
-    if (session.is_null() || has_it != 0) return hold["hold"].string();
+Result<std::string> hold_on_agent(Store& store, const AgentId& agent) {
+  TRY_SET(const std::vector<LegalHolds::InForce> holds, store.holds.all());
+  for (const LegalHolds::InForce& one : holds) {
+    const std::string& session = one.hold.of_session;
+    if (!audit::hold_covers(one.hold, {agent.agent, agent.user, session})) continue;
+    TRY_SET(const int64_t has_it, store.sessions.count({session, agent.agent, agent.user}));
+    if (session.empty() || has_it != 0) return one.hold.hold;
   }
   return "";
 }

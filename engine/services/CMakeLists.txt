@@ -1,2 +1,2 @@
 # Background work: indexing, key rotation, notices and witnesses.
-interlock_library(USES rules/policy audit/index audit/witness approvals/notify approvals/requests engine engine/journal)
+interlock_library(USES audit/index audit/witness engine/commands)

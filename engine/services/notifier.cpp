@@ -2,10 +2,7 @@
 
 #include <list>
 
-#include "approvals/notify/outbox.h"
-#include "approvals/requests/requests.h"
 #include "base/os/diagnostics.h"
-#include "engine/engine.h"
 
 namespace interlock::engine {
 namespace notify = approvals::notify;
@@ -15,8 +12,6 @@ namespace {
 // Timers ignore the wall clock, which jumps when it is set and when a laptop wakes.
 constexpr Millis kLongestSleep = 30 * kSecond;
 constexpr Millis kAfterLogFailure = 2 * kSecond;
-
-notify::Outbox outbox_of(audit::Log& log) { return {log.database(), log.now()}; }
 
 // An agent chooses a tool's name, and could put a secret in it. So a message has the policy's own spelling: the longest
 // name or pattern there that fits. Null if there is none.
@@ -35,25 +30,20 @@ Json tool_as_policy_names_it(const rules::Policy& policy, const std::string& too
 
 }  // namespace
 
-Result<void> subscribe_endpoints(audit::Log& log, const rules::Policy& policy) {
-  TRY(notify::Outbox::migrate(log.database()));
-  return outbox_of(log).subscribe(policy.notify);
-}
-
-Result<void> announce(audit::Log& log, const std::vector<Json>& envelopes) {
-  for (const Json& envelope : envelopes) {
-    std::optional<notify::Notice> notice = notify::notice_of(envelope);
+Result<void> announce(Store& store, const std::vector<record::Record>& records) {
+  for (const record::Record& record : records) {
+    std::optional<notify::Notice> notice = notify::notice_of(record);
     if (!notice) continue;
-    TRY_SET(const int64_t endpoints, log.database().number("SELECT count(*) FROM notify_endpoints"));
-    if (endpoints == 0) break;
+    TRY_SET(const bool has_endpoints, store.outbox().has_endpoints());
+    if (!has_endpoints) break;
     std::optional<Millis> expires;
     if (notice->event == NotifyEvent::opened) {
-      TRY_SET(const auto request, approvals::Requests(log.database()).find(notice->request()));
+      TRY_SET(const auto request, store.requests.find(notice->request()));
       if (!request) continue;
       expires = request->expires;
       notice->data.set("expires", format_time(request->expires));
     }
-    TRY(outbox_of(log).add(*notice, expires));
+    TRY(store.outbox().add(*notice, expires));
   }
   return {};
 }
@@ -67,25 +57,25 @@ class Notifier::Sender : public std::enable_shared_from_this<Sender> {
   const Result<notify::Target>& target() const { return target_; }
 
   void configure(const NotifyEndpoint& endpoint) {
-    target_ = notify::Target::load(endpoint, owner_.engine_.context().home);
+    target_ = notify::Target::load(endpoint, owner_.state_.context.home);
     if (!target_) say(fmt::format("{}. Mend that, and reload the policy", target_.error().message));
   }
 
   void wake() {
     has_news_ = true;
-    if (is_busy_ || owner_.engine_.is_stopping()) return;
+    if (is_busy_ || owner_.state_.is_stopping) return;
     is_busy_ = true;
     has_news_ = false;
     sleep_.cancel();
-    const auto work = [name = name_, last = last_, address = address()](audit::Log& log) -> Result<notify::Turn> {
-      notify::Outbox outbox = outbox_of(log);
+    const auto work = [name = name_, last = last_, address = address()](Store& store) -> Result<notify::Turn> {
+      notify::Outbox outbox = store.outbox();
       if (last) TRY(outbox.conclude(name, last->due, last->attempt));
       if (address.empty()) return notify::Turn();
-      TRY_SET(const SecretKey key, log.key(audit::kSystemKey));
+      TRY_SET(const SecretKey key, store.log.key(audit::kSystemKey));
       TRY(outbox.identify(name, key.derive("notify endpoint").digest(address)));
       return outbox.next(name);
     };
-    owner_.engine_.journal().commit<notify::Turn>(work, [weak = weak_from_this()](const Result<notify::Turn>& turn) {
+    owner_.journal_.commit<notify::Turn>(work, [weak = weak_from_this()](const Result<notify::Turn>& turn) {
       if (const auto self = weak.lock()) self->take(turn);
     });
   }
@@ -98,11 +88,11 @@ class Notifier::Sender : public std::enable_shared_from_this<Sender> {
       tests_.erase(place);
       if (attempt.outcome != notify::Attempt::Outcome::delivered) return tested(attempt);
       // Whatever is waiting can follow it at once.
-      owner_.engine_.journal().commit<void>([name = name_](audit::Log& log) { return outbox_of(log).revive(name); },
-                                            [&owner = owner_, tested, attempt](const Result<void>&) {
-                                              owner.wake();
-                                              tested(attempt);
-                                            });
+      owner_.journal_.commit<void>([name = name_](Store& store) { return store.outbox().revive(name); },
+                                   [&owner = owner_, tested, attempt](const Result<void>&) {
+                                     owner.wake();
+                                     tested(attempt);
+                                   });
     });
   }
 
@@ -138,7 +128,7 @@ class Notifier::Sender : public std::enable_shared_from_this<Sender> {
   void take(const Result<notify::Turn>& turn) {
     // Until the last attempt is on disk nothing more is sent, so a failing log cannot cause a stream of repeats.
     if (turn) last_.reset();
-    if (turn && turn->due && target_ && !owner_.engine_.is_stopping()) {
+    if (turn && turn->due && target_ && !owner_.state_.is_stopping) {
       sending_ = send(turn->due->message, [this, due = *turn->due](const notify::Attempt& attempt) {
         report(attempt);
         last_ = Tried{due, attempt};
@@ -174,12 +164,13 @@ class Notifier::Sender : public std::enable_shared_from_this<Sender> {
   std::list<std::pair<net::Pending, Tested>> tests_;
 };
 
-Notifier::Notifier(net::Loop& loop, Engine& engine, std::string console)
+Notifier::Notifier(net::Loop& loop, const LoopState& state, Journal& journal, std::string console)
     : loop_(loop),
-      engine_(engine),
+      state_(state),
+      journal_(journal),
       console_(std::move(console)),
       soon_(loop),
-      listener_(engine.events().subscribe([this](const Json&) { wake(); })) {
+      listener_(journal.events().subscribe([this](const record::Record&) { wake(); })) {
   follow_policy();
   wake();
 }
@@ -196,8 +187,8 @@ void Notifier::wake() {
 
 // A sender outlives a reload, so that an attempt under way is not made twice.
 void Notifier::follow_policy() {
-  if (policy_ == engine_.context().policy) return;
-  policy_ = engine_.context().policy;
+  if (policy_ == state_.context.policy) return;
+  policy_ = state_.context.policy;
   auto earlier = std::exchange(senders_, {});
   for (const NotifyEndpoint& endpoint : policy_->notify) {
     auto kept = earlier.extract(endpoint.name);
@@ -213,10 +204,10 @@ void Notifier::status(const Reply<Json>& reply) {
   for (const auto& [name, sender] : senders_) {
     if (!sender->target()) problems[name] = sender->target().error().message;
   }
-  const auto work = [policy = policy_, problems](audit::Log& log) -> Result<Json> {
+  const auto work = [policy = policy_, problems](Store& store) -> Result<Json> {
     Json::Array all;
     for (const NotifyEndpoint& endpoint : policy->notify) {
-      TRY_SET(Json one, outbox_of(log).status(endpoint.name));
+      TRY_SET(Json one, store.outbox().status(endpoint.name));
       one.set("name", endpoint.name).set("format", name_of(endpoint.format));
       one.set("events", json_array(endpoint.events, [](NotifyEvent event) { return name_of(event); }));
       if (problems.contains(endpoint.name)) one.set("state", "unusable").set("error", problems.at(endpoint.name));
@@ -224,7 +215,7 @@ void Notifier::status(const Reply<Json>& reply) {
     }
     return Json(std::move(all));
   };
-  engine_.journal().commit<Json>(work, reply);
+  journal_.commit<Json>(work, reply);
 }
 
 void Notifier::test(const std::string& name, const Reply<Json>& reply) {

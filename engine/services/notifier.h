@@ -4,28 +4,20 @@
 
 #include <map>
 #include <memory>
-#include <string>
 
-#include "audit/write/log.h"
-#include "base/reply.h"
-#include "engine/journal/events.h"
-#include "net/loop/loop.h"
-#include "rules/policy/policy.h"
+#include "engine/context/loop_state.h"
+#include "engine/journal/journal.h"
 
 namespace interlock::engine {
 
-class Engine;
-
-// These two are for the journal's thread. The first belongs in the transaction that records a policy.
-Result<void> subscribe_endpoints(audit::Log& log, const rules::Policy& policy);
-// Queues whatever is news among records that this transaction has appended.
-Result<void> announce(audit::Log& log, const std::vector<Json>& envelopes);
+// Queues whatever is news among records that this transaction has appended. For the journal's thread.
+Result<void> announce(Store& store, const std::vector<record::Record>& records);
 
 // Sends what is in the outbox. For the loop's thread. Dropping it ends any attempt at once, and the message stays.
 class Notifier {
  public:
   // `console` is the URL that links start with, and may be empty.
-  Notifier(net::Loop& loop, Engine& engine, std::string console);
+  Notifier(net::Loop& loop, const LoopState& state, Journal& journal, std::string console);
   ~Notifier();
 
   void status(const Reply<Json>& reply);
@@ -38,7 +30,8 @@ class Notifier {
   void follow_policy();
 
   net::Loop& loop_;
-  Engine& engine_;
+  const LoopState& state_;
+  Journal& journal_;
   std::string console_;
   net::Timer soon_;
   std::shared_ptr<Events::Listener> listener_;

@@ -1,23 +1,18 @@
 // Sends checkpoints to the policy's witnesses, and keeps what they answer. No decision waits for one.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
-#include <string>
 
-#include "base/reply.h"
-#include "engine/journal/events.h"
-#include "net/loop/loop.h"
+#include "engine/context/loop_state.h"
+#include "engine/journal/journal.h"
 
 namespace interlock::engine {
-
-class Engine;
 
 // For the loop's thread.
 class Witnesses {
  public:
-  Witnesses(net::Loop& loop, Engine& engine);
+  Witnesses(net::Loop& loop, const LoopState& state, Journal& journal);
   ~Witnesses();
 
   void status(const Reply<Json>& reply);
@@ -31,7 +26,8 @@ class Witnesses {
   void follow_policy();
 
   net::Loop& loop_;
-  Engine& engine_;
+  const LoopState& state_;
+  Journal& journal_;
   net::Timer soon_;
   net::Timer patience_;
   std::shared_ptr<Events::Listener> listener_;

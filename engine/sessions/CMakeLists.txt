@@ -1,2 +1,2 @@
 # Sessions, and the labels of the files that they touch.
-interlock_library(USES rules/evaluate audit/write sandbox/interface engine/call)
+interlock_library(USES rules/gather engine/state)

@@ -1,2 +1,2 @@
 # Rosters and signed votes.
-interlock_library(USES base/crypto base/json)
+interlock_library(USES base/crypto model/records)

@@ -8,30 +8,6 @@ namespace {
 constexpr size_t kMaxPlainNameBytes = 64;
 constexpr size_t kKeyIdDigits = 10;
 
-ApproverKey key_from(const Json& json) {
-  return {json["key"].string(),         json["kind"].string(),
-          json["label"].string(),       static_cast<uid_t>(json["holder"].integer()),
-          json["passphrase"].boolean(), json["revoked"].boolean(),
-          json["enrolled"].string()};
-}
-
-Json key_json(const ApproverKey& key) {
-  return Json::object({{"id", key.id()},
-                       {"key", key.public_key},
-                       {"kind", key.kind},
-                       {"label", key.label},
-                       {"holder", key.holder},
-                       {"passphrase", key.passphrase},
-                       {"revoked", key.revoked},
-                       {"enrolled", key.enrolled}});
-}
-
-void take_details(const Json& json, Approver& person) {
-  person.user = json["user"].is_integer() ? std::optional(static_cast<uid_t>(json["user"].integer())) : std::nullopt;
-  person.roles = json["roles"].strings();
-  person.groups = json["groups"].strings();
-}
-
 }  // namespace
 
 bool is_plain_name(std::string_view name) {
@@ -46,33 +22,20 @@ const ApproverKey* Approver::live_key(std::string_view public_key) const {
   return found == keys.end() || found->revoked ? nullptr : &*found;
 }
 
-Json Approver::json() const {
-  Json json =
-      Json::object({{"name", name}, {"roles", roles}, {"groups", groups}, {"keys", json_array(keys, key_json)}});
-  return user ? json.set("user", *user) : json;
-}
-
-Approver Approver::from(const Json& json) {
-  Approver person{json["name"].string()};
-  take_details(json, person);
-  for (const Json& key : json["keys"].items()) person.keys.push_back(key_from(key));
-  return person;
-}
-
-const Approver* Roster::apply(const Json& envelope) {
-  const std::string& kind = envelope["kind"].string();
-  if (kind != "enrol" && kind != "revoke") return nullptr;
-  const std::string& name = envelope["approver"].string();
-  const auto known = std::ranges::find(people_, name, &Approver::name);
-  Approver& person = known != people_.end() ? *known : people_.emplace_back(Approver{name});
-  const Json* key = envelope.find("key");
-  if (kind == "revoke") {
-    if (key == nullptr) take_details(Json(), person);
-    for (ApproverKey& own : person.keys) own.revoked = own.revoked || key == nullptr || key->string() == own.public_key;
-  } else if (key != nullptr) {
-    person.keys.push_back(key_from(Json(envelope).set("kind", envelope["key_kind"]).set("enrolled", envelope["time"])));
+const Approver* Roster::apply(const record::Record& record) {
+  const auto* enrol = record.as<record::Enrol>();
+  const auto* revoke = record.as<record::Revoke>();
+  if (enrol == nullptr && revoke == nullptr) return nullptr;
+  const auto known = std::ranges::find(people_, record.approver(), &Approver::name);
+  Approver& person = known != people_.end() ? *known : people_.emplace_back(Approver{record.approver()});
+  if (revoke != nullptr) {
+    if (!revoke->key) person = {.name = person.name, .keys = person.keys};
+    for (ApproverKey& own : person.keys) own.revoked = own.revoked || !revoke->key || *revoke->key == own.public_key;
+  } else if (!enrol->key.empty()) {
+    person.keys.push_back(
+        {enrol->key, enrol->key_kind, enrol->label, enrol->holder, enrol->passphrase, false, record.time});
   } else {
-    take_details(envelope, person);
+    person = {person.name, enrol->user, enrol->roles, enrol->groups, person.keys};
   }
   return &person;
 }
@@ -85,6 +48,11 @@ const Approver* Roster::find(Test test) const {
 
 const Approver* Roster::named(std::string_view name) const {
   return find([wanted = lower(name)](const Approver& one) { return lower(one.name) == wanted; });
+}
+
+const Approver* Roster::of(const Principal& principal) const {
+  if (const std::optional<uid_t> user = principal.user()) return of_user(*user);
+  return principal.key().empty() ? nullptr : holder_of(principal.key());
 }
 
 const Approver* Roster::of_user(uid_t user) const {

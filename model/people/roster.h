@@ -8,8 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "base/json/json.h"
 #include "base/text/text.h"
+#include "model/people/principal.h"
+#include "model/records/record.h"
 
 namespace interlock {
 
@@ -29,6 +30,12 @@ struct ApproverKey {
 
   // Short enough to type.
   std::string id() const;
+
+  void fields(auto& f) {
+    std::string short_id = id();
+    f.always("id", short_id, "key", public_key, "kind", kind, "label", label, "holder", holder);
+    f.always("passphrase", passphrase, "revoked", revoked, "enrolled", enrolled);
+  }
 };
 
 struct Approver {
@@ -46,21 +53,21 @@ struct Approver {
   }
   const ApproverKey* live_key(std::string_view public_key) const;
 
-  Json json() const;
-  static Approver from(const Json& json);
+  void fields(auto& f) { f.always("name", name, "user", user, "roles", roles, "groups", groups, "keys", keys); }
 };
 
 class Roster {
  public:
   explicit Roster(std::vector<Approver> people = {}) : people_(std::move(people)) {}
 
-  // Takes in any record's envelope. Returns the person whom it changed, if any.
-  const Approver* apply(const Json& envelope);
+  // Takes in any record. Returns the person whom it changed, if any.
+  const Approver* apply(const record::Record& record);
 
   // Those who were revoked too.
   const std::vector<Approver>& people() const { return people_; }
   // Each is null unless there is such a person who has not been revoked.
   const Approver* named(std::string_view name) const;
+  const Approver* of(const Principal& principal) const;
   const Approver* of_user(uid_t user) const;
   const Approver* holder_of(std::string_view public_key) const;
 

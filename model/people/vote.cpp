@@ -4,33 +4,27 @@
 
 namespace interlock {
 
-Json ballot_of(std::string_view origin, const Json& decision, std::string_view expires) {
-  Json risk = decision["risk"];
-  risk.erase("score");
-  return Json::object({{"origin", origin},
-                       {"request", decision["approval"]},
-                       {"call", decision["payload"]},
-                       {"risk", risk},
-                       {"expires", expires}});
+Ballot Ballot::of(std::string_view origin, const record::Record& decision, std::string_view expires) {
+  const Risk risk = decision.is<record::Decision>() ? decision.as<record::Decision>()->risk : Risk();
+  return {std::string(origin),
+          decision.approval(),
+          decision.payload,
+          {risk.data, risk.untrusted, risk.egress, risk.impact},
+          std::string(expires)};
 }
 
-std::string Vote::statement(const Json& ballot) const {
-  const Json& risk = ballot["risk"];
-  const std::string granted = grant.is_null() ? "none"
-                                              : fmt::format("{} {} {}", grant["kind"].string(), grant["scope"].string(),
-                                                            grant["until"].string());
+std::string Vote::statement(const Ballot& ballot) const {
   return fmt::format(
       "interlock vote v1\norigin {}\nrequest {}\ncall {}\nrisk {} {} {} {}\ngrant {}\nverdict {}\nexpires {}\n"
       "approver {}\n",
-      ballot["origin"].string(), ballot["request"].string(), ballot["call"].string(), risk["data"].integer(),
-      risk["untrusted"].integer(), risk["egress"].integer(), risk["impact"].integer(), granted,
-      approve ? "approve" : "deny", ballot["expires"].string(), approver);
+      ballot.origin, ballot.request, ballot.call, ballot.risk.data, ballot.risk.untrusted, ballot.risk.egress,
+      ballot.risk.impact, grant ? fmt::format("{} {} {}", grant->kind, grant->scope, grant->until) : "none",
+      approve ? "approve" : "deny", ballot.expires, approver);
 }
 
-std::string signoff_statement(std::string_view origin, const Json& signoff) {
+std::string signoff_statement(std::string_view origin, const record::Signoff& signoff) {
   return fmt::format("interlock signoff v1\norigin {}\nfrom {}\nto {}\ncheckpoint {} {}\nfindings {}\nreviewer {}\n",
-                     origin, signoff["from"].string(), signoff["to"].string(), signoff["size"].integer(),
-                     signoff["root"].string(), signoff["findings_digest"].string(), signoff["by"].string());
+                     origin, signoff.from, signoff.to, signoff.size, signoff.root, signoff.findings_digest, signoff.by);
 }
 
 std::string digest_of_findings(const Strings& findings) { return to_hex(sha256({Json(findings).dump()})); }

@@ -4,24 +4,42 @@
 
 #include <string>
 
-#include "base/json/json.h"
 #include "base/text/text.h"
+#include "model/records/record.h"
 
 namespace interlock {
 
 // What is put to the vote: one request of one log, by the commitment and the risk in the record that opened it.
-Json ballot_of(std::string_view origin, const Json& decision, std::string_view expires);
+struct Ballot {
+  struct Scores {
+    int data = 0;
+    int untrusted = 0;
+    int egress = 0;
+    int impact = 0;
+    void fields(auto& f) { f.always("data", data, "untrusted", untrusted, "egress", egress, "impact", impact); }
+  };
+  std::string origin;
+  std::string request;
+  std::string call;
+  Scores risk;
+  std::string expires;
+
+  static Ballot of(std::string_view origin, const record::Record& decision, std::string_view expires);
+  void fields(auto& f) {
+    f.always("origin", origin, "request", request, "call", call, "risk", risk, "expires", expires);
+  }
+};
 
 struct Vote {
   std::string approver;
   bool approve = false;
-  Json grant;  // null, or its `kind`, `scope` and `until`
+  std::optional<record::GrantTerms> grant;
 
-  std::string statement(const Json& ballot) const;
+  std::string statement(const Ballot& ballot) const;
 };
 
-// What a reviewer signs, from the fields of a `signoff` record.
-std::string signoff_statement(std::string_view origin, const Json& signoff);
+// What a reviewer signs.
+std::string signoff_statement(std::string_view origin, const record::Signoff& signoff);
 std::string digest_of_findings(const Strings& findings);
 
 // The key and the signature are in base64.

@@ -1,2 +1,2 @@
 # The daemon.
-interlock_program(USES api/operator)
+interlock_program(USES api/daemon)

@@ -80,7 +80,7 @@ class BundleWriter {
     TRY_SET(const std::vector<audit::Rotation> rotations, audit::list_rotations(source_.database()));
     for (const audit::Rotation& rotation : rotations) TRY(line("rotation", rotation.json().dump()));
     TRY(line("checkpoint", Json(head_.note).dump()));
-    TRY_SET(const std::vector<audit::Cosigned> cosigned, audit::latest_cosigned(source_.database()));
+    TRY_SET(const std::vector<audit::Cosigned> cosigned, source_.table<audit::Cosignatures>().latest());
     for (const audit::Cosigned& one : cosigned) {
       TRY_SET(const Json proof, consistency_from(one.size));
       TRY(line("witnessed", Json::object({{"checkpoint", one.note}, {"proof", proof}}).dump()));

@@ -10,8 +10,8 @@ constexpr int64_t kRecentRecords = 500;
 
 }  // namespace
 
-Result<Json> recent_activity(Database& log) {
-  TRY_SET(const int64_t size, log.number("SELECT max(idx) + 1 FROM records"));
+Result<Json> recent_activity(const audit::Tables& log) {
+  TRY_SET(const int64_t size, log.records().size());
   Json recent = Json::object({{"allow", 0}, {"ask", 0}, {"deny", 0}, {"would", 0}, {"unconfined", 0}, {"unjudged", 0}});
   const auto count = [&](std::string_view key) { recent.set(key, recent[key].integer() + 1); };
   const auto visit = [&](int64_t, const std::string& body) -> Result<bool> {
@@ -26,7 +26,7 @@ Result<Json> recent_activity(Database& log) {
     if (!envelope["confined"].boolean()) count("unconfined");
     return true;
   };
-  TRY(audit::each_record(log, std::max<int64_t>(size - kRecentRecords, 0), visit));
+  TRY(log.records().each(std::max<int64_t>(size - kRecentRecords, 0), visit));
   return Json::object({{"records", size}, {"recent", recent}});
 }
 

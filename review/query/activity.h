@@ -1,5 +1,6 @@
 #pragma once
 
+#include "audit/store/tables.h"
 #include "base/json/json.h"
 #include "base/sqlite/sqlite.h"
 
@@ -7,6 +8,6 @@ namespace interlock::review {
 
 // The log's size, and a count of the decisions among its last records. It costs the same however long the log is, and
 // reads no payload.
-Result<Json> recent_activity(Database& log);
+Result<Json> recent_activity(const audit::Tables& log);
 
 }  // namespace interlock::review

@@ -32,7 +32,7 @@ Result<void> gather_standing(audit::Source& source, const audit::Period& period,
   std::map<std::string, Json> holds;
   TRY(walk(source, {.to = period.to}, output, [&](const Json& envelope, const std::string&) -> Result<void> {
     const std::string& kind = envelope["kind"].string();
-    facts.roster.apply(envelope);
+    facts.roster.apply(record::from_json(envelope));
     if (kind == "policy" && period.from && stamp_of(envelope) < *period.from) facts.opening_policy = envelope;
     if (kind == "hold" && envelope["state"] == Json("placed")) holds[envelope["hold"].dump()] = envelope;
     if (kind == "hold" && envelope["state"] == Json("released")) holds.erase(envelope["hold"].dump());

@@ -1,5 +1,6 @@
 #include "review/report/report_lists.h"
 
+#include "audit/witness/alarms.h"
 #include "audit/witness/witnessing.h"
 #include "model/people/roster.h"
 
@@ -183,7 +184,7 @@ const ListLayout& layout_of(std::string_view name) {
        {"New key"},
        [](Row row) -> HtmlRow { return {Html::of("<code>{}</code>", row["verifier_key"])}; }},
       {"alarms", "query --kind alarm", {"Details"}, [](Row row) -> HtmlRow {
-         return {flagged(Html::of("<bdi>{}</bdi>", audit::describe_alarm(row)))};
+         return {flagged(Html::of("<bdi>{}</bdi>", audit::describe_alarm(record::from_json(row))))};
        }}};
   return *std::ranges::find(layouts, name, &ListLayout::name);
 }

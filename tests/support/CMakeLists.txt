@@ -1,2 +1,2 @@
 # What the unit tests and the fuzz targets share.
-interlock_library(USES base/os)
+interlock_library(USES engine/state)

@@ -1,5 +1,5 @@
 # The unit tests.
-interlock_program(USES base/calendar rules/scenarios rules/shell/effects audit/search audit/verify approvals/notify
-  sandbox/egress sandbox/warden sandbox/workspace tests/support LINKS Catch2::Catch2WithMain rapidcheck NAME unit-tests)
+interlock_program(USES base/calendar rules/scenarios rules/shell/effects audit/search audit/verify sandbox/warden
+  engine/services tests/support LINKS Catch2::Catch2WithMain rapidcheck NAME unit-tests)
 add_dependencies(unit-tests tests-fuzz)
 set_target_properties(unit-tests PROPERTIES UNITY_BUILD OFF)

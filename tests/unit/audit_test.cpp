@@ -54,7 +54,7 @@ std::vector<Proof> spoiled(const Proof& proof, Dice& dice) {
 
 int64_t commit_one(Log& log, const Json& payload = {}) {
   must(log.begin());
-  const int64_t index = must(log.append("test", Json::object(), kSystemKey, payload));
+  const int64_t index = must(log.append(record::Heartbeat(), kSystemKey, payload));
   must(log.commit());
   return index;
 }
@@ -213,10 +213,10 @@ TEST_CASE("A transaction that is rolled back leaves nothing in the log") {
   const Scratch home;
   const auto log = must(Log::open(home.root()));
   must(log->begin());
-  for (int i = 0; i < 40; ++i) must(log->append("lost", Json::object(), kSystemKey, "text"));
+  for (int i = 0; i < 40; ++i) must(log->append(record::Stop(), kSystemKey, "text"));
   log->rollback();
   CHECK(commit_one(*log, "kept") == 1);
-  CHECK(must(log->payload(must(log->envelope(1)))).string() == "kept");
+  CHECK(must(log->payload(must(log->read(1)))).string() == "kept");
   CHECK(verified_size(home) == 2);
 }
 
@@ -226,12 +226,12 @@ TEST_CASE("Work that fails is undone, and the rest of its transaction is kept") 
   must(log->begin());
   for (const bool succeeds : {true, false, true}) {
     must(log->attempt([&] {
-      for (int i = 0; i < 10; ++i) must(log->append(succeeds ? "kept" : "lost", Json::object(), kSystemKey, "text"));
+      for (int i = 0; i < 10; ++i) must(log->append(record::Read{.assumed = succeeds}, kSystemKey, "text"));
       return succeeds;
     }));
   }
   must(log->commit());
-  CHECK(must(log->envelope(11))["kind"].string() == "kept");
+  CHECK(must(log->read_as<record::Read>(11)).assumed);
   CHECK(verified_size(home) == 21);
 }
 
@@ -239,8 +239,8 @@ TEST_CASE("A record too large for a tile is refused") {
   const Scratch home;
   const auto log = must(Log::open(home.root()));
   must(log->begin());
-  CHECK(log->append("test", Json().set("text", std::string(kMaxRecordBytes - 500, 'x'))).has_value());
-  CHECK(has(refusal(log->append("test", Json().set("text", std::string(kMaxRecordBytes, 'x')))), "over 65535 bytes"));
+  CHECK(log->append(record::Start{std::string(kMaxRecordBytes - 500, 'x')}).has_value());
+  CHECK(has(refusal(log->append(record::Start{std::string(kMaxRecordBytes, 'x')})), "over 65535 bytes"));
 }
 
 TEST_CASE("Record times never go back, even across a restart, and a clock that did is recorded") {
@@ -249,11 +249,11 @@ TEST_CASE("Record times never go back, even across a restart, and a clock that d
   must(Log::open(home.root(), [&] { return now; }));
   now = 9 * kDay;
   const auto log = must(Log::open(home.root(), [&] { return now; }));
-  const Json behind = must(log->envelope(commit_one(*log)));
+  const Json behind = record::to_json(must(log->read(commit_one(*log))));
   CHECK(behind["time"].string() == "1970-01-11T00:00:00.000Z");
   CHECK(behind["clock"].string() == "1970-01-10T00:00:00.000Z");
   now = 11 * kDay;
-  const Json ahead = must(log->envelope(commit_one(*log)));
+  const Json ahead = record::to_json(must(log->read(commit_one(*log))));
   CHECK(ahead["time"].string() == "1970-01-12T00:00:00.000Z");
   CHECK(ahead["clock"].is_null());
 }
@@ -365,7 +365,7 @@ TEST_CASE("Records before damage to the file are still given, and then the damag
 TEST_CASE("A log whose last record was altered is not extended, even where a stored hash covers that record") {
   const Scratch home;
   for (const auto log = must(Log::open(home.root())); log->size() < 16;) commit_one(*log);
-  alter(home, "UPDATE records SET body = replace(body, 'test', 'lies') WHERE idx = 15");
+  alter(home, "UPDATE records SET body = replace(body, 'heartbeat', 'stop') WHERE idx = 15");
   CHECK(has(refusal(Log::open(home.root())), "cannot be extended"));
 }
 

@@ -23,7 +23,7 @@ notify::Notice about_request(NotifyEvent event) {
 
 struct OneWebhook {
   OneWebhook() {
-    must(notify::Outbox::migrate(database));
+    must(at(kNoon).migrate());
     must(at(kNoon).subscribe({{.name = "hook", .events = {NotifyEvent::opened, NotifyEvent::settled}}}));
   }
   notify::Outbox at(Millis now) { return {database, now}; }

@@ -48,7 +48,7 @@ struct Indexed {
     must(log->begin());
     if (key == 0) key = must(log->new_key());
     for (int64_t n = log->size(); n < size; ++n) {
-      must(log->append("read", Json().set("session", fmt::format("s{}", n % 7)), key,
+      must(log->append(record::Read{{"agent", 0, fmt::format("s{}", n % 7)}}, key,
                        Json().set("path", fmt::format("/f/{}", n % 5))));
     }
     must(log->commit());
@@ -178,7 +178,7 @@ TEST_CASE("an index of the first version, which lacks folders, hides no call and
   one.grow_to(10);
   must(one.log->begin());
   const Json facts = must(Json::parse(R"({"cwd": "/w", "parts": [{"files": [{"path": "/f", "reach": "tree"}]}]})"));
-  must(one.log->append("decision", Json::object(), one.key, Json().set("facts", facts)));
+  must(one.log->append(record::Decision(), one.key, Json().set("facts", facts)));
   must(one.log->commit());
   one.index_all();
   const Query inside{.equal = {{"file", "/f/new"}}};
@@ -281,8 +281,8 @@ TEST_CASE("an erasure leaves no term of its payloads, raises no alarm, and is co
   CHECK_FALSE(has(must(read_file(file, 1 << 20)), "/f/"));
 
   must(one.log->begin());
-  const int64_t record = must(one.log->append("erase", Json().set("erased_key", one.key)));
-  must(Erasures(one.log->database()).add({one.key, record}));
+  const int64_t record = must(one.log->append(record::Erase{.erased_key = one.key}));
+  must(one.log->erasures().add({one.key, record}));
   must(one.log->commit());
   CHECK(wrong_in_index(one.source()).empty());
   must(forget_in_index(one.home.root(), 1, INT64_MAX));

@@ -1,0 +1,14 @@
+// The methods of the agents' socket. Each checks its parameters and hands them on; docs/socket.md describes them.
+#pragma once
+
+#include "engine/call/agent_api.h"
+#include "engine/commands/commands.h"
+#include "net/rpc/rpc_server.h"
+
+namespace interlock::api {
+
+// Without `has_default`, a request needs a token.
+net::Methods agent_methods(engine::LoopState& state, engine::Journal& journal, engine::AgentApi& api,
+                           engine::Commands& commands, bool has_default);
+
+}  // namespace interlock::api

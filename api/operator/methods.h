@@ -1,0 +1,36 @@
+// What operators can ask. Each method checks its parameters and the role that it needs; docs/socket.md describes them.
+#pragma once
+
+#include "api/operator/request.h"
+#include "engine/agents/deleter.h"
+#include "engine/services/master_key_changer.h"
+#include "engine/services/notifier.h"
+#include "engine/services/witnesses.h"
+
+namespace interlock::api {
+
+// whoami, stop and resume, and `approvals.*`, `grants.*` and `approvers.*`.
+void add_approval_methods(OperatorMethods& methods, const engine::LoopState& state, engine::Events& events,
+                          engine::StopButton& stop_button);
+// `sessions.*`, `files.*`, `records.*`, `audit.*` and `holds.*`.
+void add_session_methods(OperatorMethods& methods, const engine::LoopState& state, sandbox::Pool& pool,
+                         engine::StorageManager& storages, engine::Eraser& eraser);
+// `policy.*`, `log.*`, `keys.*` and `notify.*`.
+void add_admin_methods(OperatorMethods& methods, engine::LoopState& state, engine::Journal& journal,
+                       sandbox::Pool& pool, engine::Witnesses& witnesses, engine::MasterKeyChanger& master_key,
+                       engine::Notifier& notifier);
+// `agents.*`.
+void add_agent_methods(OperatorMethods& methods, engine::LoopState& state, sandbox::Pool& pool,
+                       engine::StorageManager& storages, engine::AgentDeleter& deleter);
+// `secrets.*`. It also destroys the key of any value whose removal a crash cut short.
+void add_secret_methods(OperatorMethods& methods, engine::Journal& journal);
+// `storage.*`. The daemon opens no path of the host for them: the command line does that half of a copy, with the
+// operator's own rights.
+void add_storage_methods(OperatorMethods& methods, engine::Journal& journal, sandbox::Pool& pool,
+                         engine::StorageManager& storages);
+
+// For `policy.reload`, and for SIGHUP.
+void reload_policy_as(const Principal& who, engine::OperatorApi& api, engine::LoopState& state,
+                      engine::Journal& journal, sandbox::Pool& pool, const Reply<Json>& reply);
+
+}  // namespace interlock::api

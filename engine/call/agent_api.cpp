@@ -1,0 +1,152 @@
+#include "engine/call/agent_api.h"
+
+#include "engine/call/file_reads.h"
+#include "engine/consent/voiding.h"
+
+namespace interlock::engine {
+namespace {
+
+using approvals::State;
+
+Result<approvals::Request> own_request(Store& store, const Caller& caller, const std::string& id) {
+  TRY_SET(const std::optional<approvals::Request> request, store.requests.find(id));
+  // Another agent's request looks just like one that does not exist.
+  if (!request || request->agent != caller.agent_key()) {
+    return invalid("there is no request \"{}\"; wait for the `approval` that a held call returned", id);
+  }
+  return *request;
+}
+
+Result<Json> request_state(Store& store, const Caller& caller, const std::string& id) {
+  TRY_SET(const approvals::Request request, own_request(store, caller, id));
+  const State state = request.state_at(store.log.now());
+  Json answer = Json::object({{"state", name_of(state == State::used ? State::approved : state)}});
+  TRY_SET(const std::string note, note_of(store, request));
+  if (!note.empty()) answer.set("note", note);
+  return answer;
+}
+
+Result<Json> pin_definitions(Store& store, const Caller& caller, const Json& tools) {
+  Json pinned = Json::object();
+  Strings changed;
+  for (const auto& [tool, definition] : tools.members()) {
+    TRY_SET(const Definitions::Standing standing, store.definitions.standing(caller, tool, definition));
+    TRY(store.definitions.note_listing(caller, tool, definition, standing));
+    if (standing == Definitions::Standing::changed) changed.push_back(tool);
+    if (standing != Definitions::Standing::first) continue;
+    TRY(store.definitions.accept(caller, tool, definition));
+    pinned.set(tool, definition);
+  }
+  if (!pinned.members().empty()) {
+    TRY_SET(const Session session, store.sessions.open(caller));
+    TRY(store.append(session, record::Define{.tools = std::ssize(pinned.members())}, Json().set("tools", pinned)));
+  }
+  return Json::object({{"changed", changed}});
+}
+
+Result<Session> take_on_labels(Store& store, const rules::Policy& policy, const Caller& caller,
+                               const std::string& from) {
+  TRY_SET(Session session, store.sessions.open(caller));
+  TRY_SET(std::optional<Session> parent, store.sessions.find(Caller{{caller.agent, caller.user}, from}));
+  if (!parent) return invalid("there is no session \"{}\" to inherit from; name one that this agent has used", from);
+  if (parent->id == session.id) return session;
+  TRY(assume_open_searches(store, *parent));
+  parent->labels.raise(parent->pending(), 0);
+  TRY_SET(const int64_t record,
+          store.append(session, record::Inherit{{}, from, parent->labels.data.level, parent->labels.untrusted.level}));
+  // The parent's causes stay under its own key, to be erased with it.
+  const std::string cause = "going on from the session " + from;
+  TRY(store.sessions.raise(session, {{parent->labels.data.level, cause}, {parent->labels.untrusted.level, cause}},
+                           record));
+  TRY(void_after_rise(store, policy, session));
+  return session;
+}
+
+}  // namespace
+
+void AgentApi::check(Call call, const Reply<Json>& reply) {
+  judge_.judge(std::make_shared<const Call>(std::move(call)), [reply](Result<Judgement> judgement) {
+    reply(judgement ? Result<Json>(std::move(judgement->answer)) : Failure(judgement.error()));
+  });
+}
+
+void AgentApi::report(ToolReport report, const Reply<Json>& reply) {
+  Result<Context> own = state_.context_for(report.caller);
+  if (!own) return reply(Failure(own.error()));
+  auto work = [reported = std::move(report), context = std::move(*own)](Store& store) {
+    return record_report(store, context, reported);
+  };
+  journal_.commit<Learned>(std::move(work), then(reply, [this, reply](Learned learned) {
+                             if (learned.labels_rose) pool_.reconsider(learned.session);
+                             if (!learned.file_labels.empty()) pool_.relabel(learned.file_labels);
+                             reply(std::move(learned.answer));
+                           }));
+}
+
+void AgentApi::prompt(Caller caller, std::string text, const Reply<Json>& reply) {
+  auto work = [caller = std::move(caller), text = std::move(text)](Store& store) -> Result<Json> {
+    TRY_SET(const Session session, store.sessions.open(caller));
+    TRY_SET(const int64_t index, store.append(session, record::Prompt(), Json().set("text", text)));
+    TRY(store.vouching_texts.add(session.id, index, true));
+    return Json::object();
+  };
+  journal_.commit<Json>(std::move(work), reply);
+}
+
+void AgentApi::wait(const Caller& caller, const std::string& approval, Millis timeout, Waiters::IsGone is_gone,
+                    const Reply<Json>& reply) {
+  const auto look = [caller, approval](Store& store) { return request_state(store, caller, approval); };
+  // Replies keep their order, so a vote that commits after this look is also heard of after it.
+  journal_.commit<Json>(look, [this, look, agent = caller.agent, approval, timeout, is_gone = std::move(is_gone),
+                               reply](Result<Json> state) {
+    if (!state || (*state)["state"] != Json("pending") || timeout == 0 || state_.is_stopping)
+      return reply(std::move(state));
+    const auto wake = [this, look, agent, reply](bool) {
+      // A stop makes it void, even if the log cannot say so yet.
+      if (state_.context.stops->cover(agent)) return reply(Json::object({{"state", name_of(State::voided)}}));
+      journal_.commit<Json>(look, reply);
+    };
+    waiters_.add(lower(trim(approval)), agent, timeout, wake, is_gone);
+  });
+}
+
+void AgentApi::withdraw(const Caller& caller, const std::string& approval, const Reply<Json>& reply) {
+  journal_.commit<Json>(
+      [caller, approval](Store& store) -> Result<Json> {
+        TRY_SET(approvals::Request request, own_request(store, caller, approval));
+        const State state = request.state_at(store.log.now());
+        if (state == State::pending || state == State::approved) TRY(make_void(store, request, "withdrawn"));
+        return request_state(store, caller, approval);
+      },
+      reply);
+}
+
+void AgentApi::define(Caller caller, Json tools, const Reply<Json>& reply) {
+  journal_.commit<Json>([caller = std::move(caller),
+                         tools = std::move(tools)](Store& store) { return pin_definitions(store, caller, tools); },
+                        reply);
+}
+
+void AgentApi::inherit(Caller caller, std::string from, const Reply<Json>& reply) {
+  const auto policy = state_.policy_for(caller);
+  const auto work = [caller = std::move(caller), from = std::move(from), policy](Store& store) {
+    return take_on_labels(store, *policy, caller, from);
+  };
+  journal_.commit<Session>(work, then(reply, [this, reply](const Session& session) {
+                             pool_.reconsider(session.id);
+                             reply(session.labels_json());
+                           }));
+}
+
+void AgentApi::end(const Caller& caller, const Reply<Json>& reply) {
+  const auto work = [caller](Store& store) -> Result<int64_t> {
+    TRY_SET(const Session session, store.sessions.open(caller));
+    TRY(store.append(session, record::End()));
+    return session.id;
+  };
+  journal_.commit<int64_t>(work, then(reply, [this, reply](int64_t session) {
+                             pool_.end(session, "the session was ended", [reply] { reply(Json::object()); });
+                           }));
+}
+
+}  // namespace interlock::engine

@@ -1,0 +1,33 @@
+// What an agent can ask, besides running a command. docs/socket.md describes each. For the loop's thread.
+#pragma once
+
+#include "engine/call/judge.h"
+#include "engine/call/reports.h"
+#include "engine/consent/waiters.h"
+
+namespace interlock::engine {
+
+class AgentApi {
+ public:
+  AgentApi(LoopState& state, Journal& journal, sandbox::Pool& pool, Waiters& waiters, Judge& judge)
+      : state_(state), journal_(journal), pool_(pool), waiters_(waiters), judge_(judge) {}
+
+  void check(Call call, const Reply<Json>& reply);
+  void report(ToolReport report, const Reply<Json>& reply);
+  void prompt(Caller caller, std::string text, const Reply<Json>& reply);
+  void wait(const Caller& caller, const std::string& approval, Millis timeout, Waiters::IsGone is_gone,
+            const Reply<Json>& reply);
+  void withdraw(const Caller& caller, const std::string& approval, const Reply<Json>& reply);
+  void define(Caller caller, Json tools, const Reply<Json>& reply);
+  void inherit(Caller caller, std::string from, const Reply<Json>& reply);
+  void end(const Caller& caller, const Reply<Json>& reply);
+
+ private:
+  LoopState& state_;
+  Journal& journal_;
+  sandbox::Pool& pool_;
+  Waiters& waiters_;
+  Judge& judge_;
+};
+
+}  // namespace interlock::engine

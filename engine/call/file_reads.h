@@ -1,0 +1,20 @@
+// How the labels of files pass to the calls that read them.
+#pragma once
+
+#include "engine/call/judgement.h"
+
+namespace interlock::engine {
+
+// Tells each file that is read what it carries. A search that names what it finds is left to the next three, so that
+// one download in a project does not label every session that searches it.
+Result<void> label_reads(Store& store, const Call& call, const Folders& folders, rules::Facts& facts);
+
+// For an allowed check.
+Result<void> begin_search(Store& store, Judgement& judgement);
+// Before the session's labels are used. Until its output comes, a search counts as having found all that it could.
+Result<void> assume_open_searches(Store& store, Session& session);
+// Raises the session's labels by the files that the output names. Returns whether either rose.
+Result<bool> end_search(Store& store, const std::shared_ptr<const rules::Policy>& policy, Session& session,
+                        const DecisionEntry& decision, std::string_view output);
+
+}  // namespace interlock::engine

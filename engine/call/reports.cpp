@@ -1,0 +1,67 @@
+#include "engine/call/reports.h"
+
+#include "engine/call/file_flow.h"
+#include "engine/call/file_reads.h"
+#include "engine/consent/voiding.h"
+#include "rules/arguments/arguments.h"
+
+namespace interlock::engine {
+namespace {
+
+std::optional<std::string> text_of(const Json& output) {
+  return output.is_null() ? std::nullopt : std::optional(rules::as_text(output));
+}
+
+// A call that was held or denied, and that its host ran all the same, brings its labels late. It vouches for nothing.
+Result<Learned> learn_overruled(Store& store, const Context& context, Session session, const DecisionEntry& decision,
+                                int64_t record, const Json& output) {
+  TRY_SET(const bool rose, store.sessions.raise(session, decision.payload.decision.raises, decision.index));
+  if (rose) TRY(void_after_rise(store, *context.policy, session));
+  TRY_SET(Learned learned, learn(store, context.policy, session, decision, record, text_of(output), 0));
+  learned.labels_rose = learned.labels_rose || rose;
+  learned.file_labels = file_labels_from_facts(context, {session.caller},
+                                               {.folders = {decision.payload.facts.places}, .entry = decision});
+  TRY(record_file_labels(store, session, learned.file_labels));
+  return learned;
+}
+
+}  // namespace
+
+Result<Learned> learn(Store& store, const std::shared_ptr<const rules::Policy>& policy, Session session,
+                      const DecisionEntry& decision, int64_t record, const std::optional<std::string>& output,
+                      int data) {
+  TRY(store.file_labels.identify_since(decision.clock));
+  data = std::max(data, decision.payload.decision.raises.data.level);
+  // A sandbox has seen what was opened, and a report without output says nothing of it.
+  const bool shows_finds = output && !decision.fields.confined;
+  TRY_SET(const bool found, shows_finds ? end_search(store, policy, session, decision, *output) : false);
+  TRY_SET(const bool rose, take_output(store, session, output ? std::string_view(*output) : "", data, record));
+  if (rose || found) TRY(void_after_rise(store, *policy, session));
+  return Learned{session.labels_json().set("record", record), session.id, rose || found};
+}
+
+Result<Learned> record_report(Store& store, const Context& context, const ToolReport& report) {
+  using Stage = CallState::Stage;
+  TRY_SET(const Session session, store.sessions.open(report.caller));
+  TRY_SET(std::optional<CallState> call, store.calls.find(session.id, report.call_id));
+  const bool is_overruled = report.has_run && call && call->stage == Stage::not_run;
+  if (!is_overruled && (!call || (call->stage != Stage::allowed && call->stage != Stage::reported))) {
+    return invalid("`check` has allowed no call \"{}\" in this session; report with the `call_id` that it returned",
+                   report.call_id);
+  }
+  TRY_SET(const DecisionEntry decision, DecisionEntry::read(store, call->decision));
+  const record::Report fields{{}, call->id, call->decision, report.is_error, is_overruled};
+  TRY_SET(const int64_t index, store.append(session, fields, Json().set("output", report.output)));
+  if (is_overruled) return learn_overruled(store, context, session, decision, index, report.output);
+
+  call->stage = Stage::reported;
+  TRY(store.calls.save(*call));
+  TRY_SET(Learned learned, learn(store, context.policy, session, decision, index, text_of(report.output), 0));
+  if (report.is_error) return learned;  // an error tends to quote what the agent asked for, so it vouches for nothing
+  if (decision.payload.decision.vouches) TRY(store.vouching_texts.add(session.id, index, false));
+  TRY_SET(learned.file_labels, cleaned_by(store, decision, report.caller.connected_user()));
+  TRY(record_file_labels(store, session, learned.file_labels));
+  return learned;
+}
+
+}  // namespace interlock::engine

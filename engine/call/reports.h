@@ -1,0 +1,32 @@
+// A call's output may show that it was more private than it looked. For the journal's thread alone.
+#pragma once
+
+#include "engine/context/context.h"
+#include "engine/sessions/decision_entry.h"
+
+namespace interlock::engine {
+
+// What a call's output has changed.
+struct Learned {
+  Json answer;
+  int64_t session = 0;
+  bool labels_rose = false;
+  sandbox::FileLabels file_labels;
+};
+
+// `record` holds the output, and `data` is the most private that the call is known to have read.
+Result<Learned> learn(Store& store, const std::shared_ptr<const rules::Policy>& policy, Session session,
+                      const DecisionEntry& decision, int64_t record, const std::optional<std::string>& output,
+                      int data);
+
+// What a caller says of a tool that it ran itself.
+struct ToolReport {
+  Caller caller;
+  std::string call_id;
+  Json output;
+  bool is_error = false;
+  bool has_run = false;  // even if it was held or denied
+};
+Result<Learned> record_report(Store& store, const Context& context, const ToolReport& report);
+
+}  // namespace interlock::engine

@@ -1,0 +1,253 @@
+#include "engine/commands/supervisor.h"
+
+#include <array>
+#include <chrono>
+
+#include "engine/commands/routing.h"
+#include "engine/consent/voiding.h"
+
+namespace interlock::engine {
+namespace {
+
+using sandbox::ConnectionDecision;
+using sandbox::Labels;
+using sandbox::ProxyRequest;
+using Clock = std::chrono::steady_clock;
+
+constexpr size_t kMaxListedHolds = 50;
+
+Call call_for(const Caller& caller, const ProxyRequest& request) {
+  Json args = Json::object({{"to", request.to.text()}, {"method", request.method}});
+  if (request.url) args.set("url", request.url->text()).set("has_body", request.has_body);
+  if (const std::optional<sandbox::Inspected>& seen = request.inspected) {
+    args.set("secrets", seen->secrets).set("read_only", seen->read_only);
+    if (!seen->content_type.empty()) args.set("content_type", to_utf8(seen->content_type));
+  }
+  return {caller, "", {caller.agent, std::string(kConnectionTool), std::move(args), true}};
+}
+
+std::string refusal_text(const Consent& consent) {
+  if (consent.verdict != Verdict::ask) return "this connection is denied: " + consent.reason;
+  return fmt::format("this connection is held for a person, as request {}: {}. Try again once it is approved",
+                     consent.approval, consent.reason);
+}
+
+Json hold_of(const ProxyRequest& request, Verdict verdict, const std::string& reason) {
+  return Json::object({{"destination", request.to.text()}, {"verdict", name_of(verdict)}, {"reason", reason}});
+}
+
+class SessionSupervisor final : public sandbox::Supervisor, public std::enable_shared_from_this<SessionSupervisor> {
+ public:
+  SessionSupervisor(const CommandServices& services, const Session& session, const Folders& folders)
+      : services_(services),
+        id_(session.id),
+        caller_(session.caller),
+        root_(folders.on_host),
+        workspace_(folders.places.workspace) {}
+
+  void judge(const ProxyRequest& request, std::function<bool()> cancelled, Reply<ConnectionDecision> reply) override {
+    const auto hold = std::chrono::seconds(services_.state.context.policy->network.hold_seconds);
+    try_connection({request, std::move(cancelled), std::move(reply), Clock::now() + hold});
+  }
+
+  void connection_ended(const ProxyRequest& request, const ConnectionDecision& decision,
+                        const sandbox::Traffic& traffic) override {
+    using End = record::Connection::End;
+    constexpr std::array kEnds = {End::closed, End::refused, End::unreachable, End::cut};
+    record::Connection connection{{},
+                                  decision.record,
+                                  decision.verdict,
+                                  kEnds[static_cast<size_t>(traffic.end)],
+                                  static_cast<int64_t>(traffic.sent),
+                                  static_cast<int64_t>(traffic.received)};
+    if (request.inspected && traffic.sent > 0) connection.secrets = request.inspected->secrets;
+    Json payload = Json().set("to", request.to.text());
+    codec::put_if_set(payload, "problem", traffic.problem);
+    append(connection, payload);
+    // A client shows little of why a tunnel failed, so the command's result has to.
+    if (decision.allowed() && traffic.end == sandbox::Traffic::End::refused) {
+      list_hold(hold_of(request, Verdict::deny, printable(traffic.problem)));
+    }
+  }
+
+  // An event comes before the reply to the work that made it, and the journal answers in order. So a sandbox has the
+  // new secrets before the operator, whose command still has a key to destroy, hears that they have changed.
+  std::shared_ptr<void> follow_secrets(Reply<sandbox::AgentSecrets> take) override {
+    struct Following {
+      Reply<sandbox::AgentSecrets> take;
+      std::shared_ptr<Events::Listener> listener;
+    };
+    const auto following = std::make_shared<Following>(Following{std::move(take)});
+    const auto load = [&journal = services_.journal, agent = caller_.agent_key(), weak = std::weak_ptr(following)] {
+      const auto pass_on = [weak](Result<sandbox::AgentSecrets> secrets) {
+        if (const auto live = weak.lock()) live->take(std::move(secrets));
+      };
+      journal.commit<sandbox::AgentSecrets>([agent](Store& store) { return store.secrets.load(agent); }, pass_on);
+    };
+    following->listener =
+        services_.journal.events().subscribe([load, agent = AgentId(caller_)](const record::Record& event) {
+          if (event.is<record::Secret>() && Caller::of(event.subject()) == agent) load();
+        });
+    load();
+    return following;
+  }
+
+  void opened(const std::string& path, Labels labels, Reply<void> done) override {
+    for (Running* running : services_.running.in_session(id_)) running->data = std::max(running->data, labels.data);
+    services_.journal.commit_or_retry<bool>(
+        [id = id_, path = to_utf8(path), workspace = workspace_, labels,
+         policy = services_.state.policy_for(caller_)](Store& store) -> Result<bool> {
+          TRY_SET(Session session, store.sessions.get(id));
+          const bool rises = labels.exceeds({session.labels.data.level, session.labels.untrusted.level});
+          if (!rises && labels.data == 0) return false;
+          const record::Read read{{}, labels.data, labels.untrusted, path.empty()};
+          TRY_SET(const int64_t record,
+                  store.append(session, read, Json::object({{"path", path}, {"workspace", workspace}})));
+          if (!rises) return false;
+          const std::string cause =
+              path.empty() ? "using files that could not all be watched" : "reading " + printable(path);
+          TRY(store.sessions.raise(session, {{labels.data, cause}, {labels.untrusted, cause}}, record));
+          TRY(void_after_rise(store, *policy, session));
+          return true;
+        },
+        [&pool = services_.pool, id = id_, done](const Result<bool>& rose) {
+          if (!rose) return done(Failure(rose.error()));
+          if (*rose) pool.reconsider(id);
+          done({});
+        });
+  }
+
+  std::shared_ptr<Supervisor> for_folder(const std::string& folder) override {
+    const auto other = std::make_shared<SessionSupervisor>(*this);
+    other->root_ = folder;
+    return other;
+  }
+
+  void load_file_labels(Reply<sandbox::FileLabels> reply) override {
+    services_.journal.commit<sandbox::FileLabels>(
+        [root = root_](Store& store) -> Result<sandbox::FileLabels> {
+          TRY_SET(const sandbox::FileLabels inside, store.file_labels.within(root));
+          TRY_SET(const Labels above, store.file_labels.of(root));
+          sandbox::FileLabels file_labels;
+          if (above.any()) file_labels[""] = above;
+          for (const auto& [path, labels] : inside) {
+            if (path != root) file_labels[path.substr(root.size() + 1)] = labels;
+          }
+          return file_labels;
+        },
+        std::move(reply));
+  }
+
+  void store_file_labels(sandbox::FileLabels changes) override {
+    sandbox::FileLabels on_host;
+    for (const auto& [path, labels] : changes) on_host[join_path(root_, path)] = labels;
+    services_.journal.commit_or_retry<void>(
+        [id = id_, on_host](Store& store) -> Result<void> {
+          TRY_SET(const Session session, store.sessions.get(id));
+          return record_file_labels(store, session, on_host);
+        },
+        [&pool = services_.pool, id = id_, root = root_, on_host](const Result<void>& stored) {
+          // Commands must not go on writing files whose labels a crash would lose.
+          if (!stored) pool.end(id, stored.error().message, [] {});
+          pool.relabel(on_host, root);
+        });
+  }
+
+  void planted(const std::vector<sandbox::Planted>& found) override {
+    const auto disarmed = std::ranges::count(found, true, &sandbox::Planted::disarmed);
+    append(record::Planted{{}, std::ssize(found), disarmed}, Json().set("files", to_json(found)));
+  }
+
+  void has_background_jobs(bool any) override {
+    commit_or_retry([id = id_, any](Store& store) { return store.background_jobs.set(id, any); });
+  }
+
+ private:
+  struct Attempt {
+    ProxyRequest request;
+    std::function<bool()> cancelled;
+    Reply<ConnectionDecision> reply;
+    Clock::time_point until;
+  };
+
+  void try_connection(const Attempt& attempt) {
+    Call call = call_for(caller_, attempt.request);
+    for (const Running* running : services_.running.in_session(id_)) {
+      if (!includes(running->approved, attempt.request.to)) continue;
+      call.covered_by = running->decision;
+      call.granted_data = running->granted_data;
+    }
+    services_.judge.judge(std::make_shared<const Call>(std::move(call)),
+                          [self = shared_from_this(), attempt](const Result<Judgement>& judgement) {
+                            judgement ? self->judged(attempt, *judgement) : attempt.reply(Failure(judgement.error()));
+                          });
+  }
+
+  void judged(const Attempt& attempt, const Judgement& judgement) {
+    const Consent& consent = judgement.consent;
+    ConnectionDecision decision{.verdict = consent.verdict, .record = judgement.entry.index};
+    if (decision.allowed()) {
+      const rules::Labels& raises = judgement.decision().raises;
+      decision.plain_get = !judgement.entry.payload.session.vouched.empty();
+      decision.labels = {raises.data.level, raises.untrusted.level};
+      // What the proxy has inspected leaves in a tunnel again.
+      const ProxyRequest leaving = attempt.request.inspected ? ProxyRequest{attempt.request.to} : attempt.request;
+      const Result<void> routed = route(services_.state.context.policy->network, leaving, decision);
+      return attempt.reply(routed ? Result<ConnectionDecision>(decision) : Failure(routed.error()));
+    }
+    decision.refusal = refusal_text(consent);
+    Json hold = hold_of(attempt.request, consent.verdict, consent.reason);
+    if (!consent.approval.empty()) hold.set("approval", consent.approval);
+    list_hold(hold);
+    const Millis left = std::chrono::duration_cast<std::chrono::milliseconds>(attempt.until - Clock::now()).count();
+    if (consent.verdict != Verdict::ask || left <= 0 || services_.state.is_stopping) return attempt.reply(decision);
+    services_.waiters.add(consent.approval, caller_.agent, left,
+                          [self = shared_from_this(), attempt, decision, hold](bool timed_out) {
+                            // A client that has given up must not use up the approval that its retry will need.
+                            if (timed_out || attempt.cancelled()) return attempt.reply(decision);
+                            for (Running* running : self->services_.running.in_session(self->id_))
+                              std::erase(running->output.held, hold);
+                            self->try_connection(attempt);
+                          });
+  }
+
+  // Which command made the connection is not known, so it is listed for all that are running.
+  void list_hold(const Json& hold) {
+    for (Running* running : services_.running.in_session(id_)) {
+      if (running->output.held.size() >= kMaxListedHolds || includes(running->output.held, hold)) continue;
+      running->output.held.push_back(hold);
+      if (running->follower.held) running->follower.held(hold);
+    }
+  }
+
+  void append(const record::Body& body, const Json& payload) {
+    commit_or_retry([id = id_, body, payload](Store& store) -> Result<void> {
+      TRY_SET(const Session session, store.sessions.get(id));
+      TRY(store.append(session, body, payload));
+      return {};
+    });
+  }
+
+  // What has happened already cannot be refused if its record fails, but the sandbox can be kept from adding to it.
+  void commit_or_retry(RetryQueue::Work work) {
+    services_.journal.commit_or_retry<void>(std::move(work),
+                                            [&pool = services_.pool, id = id_](const Result<void>& done) {
+                                              if (!done) pool.end(id, done.error().message, [] {});
+                                            });
+  }
+
+  CommandServices services_;
+  int64_t id_;
+  Caller caller_;
+  std::string root_;
+  std::string workspace_;  // as commands see it
+};
+
+}  // namespace
+
+std::shared_ptr<sandbox::Supervisor> make_supervisor(const CommandServices& services, const Session& session,
+                                                     const Folders& folders) {
+  return std::make_shared<SessionSupervisor>(services, session, folders);
+}
+
+}  // namespace interlock::engine

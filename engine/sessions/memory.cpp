@@ -1,0 +1,87 @@
+#include "engine/sessions/memory.h"
+
+#include "engine/sessions/decision_entry.h"
+#include "rules/arguments/arguments.h"
+
+namespace interlock::engine {
+namespace {
+
+// Past these, older texts no longer vouch.
+constexpr size_t kMaxVouchingBytes = 2 << 20;
+constexpr int kMaxVouchingTexts = 500;
+constexpr std::string_view kFingerprintPurpose = "fingerprints";
+
+// A count for the minute is the agent's, so that starting new sessions gains nothing.
+std::string scope_of(const Session& session, const rules::Quota& quota) {
+  return quota.per_minute ? session.caller.agent_key() : std::to_string(session.id);
+}
+
+Result<std::vector<rules::VouchingText>> vouching_texts_of(Store& store, const Session& session) {
+  TRY_SET(const std::vector<int64_t> records, store.vouching_texts.records(session.id, kMaxVouchingTexts));
+  std::vector<rules::VouchingText> texts;
+  size_t bytes = 0;
+  for (const int64_t index : records) {
+    if (bytes > kMaxVouchingBytes) break;
+    TRY_SET(const Entry entry, store.read(index));
+    if (entry.payload.is_null()) continue;  // erased
+    const auto* report = entry.record.as<record::Report>();
+    rules::VouchingText text{rules::as_text(entry.payload[report != nullptr ? "output" : "text"])};
+    if (report != nullptr) {
+      TRY_SET(const DecisionEntry asked, DecisionEntry::read(store, report->decision));
+      if (asked.is_erased) continue;
+      text.asked = rules::as_text(asked.payload.request.args);
+    }
+    bytes += text.text.size() + text.asked.size();
+    texts.push_back(std::move(text));
+  }
+  return texts;
+}
+
+}  // namespace
+
+Result<rules::SessionState> recall(Store& store, const Session& session, const rules::Policy& policy,
+                                   const rules::Targets& targets, const rules::Facts& facts) {
+  rules::SessionState state{.labels = session.labels, .pending = session.pending()};
+  if (const auto needing = rules::needing_vouching(policy, targets, facts); !needing.empty()) {
+    TRY_SET(const std::vector<rules::VouchingText> texts, vouching_texts_of(store, session));
+    state.vouched = rules::vouched_by(texts, needing);
+  }
+  if (!policy.rules.has_quotas()) return state;
+  for (const rules::Rule& rule : policy.rules) {
+    if (!rule.after) continue;
+    const Millis start = rule.after->per_minute ? store.log.now() - kMinute : -1;
+    TRY_SET(const int64_t calls, store.counts.since(scope_of(session, *rule.after), rule.id, start));
+    if (calls > 0) state.counts[rule.id] = static_cast<int>(calls);
+  }
+  return state;
+}
+
+Result<void> count_call(Store& store, const Session& session, const rules::Policy& policy, const Strings& rules) {
+  if (rules.empty()) return {};
+  for (const rules::Rule& rule : policy.rules) {
+    if (!rule.after || !includes(rules, rule.id)) continue;
+    TRY(store.counts.add(scope_of(session, *rule.after), rule.id, rule.after->per_minute ? store.log.now() : 0));
+  }
+  return {};
+}
+
+Result<rules::Scanner> scanner_of(Store& store, const Session& session) {
+  TRY_SET(const SecretKey key, store.log.key(session.key));
+  TRY_SET(const Strings fingerprints, store.fingerprints.of(session.id));
+  return rules::Scanner(key.derive(kFingerprintPurpose), fingerprints);
+}
+
+Result<bool> take_output(Store& store, Session& session, std::string_view output, int data, int64_t record) {
+  TRY_SET(const SecretKey key, store.log.key(session.key));
+  const rules::ScanResult found = rules::Scanner(key.derive(kFingerprintPurpose), {}).inspect(output, data);
+  TRY(store.fingerprints.add(session.id, found.fingerprints, rules::kMaxFingerprints));
+  return store.sessions.raise(session, found.raises, record);
+}
+
+Result<void> record_file_labels(Store& store, const Session& session, const sandbox::FileLabels& changes) {
+  if (changes.empty()) return {};
+  TRY(store.append(session, record::FileLabels{.files = std::ssize(changes)}, Json().set("files", to_json(changes))));
+  return store.file_labels.apply(changes);
+}
+
+}  // namespace interlock::engine

@@ -1,0 +1,24 @@
+// What a session's past means for its next call. For the journal's thread alone.
+#pragma once
+
+#include "engine/state/store.h"
+#include "rules/gather/content.h"
+#include "rules/gather/targets.h"
+
+namespace interlock::engine {
+
+// All that the evaluator is told of the session, for this call.
+Result<rules::SessionState> recall(Store& store, const Session& session, const rules::Policy& policy,
+                                   const rules::Targets& targets, const rules::Facts& facts);
+// Counts an allowed call towards these rules' `after`.
+Result<void> count_call(Store& store, const Session& session, const rules::Policy& policy, const Strings& rules);
+
+// It knows the secrets that the session has seen.
+Result<rules::Scanner> scanner_of(Store& store, const Session& session);
+// Raises the labels by what is in a call's output, and remembers its secrets. Returns whether either rose.
+Result<bool> take_output(Store& store, Session& session, std::string_view output, int data, int64_t record);
+
+// Records that the session has labelled these files, or cleaned them, and stores that.
+Result<void> record_file_labels(Store& store, const Session& session, const sandbox::FileLabels& changes);
+
+}  // namespace interlock::engine

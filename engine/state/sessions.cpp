@@ -1,0 +1,135 @@
+#include "engine/state/sessions.h"
+
+#include <array>
+
+namespace interlock::engine {
+namespace {
+
+// The levels stand beside `sealed`, which holds their causes, so that they outlast the session's key.
+constexpr std::array kTables = {R"sql(
+  CREATE TABLE sessions(
+    id INTEGER PRIMARY KEY, agent TEXT NOT NULL, user INTEGER NOT NULL, name TEXT NOT NULL, key INTEGER NOT NULL,
+    data INTEGER NOT NULL DEFAULT 0, untrusted INTEGER NOT NULL DEFAULT 0, last_command INTEGER NOT NULL DEFAULT 0,
+    sealed BLOB NOT NULL DEFAULT x'', UNIQUE(name, agent, user));
+  CREATE TABLE words(session INTEGER, is_prompt INTEGER, record INTEGER, PRIMARY KEY(session, is_prompt, record))
+    WITHOUT ROWID;
+  CREATE TABLE prints(session INTEGER, print BLOB, PRIMARY KEY(session, print)) WITHOUT ROWID;
+  CREATE TABLE counts(scope TEXT, rule TEXT, time INTEGER, calls INTEGER NOT NULL, PRIMARY KEY(scope, rule, time))
+    WITHOUT ROWID;
+)sql"};
+
+// A deleted agent's sessions stay only so that their payloads can be found.
+constexpr std::string_view kOfLivingAgent = "(agent, user) NOT IN (SELECT name, user FROM agents WHERE state = 2)";
+
+std::string sealing_context(int64_t id) { return fmt::format("interlock session v1\n{}", id); }
+
+}  // namespace
+
+rules::Labels Session::pending() const {
+  rules::Labels all;
+  for (const Search& search : searches) all.raise(search.found, search.decision);
+  return all;
+}
+
+Result<void> Sessions::migrate() { return database_.migrate("sessions", kTables); }
+
+Result<std::vector<Session>> Sessions::select(std::string_view condition, Database::Values values) {
+  const std::string sql = fmt::format(
+      "SELECT id, agent, user, name, key, data, untrusted, last_command, sealed FROM sessions WHERE {}", condition);
+  TRY_SET(const std::vector<Row> rows, database_.all(sql, values));
+  std::vector<Session> sessions;
+  for (const Row& row : rows) {
+    Session& session = sessions.emplace_back(
+        Session{row.integer(0), {{row.bytes(1), static_cast<uid_t>(row.integer(2))}, row.bytes(3)}, row.integer(4)});
+    if (!row.bytes(8).empty()) {
+      TRY_SET(const SecretKey key, log_.key(session.key));
+      const std::optional<std::string> text = key.open(row.bytes(8), sealing_context(session.id));
+      if (!text) return unavailable("what is stored of the session {} was altered", session.caller.session);
+      TRY_SET(const Json details, Json::parse(*text));
+      codec::read(details, session);
+    }
+    session.labels.data.level = std::max(session.labels.data.level, static_cast<int>(row.integer(5)));
+    session.labels.untrusted.level = std::max(session.labels.untrusted.level, static_cast<int>(row.integer(6)));
+    session.last_command = row.integer(7);
+  }
+  return sessions;
+}
+
+Result<std::optional<Session>> Sessions::find(const Caller& caller) {
+  TRY_SET(std::vector<Session> found,
+          select("name = ? AND agent = ? AND user = ?", {caller.session, caller.agent, caller.user}));
+  if (found.empty()) return std::optional<Session>();
+  return std::optional(std::move(found.front()));
+}
+
+Result<Session> Sessions::find(const SessionName& name) {
+  std::vector<Session> found;
+  for (const std::string_view which : {kOfLivingAgent, std::string_view("1")}) {
+    TRY_SET(found, select(fmt::format("name = ? AND ? IN ('', agent) AND ? IN (-1, user) AND {}", which),
+                          {name.name, name.agent, name.user.value_or(-1)}));
+    if (!found.empty()) break;
+  }
+  if (found.empty()) return invalid("there is no session \"{}\"; `interlock sessions list` shows them", name.name);
+  if (found.size() > 1) return invalid("{} sessions are named \"{}\"; add --agent or --user", found.size(), name.name);
+  return std::move(found.front());
+}
+
+Result<Session> Sessions::open(const Caller& caller) {
+  TRY_SET(std::optional<Session> known, find(caller));
+  if (known) return std::move(*known);
+  TRY_SET(const audit::KeyId key, log_.new_key());
+  TRY_SET(const int64_t id,
+          database_.number("INSERT INTO sessions(agent, user, name, key) VALUES(?, ?, ?, ?) RETURNING id",
+                           {caller.agent, caller.user, caller.session, key}));
+  return Session{id, {{caller.agent, caller.user}, caller.session}, key};
+}
+
+Result<Session> Sessions::get(int64_t id) {
+  TRY_SET(std::vector<Session> found, select("id = ?", {id}));
+  if (found.empty()) return unavailable("the database has lost session {}", id);
+  return std::move(found.front());
+}
+
+Result<std::vector<Session>> Sessions::newest(int64_t limit) {
+  return select(fmt::format("{} ORDER BY id DESC LIMIT ?", kOfLivingAgent), {limit});
+}
+
+Result<std::vector<int64_t>> Sessions::ids_of(const AgentId& agent, int64_t after, int64_t limit) {
+  return database_.numbers("SELECT id FROM sessions WHERE id > ? AND agent = ? AND user = ? ORDER BY id LIMIT ?",
+                           {after, agent.agent, agent.user, limit});
+}
+
+Result<int64_t> Sessions::count(const SessionName& name) {
+  return database_.number(
+      "SELECT count(*) FROM sessions WHERE ? IN ('', name) AND ? IN ('', agent) AND ? IN (-1, user)",
+      {name.name, name.agent, name.user.value_or(-1)});
+}
+
+Result<void> Sessions::save(const Session& session) {
+  TRY_SET(const SecretKey key, log_.key(session.key));
+  const std::string sealed = key.seal(codec::write(session).dump(), sealing_context(session.id));
+  return database_.run(
+      "UPDATE sessions SET data = ?, untrusted = ?, last_command = ?, sealed = ? WHERE id = ?",
+      {session.labels.data.level, session.labels.untrusted.level, session.last_command, Blob{sealed}, session.id});
+}
+
+Result<void> Sessions::start_afresh(Session& session, int64_t erasure) {
+  TRY_SET(session.key, log_.new_key());
+  session.workspace.clear();
+  session.labels.raise(session.pending(), erasure);
+  session.searches.clear();
+  for (rules::Score* label : {&session.labels.data, &session.labels.untrusted}) {
+    if (label->level > 0) *label = {label->level, "something that is now erased", label->rule, erasure};
+  }
+  TRY(database_.run("UPDATE sessions SET key = ? WHERE id = ?", {session.key, session.id}));
+  return save(session);
+}
+
+Result<bool> Sessions::raise(Session& session, const rules::Labels& by, int64_t record) {
+  if (by.data.level <= session.labels.data.level && by.untrusted.level <= session.labels.untrusted.level) return false;
+  session.labels.raise(by, record);
+  TRY(save(session));
+  return true;
+}
+
+}  // namespace interlock::engine
