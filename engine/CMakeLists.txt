@@ -1,2 +1,2 @@
-# Starts, recovers and stops the engine, and owns its parts.
+# Builds the engine's parts, joins them, and starts and stops them.
 interlock_library(USES sandbox/runners engine/agents engine/operator engine/services)

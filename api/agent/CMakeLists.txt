@@ -1,2 +1,2 @@
-# TODO: say what this folder is for.
+# The methods of the agents' socket, and admission to it.
 interlock_library(USES net/rpc engine/commands)

@@ -1,2 +1,2 @@
-# TODO: say what this folder is for.
+# The console in front of the daemon.
 interlock_library(USES api/operator)

@@ -1,2 +1,2 @@
-# TODO: say what this folder is for.
+# Joins the engine to the sockets and the console.
 interlock_library(USES engine api/agent api/browser)

@@ -1,2 +1,2 @@
-# Agents, with their secrets and storage.
+# Creates, changes and deletes named agents.
 interlock_library(USES engine/commands engine/retention)

@@ -1,2 +1,2 @@
-# Sessions, and the labels of the files that they touch.
+# What a session's records and memory mean for its next call.
 interlock_library(USES rules/gather engine/state)

@@ -1,3 +1,3 @@
-# TODO: say what this folder is for.
+# The tables of working state, one class for each, and the store that holds them beside the log.
 interlock_library(USES rules/policy audit/write approvals/grants approvals/notify approvals/people approvals/stops
   sandbox/interface)

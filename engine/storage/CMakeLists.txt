@@ -1,2 +1,2 @@
-# TODO: say what this folder is for.
+# Makes, unlocks and destroys each agent's own storage.
 interlock_library(USES sandbox/pool sandbox/storage engine/context engine/journal engine/sessions)
