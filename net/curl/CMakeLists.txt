@@ -1,2 +1,2 @@
 # The HTTP client.
-interlock_library(USES net/http net/socket LINKS PkgConfig::curl)
+interlock_library(USES net/http LINKS PkgConfig::curl)

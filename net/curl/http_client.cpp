@@ -6,8 +6,8 @@
 #include <system_error>
 #include <thread>
 
+#include "base/url/host.h"
 #include "net/loop/stream.h"
-#include "net/loop/watch.h"
 #include "net/unix/unix_socket.h"
 
 namespace interlock::net {
@@ -244,13 +244,11 @@ class ThreadedDownload final : public Download {
 
 class FailedDownload final : public Download {
  public:
-  FailedDownload(Loop& loop, const Error& error, const Reply<void>& end) : timer_(loop) {
-    timer_.set(0, [error, end] { end(Failure(error)); });
-  }
+  explicit FailedDownload(Pending report) : report_(std::move(report)) {}
   void set_reading(bool /*reading*/) override {}
 
  private:
-  Timer timer_;
+  Pending report_;
 };
 
 }  // namespace
@@ -262,7 +260,8 @@ std::unique_ptr<Download> Download::start(Loop& loop, ClientRequest request, con
   } catch (const std::system_error& error) {
     ends = unavailable("cannot start a thread: {}", error.what());
   }
-  return std::make_unique<FailedDownload>(loop, ends.error(), handlers.end);
+  return std::make_unique<FailedDownload>(
+      loop.defer([error = ends.error(), end = handlers.end] { end(Failure(error)); }));
 }
 
 Pending send_request(Loop& loop, ClientRequest request, Reply<ClientResponse> reply) {
@@ -272,9 +271,7 @@ Pending send_request(Loop& loop, ClientRequest request, Reply<ClientResponse> re
   } catch (const std::system_error& error) {
     ends = unavailable("cannot start a thread: {}", error.what());
   }
-  auto timer = std::make_shared<Timer>(loop);
-  timer->set(0, [error = ends.error(), reply = std::move(reply)] { reply(Failure(error)); });
-  return timer;
+  return loop.defer([error = ends.error(), reply] { reply(Failure(error)); });
 }
 
 }  // namespace interlock::net

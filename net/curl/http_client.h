@@ -8,7 +8,6 @@
 #include "base/reply.h"
 #include "net/http/http.h"
 #include "net/loop/loop.h"
-#include "net/socket/tcp.h"
 
 namespace interlock::net {
 

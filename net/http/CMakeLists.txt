@@ -1,2 +1,2 @@
 # Reads HTTP messages and serves requests.
-interlock_library(USES base/url net/loop LINKS Boost::headers)
+interlock_library(USES net/socket LINKS Boost::headers)

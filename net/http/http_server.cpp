@@ -1,13 +1,7 @@
 #include "net/http/http_server.h"
 
-#include <boost/beast/http/status.hpp>
-#include <fcntl.h>
-#include <netdb.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/socket.h>
 
-#include <array>
 #include <cerrno>
 
 #include "base/text/text.h"
@@ -20,66 +14,7 @@ constexpr Millis kPauseAfterFailedAccept = 50;
 // Closing on unread input resets the connection, and the client may then lose our last answer.
 constexpr Millis kTimeToHangUp = 5 * kSecond;
 
-bool turn_on(const Fd& socket, int level, int option) {
-  const int on = 1;
-  return ::setsockopt(socket.get(), level, option, &on, sizeof(on)) == 0;
-}
-
-Result<Endpoint> endpoint_of(const Fd& socket) {
-  sockaddr_storage storage{};
-  auto* address = reinterpret_cast<sockaddr*>(&storage);
-  socklen_t size = sizeof(storage);
-  std::array<char, NI_MAXHOST> host{};
-  std::array<char, NI_MAXSERV> port{};
-  if (::getsockname(socket.get(), address, &size) != 0 ||
-      ::getnameinfo(address, size, host.data(), host.size(), port.data(), port.size(),
-                    NI_NUMERICHOST | NI_NUMERICSERV) != 0) {
-    return system_failure("learn", "a socket's address");
-  }
-  TRY_SET(Host parsed, Host::parse(host.data()));
-  return Endpoint{std::move(parsed), static_cast<uint16_t>(parse_count(port.data()).value_or(0))};
-}
-
 }  // namespace
-
-Result<ListeningSocket> listen_tcp(const Endpoint& endpoint) {
-  std::string name = endpoint.host.text() == "localhost" ? "127.0.0.1" : endpoint.host.text();
-  if (name.starts_with('[')) name = name.substr(1, name.size() - 2);
-  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  const int error = ::getaddrinfo(name.c_str(), std::to_string(endpoint.port).c_str(), &hints, &found);
-  if (error != 0) return unavailable("cannot listen on {}: {}", endpoint.text(), ::gai_strerror(error));
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owned(found, ::freeaddrinfo);
-
-  Fd socket(::socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (!socket || !turn_on(socket, SOL_SOCKET, SO_REUSEADDR) || !turn_on(socket, IPPROTO_TCP, TCP_NODELAY) ||
-      ::bind(socket.get(), found->ai_addr, found->ai_addrlen) != 0 || ::listen(socket.get(), SOMAXCONN) != 0) {
-    return system_failure("listen on", endpoint.text());
-  }
-  TRY_SET(Endpoint bound, endpoint_of(socket));
-  return ListeningSocket{std::move(socket), std::move(bound)};
-}
-
-Result<std::optional<ListeningSocket>> inherited_socket() {
-  constexpr int kFirstPassed = 3;
-  const auto number_in = [](const char* variable) {
-    const char* value = std::getenv(variable);
-    return parse_count(value != nullptr ? value : "").value_or(0);
-  };
-  if (std::cmp_not_equal(number_in("LISTEN_PID"), ::getpid())) return std::optional<ListeningSocket>();
-  int listens = 0;
-  socklen_t size = sizeof(listens);
-  if (number_in("LISTEN_FDS") != 1 || ::getsockopt(kFirstPassed, SOL_SOCKET, SO_ACCEPTCONN, &listens, &size) != 0 ||
-      listens == 0)
-    return invalid("systemd must pass one listening socket; give interlock.socket a single ListenStream=");
-  Fd socket(kFirstPassed);
-  if (::fcntl(socket.get(), F_SETFD, FD_CLOEXEC) != 0 || ::fcntl(socket.get(), F_SETFL, O_NONBLOCK) != 0 ||
-      !turn_on(socket, IPPROTO_TCP, TCP_NODELAY)) {
-    return system_failure("use as a TCP socket", "what systemd passed");
-  }
-  TRY_SET(Endpoint bound, endpoint_of(socket));
-  return std::optional(ListeningSocket{std::move(socket), std::move(bound)});
-}
 
 std::string HttpRequest::header(std::string_view name) const {
   Strings values;
@@ -110,11 +45,12 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
     deadline_.set(server_.options_.request_time, [this] { drop(); });
   }
 
-  bool is_serving() const { return phase_ == Phase::answering || phase_ == Phase::streaming; }
+  bool is_streaming() const { return phase_ == Phase::streaming; }
+  bool is_serving() const { return phase_ == Phase::answering || is_streaming(); }
   bool is_serving(uint64_t number) const { return is_serving() && number == number_; }
 
   void respond(const HttpResponse& response) {
-    if (phase_ == Phase::streaming) return;
+    if (is_streaming()) return;
     write(response, fmt::format("Content-Length: {}\r\n", response.body.size()));
     if (is_last_) return hang_up();
     phase_ = Phase::reading;
@@ -126,35 +62,8 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
     });
   }
 
-  // The body ends with the connection, which a proxy that speaks HTTP/1.0 understands too.
-  void begin(const HttpResponse& response) {
-    if (phase_ == Phase::streaming) return;
-    phase_ = Phase::streaming;
-    is_last_ = true;
-    deadline_.cancel();
-    write(response, "");
-    stream_->set_reading(true);
-  }
-
-  void watch_client() {
-    is_last_ = true;
-    stream_->set_reading(true);
-  }
-
-  bool send(std::string_view bytes) {
-    if (phase_ != Phase::streaming) return false;
-    if (stream_->queued() > server_.options_.max_unsent_bytes) return drop(), false;
-    stream_->write(bytes);
-    return true;
-  }
-
-  void when_drained(Task task) {
-    on_drained_ = std::move(task);
-    if (stream_->queued() == 0) drained();
-  }
-
   void hang_up(std::string_view last = "") {
-    if (phase_ == Phase::streaming && !last.empty()) stream_->write(last);
+    if (is_streaming() && !last.empty()) stream_->write(last);
     phase_ = Phase::closing;
     stream_->finish_writing();
     stream_->set_reading(true);
@@ -170,6 +79,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   }
 
  private:
+  friend Exchange;
   enum class Phase { reading, answering, streaming, closing, closed };
 
   void receive(std::string_view bytes) {
@@ -180,7 +90,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   }
 
   void drained() {
-    if (phase_ != Phase::streaming) return read_request();
+    if (!is_streaming()) return read_request();
     if (const Task task = std::exchange(on_drained_, nullptr)) task();
   }
 
@@ -229,10 +139,8 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   }
 
   void write(const HttpResponse& response, std::string_view length) {
-    namespace http = boost::beast::http;
-    const std::string_view reason = http::obsolete_reason(http::int_to_status(response.status));
-    std::string text = fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\n{}{}", response.status, reason, response.type,
-                                   length, is_last_ ? "Connection: close\r\n" : "");
+    std::string text = fmt::format("{}Content-Type: {}\r\n{}{}", status_line(response.status), response.type, length,
+                                   is_last_ ? "Connection: close\r\n" : "");
     for (const auto* headers : {&std::as_const(server_.options_.headers), &response.headers}) {
       for (const Header& header : *headers) text += fmt::format("{}: {}\r\n", header.name, printable(header.value));
     }
@@ -263,21 +171,36 @@ void Exchange::respond(const HttpResponse& response) const {
   if (const auto open = connection()) open->respond(response);
 }
 
+// The body ends with the connection, which a proxy that speaks HTTP/1.0 understands too.
 void Exchange::begin(const HttpResponse& response) const {
-  if (const auto open = connection()) open->begin(response);
+  const auto open = connection();
+  if (!open || open->is_streaming()) return;
+  open->phase_ = HttpConnection::Phase::streaming;
+  open->deadline_.cancel();
+  watch_client();
+  open->write(response, "");
 }
 
 bool Exchange::send(std::string_view bytes) const {
   const auto open = connection();
-  return open && open->send(bytes);
+  if (!open || !open->is_streaming()) return false;
+  const bool keeps_up = open->stream_->queued() <= open->server_.options_.max_unsent_bytes;
+  keeps_up ? open->stream_->write(bytes) : open->drop();
+  return keeps_up;
 }
 
 void Exchange::watch_client() const {
-  if (const auto open = connection()) open->watch_client();
+  if (const auto open = connection()) {
+    open->is_last_ = true;
+    open->stream_->set_reading(true);
+  }
 }
 
 void Exchange::when_drained(Task task) const {
-  if (const auto open = connection()) open->when_drained(std::move(task));
+  if (const auto open = connection()) {
+    open->on_drained_ = std::move(task);
+    if (open->stream_->queued() == 0) open->drained();
+  }
 }
 
 void Exchange::finish(std::string_view last) const {

@@ -5,16 +5,13 @@
 #include <functional>
 #include <list>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/os/files.h"
-#include "base/url/host.h"
 #include "net/http/http.h"
 #include "net/loop/loop.h"
-#include "net/loop/watch.h"
+#include "net/socket/tcp.h"
 
 namespace interlock::net {
 
@@ -35,15 +32,6 @@ struct HttpResponse {
   std::string body;
   std::vector<Header> headers;
 };
-
-struct ListeningSocket {
-  Fd socket;
-  Endpoint endpoint;  // an address, and the port that was given or picked
-};
-
-Result<ListeningSocket> listen_tcp(const Endpoint& endpoint);
-// The one that systemd has passed to this process, as sd_listen_fds(3) describes. Call it before any child is started.
-Result<std::optional<ListeningSocket>> inherited_socket();
 
 class HttpConnection;
 
@@ -96,6 +84,7 @@ class HttpServer {
 
  private:
   friend HttpConnection;
+  friend Exchange;
   void accept_next();
   bool make_room();
 

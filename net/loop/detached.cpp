@@ -4,7 +4,6 @@
 #include <memory>
 #include <thread>
 
-#include "net/loop/watch.h"
 #include "net/unix/unix_socket.h"
 
 namespace interlock::net {

@@ -2,6 +2,7 @@
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -12,6 +13,7 @@
 
 namespace interlock::net {
 namespace asio = boost::asio;
+using Descriptor = asio::posix::stream_descriptor;
 
 namespace {
 
@@ -49,13 +51,17 @@ void Loop::stop() { state_->context.stop(); }
 
 void Loop::post(Task task) { asio::post(state_->context, std::move(task)); }
 
+Pending Loop::defer(Task task) {
+  auto timer = std::make_shared<Timer>(*this);
+  timer->set(0, std::move(task));
+  return timer;
+}
+
 void Loop::on_signals(const std::vector<int>& signals, const std::function<void(int)>& handler) {
   asio::signal_set& set = state_->signals.emplace_back(state_->context);
   for (const int number : signals) set.add(number);
   await_signal(set, handler);
 }
-
-asio::io_context& Loop::context() { return state_->context; }
 
 struct Timer::State {
   explicit State(asio::io_context& context) : timer(context) {}
@@ -66,7 +72,7 @@ struct Timer::State {
   uint64_t generation = 0;
 };
 
-Timer::Timer(Loop& loop) : state_(std::make_shared<State>(loop.context())) {}
+Timer::Timer(Loop& loop) : state_(std::make_shared<State>(loop.state_->context)) {}
 Timer::~Timer() = default;
 
 void Timer::set(Millis delay, Task task) {
@@ -84,5 +90,27 @@ void Timer::cancel() {
   // Last, and through a local: the task may be what owns this timer.
   const Task dropped = std::exchange(state_->task, nullptr);
 }
+
+struct Watch::State : std::enable_shared_from_this<State> {
+  State(asio::io_context& context, Fd fd) : descriptor(context, fd.get()) { fd.release(); }
+
+  void await(Descriptor::wait_type what, Task task) {
+    descriptor.async_wait(what, [weak = weak_from_this(), task = std::move(task)](boost::system::error_code) {
+      if (!weak.expired()) task();
+    });
+  }
+
+  Descriptor descriptor;
+};
+
+Watch::Watch(Loop& loop, Fd descriptor)
+    : state_(std::make_shared<State>(loop.state_->context, std::move(descriptor))) {}
+Watch::~Watch() = default;
+
+int Watch::descriptor() const { return state_->descriptor.native_handle(); }
+Fd Watch::release() { return Fd(state_->descriptor.release()); }
+void Watch::when_readable(Task task) { state_->await(Descriptor::wait_read, std::move(task)); }
+void Watch::when_writable(Task task) { state_->await(Descriptor::wait_write, std::move(task)); }
+void Watch::when_hung_up(Task task) { state_->await(Descriptor::wait_error, std::move(task)); }
 
 }  // namespace interlock::net

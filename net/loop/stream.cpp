@@ -1,18 +1,15 @@
 #include "net/loop/stream.h"
 
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/posix/stream_descriptor.hpp>
-#include <fcntl.h>
 #include <sys/socket.h>
 
 #include <array>
 #include <cstring>
 #include <deque>
+#include <optional>
+#include <stdexcept>
 
 namespace interlock::net {
 namespace {
-
-using Descriptor = boost::asio::posix::stream_descriptor;
 
 constexpr size_t kReadBytes = 64 << 10;
 constexpr Millis kLinger = 5 * kSecond;
@@ -33,17 +30,20 @@ ssize_t send_some(int socket, std::string_view bytes, int descriptor) {
 
 bool would_block() { return errno == EAGAIN || errno == EINTR; }
 
-// Asio says when the socket is ready, and we do the reading: so an idle connection holds no buffer.
+// The loop says when the socket is ready, and we do the reading: so an idle connection holds no buffer.
 class SocketStream final : public Stream, public std::enable_shared_from_this<SocketStream> {
  public:
-  SocketStream(Loop& loop, Fd socket) : loop_(loop), socket_(loop.context()) {
-    boost::system::error_code error;
-    if (!socket_.assign(socket.get(), error)) socket.release();
+  SocketStream(Loop& loop, Fd socket) : loop_(loop) {
+    try {
+      socket_.emplace(loop, std::move(socket));
+    } catch (const std::runtime_error&) {
+      socket_.reset();  // the loop cannot take it, which `start` reports
+    }
   }
 
   void start(Handlers handlers) override {
     handlers_ = std::make_shared<const Handlers>(std::move(handlers));
-    if (!socket_.is_open()) fail();
+    if (!socket_) fail();
     await_input();
   }
 
@@ -55,16 +55,16 @@ class SocketStream final : public Stream, public std::enable_shared_from_this<So
   void write(std::string_view bytes) override { write_with(bytes, Fd()); }
 
   void write_with(std::string_view bytes, Fd descriptor) override {
-    if (!socket_.is_open() || finishing_ || unwritable_ || bytes.empty()) return;
+    if (!socket_ || finishing_ || unwritable_ || bytes.empty()) return;
     if (queue_.empty()) {
-      const ssize_t sent = send_some(socket_.native_handle(), bytes, descriptor.get());
+      const ssize_t sent = send_some(socket_->descriptor(), bytes, descriptor.get());
       if (sent == static_cast<ssize_t>(bytes.size())) return;
       if (sent > 0) {
         bytes.remove_prefix(sent);
         descriptor = Fd();
       }
       // An error is met again, and handled, when the wait ends.
-      await(Descriptor::wait_write, &SocketStream::flush);
+      await_room();
     }
     queued_ += bytes.size();
     queue_.push_back({std::string(bytes), 0, std::move(descriptor)});
@@ -74,7 +74,7 @@ class SocketStream final : public Stream, public std::enable_shared_from_this<So
 
   void finish_writing() override {
     finishing_ = true;
-    if (queue_.empty() && socket_.is_open()) ::shutdown(socket_.native_handle(), SHUT_WR);
+    if (queue_.empty() && socket_) ::shutdown(socket_->descriptor(), SHUT_WR);
   }
 
   void close_after_writing() override {
@@ -87,8 +87,7 @@ class SocketStream final : public Stream, public std::enable_shared_from_this<So
   void close() override {
     // The handlers and the timer may hold the last references to this stream.
     const auto self = shared_from_this();
-    boost::system::error_code ignored;
-    std::ignore = socket_.close(ignored);
+    socket_.reset();
     queue_.clear();
     queued_ = 0;
     linger_.reset();
@@ -102,16 +101,14 @@ class SocketStream final : public Stream, public std::enable_shared_from_this<So
     Fd descriptor;
   };
 
-  void await(Descriptor::wait_type what, void (SocketStream::*then)()) {
-    socket_.async_wait(what, [weak = weak_from_this(), then](boost::system::error_code) {
-      const auto self = weak.lock();
-      if (self && self->socket_.is_open()) (*self.*then)();
-    });
+  // A handler may drop the stream, so each wait holds it while it runs.
+  void await_room() {
+    socket_->when_writable([this] { shared_from_this()->flush(); });
   }
 
   void await_input() {
-    if (!handlers_ || !reading_ || ended_ || !socket_.is_open() || std::exchange(awaiting_input_, true)) return;
-    await(Descriptor::wait_read, &SocketStream::read);
+    if (!handlers_ || !reading_ || ended_ || !socket_ || std::exchange(awaiting_input_, true)) return;
+    socket_->when_readable([this] { shared_from_this()->read(); });
   }
 
   // One read for each turn of the loop, so that a fast sender cannot keep the others waiting.
@@ -120,12 +117,12 @@ class SocketStream final : public Stream, public std::enable_shared_from_this<So
     const auto handlers = handlers_;
     if (!handlers || !reading_) return;
     std::array<char, kReadBytes> buffer;
-    const ssize_t size = ::recv(socket_.native_handle(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+    const ssize_t size = ::recv(socket_->descriptor(), buffer.data(), buffer.size(), MSG_DONTWAIT);
     if (size < 0 && !would_block()) return fail();
     if (size > 0) handlers->data(std::string_view(buffer.data(), size));
     if (size == 0) {
       ended_ = true;
-      await(Descriptor::wait_error, &SocketStream::hung_up);
+      socket_->when_hung_up([this] { hung_up(); });
       if (handlers->end) handlers->end();
     }
     await_input();
@@ -140,8 +137,8 @@ class SocketStream final : public Stream, public std::enable_shared_from_this<So
     while (!queue_.empty()) {
       Chunk& chunk = queue_.front();
       const std::string_view rest = std::string_view(chunk.bytes).substr(chunk.sent);
-      const ssize_t sent = send_some(socket_.native_handle(), rest, chunk.descriptor.get());
-      if (sent < 0) return would_block() ? await(Descriptor::wait_write, &SocketStream::flush) : stop_writing();
+      const ssize_t sent = send_some(socket_->descriptor(), rest, chunk.descriptor.get());
+      if (sent < 0) return would_block() ? await_room() : stop_writing();
       chunk.descriptor = Fd();
       chunk.sent += sent;
       queued_ -= sent;
@@ -170,7 +167,7 @@ class SocketStream final : public Stream, public std::enable_shared_from_this<So
   }
 
   Loop& loop_;
-  Descriptor socket_;
+  std::optional<Watch> socket_;               // nothing once it is closed
   std::shared_ptr<const Handlers> handlers_;  // shared, so that a handler may replace or drop itself
   std::deque<Chunk> queue_;
   size_t queued_ = 0;

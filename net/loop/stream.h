@@ -4,7 +4,6 @@
 #include <memory>
 #include <string_view>
 
-#include "base/os/files.h"
 #include "net/loop/loop.h"
 
 namespace interlock::net {

@@ -47,7 +47,7 @@ class RpcServer::Connection final : public Peer, public std::enable_shared_from_
  public:
   Connection(RpcServer& server, Fd socket, uid_t user)
       : server_(&server),
-        crowd_(server.crowd_),
+        budget_(server.budget_),
         descriptor_(socket.get()),
         stream_(Stream::adopt(server.loop_, std::move(socket))),
         user_(user) {}
@@ -57,8 +57,8 @@ class RpcServer::Connection final : public Peer, public std::enable_shared_from_
       send_error({}, kInvalidRequest, "this socket is for the daemon's own user only");
       return close();
     }
-    if (const std::optional<std::string> full = crowd_->make_room_for(user_)) return expel(*full);
-    place_ = crowd_->join({user_, [this] { return in_flight_ == 0; }, [this](const std::string& why) { expel(why); }});
+    if (const std::optional<std::string> full = budget_->make_room_for(user_)) return expel(*full);
+    place_ = budget_->join({user_, [this] { return in_flight_ == 0; }, [this](const std::string& why) { expel(why); }});
     const auto self = shared_from_this();
     stream_->start({.data = [self](std::string_view bytes) { self->receive(bytes); },
                     .end = [self] { self->end_input(); },
@@ -70,7 +70,7 @@ class RpcServer::Connection final : public Peer, public std::enable_shared_from_
     const auto self = shared_from_this();
     if (server_ == nullptr) return;
     std::exchange(server_, nullptr)->connections_.erase(self);
-    if (place_) crowd_->leave(*place_);
+    if (place_) budget_->leave(*place_);
     place_.reset();
     recheck_.reset();
     if (!serving_) std::string().swap(input_);
@@ -115,7 +115,7 @@ class RpcServer::Connection final : public Peer, public std::enable_shared_from_
     }
     input_ += bytes;
     serve();
-    crowd_->shed_buffers();
+    budget_->shed_buffers();
   }
 
   void end_input() {
@@ -125,7 +125,7 @@ class RpcServer::Connection final : public Peer, public std::enable_shared_from_
   }
 
   void drained() {
-    if (place_) crowd_->note_progress(*place_);
+    if (place_) budget_->note_progress(*place_);
     for (const Task& task : std::exchange(on_drained_, {})) task();
     serve();
   }
@@ -133,7 +133,7 @@ class RpcServer::Connection final : public Peer, public std::enable_shared_from_
   // A client that sends without reading, or has many slow requests, is simply not read from for a while.
   bool has_room() const {
     return in_flight_ < kMaxRequestsInFlight && bytes_in_flight_ < kMaxBytesInFlight && !is_behind() &&
-           (in_flight_ == 0 || !crowd_->is_busy());
+           (in_flight_ == 0 || !budget_->is_busy());
   }
 
   // While it is not read from, nothing else would tell that it has gone, or that others have made room for it.
@@ -149,8 +149,8 @@ class RpcServer::Connection final : public Peer, public std::enable_shared_from_
 
   void count_buffers() {
     if (!place_) return;
-    crowd_->set_buffered(*place_, input_.size() + stream_->queued());
-    if (crowd_->buffers_too_much()) server_->shed_soon();
+    budget_->set_buffered(*place_, input_.size() + stream_->queued());
+    if (budget_->buffers_too_much()) server_->shed_soon();
   }
 
   // Handles the complete lines that there is room for.
@@ -182,7 +182,7 @@ class RpcServer::Connection final : public Peer, public std::enable_shared_from_
 
   void handle(std::string_view line) {
     if (trim(line).empty()) return;
-    if (place_) crowd_->note_progress(*place_);
+    if (place_) budget_->note_progress(*place_);
     const size_t values = count_values(line);
     if (values > kMaxValues) {
       return send_error(
@@ -205,7 +205,7 @@ class RpcServer::Connection final : public Peer, public std::enable_shared_from_
     if (method == server_->methods_.end()) return send_error(id, kUnknownMethod, unknown_method(name.string()));
 
     const size_t cost = kRequestCost + line.size() + kValueCost * values;
-    if (!crowd_->take_request(cost)) {
+    if (!budget_->take_request(cost)) {
       return send_error(id, kUnavailable, "unanswered requests are over the limit for all connections; try again");
     }
     ++in_flight_;
@@ -215,7 +215,7 @@ class RpcServer::Connection final : public Peer, public std::enable_shared_from_
       // A method may throw after passing its reply on, and a refusal must not be followed by an allow.
       if (std::exchange(*answered, true)) return;
       self->bytes_in_flight_ -= cost;
-      self->crowd_->release_request(cost);
+      self->budget_->release_request(cost);
       self->answer(id, std::move(result));
     };
     try {
@@ -252,7 +252,7 @@ class RpcServer::Connection final : public Peer, public std::enable_shared_from_
   }
 
   RpcServer* server_;  // null once closed
-  std::shared_ptr<ConnectionBudget> crowd_;
+  std::shared_ptr<ConnectionBudget> budget_;
   std::optional<ConnectionBudget::Place> place_;
   std::unique_ptr<Timer> recheck_;
   int descriptor_;  // the stream's
@@ -286,7 +286,7 @@ void RpcServer::shed_soon() {
   if (std::exchange(is_shedding_due_, true)) return;
   shedder_.set(0, [this] {
     is_shedding_due_ = false;
-    crowd_->shed_buffers();
+    budget_->shed_buffers();
   });
 }
 

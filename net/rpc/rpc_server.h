@@ -58,8 +58,8 @@ class RpcServer {
 
   Loop& loop_;
   Methods methods_;
-  std::shared_ptr<ConnectionBudget> crowd_ =
-      std::make_shared<ConnectionBudget>();  // a request may be answered after the server has gone
+  // Shared, since a request may be answered after the server has gone.
+  std::shared_ptr<ConnectionBudget> budget_ = std::make_shared<ConnectionBudget>();
   Timer shedder_;
   bool is_shedding_due_ = false;
   std::unique_ptr<Listener> listener_;

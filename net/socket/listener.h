@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "net/loop/watch.h"
+#include "net/loop/loop.h"
 
 namespace interlock::net {
 

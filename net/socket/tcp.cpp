@@ -1,18 +1,20 @@
 #include "net/socket/tcp.h"
 
+#include <fcntl.h>
 #include <ifaddrs.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstring>
-#include <mutex>
+#include <future>
 #include <thread>
 
-#include "net/loop/watch.h"
 #include "net/unix/unix_socket.h"
 
 namespace interlock::net {
@@ -45,11 +47,24 @@ Result<Addresses> look_up(const std::string& name) {
   return addresses;
 }
 
-template <typename T>
-Pending fail_later(Loop& loop, Failure failure, Reply<T> reply) {
-  auto timer = std::make_shared<Timer>(loop);
-  timer->set(0, [failure = std::move(failure), reply = std::move(reply)] { reply(failure); });
-  return timer;
+bool turn_on(const Fd& socket, int level, int option) {
+  const int on = 1;
+  return ::setsockopt(socket.get(), level, option, &on, sizeof(on)) == 0;
+}
+
+Result<Endpoint> endpoint_of(const Fd& socket) {
+  sockaddr_storage storage{};
+  auto* address = reinterpret_cast<sockaddr*>(&storage);
+  socklen_t size = sizeof(storage);
+  std::array<char, NI_MAXHOST> host{};
+  std::array<char, NI_MAXSERV> port{};
+  if (::getsockname(socket.get(), address, &size) != 0 ||
+      ::getnameinfo(address, size, host.data(), host.size(), port.data(), port.size(),
+                    NI_NUMERICHOST | NI_NUMERICSERV) != 0) {
+    return system_failure("learn", "a socket's address");
+  }
+  TRY_SET(Host parsed, Host::parse(host.data()));
+  return Endpoint{std::move(parsed), static_cast<uint16_t>(parse_count(port.data()).value_or(0))};
 }
 
 // Starts connecting, without waiting.
@@ -60,8 +75,7 @@ Fd begin_connect(const IpAddress& address, uint16_t port) {
   std::memcpy(&four.sin_addr, &address[kIpv4Offset], 4);
   std::memcpy(&six.sin6_addr, address.data(), address.size());
   Fd socket(::socket(ipv4 ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  const int on = 1;
-  if (!socket || ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) != 0) return {};
+  if (!socket || !turn_on(socket, IPPROTO_TCP, TCP_NODELAY)) return {};
   const int status = ipv4 ? ::connect(socket.get(), reinterpret_cast<sockaddr*>(&four), sizeof(four))
                           : ::connect(socket.get(), reinterpret_cast<sockaddr*>(&six), sizeof(six));
   return status == 0 || errno == EINPROGRESS ? std::move(socket) : Fd();
@@ -115,29 +129,18 @@ class Connector {
 // getaddrinfo blocks and cannot be cancelled, so each lookup has a thread that nobody waits for. It says that it is
 // done by closing a socket, which needs no loop to be alive.
 Pending resolve(Loop& loop, const std::string& name, Reply<Addresses> reply) {
-  struct Answer {
-    std::mutex mutex;
-    Result<Addresses> addresses;
-  };
   static std::atomic<int> running = 0;
   Result<std::pair<Fd, Fd>> ends = socket_pair();
   if (!ends || running >= kMaxLookups)
-    return fail_later(loop, unavailable("too many names are being looked up"), reply);
-  const auto answer = std::make_shared<Answer>();
+    return loop.defer([reply] { reply(unavailable("too many names are being looked up")); });
   ++running;
-  std::thread([answer, name, done = std::move(ends->second)] {
-    Result<Addresses> addresses = look_up(name);
-    const std::lock_guard lock(answer->mutex);
-    answer->addresses = std::move(addresses);
+  std::packaged_task<Result<Addresses>(const std::string&)> task(look_up);
+  const auto watch = std::make_shared<Watch>(loop, std::move(ends->first));
+  watch->when_readable([answer = task.get_future().share(), reply] { reply(answer.get()); });
+  std::thread([task = std::move(task), name, done = std::move(ends->second)]() mutable {
+    task(name);
     --running;
   }).detach();
-  auto watch = std::make_shared<Watch>(loop, std::move(ends->first));
-  watch->when_readable([answer, reply = std::move(reply)] {
-    std::unique_lock lock(answer->mutex);
-    Result<Addresses> addresses = std::move(answer->addresses);
-    lock.unlock();
-    reply(std::move(addresses));
-  });
   return watch;
 }
 
@@ -153,6 +156,45 @@ Result<Addresses> own_addresses() {
     add_address(entry->ifa_addr, addresses);
   ::freeifaddrs(interfaces);
   return addresses;
+}
+
+Result<ListeningSocket> listen_tcp(const Endpoint& endpoint) {
+  std::string name = endpoint.host.text() == "localhost" ? "127.0.0.1" : endpoint.host.text();
+  if (name.starts_with('[')) name = name.substr(1, name.size() - 2);
+  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  const int error = ::getaddrinfo(name.c_str(), std::to_string(endpoint.port).c_str(), &hints, &found);
+  if (error != 0) return unavailable("cannot listen on {}: {}", endpoint.text(), ::gai_strerror(error));
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owned(found, ::freeaddrinfo);
+
+  Fd socket(::socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (!socket || !turn_on(socket, SOL_SOCKET, SO_REUSEADDR) || !turn_on(socket, IPPROTO_TCP, TCP_NODELAY) ||
+      ::bind(socket.get(), found->ai_addr, found->ai_addrlen) != 0 || ::listen(socket.get(), SOMAXCONN) != 0) {
+    return system_failure("listen on", endpoint.text());
+  }
+  TRY_SET(Endpoint bound, endpoint_of(socket));
+  return ListeningSocket{std::move(socket), std::move(bound)};
+}
+
+Result<std::optional<ListeningSocket>> inherited_socket() {
+  constexpr int kFirstPassed = 3;
+  const auto number_in = [](const char* variable) {
+    const char* value = std::getenv(variable);
+    return parse_count(value != nullptr ? value : "").value_or(0);
+  };
+  if (std::cmp_not_equal(number_in("LISTEN_PID"), ::getpid())) return std::optional<ListeningSocket>();
+  int listens = 0;
+  socklen_t size = sizeof(listens);
+  if (number_in("LISTEN_FDS") != 1 || ::getsockopt(kFirstPassed, SOL_SOCKET, SO_ACCEPTCONN, &listens, &size) != 0 ||
+      listens == 0)
+    return invalid("systemd must pass one listening socket; give interlock.socket a single ListenStream=");
+  Fd socket(kFirstPassed);
+  if (::fcntl(socket.get(), F_SETFD, FD_CLOEXEC) != 0 || ::fcntl(socket.get(), F_SETFL, O_NONBLOCK) != 0 ||
+      !turn_on(socket, IPPROTO_TCP, TCP_NODELAY)) {
+    return system_failure("use as a TCP socket", "what systemd passed");
+  }
+  TRY_SET(Endpoint bound, endpoint_of(socket));
+  return std::optional(ListeningSocket{std::move(socket), std::move(bound)});
 }
 
 }  // namespace interlock::net

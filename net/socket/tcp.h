@@ -1,7 +1,8 @@
-// Looking names up and connecting, as two steps, so that a caller can check the addresses in between.
+// Listening and connecting over TCP. Looking a name up is a step of its own, so that a caller can check the addresses
+// in between.
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,9 +13,6 @@
 
 namespace interlock::net {
 
-// Dropping it cancels the work, and its reply is then never called. The reply may drop it.
-using Pending = std::shared_ptr<void>;
-
 using Addresses = std::vector<IpAddress>;
 
 [[nodiscard]] Pending resolve(Loop& loop, const std::string& name, Reply<Addresses> reply);
@@ -23,5 +21,14 @@ using Addresses = std::vector<IpAddress>;
 
 // Those of this machine's own interfaces.
 Result<Addresses> own_addresses();
+
+struct ListeningSocket {
+  Fd socket;
+  Endpoint endpoint;  // an address, and the port that was given or picked
+};
+
+Result<ListeningSocket> listen_tcp(const Endpoint& endpoint);
+// The one that systemd has passed to this process, as sd_listen_fds(3) describes. Call it before any child is started.
+Result<std::optional<ListeningSocket>> inherited_socket();
 
 }  // namespace interlock::net

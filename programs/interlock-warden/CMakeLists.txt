@@ -1,2 +1,2 @@
-# Prepares a sandbox's mounts and starts runsc.
+# Keeps one sandbox on the host's side. It loads no TLS or curl.
 interlock_program(USES sandbox/warden)

@@ -1,2 +1,2 @@
-# The protocol between the daemon and a sandbox's first process.
+# The frames that the daemon and a sandbox's first process exchange. It needs the standard library alone.
 interlock_library()

@@ -52,7 +52,7 @@ enum class Message : uint8_t {
   watch_name,    // the same for a file, by way of its folder; then whether that folder is new to it
   unwatch,       // path in the workspace
   unwatch_name,  // the same, for only the name
-  taint,         // data, untrusted: the running commands have taken these in some other way
+  take_in,       // data, untrusted: the running commands have taken these in some other way
   noted,         // answers `opened`
   relay,         // answers `connect`, with a socket
   refuse,        // answers `connect`, without
@@ -71,16 +71,18 @@ enum class Message : uint8_t {
 };
 
 constexpr size_t kFrameHeaderBytes = 9;
-constexpr size_t kMaxFrameFromInit = 128 << 10;
-constexpr size_t kMaxFrameToInit = 32 << 20;
+constexpr size_t kMaxFrameToDaemon = 128 << 10;
+constexpr size_t kMaxFrameFromDaemon = 32 << 20;
 
-struct Frame {
-  Message type = Message::ready;
+// `Type` is Message, or the like for another pair of programs. A field is any bytes but NUL.
+template <typename Type>
+struct BasicFrame {
+  Type type{};
   uint32_t id = 0;
   std::string body;
 
-  static Frame of(Message type, uint32_t id, const std::vector<std::string>& fields = {}) {
-    Frame frame{type, id, ""};
+  static BasicFrame of(Type type, uint32_t id, const std::vector<std::string>& fields = {}) {
+    BasicFrame frame{type, id, ""};
     for (const std::string& field : fields) (frame.body += field) += '\0';
     return frame;
   }
@@ -112,9 +114,10 @@ inline int number_in(const std::string& field) {
   return value;
 }
 
-class FrameReader {
+template <typename Type>
+class BasicFrameReader {
  public:
-  explicit FrameReader(size_t max_body) : max_body_(max_body) {}
+  explicit BasicFrameReader(size_t max_body) : max_body_(max_body) {}
 
   void feed(std::string_view bytes) {
     buffer_.erase(0, start_).append(bytes);
@@ -122,13 +125,13 @@ class FrameReader {
   }
 
   // Nothing if no whole frame is there, or ever again once one is too large.
-  std::optional<Frame> next() {
+  std::optional<BasicFrame<Type>> next() {
     if (garbled_ || buffer_.size() - start_ < kFrameHeaderBytes) return {};
     uint32_t size = 0;
-    Frame frame;
+    BasicFrame<Type> frame;
     std::memcpy(&size, &buffer_[start_], 4);
     std::memcpy(&frame.id, &buffer_[start_ + 4], 4);
-    frame.type = static_cast<Message>(buffer_[start_ + 8]);
+    frame.type = static_cast<Type>(buffer_[start_ + 8]);
     garbled_ = size > max_body_;
     if (garbled_ || buffer_.size() - start_ - kFrameHeaderBytes < size) return {};
     frame.body = buffer_.substr(start_ + kFrameHeaderBytes, size);
@@ -144,5 +147,8 @@ class FrameReader {
   size_t start_ = 0;
   bool garbled_ = false;
 };
+
+using Frame = BasicFrame<Message>;
+using FrameReader = BasicFrameReader<Message>;
 
 }  // namespace interlock::sandbox

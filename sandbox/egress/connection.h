@@ -1,71 +1,73 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <memory>
+#include <chrono>
 #include <string>
 
 #include "sandbox/egress/dial.h"
-#include "sandbox/egress/gate.h"
+#include "sandbox/egress/proxy.h"
 
 namespace interlock::sandbox {
 
-// One connection through the proxy: read the request, have it judged, dial, and relay. Outgoing bytes move only while
-// the ruling is as new as the session's labels. A tunnel to a destination that has secrets becomes an Interception.
-class Connection final : public Passage, public std::enable_shared_from_this<Connection> {
+// One connection through the proxy. Outgoing bytes move only while its decision is as new as the session's labels.
+class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(net::Loop& loop, Gate& gate, std::shared_ptr<Supervisor> supervisor, Fd client);
-  void start();
-  void cut(std::string why) override { finish(Traffic::End::cut, std::move(why)); }
-  void secrets_changed() override;
-  bool seems_abandoned() const override;
+  virtual ~Connection() = default;
+  virtual void start() = 0;
+  void cut(std::string why) { finish(End::cut, std::move(why)); }
+  // Cuts it if the secrets for its destination are no longer those that it began with.
+  virtual void secrets_changed() = 0;
+  // Whether its client seems to have given up on a server that does nothing. TCP does not say for sure, so such a one
+  // is cut only when another needs its place.
+  virtual bool seems_abandoned() const = 0;
+
+ protected:
+  using End = Traffic::End;
+  using Clock = std::chrono::steady_clock;
+  // While closing, the client gets what is left for it, and what it sends is dropped.
+  enum class Phase { head, connecting, relaying, closing, ended };
+
+  // Past this many bytes on their way to one side, no more are read from the other.
+  static constexpr size_t kMaxBuffered = 256 << 10;
+  // A client that has closed its connection looks like one that has only finished sending. One that has gone in the
+  // middle of sending shows nothing at all, since its end waits behind the bytes that the server does not take.
+  static constexpr auto kSilenceAfterEnd = std::chrono::seconds(1);
+  static constexpr auto kSilenceWhileStuck = std::chrono::seconds(15);
+
+  explicit Connection(Proxy& proxy) : proxy_(proxy), supervisor_(proxy.supervisor_), timer_(proxy.loop_) {}
+
+  // A callback that does nothing from that phase on.
+  template <typename Self, typename... Args>
+  auto bound(void (Self::*method)(Args...), Phase until = Phase::closing) {
+    return [weak = weak_from_this(), method, until](Args... args) {
+      const std::shared_ptr<Connection> self = weak.lock();
+      if (self && self->phase_ < until) (static_cast<Self&>(*self).*method)(std::move(args)...);
+    };
+  }
+
+  // Has the supervisor judge it, and calls `decided` or `refuse`.
+  void ask(const ProxyRequest& request, bool is_first);
+  virtual void decided(const ConnectionDecision& decision, bool is_first) = 0;
+  virtual void refuse(int status, End end, const std::string& why) = 0;
+  bool decision_is_stale() const { return epoch_ != proxy_.epoch_; }
+  void when_labelled(net::Task task) { proxy_.links_.when_labelled(std::move(task)); }
+
+  void finish(End end, std::string problem);
+  // Closes its streams, and tells the supervisor how it went.
+  virtual void shut_down(End end, std::string problem) = 0;
+
+  void note_movement() { moved_ = Clock::now(); }
+  Clock::duration silence() const { return Clock::now() - moved_; }
+
+  Proxy& proxy_;                            // may be gone once this has ended
+  std::shared_ptr<Supervisor> supervisor_;  // which may be needed even then
+  net::Timer timer_;
+  net::Pending dialling_;
+  Phase phase_ = Phase::head;
+  uint64_t epoch_ = 0;  // of its latest decision
+  bool client_ended_ = false;
 
  private:
-  enum class Phase { head, connecting, relaying, ended };
-
-  template <typename... Args>
-  auto bound(void (Connection::*method)(Args...));
-
-  void client_sent(std::string_view bytes);
-  void client_ended();
-  void read_head();
-  bool leads_to_secrets() const;
-  void intercept();
-  void judge();
-  void ruled(Result<ConnectionDecision> ruling);
-  void dialled(Dialled dialled);
-  void send_outgoing();
-  void release_outgoing();
-  bool opening_is_acceptable();
-  void server_sent(std::string_view bytes);
-  void server_ended();
-  void server_gone();
-  void end_if_done();
-  void adjust_reading();
-  void peer_gone() { finish(Traffic::End::closed, ""); }
-  void timed_out() { refuse(408, Traffic::End::refused, "no request came in time"); }
-  void refuse(int status, Traffic::End end, const std::string& why);
-  void finish(Traffic::End end, std::string problem);
-
-  net::Loop& loop_;
-  Gate& gate_;
-  std::shared_ptr<Supervisor> supervisor_;
-  std::shared_ptr<net::Stream> client_;
-  std::shared_ptr<net::Stream> server_;
-  net::Timer timer_;
-  net::Pending pending_;
-
-  Phase phase_ = Phase::head;
-  net::RequestHead head_;
-  ProxyRequest wanted_;
-  std::optional<ConnectionDecision> ruling_;
-  uint64_t epoch_ = 0;    // at which it was ruled on
-  bool waiting_ = false;  // for the labels, or for a new ruling
-  std::string outgoing_;
-  bool opening_checked_ = false;
-  bool client_ended_ = false;
-  bool server_ended_ = false;
-  Traffic traffic_;
+  Clock::time_point moved_ = Clock::now();
 };
 
 }  // namespace interlock::sandbox

@@ -4,6 +4,7 @@
 
 #include "base/text/text.h"
 #include "sandbox/egress/address_filter.h"
+#include "sandbox/egress/rewrite.h"
 
 namespace interlock::sandbox {
 namespace {
@@ -11,21 +12,19 @@ namespace {
 // It owns all that calls it back.
 class Dialler {
  public:
-  Dialler(net::Loop& loop, Endpoint to, ConnectionDecision ruling, bool tunnel, std::function<void(Dialled)> done)
+  Dialler(net::Loop& loop, Endpoint to, ConnectionDecision decision, bool tunnel, std::function<void(Dialled)> done)
       : loop_(loop),
         to_(std::move(to)),
-        ruling_(std::move(ruling)),
+        decision_(std::move(decision)),
         tunnel_(tunnel),
         done_(std::move(done)),
-        timer_(loop) {
-    timer_.set(0, [this] { begin(); });
-  }
+        pending_(loop.defer([this] { begin(); })) {}
 
  private:
   void begin() {
-    if (ruling_.route) return connect(net::Addresses{*ruling_.route->host.address()});
+    if (decision_.route) return connect(net::Addresses{*decision_.route->host.address()});
     // A company proxy looks names up itself, so there is no address that we could check and then connect to.
-    if (ruling_.proxy && !to_.host.address() && !to_.host.is_loopback()) return check_addresses(net::Addresses());
+    if (decision_.proxy && !to_.host.address() && !to_.host.is_loopback()) return check_addresses(net::Addresses());
     // Only now, since a name that is looked up has already left the machine.
     resolve(to_.host, &Dialler::check_addresses);
   }
@@ -40,19 +39,19 @@ class Dialler {
     const Result<net::Addresses> own = net::own_addresses();
     if (!own || !addresses) return fail((own ? addresses : own).error().message);
     for (const IpAddress& address : *addresses) {
-      if (const auto objection = objection_to(address, *own, ruling_.internal)) {
+      if (const auto objection = objection_to(address, *own, decision_.internal)) {
         return fail(fmt::format("{} leads to {}; if that is meant, list it in `internal` or `routes` under [network]",
                                 to_.host.text(), *objection),
                     Traffic::End::refused);
       }
     }
-    if (ruling_.proxy) return resolve(ruling_.proxy->endpoint.host, &Dialler::connect);
+    if (decision_.proxy) return resolve(decision_.proxy->endpoint.host, &Dialler::connect);
     connect(std::move(addresses));
   }
 
   void connect(Result<net::Addresses> addresses) {
     if (!addresses) return fail(addresses.error().message);
-    const Endpoint& next = ruling_.route ? *ruling_.route : ruling_.proxy ? ruling_.proxy->endpoint : to_;
+    const Endpoint& next = decision_.route ? *decision_.route : decision_.proxy ? decision_.proxy->endpoint : to_;
     pending_ = net::connect_tcp(loop_, std::move(*addresses), next.port,
                                 [this](Result<Fd> socket) { connected(std::move(socket)); });
   }
@@ -60,10 +59,10 @@ class Dialler {
   void connected(Result<Fd> socket) {
     if (!socket) return fail(to_.text() + ": " + socket.error().message);
     stream_ = net::Stream::adopt(loop_, std::move(*socket));
-    if (!tunnel_ || !ruling_.proxy) return finish({std::move(stream_)});
+    if (!tunnel_ || !decision_.proxy) return finish({std::move(stream_)});
     const auto hung_up = [this] { fail("the company proxy hung up"); };
     stream_->start({.data = [this](std::string_view bytes) { read_answer(bytes); }, .end = hung_up, .broken = hung_up});
-    stream_->write(forwarded_head({"CONNECT", "", "HTTP/1.1"}, {to_}, false, ruling_.proxy));
+    stream_->write(forwarded_head({"CONNECT", "", "HTTP/1.1"}, {to_}, false, decision_.proxy));
   }
 
   void read_answer(std::string_view bytes) {
@@ -86,10 +85,9 @@ class Dialler {
 
   net::Loop& loop_;
   Endpoint to_;
-  ConnectionDecision ruling_;
+  ConnectionDecision decision_;
   bool tunnel_;
   std::function<void(Dialled)> done_;
-  net::Timer timer_;
   net::Pending pending_;
   std::shared_ptr<net::Stream> stream_;
   std::string answer_;  // of the company proxy
@@ -97,9 +95,9 @@ class Dialler {
 
 }  // namespace
 
-net::Pending dial(net::Loop& loop, const Endpoint& to, const ConnectionDecision& ruling, bool tunnel,
+net::Pending dial(net::Loop& loop, const Endpoint& to, const ConnectionDecision& decision, bool tunnel,
                   std::function<void(Dialled)> done) {
-  return std::make_shared<Dialler>(loop, to, ruling, tunnel, std::move(done));
+  return std::make_shared<Dialler>(loop, to, decision, tunnel, std::move(done));
 }
 
 }  // namespace interlock::sandbox

@@ -22,7 +22,7 @@ struct Dialled {
 // Reaches a destination that has been allowed: looks its name up, checks every address, and connects to one of those.
 // With `tunnel`, a company proxy is asked for one; without, the stream may lead to that proxy itself. `done` is never
 // called from inside this.
-[[nodiscard]] net::Pending dial(net::Loop& loop, const Endpoint& to, const ConnectionDecision& ruling, bool tunnel,
+[[nodiscard]] net::Pending dial(net::Loop& loop, const Endpoint& to, const ConnectionDecision& decision, bool tunnel,
                                 std::function<void(Dialled)> done);
 
 }  // namespace interlock::sandbox

@@ -20,25 +20,12 @@ Strings secret_values(const Credentials& credentials) {
 
 }  // namespace
 
-// A callback that does nothing from that phase on.
-template <typename... Args>
-auto Interception::bound(void (Interception::*method)(Args...), Phase until) {
-  return [weak = weak_from_this(), method, until](Args... args) {
-    const std::shared_ptr<Interception> self = weak.lock();
-    if (self && self->phase_ < until) (*self.*method)(std::move(args)...);
-  };
-}
-
-Interception::Interception(net::Loop& loop, Gate& gate, std::shared_ptr<Supervisor> supervisor, const Endpoint& to,
-                           std::shared_ptr<net::TlsStream> client)
-    : loop_(loop),
-      gate_(gate),
-      supervisor_(std::move(supervisor)),
+Interception::Interception(Proxy& proxy, const Endpoint& to, std::shared_ptr<net::TlsStream> client)
+    : Connection(proxy),
       to_(to),
-      credentials_(gate.secrets().bound_to(to)),
+      credentials_(proxy.secrets().bound_to(to)),
       masker_(secret_values(credentials_)),
-      client_(std::move(client)),
-      timer_(loop) {}
+      client_(std::move(client)) {}
 
 void Interception::start() {
   const auto gone = bound(&Interception::client_gone, Phase::ended);
@@ -47,7 +34,7 @@ void Interception::start() {
 }
 
 void Interception::secrets_changed() {
-  if (gate_.secrets().bound_to(to_) != credentials_) cut("the secrets for this destination changed");
+  if (proxy_.secrets().bound_to(to_) != credentials_) cut("the secrets for this destination changed");
 }
 
 // The end of a client's input ends this at once.
@@ -69,63 +56,45 @@ void Interception::client_sent(std::string_view bytes) {
 
 void Interception::read_request() {
   Result<std::optional<net::MessageHead>> head = request_reader_->read_head(from_client_);
-  if (!head) return refuse(400, Traffic::End::refused, "the request is refused: " + head.error().message);
+  if (!head) return refuse(400, End::refused, "the request is refused: " + head.error().message);
   if (!*head) return;
   Result<Rewritten> rewritten = rewrite_request(**head, to_, credentials_);
-  if (!rewritten) return refuse(400, Traffic::End::refused, rewritten.error().message);
+  if (!rewritten) return refuse(400, End::refused, rewritten.error().message);
   timer_.cancel();
-  exchange_ = std::make_unique<Exchange>(Exchange{std::move(**head), std::move(rewritten->wanted),
+  exchange_ = std::make_unique<Exchange>(Exchange{std::move(**head), std::move(rewritten->request),
                                                   rewritten->expects_continue, std::move(rewritten->head)});
   read_request_body();
-  gate_.when_labelled(bound(&Interception::judge));
+  when_labelled(bound(&Interception::judge));
 }
 
 void Interception::read_request_body() {
   if (request_reader_->is_done()) return;  // what has come is the next request
   const Result<std::string> body = request_reader_->read_body(from_client_);
-  if (!body) return refuse(400, Traffic::End::refused, "the request is refused: " + body.error().message);
-  const bool in_chunks = !exchange_->request.length;
+  if (!body) return refuse(400, End::refused, "the request is refused: " + body.error().message);
+  const bool in_chunks = !exchange_->head.length;
   exchange_->outgoing += in_chunks ? net::as_chunk(*body) : *body;
   if (in_chunks && request_reader_->is_done()) exchange_->outgoing += net::kLastChunk;
   send_outgoing();
 }
 
-void Interception::judge() {
-  const auto cancelled = [weak = weak_from_this()] {
-    const std::shared_ptr<Interception> self = weak.lock();
-    return !self || self->phase_ != Phase::open;
-  };
-  // Not `bound`: a ruling that comes too late still has to be closed in the record.
-  supervisor_->judge(exchange_->wanted, cancelled,
-                     [self = shared_from_this(), wanted = exchange_->wanted, is_first = !exchange_->ruling](
-                         Result<ConnectionDecision> ruling) { self->ruled(wanted, is_first, std::move(ruling)); });
-}
-
-void Interception::ruled(const ProxyRequest& wanted, bool is_first, Result<ConnectionDecision> ruling) {
-  if (phase_ != Phase::open) {
-    if (ruling && is_first)
-      supervisor_->connection_ended(wanted, *ruling, {ruling->allowed() ? Traffic::End::cut : Traffic::End::refused});
-    return;
-  }
-  if (!ruling) return refuse(503, Traffic::End::cut, ruling.error().message);
-  exchange_->epoch = gate_.epoch();
-  if (is_first) exchange_->ruling = *ruling;
-  if (!ruling->allowed()) return refuse(403, is_first ? Traffic::End::refused : Traffic::End::cut, ruling->refusal);
-  if (!is_first) return gate_.when_labelled(bound(&Interception::release_outgoing));
+void Interception::decided(const ConnectionDecision& decision, bool is_first) {
+  if (is_first) exchange_->decision = decision;
+  if (!decision.allowed()) return refuse(403, is_first ? End::refused : End::cut, decision.refusal);
+  if (!is_first) return when_labelled(bound(&Interception::release_outgoing));
   // After a reload, the destination may be somewhere else.
-  exchange_->reuses_server = server_ && server_epoch_ == exchange_->epoch;
+  exchange_->reuses_server = server_ && server_epoch_ == epoch_;
   if (exchange_->reuses_server) return begin_sending();
   drop_server();
-  server_epoch_ = exchange_->epoch;
-  dialling_ = dial(loop_, to_, *ruling, true, bound(&Interception::dialled));
+  server_epoch_ = epoch_;
+  dialling_ = dial(proxy_.loop_, to_, decision, true, bound(&Interception::dialled));
 }
 
 void Interception::dialled(Dialled dialled) {
   dialling_.reset();
   if (!dialled.stream) return refuse(dialled.status(), dialled.end, dialled.problem);
   Result<std::shared_ptr<net::TlsStream>> server = net::TlsStream::connect(
-      loop_, {std::move(dialled.stream), std::move(dialled.early), bound(&Interception::begin_sending)}, to_.host,
-      credentials_.front().authorities);
+      proxy_.loop_, {std::move(dialled.stream), std::move(dialled.early), bound(&Interception::begin_sending)},
+      to_.host, credentials_.front().authorities);
   if (!server) return server_failed(server.error().message);
   server_ = std::move(*server);
   server_->start({bound(&Interception::server_sent), bound(&Interception::server_ended),
@@ -136,7 +105,7 @@ void Interception::dialled(Dialled dialled) {
 // The server is verified.
 void Interception::begin_sending() {
   timer_.cancel();
-  gate_.admitted(*exchange_->ruling);
+  proxy_.links_.take_in(exchange_->decision->labels);
   if (exchange_->expects_continue) client_->write("HTTP/1.1 100 Continue\r\n\r\n");
   exchange_->waiting = false;
   send_outgoing();
@@ -144,11 +113,11 @@ void Interception::begin_sending() {
 
 void Interception::send_outgoing() {
   if (exchange_->outgoing.empty() || std::exchange(exchange_->waiting, true)) return;
-  gate_.when_labelled(bound(&Interception::release_outgoing));
+  when_labelled(bound(&Interception::release_outgoing));
 }
 
 void Interception::release_outgoing() {
-  if (exchange_->epoch != gate_.epoch()) return judge();
+  if (decision_is_stale()) return judge();
   exchange_->waiting = false;
   exchange_->traffic.sent += exchange_->outgoing.size();
   server_->write(std::exchange(exchange_->outgoing, ""));
@@ -156,7 +125,7 @@ void Interception::release_outgoing() {
 }
 
 void Interception::server_sent(std::string_view bytes) {
-  if (!exchange_ || !exchange_->ruling) return drop_server();  // it answers nothing that was asked
+  if (!exchange_ || !exchange_->decision) return drop_server();  // it answers nothing that was asked
   if (exchange_->traffic.sent == 0) return server_failed("it spoke before it was asked");
   exchange_->traffic.received += bytes.size();
   from_server_ += bytes;
@@ -170,7 +139,7 @@ Result<void> Interception::read_response() {
   while (!exchange.response) {
     if (!exchange.response_reader) {
       exchange.response_reader =
-          net::MessageReader::of(exchange.request.method == "HEAD" ? Reading::response_to_head : Reading::response);
+          net::MessageReader::of(exchange.head.method == "HEAD" ? Reading::response_to_head : Reading::response);
     }
     TRY_SET(std::optional<net::MessageHead> head, exchange.response_reader->read_head(from_server_));
     if (!head) return {};
@@ -179,7 +148,7 @@ Result<void> Interception::read_response() {
       continue;
     }
     // An answer that comes before all of the request has gone leaves both connections out of step.
-    exchange.closes = !exchange.request.keep_alive || !request_reader_->is_done() || !exchange.outgoing.empty();
+    exchange.closes = !exchange.head.keep_alive || !request_reader_->is_done() || !exchange.outgoing.empty();
     TRY_SET(const std::string text, rewrite_response(*head, exchange.closes));
     client_->write(masker_.pass(text));  // it ends a line, so none of it waits
     exchange.response = std::move(head);
@@ -199,7 +168,7 @@ void Interception::end_response() {
   if (response.has_body && !response.length) client_->write(net::kLastChunk);
   if (!response.keep_alive || !from_server_.empty() || server_->queued() > 0) drop_server();
   const bool closes = exchange_->closes;
-  end_exchange(Traffic::End::closed, "");
+  end_exchange(End::closed, "");
   closes ? close() : await_request();
 }
 
@@ -210,16 +179,16 @@ void Interception::server_ended() {
 }
 
 void Interception::server_broke() {
-  if (!exchange_ || !exchange_->ruling) return drop_server();  // the next request gets a new one
+  if (!exchange_ || !exchange_->decision) return drop_server();  // the next request gets a new one
   const std::string why = server_->problem().empty() ? "it hung up before its answer was whole" : server_->problem();
   // A server may close an idle connection just as it is used again. Clients know what to do if they see the same.
-  if (exchange_->reuses_server && exchange_->traffic.received == 0) return finish(Traffic::End::unreachable, why);
+  if (exchange_->reuses_server && exchange_->traffic.received == 0) return finish(End::unreachable, why);
   server_failed(why);
 }
 
 void Interception::server_failed(const std::string& why) {
   const bool is_about_trust = contains(why, "its certificate");
-  refuse(502, Traffic::End::unreachable,
+  refuse(502, End::unreachable,
          fmt::format("{}: {}{}", to_.text(), why,
                      is_about_trust ? "; nothing was sent. A private authority is named with `secrets set --ca`" : ""));
 }
@@ -244,18 +213,18 @@ void Interception::adjust_reading() {
 }
 
 // If a response has begun, it stays short of its length or its last chunk. What the masker still holds is never shown.
-void Interception::refuse(int status, Traffic::End end, const std::string& why) {
+void Interception::refuse(int status, End end, const std::string& why) {
   if (!exchange_ || !exchange_->response) client_->write(net::text_response(status, "Interlock: " + why + "\n"));
   end_exchange(end, why);
   close();
 }
 
-void Interception::end_exchange(Traffic::End end, std::string problem) {
+void Interception::end_exchange(End end, std::string problem) {
   const std::unique_ptr<Exchange> exchange = std::move(exchange_);
-  if (!exchange || !exchange->ruling) return;
+  if (!exchange || !exchange->decision) return;
   exchange->traffic.end = end;
   exchange->traffic.problem = std::move(problem);
-  supervisor_->connection_ended(exchange->wanted, *exchange->ruling, exchange->traffic);
+  supervisor_->connection_ended(exchange->request, *exchange->decision, exchange->traffic);
 }
 
 void Interception::close() {
@@ -268,14 +237,10 @@ void Interception::close() {
   adjust_reading();
 }
 
-void Interception::finish(Traffic::End end, std::string problem) {
-  if (std::exchange(phase_, Phase::ended) == Phase::ended) return;
-  const std::shared_ptr<Interception> self = shared_from_this();
-  timer_.cancel();
+void Interception::shut_down(End end, std::string problem) {
   drop_server();
   client_->close_after_writing();
   end_exchange(end, std::move(problem));
-  gate_.forget(self);
 }
 
 }  // namespace interlock::sandbox

@@ -27,6 +27,12 @@ bool is_framing(std::string_view key) {
                                                      "te", "trailer", "expect", "content-length", "transfer-encoding"});
 }
 
+bool is_for_this_hop(const std::string& name) {
+  const std::string folded = lower(name);
+  return folded == "host" || folded == "connection" || folded == "keep-alive" || folded == "upgrade" ||
+         folded.starts_with("proxy-");
+}
+
 // With these a value could come back compressed, recoded or in pieces.
 bool defeats_masking(std::string_view key) {
   return key.ends_with("-range") || is_among(key, {"range", "accept-encoding", "accept-charset", "a-im"});
@@ -131,6 +137,36 @@ Inspected inspected(const net::MessageHead& request, const Credentials& bound,
 }
 
 }  // namespace
+
+Result<ProxyRequest> read_proxy_request(const net::RequestHead& head) {
+  if (head.method == "CONNECT") {
+    TRY_SET(const Endpoint to, Endpoint::parse(head.target));
+    if (to.port == 0) return invalid("there is no port 0");
+    return ProxyRequest{to, {}, head.method};
+  }
+  if (head.target.starts_with('/')) return invalid("this is a proxy: ask it for a whole URL, or CONNECT");
+  TRY_SET(const Url url, Url::parse(head.target));
+  if (url.scheme != "http") return invalid("only http URLs are fetched for you; use CONNECT for anything else");
+  return ProxyRequest{url.endpoint, url, head.method, head.body_bytes != 0};
+}
+
+std::string forwarded_head(const net::RequestHead& head, const ProxyRequest& request, bool plain_get,
+                           const std::optional<CompanyProxy>& proxy) {
+  const bool usual_port = request.url && request.to.port == kHttpPort;
+  const std::string host = usual_port ? request.to.host.text() : request.to.text();
+  net::RequestHead sent{head.method, host, plain_get ? "HTTP/1.1" : head.version, {{"Host", host}}};
+  if (request.url) {
+    // The spelling that was judged, so that the server cannot read the path in another way.
+    sent.target = (proxy ? "http://" + host : "") + request.url->target;
+    sent.headers.push_back({"Connection", "close"});
+    if (plain_get) sent.headers.insert(sent.headers.end(), {{"User-Agent", "interlock"}, {"Accept", "*/*"}});
+    for (const net::Header& header : head.headers) {
+      if (!plain_get && !is_for_this_hop(header.name)) sent.headers.push_back(header);
+    }
+  }
+  if (proxy && !proxy->authorization.empty()) sent.headers.push_back({"Proxy-Authorization", proxy->authorization});
+  return sent.text();
+}
 
 bool can_carry_secret(std::string_view header) {
   const std::string key = header_key(header);

@@ -1,17 +1,25 @@
-// What becomes of a request to a destination that has secrets, and of the head of its response. Pure.
+// Reads a client's request and writes the one that goes on. If the destination has secrets, the head of its response is
+// rewritten too. Pure.
 #pragma once
 
 #include <string>
 
-#include "net/http/http_reader.h"
+#include "net/http/http.h"
 #include "sandbox/interface/credential.h"
 #include "sandbox/interface/proxy_request.h"
 
 namespace interlock::sandbox {
 
+Result<ProxyRequest> read_proxy_request(const net::RequestHead& head);
+
+// The head that goes to the server, or to `proxy`. It names the host that was judged, whatever the client's Host header
+// said, and ends the connection after this one request. With `plain_get`, none of the client's headers go along.
+std::string forwarded_head(const net::RequestHead& head, const ProxyRequest& request, bool plain_get,
+                           const std::optional<CompanyProxy>& proxy);
+
 struct Rewritten {
-  ProxyRequest wanted;  // to be judged. It holds no value
-  std::string head;     // for the verified server alone
+  ProxyRequest request;  // to be judged. It holds no value
+  std::string head;      // for the verified server alone
   bool expects_continue = false;
 };
 

@@ -5,9 +5,9 @@
 namespace interlock::sandbox {
 namespace {
 
-using Kind = Opening::Kind;
+using Kind = TunnelStart::Kind;
 
-constexpr size_t kMaxOpeningBytes = 64 << 10;
+constexpr size_t kMaxStartBytes = 64 << 10;
 constexpr uint8_t kFirstContentType = 20;
 constexpr uint8_t kHandshake = 22;
 constexpr uint8_t kLastContentType = 24;
@@ -34,30 +34,30 @@ struct Reader {
   std::string_view sized(size_t width) { return take(number(width)); }
 };
 
-Opening read_hello(std::string_view body) {
+TunnelStart read_hello(std::string_view body) {
   Reader hello{body};
   hello.take(2 + 32);  // version and random
   hello.sized(1);      // session
   hello.sized(2);      // ciphers
   hello.sized(1);      // compression
   Reader extensions{hello.rest.empty() ? "" : hello.sized(2)};
-  Opening opening{Kind::hello};
+  TunnelStart start{Kind::hello};
   while (!extensions.rest.empty()) {
     const size_t type = extensions.number(2);
     Reader content{extensions.sized(2)};
     if (type != kServerName) continue;
     Reader names{content.sized(2)};
     // With two names, we and the server might each take a different one.
-    if (!opening.name.empty() || names.number(1) != 0) return {Kind::malformed};
-    opening.name = names.sized(2);
-    if (opening.name.empty() || !names.rest.empty() || !content.rest.empty()) return {Kind::malformed};
+    if (!start.name.empty() || names.number(1) != 0) return {Kind::malformed};
+    start.name = names.sized(2);
+    if (start.name.empty() || !names.rest.empty() || !content.rest.empty()) return {Kind::malformed};
   }
-  return hello.ok && extensions.ok && hello.rest.empty() ? opening : Opening{Kind::malformed};
+  return hello.ok && extensions.ok && hello.rest.empty() ? start : TunnelStart{Kind::malformed};
 }
 
 }  // namespace
 
-Opening read_opening(std::string_view bytes) {
+TunnelStart read_tunnel_start(std::string_view bytes) {
   if (bytes.empty()) return {};
   const auto first = static_cast<uint8_t>(bytes[0]);
   if (first < kFirstContentType || first > kLastContentType) return {Kind::not_tls};
@@ -76,7 +76,7 @@ Opening read_opening(std::string_view bytes) {
     const std::string_view body = message.sized(3);
     if (message.ok) return read_hello(body);
   }
-  return {bytes.size() > kMaxOpeningBytes ? Kind::malformed : Kind::incomplete};
+  return {bytes.size() > kMaxStartBytes ? Kind::malformed : Kind::incomplete};
 }
 
 }  // namespace interlock::sandbox

@@ -7,7 +7,7 @@
 
 namespace interlock::sandbox {
 
-struct Opening {
+struct TunnelStart {
   enum class Kind {
     incomplete,  // more bytes are needed to tell
     not_tls,
@@ -19,6 +19,6 @@ struct Opening {
 };
 
 // `bytes` are all that the client has sent so far.
-Opening read_opening(std::string_view bytes);
+TunnelStart read_tunnel_start(std::string_view bytes);
 
 }  // namespace interlock::sandbox

@@ -34,7 +34,7 @@ class Job {
   bool delivered() const { return !socket_; }
   const timespec& started() const { return started_; }
 
-  Labels taint;
+  Labels labels;  // that it has taken in
 
  private:
   bool read_output(Descriptor& source, Message type);

@@ -4,14 +4,14 @@
 #include <map>
 #include <string>
 
-#include "sandbox/channel/opens.h"
+#include "sandbox/channel/open_filter.h"
 #include "sandbox/guest/flow.h"
 #include "sandbox/guest/scratch.h"
 
 namespace interlock::sandbox::guest {
 
-// Sees which marked files are opened, and tells the daemon. The watch is held inside the sandbox because only there is
-// an open told from a mere listing, and seen however the file is then read.
+// Sees which labelled files are opened, and tells the daemon. The watch is held inside the sandbox because only there
+// is an open told from a mere listing, and seen however the file is then read.
 class Watcher {
  public:
   Watcher();
@@ -28,7 +28,7 @@ class Watcher {
   // Labels the scratch files that a command has changed, so that a copy made through /tmp stays what it was.
   void watch_scratch(const Scratch::Changes& changes, Labels labels);
 
-  // Opens that were reported for earlier commands count for a new one too, if it makes them again.
+  // OpenFilter that were reported for earlier commands count for a new one too, if it makes them again.
   void begin_command();
   // Reports the opens so far. Returns the labels that the running commands have taken.
   Labels check();
@@ -55,7 +55,7 @@ class Watcher {
   std::map<std::string, int> folders_;  // the watches of those with files that are watched by name
   Labels highest_;                      // of all that are watched
   Labels unwatched_;                    // of files that could not be, and so count as opened by every command
-  Opens opens_;
+  OpenFilter opens_;
   std::deque<Frame> untold_;
   size_t unanswered_ = 0;
 };

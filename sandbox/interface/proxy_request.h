@@ -1,4 +1,4 @@
-// What a sandbox asks of the proxy, and what is sent on for it. Pure.
+// What a sandbox asks of the proxy, and the company's proxy that it may have to go through. Pure.
 #pragma once
 
 #include <cstdint>
@@ -8,9 +8,10 @@
 #include "base/result.h"
 #include "base/text/text.h"
 #include "base/url/host.h"
-#include "net/http/http.h"
 
 namespace interlock::sandbox {
+
+constexpr uint16_t kHttpPort = 80;
 
 // What else is known of a request whose TLS the proxy has ended.
 struct Inspected {
@@ -39,12 +40,5 @@ struct CompanyProxy {
 
 // Whether a no_proxy list, as curl reads one, exempts this host.
 bool is_exempt(std::string_view no_proxy, const Host& host);
-
-Result<ProxyRequest> read_proxy_request(const net::RequestHead& head);
-
-// The head that goes to the server, or to `proxy`. It names the host that was judged, whatever the client's Host header
-// said, and ends the connection after this one request. With `bare`, none of the client's headers go along.
-std::string forwarded_head(const net::RequestHead& head, const ProxyRequest& wanted, bool bare,
-                           const std::optional<CompanyProxy>& proxy);
 
 }  // namespace interlock::sandbox

@@ -94,7 +94,7 @@ class Run {
   std::shared_ptr<net::Stream> stream_;
   Fd theirs_;
   net::Timer timer_;
-  FrameReader frames_{kMaxFrameFromInit};
+  FrameReader frames_{kMaxFrameToDaemon};
   std::optional<Control> control_;
   std::optional<Outcome> stopped_;
   std::vector<net::Task> waiting_for_room_;

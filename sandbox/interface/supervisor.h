@@ -65,8 +65,8 @@ class Supervisor {
   virtual ~Supervisor() = default;
 
   // `cancelled` tells whether the client has given up, in which case a hold need not go on.
-  virtual void judge(const ProxyRequest& wanted, std::function<bool()> cancelled, Reply<ConnectionDecision> reply) = 0;
-  virtual void connection_ended(const ProxyRequest& wanted, const ConnectionDecision& ruling,
+  virtual void judge(const ProxyRequest& request, std::function<bool()> cancelled, Reply<ConnectionDecision> reply) = 0;
+  virtual void connection_ended(const ProxyRequest& request, const ConnectionDecision& decision,
                                 const Traffic& traffic) = 0;
   // `take` gets the agent's secrets, and gets them again whenever they change, for as long as the result is kept.
   [[nodiscard]] virtual std::shared_ptr<void> follow_secrets(Reply<AgentSecrets> take) = 0;
@@ -75,7 +75,7 @@ class Supervisor {
   // is empty for files that cannot be named, whose labels may be only assumed.
   virtual void opened(const std::string& path, Labels labels, Reply<void> done) = 0;
 
-  // The same, with the stains of another folder of the host's in place of the workspace's.
+  // The same, with the labels of another folder of the host's in place of the workspace's.
   virtual std::shared_ptr<Supervisor> for_folder(const std::string& folder) = 0;
   virtual void load_file_labels(Reply<FileLabels> reply) = 0;
   // No labels means that the path is clean again.

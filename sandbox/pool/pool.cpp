@@ -17,9 +17,17 @@ constexpr Millis kRefillDelay = 250;
 // Still followed after their last sandbox has gone, so that the next session needs no scan.
 constexpr size_t kSpareWorkspaces = 8;
 // For each place in the usual pool.
-constexpr size_t kExpectedKinds = 4;
+constexpr size_t kPrewarmedKinds = 4;
 
-bool is_pooled(const Sandbox& box) { return !box.tenant() && !box.is_ending(); }
+bool is_pooled(const Sandbox& sandbox) { return !sandbox.tenant() && !sandbox.is_ending(); }
+
+// The sandbox that has been idle longest gives way, unless one is ending already. Its session loses only its scratch
+// files.
+void evict_one(const std::list<std::shared_ptr<Sandbox>>& sandboxes) {
+  if (std::ranges::any_of(sandboxes, &Sandbox::is_ending)) return;
+  const auto rank = [](const auto& one) { return std::tuple(!one->is_idle(), !is_pooled(*one), one->last_used()); };
+  if (Sandbox& oldest = **std::ranges::min_element(sandboxes, {}, rank); oldest.is_idle()) oldest.end({});
+}
 
 bool serves(const Workspace& workspace, const WorkspaceSpec& wanted) {
   const WorkspaceSpec& own = workspace.spec();
@@ -36,7 +44,7 @@ void Pool::configure(BootSpec usual) {
   if (usual != usual_) prewarmed_.clear();
   usual_ = std::move(usual);
   pool_failed_ = false;
-  for (const std::shared_ptr<Sandbox>& box : boxes_) box->reconsider();
+  for (const std::shared_ptr<Sandbox>& sandbox : sandboxes_) sandbox->reconsider();
   trim_pool();
 }
 
@@ -44,28 +52,29 @@ void Pool::prewarm(const BootSpec& spec) {
   if (spec != usual_ && (prewarmed_.empty() || prewarmed_.front() != spec)) {
     prewarmed_.remove(spec);
     prewarmed_.push_front(spec);
-    if (prewarmed_.size() > kExpectedKinds * usual_.settings.pool) prewarmed_.pop_back();
+    if (prewarmed_.size() > kPrewarmedKinds * usual_.settings.pool) prewarmed_.pop_back();
   }
   trim_pool();
 }
 
 void Pool::trim_pool() {
-  for (const std::shared_ptr<Sandbox>& box : boxes_) {
-    if (is_pooled(*box) && box->spec() != usual_ && std::ranges::count(prewarmed_, box->spec()) == 0) box->end({});
+  for (const std::shared_ptr<Sandbox>& sandbox : sandboxes_) {
+    if (is_pooled(*sandbox) && sandbox->spec() != usual_ && std::ranges::count(prewarmed_, sandbox->spec()) == 0)
+      sandbox->end({});
   }
   filler_.set(kRefillDelay, [this] { fill_pool(); });
 }
 
-void Pool::run(Request order, std::shared_ptr<Run> run) {
+void Pool::run(Request request, std::shared_ptr<Run> run) {
   if (closing_) return run->finish(Outcome::of(Kind::stopped, "the daemon is shutting down"));
-  queue_.push_back({std::move(order), std::move(run)});
-  attend();
+  queue_.push_back({std::move(request), std::move(run)});
+  schedule();
 }
 
 Result<std::shared_ptr<Sandbox>> Pool::boot(const BootSpec& spec) {
-  TRY_SET(std::shared_ptr<Sandbox> box, Sandbox::boot(loop_, runner_, spec, [this] { attend(); }));
-  boxes_.push_back(box);
-  return box;
+  TRY_SET(std::shared_ptr<Sandbox> sandbox, Sandbox::boot(loop_, runner_, spec, [this] { schedule(); }));
+  sandboxes_.push_back(sandbox);
+  return sandbox;
 }
 
 std::vector<std::shared_ptr<Workspace>> Pool::open_workspaces() {
@@ -91,72 +100,65 @@ Result<std::shared_ptr<Workspace>> Pool::workspace_for(const WorkspaceSpec& spec
 }
 
 Result<bool> Pool::place(const Waiting& waiting) {
-  const Request& order = waiting.order;
-  if (const auto own = sessions_.find(order.session); own != sessions_.end() && !own->second->is_ending()) {
-    Sandbox& box = *own->second;
+  const Request& request = waiting.request;
+  if (const auto own = sessions_.find(request.session); own != sessions_.end() && !own->second->is_ending()) {
+    Sandbox& sandbox = *own->second;
     // A sandbox keeps the limits and watches that it started with, so it may have to make way for a new one.
-    if (box.spec() == order.boot && serves(*box.tenant()->workspace, order.workspace) &&
-        std::ranges::all_of(box.tenant()->beside, &Workspace::is_in_place)) {
-      box.run(waiting.run);
+    if (sandbox.spec() == request.boot && serves(*sandbox.tenant()->workspace, request.workspace) &&
+        std::ranges::all_of(sandbox.tenant()->extra_folders, &Workspace::is_in_place)) {
+      sandbox.run(waiting.run);
       return true;
     }
-    if (box.has_commands()) return false;
-    box.end({});
+    if (sandbox.has_commands()) return false;
+    sandbox.end({});
   }
-  if (!make_room_in_share(order)) return false;
-  const auto pooled =
-      std::ranges::find_if(boxes_, [&](const auto& box) { return is_pooled(*box) && box->spec() == order.boot; });
-  if (pooled == boxes_.end() && !make_room()) return false;
-  TRY_SET(std::shared_ptr<Workspace> workspace, workspace_for(order.workspace, order.supervisor));
-  std::vector<std::shared_ptr<Workspace>> beside;
-  for (const WorkspaceSpec& spec : order.workspace.extra_folders) {
-    TRY_SET(std::shared_ptr<Workspace> folder, workspace_for(spec, order.supervisor->for_folder(spec.folder)));
-    beside.push_back(std::move(folder));
+  if (!make_room_in_share(request)) return false;
+  const auto pooled = std::ranges::find_if(
+      sandboxes_, [&](const auto& sandbox) { return is_pooled(*sandbox) && sandbox->spec() == request.boot; });
+  if (pooled == sandboxes_.end() && !make_room()) return false;
+  TRY_SET(std::shared_ptr<Workspace> workspace, workspace_for(request.workspace, request.supervisor));
+  std::vector<std::shared_ptr<Workspace>> extra_folders;
+  for (const WorkspaceSpec& spec : request.workspace.extra_folders) {
+    TRY_SET(std::shared_ptr<Workspace> folder, workspace_for(spec, request.supervisor->for_folder(spec.folder)));
+    extra_folders.push_back(std::move(folder));
   }
-  TRY_SET(const std::shared_ptr<Sandbox> box, pooled != boxes_.end() ? *pooled : boot(order.boot));
-  box->assign({order.supervisor, std::move(workspace), order.mount_point, std::move(beside)});
-  box->run(waiting.run);
-  sessions_[order.session] = box;
-  agents_[order.session] = order.agent;
-  prewarm(order.boot);
+  TRY_SET(const std::shared_ptr<Sandbox> sandbox, pooled != sandboxes_.end() ? *pooled : boot(request.boot));
+  sandbox->assign(
+      {request.agent, request.supervisor, std::move(workspace), request.mount_point, std::move(extra_folders)});
+  sandbox->run(waiting.run);
+  sessions_[request.session] = sandbox;
+  prewarm(request.boot);
   return true;
 }
 
-// At the cap, the sandbox that has been idle longest gives way. Its session loses only its scratch files.
 bool Pool::make_room() {
-  if (boxes_.size() < static_cast<size_t>(usual_.settings.max)) return true;
-  if (std::ranges::any_of(boxes_, [](const auto& box) { return box->is_ending(); })) return false;
-  const auto rank = [](const auto& box) { return std::tuple(!box->is_idle(), !is_pooled(*box), box->last_used()); };
-  Sandbox& oldest = **std::ranges::min_element(boxes_, {}, rank);
-  if (oldest.is_idle()) oldest.end({});
+  if (std::ssize(sandboxes_) < usual_.settings.max) return true;
+  evict_one(sandboxes_);
   return false;
 }
 
 // An agent that has its share takes from its own idle sandboxes, never from another's.
-bool Pool::make_room_in_share(const Request& order) {
-  std::vector<Sandbox*> own;
-  for (const auto& [session, agent] : agents_) {
-    if (agent == order.agent && session != order.session) own.push_back(sessions_.at(session).get());
+bool Pool::make_room_in_share(const Request& request) {
+  std::list<std::shared_ptr<Sandbox>> own;
+  for (const auto& [session, sandbox] : sessions_) {
+    if (sandbox->tenant()->agent == request.agent && session != request.session) own.push_back(sandbox);
   }
-  if (own.size() < order.share) return true;
-  if (std::ranges::any_of(own, &Sandbox::is_ending)) return false;
-  const auto rank = [](const Sandbox* box) { return std::tuple(!box->is_idle(), box->last_used()); };
-  if (Sandbox& oldest = **std::ranges::min_element(own, {}, rank); oldest.is_idle()) oldest.end({});
+  if (own.size() < request.share) return true;
+  evict_one(own);
   return false;
 }
 
-void Pool::attend() {
-  for (const std::shared_ptr<Sandbox>& box : boxes_) {
-    if (box->is_gone() || box->was_ready()) pool_failed_ = !box->was_ready();
+void Pool::schedule() {
+  for (const std::shared_ptr<Sandbox>& sandbox : sandboxes_) {
+    if (sandbox->is_gone() || sandbox->was_ready()) pool_failed_ = !sandbox->was_ready();
   }
-  boxes_.remove_if([](const auto& box) { return box->is_gone(); });
+  sandboxes_.remove_if([](const auto& sandbox) { return sandbox->is_gone(); });
   std::erase_if(sessions_, [](const auto& entry) { return entry.second->is_gone(); });
-  std::erase_if(agents_, [this](const auto& entry) { return !sessions_.contains(entry.first); });
 
   // The agent that has the fewest goes first, so that a flood does not get each place that comes free.
   std::map<std::string, int> held;
-  for (const auto& entry : agents_) ++held[entry.second];
-  std::ranges::stable_sort(queue_, {}, [&](const Waiting& waiting) { return held[waiting.order.agent]; });
+  for (const auto& entry : sessions_) ++held[entry.second->tenant()->agent];
+  std::ranges::stable_sort(queue_, {}, [&](const Waiting& waiting) { return held[waiting.request.agent]; });
   for (Waiting& waiting : std::exchange(queue_, {})) {
     const Result<bool> placed = waiting.run->is_done() ? true : place(waiting);
     if (!placed) {
@@ -166,31 +168,32 @@ void Pool::attend() {
       queue_.push_back(std::move(waiting));
     }
   }
-  for (auto& [box, done] : std::exchange(awaited_, {})) {
-    if (box ? box->is_gone() : boxes_.empty()) {
+  for (auto& [sandbox, done] : std::exchange(awaited_, {})) {
+    if (sandbox ? sandbox->is_gone() : sandboxes_.empty()) {
       done();
     } else {
-      awaited_.emplace_back(std::move(box), std::move(done));
+      awaited_.emplace_back(std::move(sandbox), std::move(done));
     }
   }
 }
 
 // One at a time, so that filling the pool never takes both cores.
 void Pool::fill_pool() {
-  if (closing_ || pool_failed_ || std::ssize(boxes_) >= usual_.settings.max) return;
+  if (closing_ || pool_failed_ || std::ssize(sandboxes_) >= usual_.settings.max) return;
   const auto pooled = [this](const BootSpec& spec) {
-    return std::ranges::count_if(boxes_, [&](const auto& box) { return is_pooled(*box) && box->spec() == spec; });
+    return std::ranges::count_if(sandboxes_,
+                                 [&](const auto& sandbox) { return is_pooled(*sandbox) && sandbox->spec() == spec; });
   };
   const auto missing = std::ranges::find(prewarmed_, 0, pooled);
   if (missing == prewarmed_.end() && pooled(usual_) >= usual_.settings.pool) return;
-  const bool booting = std::ranges::any_of(boxes_, [](const auto& box) { return !box->was_ready(); });
+  const bool booting = !std::ranges::all_of(sandboxes_, &Sandbox::was_ready);
   if (booting || boot(missing != prewarmed_.end() ? *missing : usual_))
     filler_.set(kRefillDelay, [this] { fill_pool(); });
 }
 
 void Pool::end(int64_t session, const std::string& why, net::Task done) {
   for (const Waiting& waiting : std::deque(queue_)) {
-    if (waiting.order.session == session) waiting.run->finish(Outcome::of(Kind::stopped, why));
+    if (waiting.request.session == session) waiting.run->finish(Outcome::of(Kind::stopped, why));
   }
   const auto own = sessions_.find(session);
   if (own == sessions_.end()) return done();
@@ -200,11 +203,11 @@ void Pool::end(int64_t session, const std::string& why, net::Task done) {
 
 void Pool::end_agent(const std::string& agent, const std::string& why, net::Task done) {
   std::set<int64_t> sessions;
-  for (const auto& [session, owner] : agents_) {
-    if (agent.empty() || owner == agent) sessions.insert(session);
+  for (const auto& [session, sandbox] : sessions_) {
+    if (agent.empty() || sandbox->tenant()->agent == agent) sessions.insert(session);
   }
   for (const Waiting& waiting : queue_) {
-    if (agent.empty() || waiting.order.agent == agent) sessions.insert(waiting.order.session);
+    if (agent.empty() || waiting.request.agent == agent) sessions.insert(waiting.request.session);
   }
   const net::Task one_done = [left = std::make_shared<size_t>(sessions.size() + 1), done = std::move(done)] {
     if (--*left == 0) done();
@@ -215,21 +218,21 @@ void Pool::end_agent(const std::string& agent, const std::string& why, net::Task
 
 void Pool::end_users_of(const Storage& storage, const std::string& why) {
   for (const Waiting& waiting : std::deque(queue_)) {
-    if (waiting.order.workspace.storage.get() == &storage) waiting.run->finish(Outcome::of(Kind::stopped, why));
+    if (waiting.request.workspace.storage.get() == &storage) waiting.run->finish(Outcome::of(Kind::stopped, why));
   }
   std::erase_if(queue_, [](const Waiting& waiting) { return waiting.run->is_done(); });
-  for (const std::shared_ptr<Sandbox>& box : boxes_) {
-    if (box->tenant() && box->tenant()->workspace->spec().storage.get() == &storage)
-      box->end(Outcome::of(Kind::stopped, why));
+  for (const std::shared_ptr<Sandbox>& sandbox : sandboxes_) {
+    if (sandbox->tenant() && sandbox->tenant()->workspace->spec().storage.get() == &storage)
+      sandbox->end(Outcome::of(Kind::stopped, why));
   }
 }
 
 void Pool::end_all(const std::string& why, net::Task done) {
   closing_ = true;
   for (const Waiting& waiting : std::exchange(queue_, {})) waiting.run->finish(Outcome::of(Kind::stopped, why));
-  for (const std::shared_ptr<Sandbox>& box : boxes_) box->end(Outcome::of(Kind::stopped, why));
+  for (const std::shared_ptr<Sandbox>& sandbox : sandboxes_) sandbox->end(Outcome::of(Kind::stopped, why));
   awaited_.emplace_back(nullptr, std::move(done));
-  attend();
+  schedule();
 }
 
 void Pool::reconsider(int64_t session) {
@@ -243,8 +246,8 @@ void Pool::forget_agent(const std::string& agent, uid_t user) {
 }
 
 void Pool::reconsider_agent(const std::string& agent) {
-  for (const auto& [session, owner] : agents_) {
-    if (owner == agent) reconsider(session);
+  for (const auto& [session, sandbox] : sessions_) {
+    if (sandbox->tenant()->agent == agent) sandbox->reconsider();
   }
 }
 
@@ -257,7 +260,7 @@ void Pool::relabel(const FileLabels& changes, const std::string& source) {
     const bool is_source = folder == source && std::ranges::count_if(all, is_here) == 1;
     FileLabels inside;
     for (const auto& [path, labels] : is_source ? FileLabels() : changes) {
-      // Each workspace sees a removal for itself, and word of one may come after the file is stained again.
+      // Each workspace sees a removal for itself, and word of one may come after the file is labelled again.
       if (is_within(path, folder) && (source.empty() || labels.any()))
         inside[path.substr(std::min(folder.size() + 1, path.size()))] = labels;
     }

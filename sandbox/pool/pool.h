@@ -29,12 +29,12 @@ class Pool {
   // The pool is filled with sandboxes of this kind. Those in use are left as they are.
   void configure(BootSpec usual);
 
-  // Keeps one of this kind booted too, until enough other kinds have been expected since. A sandbox's user is fixed
+  // Keeps one of this kind booted too, until enough other kinds have been asked for since. A sandbox's user is fixed
   // when it boots, so a named agent can take none from the usual pool.
   void prewarm(const BootSpec& spec);
 
   // In the session's sandbox, which it gets first if it has none. Past the cap, it waits for its turn.
-  void run(Request order, std::shared_ptr<Run> run);
+  void run(Request request, std::shared_ptr<Run> run);
 
   // `done` runs once nothing is left of the session's sandbox, or of any.
   void end(int64_t session, const std::string& why, net::Task done);
@@ -49,15 +49,15 @@ class Pool {
 
   void reconsider(int64_t session);
   void reconsider_agent(const std::string& agent);
-  // Stops following its spare workspaces, which would otherwise serve a later agent of that name, and expects its
-  // user no more.
+  // Stops following its spare workspaces, which would otherwise serve a later agent of that name, and keeps
+  // none booted for its user.
   void forget_agent(const std::string& agent, uid_t user);
-  // FileLabels have changed in the store, by absolute path on the host. The workspace at `source` knows already.
+  // Labels have changed in the store, by absolute path on the host. The workspace at `source` knows already.
   void relabel(const FileLabels& changes, const std::string& source = "");
 
  private:
   struct Waiting {
-    Request order;
+    Request request;
     std::shared_ptr<Run> run;
   };
 
@@ -67,8 +67,8 @@ class Pool {
   Result<bool> place(const Waiting& waiting);
   std::vector<std::shared_ptr<Workspace>> open_workspaces();
   bool make_room();
-  bool make_room_in_share(const Request& order);
-  void attend();
+  bool make_room_in_share(const Request& request);
+  void schedule();
   void trim_pool();
   void fill_pool();
 
@@ -80,13 +80,12 @@ class Pool {
   bool pool_failed_ = false;  // then it is not filled again until a sandbox has started
   bool closing_ = false;
 
-  std::list<std::shared_ptr<Sandbox>> boxes_;  // all that are not gone
+  std::list<std::shared_ptr<Sandbox>> sandboxes_;  // all that are not gone
   std::map<int64_t, std::shared_ptr<Sandbox>> sessions_;
-  std::map<int64_t, std::string> agents_;  // of those sessions
   std::deque<Waiting> queue_;
   std::list<std::shared_ptr<Workspace>> workspaces_;  // most recently used first
   std::list<std::weak_ptr<Workspace>> in_storage_;    // none is kept as a spare, which would keep it unlocked
-  std::list<std::pair<std::shared_ptr<Sandbox>, net::Task>> awaited_;  // without a box: all of them
+  std::list<std::pair<std::shared_ptr<Sandbox>, net::Task>> awaited_;  // without a sandbox: all of them
 };
 
 }  // namespace interlock::sandbox

@@ -94,7 +94,7 @@ Frame file_frame(std::string path, std::string content) {
 
 }  // namespace
 
-std::vector<Frame> outfit(const User& user, const SandboxSettings& settings, const AgentSecrets& secrets) {
+std::vector<Frame> environment_frames(const User& user, const SandboxSettings& settings, const AgentSecrets& secrets) {
   const Frame variables = environment(user, settings, secrets.credentials);
   if (secrets.credentials.empty()) return {variables};
   const std::string& authority = secrets.authority.certificate;
@@ -106,7 +106,7 @@ bool is_reserved_variable(const std::string& name) {
          name.starts_with("LD_") || name == "TERM" || name == "PWD";
 }
 
-std::vector<Frame> furnishings(const User& user, const std::string& git_identity) {
+std::vector<Frame> system_files(const User& user, const std::string& git_identity) {
   return {file_frame(user.home + "/.gitconfig", "[user]\n" + git_identity + "\n"),
           file_frame("/etc/passwd",
                      fmt::format("root:x:0:0::{}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n", user.home)),

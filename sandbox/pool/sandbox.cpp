@@ -4,7 +4,6 @@
 
 #include "base/os/user.h"
 #include "net/unix/unix_socket.h"
-#include "sandbox/egress/connection.h"
 #include "sandbox/pool/provision.h"
 
 namespace interlock::sandbox {
@@ -15,8 +14,6 @@ using Kind = Outcome::Kind;
 constexpr Millis kBootTimeout = 30 * kSecond;
 // An idle gVisor keeps waking up, which costs some percent of a core.
 constexpr Millis kFreezeDelay = 500;
-constexpr size_t kMaxConnections = 128;
-constexpr Millis kAdmissionRetry = 250;
 // init keeps within these by itself, so they matter only if it is no longer ours.
 constexpr int kMaxUnreadAnswers = 16384;
 constexpr size_t kMaxUnread = 64 << 20;
@@ -31,23 +28,23 @@ Sandbox::Sandbox(net::Loop& loop, BootSpec spec, Fd channel, net::Task changed)
       changed_(std::move(changed)),
       channel_(net::Stream::adopt(loop, std::move(channel))),
       deadline_(loop),
-      freezer_(loop),
-      admitter_(loop) {}
+      freezer_(loop) {}
 
 Result<std::shared_ptr<Sandbox>> Sandbox::boot(net::Loop& loop, const Runner& runner, BootSpec spec,
                                                net::Task changed) {
   TRY_SET(auto channel, net::socket_pair());
-  std::shared_ptr<Sandbox> box(new Sandbox(loop, std::move(spec), std::move(channel.first), std::move(changed)));
-  Sandbox* self = box.get();  // it owns all that calls back
-  TRY_SET(box->machine_, runner(loop, box->spec_, std::move(channel.second),
-                                [self](const Ending& ending) { self->machine_ended(ending); }));
+  std::shared_ptr<Sandbox> sandbox(new Sandbox(loop, std::move(spec), std::move(channel.first), std::move(changed)));
+  Sandbox* self = sandbox.get();  // it owns all that calls back
+  TRY_SET(sandbox->machine_, runner(loop, sandbox->spec_, std::move(channel.second),
+                                    [self](const Ending& ending) { self->machine_ended(ending); }));
   const auto died = [self] { self->fail(""); };
-  box->channel_->start({.data = [self](std::string_view bytes) { self->receive(bytes); }, .end = died, .broken = died});
-  box->deadline_.set(kBootTimeout, [self] {
+  sandbox->channel_->start(
+      {.data = [self](std::string_view bytes) { self->receive(bytes); }, .end = died, .broken = died});
+  sandbox->deadline_.set(kBootTimeout, [self] {
     self->fail(
         fmt::format("runsc did not start it within {} s; `interlock doctor` tests that", kBootTimeout / kSecond));
   });
-  return box;
+  return sandbox;
 }
 
 void Sandbox::send(const Frame& frame, Fd descriptor) {
@@ -77,18 +74,16 @@ bool Sandbox::handle(const Frame& frame) {
     fail(printable(shorten(fields[0], 300)));
   } else if (frame.type == Message::ready && !std::exchange(ready_, true)) {
     deadline_.cancel();
-    tenant_ ? move_in() : rest();
-  } else if (frame.type == Message::opened && moved_in_ && ++unanswered_ <= kMaxUnanswered) {
+    tenant_ ? attach() : rest();
+  } else if (frame.type == Message::opened && provisioned_ && ++unanswered_ <= kMaxUnanswered) {
     last_opened_ = {level_in(fields[1]), level_in(fields[2])};
     tracker_->opened(shorten(fields[0], PATH_MAX), last_opened_, [self = shared_from_this()] {
       --self->unanswered_;
       self->answer(Message::noted);
     });
-  } else if (frame.type == Message::connect && moved_in_ && acceptor_) {
-    if (unadmitted_ >= kMaxUnanswered) answer(Message::refuse);
-    unadmitted_ = std::min(unadmitted_ + 1, kMaxUnanswered);
-    admit_connections();
-  } else if (frame.type == Message::settled && moved_in_) {
+  } else if (frame.type == Message::connect && provisioned_ && proxy_->knows_secrets()) {
+    proxy_->connect();
+  } else if (frame.type == Message::settled && provisioned_) {
     // This can overtake the command's exit, which comes by another socket.
     if (lingering_.contains(frame.id)) {
       if (settling_.insert(frame.id).second) exited(frame.id, {}, false);
@@ -101,84 +96,65 @@ bool Sandbox::handle(const Frame& frame) {
   return true;
 }
 
-void Sandbox::forget(const std::shared_ptr<Passage>& passage) {
-  connections_.erase(passage);
-  if (unadmitted_ > 0) admitter_.set(0, [this] { admit_connections(); });
-}
-
-void Sandbox::admit_connections() {
-  for (; unadmitted_ > 0 && !is_ending(); --unadmitted_) {
-    if (connections_.size() >= kMaxConnections) {
-      const auto abandoned = std::ranges::find_if(connections_, &Passage::seems_abandoned);
-      if (abandoned == connections_.end()) return admitter_.set(kAdmissionRetry, [this] { admit_connections(); });
-      std::shared_ptr(*abandoned)->cut("its server was silent, and another connection needed its place");
-    }
-    accept_connection();
-  }
-}
-
-void Sandbox::accept_connection() {
-  Result<std::pair<Fd, Fd>> ends = net::socket_pair();
-  if (!ends) return answer(Message::refuse);
-  Gate& gate = *this;
-  const auto connection = std::make_shared<Connection>(loop_, gate, tenant_->supervisor, std::move(ends->first));
-  connections_.insert(connection);
-  connection->start();
-  answer(Message::relay, std::move(ends->second));
-}
-
 void Sandbox::assign(Tenant tenant) {
   tenant_ = std::move(tenant);
-  tracker_ = std::make_shared<Tracker>(loop_, tenant_->workspace, tenant_->beside, tenant_->supervisor);
+  tracker_ = std::make_shared<Tracker>(loop_, tenant_->workspace, tenant_->extra_folders, tenant_->supervisor);
+  const auto answer_connect = [this](Fd socket) {
+    const Message type = socket ? Message::relay : Message::refuse;
+    answer(type, std::move(socket));
+  };
+  proxy_.emplace(loop_, tenant_->supervisor,
+                 Proxy::Links{[this](net::Task task) { tracker_->when_current(std::move(task)); },
+                              [this](Labels labels) { tracker_->take_in(labels); }, answer_connect});
   following_secrets_ =
       tenant_->supervisor->follow_secrets([this](Result<AgentSecrets> secrets) { take_secrets(std::move(secrets)); });
   wake();
-  if (ready_) move_in();
+  if (ready_) attach();
 }
 
 void Sandbox::take_secrets(Result<AgentSecrets> secrets) {
   if (!secrets) return fail("its agent's secrets cannot be read: " + secrets.error().message);
-  const bool are_first = !acceptor_;
-  secrets_ = std::move(*secrets);
-  acceptor_ = net::TlsAcceptor::of(secrets_.authority);
-  for (const std::shared_ptr<Passage>& connection : std::set(connections_)) connection->secrets_changed();
-  if (!moved_in_) return;
+  const bool are_first = !proxy_->knows_secrets();
+  proxy_->set_secrets(std::move(*secrets));
+  if (!provisioned_) return;
   // Commands that are running keep their variables, and a placeholder outlasts a change of its value.
-  for (const Frame& frame : outfit(User::last_found(spec_.user), spec_.settings, secrets_)) send(frame);
+  for (const Frame& frame : environment_frames(User::last_found(spec_.user), spec_.settings, proxy_->secrets()))
+    send(frame);
   if (are_first) start_waiting();
 }
 
-void Sandbox::move_in() {
+void Sandbox::attach() {
   Strings folders = spec_.settings.folders;
   folders.insert(folders.begin(), tenant_->workspace->spec().folder);
   const std::shared_ptr<const Storage>& storage = tenant_->workspace->spec().storage;
-  machine_->attach(folders, storage, [self = shared_from_this(), this, folders](const Result<std::string>& attached) {
-    if (!attached || is_ending()) return;  // the machine has ended, and has said why
-    // Before the mounts, so that none of these files can land in a folder of the host's.
-    const User user = User::last_found(spec_.user);
-    for (const Frame& frame : furnishings(user, *attached)) send(frame);
-    for (const Frame& frame : outfit(user, spec_.settings, secrets_)) send(frame);
-    for (uint32_t slot = 1; slot < folders.size(); ++slot) send(Frame::of(Message::mount, slot, {folders[slot]}));
-    send(Frame::of(Message::mount, 0, {tenant_->mount_point}));
-    moved_in_ = true;
-    tracker_->connect(
-        {[this](const Frame& frame) { send(frame); },
-         [this](const std::vector<Cover>& covers, Reply<void> done) { machine_->cover(covers, std::move(done)); },
-         [this](Reply<Strings> done) { machine_->list_mappable(std::move(done)); },
-         [this](const std::string& why) { fail(why); }});
-    start_waiting();
+  machine_->attach(folders, storage, [self = shared_from_this(), folders](const Result<std::string>& git_identity) {
+    // If that failed, the machine has ended and has said why.
+    if (git_identity && !self->is_ending()) self->provision(folders, *git_identity);
   });
+}
+
+void Sandbox::provision(const Strings& folders, const std::string& git_identity) {
+  // Before the mounts, so that none of these files can land in a folder of the host's.
+  const User user = User::last_found(spec_.user);
+  for (const Frame& frame : system_files(user, git_identity)) send(frame);
+  for (const Frame& frame : environment_frames(user, spec_.settings, proxy_->secrets())) send(frame);
+  for (uint32_t slot = 1; slot < folders.size(); ++slot) send(Frame::of(Message::mount, slot, {folders[slot]}));
+  send(Frame::of(Message::mount, 0, {tenant_->mount_point}));
+  provisioned_ = true;
+  tracker_->connect(
+      {machine_.get(), [this](const Frame& frame) { send(frame); }, [this](const std::string& why) { fail(why); }});
+  start_waiting();
 }
 
 void Sandbox::run(std::shared_ptr<Run> run) {
   run->note_placed();
   waiting_.push_back(std::move(run));
   wake();
-  if (moved_in_) start_waiting();
+  if (provisioned_) start_waiting();
 }
 
 void Sandbox::start_waiting() {
-  if (!acceptor_) return;
+  if (!proxy_->knows_secrets()) return;
   tracker_->when_all_labelled([self = shared_from_this(), this] {
     if (is_ending()) return;
     for (const std::shared_ptr<Run>& run : std::exchange(waiting_, {})) {
@@ -248,7 +224,7 @@ void Sandbox::end(Outcome outcome) {
   deadline_.cancel();
   freezer_.cancel();
   channel_->close();
-  for (const std::shared_ptr<Passage>& connection : std::set(connections_)) connection->cut("the sandbox ended");
+  if (proxy_) proxy_->close();
   following_secrets_.reset();
   // init may have had more to tell.
   if (unanswered_ >= kMaxUnanswered) tracker_->opened("", last_opened_, nullptr);
@@ -270,7 +246,7 @@ void Sandbox::machine_ended(const Ending& ending) {
                                       spec_.limits.memory_mb));
   } else if (outcome.kind == Kind::failed) {
     const std::string cause = !ending.error.empty() ? ending.error : outcome.message;
-    outcome.message = fmt::format("the sandbox {}: {}", moved_in_ ? "ended" : "cannot start, so nothing ran",
+    outcome.message = fmt::format("the sandbox {}: {}", provisioned_ ? "ended" : "cannot start, so nothing ran",
                                   cause.empty() ? "gVisor stopped without saying why" : cause);
   }
   for (const std::shared_ptr<Run>& run : std::exchange(waiting_, {})) run->finish(outcome);

@@ -8,7 +8,7 @@
 #include <set>
 #include <string>
 
-#include "sandbox/egress/gate.h"
+#include "sandbox/egress/proxy.h"
 #include "sandbox/interface/run.h"
 #include "sandbox/interface/runner.h"
 #include "sandbox/workspace/tracker.h"
@@ -17,13 +17,14 @@ namespace interlock::sandbox {
 
 // One sandbox, from boot to end. It may wait in the pool, then serves one session, and is never used again.
 // All that init says is treated as a stranger's word: it can raise labels and ask for connections, and no more.
-class Sandbox final : private Gate, public std::enable_shared_from_this<Sandbox> {
+class Sandbox final : public std::enable_shared_from_this<Sandbox> {
  public:
   struct Tenant {
+    std::string agent;
     std::shared_ptr<Supervisor> supervisor;
     std::shared_ptr<Workspace> workspace;
     std::string mount_point;  // where commands see the workspace
-    std::vector<std::shared_ptr<Workspace>> beside;
+    std::vector<std::shared_ptr<Workspace>> extra_folders;
   };
 
   // `changed` is called, never from inside a method here, when it has no command left or is gone.
@@ -32,7 +33,9 @@ class Sandbox final : private Gate, public std::enable_shared_from_this<Sandbox>
   void assign(Tenant tenant);
   void run(std::shared_ptr<Run> run);
   // Open connections are judged again before they send more.
-  void reconsider() { ++epoch_; }
+  void reconsider() {
+    if (proxy_) proxy_->reconsider();
+  }
   // Commands that have not finished get this outcome.
   void end(Outcome outcome);
 
@@ -49,21 +52,12 @@ class Sandbox final : private Gate, public std::enable_shared_from_this<Sandbox>
  private:
   Sandbox(net::Loop& loop, BootSpec spec, Fd channel, net::Task changed);
 
-  void when_labelled(net::Task task) override { tracker_->when_current(std::move(task)); }
-  uint64_t epoch() const override { return epoch_; }
-  void admitted(const ConnectionDecision& ruling) override { tracker_->take_in(ruling.labels); }
-  const AgentSecrets& secrets() const override { return secrets_; }
-  net::TlsAcceptor& acceptor() override { return *acceptor_; }
-  void keep(std::shared_ptr<Passage> passage) override { connections_.insert(std::move(passage)); }
-  void forget(const std::shared_ptr<Passage>& passage) override;
-
   void send(const Frame& frame, Fd descriptor = {});
   void answer(Message type, Fd descriptor = {});
   void receive(std::string_view bytes);
   bool handle(const Frame& frame);
-  void admit_connections();
-  void accept_connection();
-  void move_in();
+  void attach();
+  void provision(const Strings& folders, const std::string& git_identity);
   void take_secrets(Result<AgentSecrets> secrets);
   void start_waiting();
   void start(const std::shared_ptr<Run>& run);
@@ -79,15 +73,15 @@ class Sandbox final : private Gate, public std::enable_shared_from_this<Sandbox>
   std::shared_ptr<net::Stream> channel_;
   std::unique_ptr<Machine> machine_;
   Confinement confinement_;
-  FrameReader frames_{kMaxFrameFromInit};
+  FrameReader frames_{kMaxFrameToDaemon};
   net::Timer deadline_;  // for booting, then for idling
   net::Timer freezer_;
-  net::Timer admitter_;
 
   std::optional<Tenant> tenant_;
   std::shared_ptr<Tracker> tracker_;
+  std::optional<Proxy> proxy_;
   bool ready_ = false;
-  bool moved_in_ = false;
+  bool provisioned_ = false;
   bool frozen_ = false;
   std::optional<Outcome> ending_;
   Millis last_used_ = 0;
@@ -98,12 +92,7 @@ class Sandbox final : private Gate, public std::enable_shared_from_this<Sandbox>
   std::set<uint32_t> lingering_;  // commands that have left processes behind
   std::set<uint32_t> settled_early_;
   std::set<uint32_t> settling_;
-  std::set<std::shared_ptr<Passage>> connections_;
   std::shared_ptr<void> following_secrets_;
-  AgentSecrets secrets_;
-  std::shared_ptr<net::TlsAcceptor> acceptor_;  // null until the secrets are known
-  uint64_t epoch_ = 0;
-  size_t unadmitted_ = 0;  // connections that wait for a place
   size_t unanswered_ = 0;  // of init's reports
   Labels last_opened_;
   int unread_answers_ = 0;

@@ -1,2 +1,2 @@
-# Runs a sandbox with runsc, from an image and in a cgroup.
+# Boots a sandbox with runsc, by way of a warden.
 interlock_library(USES sandbox/interface sandbox/storage sandbox/warden)

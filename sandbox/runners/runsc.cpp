@@ -6,18 +6,21 @@
 #include <deque>
 
 #include "base/crypto/crypto.h"
-#include "base/json/json.h"
+#include "base/json/codec.h"
 #include "base/os/process.h"
 #include "base/os/user.h"
 #include "net/loop/stream.h"
 #include "net/unix/unix_socket.h"
 #include "sandbox/storage/image.h"
 #include "sandbox/warden/cgroup.h"
+#include "sandbox/warden/warden.h"
 
 namespace interlock::sandbox {
 namespace {
 
-constexpr size_t kMaxWardenLine = 64 << 10;
+using warden::Control;
+using warden::ControlFrame;
+
 constexpr Millis kAnswerTimeout = 30 * kSecond;
 // It needs a moment to remove its cgroup, and after a kill for the kernel to end what it ran.
 constexpr Millis kEndTimeout = 5 * kSecond;
@@ -25,12 +28,14 @@ constexpr Millis kReapInterval = 1;
 
 std::string cgroup_prefix(const std::string& home) { return "interlock-" + to_hex(sha256({home})).substr(0, 12) + "-"; }
 
-// The daemon's end of a warden. programs/interlock-warden/main.cpp describes what they say.
+// The daemon's end of a warden.
 class Warden final : public Machine {
  public:
-  Warden(net::Loop& loop, Child child, Fd control, Confinement confinement, std::function<void(Ending)> ended)
+  Warden(net::Loop& loop, Child child, Fd control, std::string user_home, Confinement confinement,
+         std::function<void(Ending)> ended)
       : child_(std::move(child)),
         control_(net::Stream::adopt(loop, std::move(control))),
+        user_home_(std::move(user_home)),
         confinement_(std::move(confinement)),
         ended_(std::move(ended)),
         deadline_(loop),
@@ -47,31 +52,30 @@ class Warden final : public Machine {
 
   void attach(Strings folders, const std::shared_ptr<const Storage>& storage, Reply<std::string> done) override {
     if (storage) folders[0] = storage->path;
-    prewarm([done](const Result<Strings>& lines) { lines ? done(join(*lines, "\n")) : done(Failure(lines.error())); });
-    if (!storage || !storage->mount) return tell("attach", folders);
+    folders.insert(folders.begin(), user_home_);
+    expect([done](const Result<Strings>& lines) { lines ? done(join(*lines, "\n")) : done(Failure(lines.error())); });
+    if (!storage || !storage->mount) return tell(Control::attach, folders);
     storage->mount([this, alive = std::weak_ptr(alive_), folders, storage](const Result<std::shared_ptr<Fd>>& mounted) {
       if (alive.expired()) return;
-      if (mounted) return control_->write_with(Json().set("attach", folders).dump() + "\n", std::move(**mounted));
+      if (mounted) return tell(Control::attach, folders, std::move(**mounted));
       ending_.error = mounted.error().message;
       stop();
     });
   }
 
   void cover(const std::vector<Cover>& covers, Reply<void> done) override {
-    // File names need not be UTF-8.
-    const auto entry = [](const Cover& one) {
-      return Json::object({{"path", to_hex(one.path)}, {"hidden", one.hidden}});
-    };
-    prewarm([done](const Result<Strings>& covered) { covered ? done({}) : done(Failure(covered.error())); });
-    tell("cover", json_array(covers, entry));
+    Strings fields;
+    for (const Cover& one : covers) fields.insert(fields.end(), {one.path, one.hidden ? "1" : "0"});
+    expect([done](const Result<Strings>& covered) { covered ? done({}) : done(Failure(covered.error())); });
+    tell(Control::cover, fields);
   }
 
   void list_mappable(Reply<Strings> done) override {
-    prewarm(std::move(done));
-    tell("mappable", true);
+    expect(std::move(done));
+    tell(Control::mappable);
   }
 
-  void set_frozen(bool frozen) override { tell("frozen", frozen); }
+  void set_frozen(bool frozen) override { tell(frozen ? Control::freeze : Control::thaw); }
 
   void stop() override {
     if (std::exchange(is_stopping_, true)) return;
@@ -85,9 +89,11 @@ class Warden final : public Machine {
   const Confinement& confinement() const override { return confinement_; }
 
  private:
-  void tell(std::string_view what, Json value) { control_->write(Json().set(what, std::move(value)).dump() + "\n"); }
+  void tell(Control type, const Strings& fields = {}, Fd descriptor = {}) {
+    control_->write_with(ControlFrame::of(type, 0, fields).bytes(), std::move(descriptor));
+  }
 
-  void prewarm(Reply<Strings> done) {
+  void expect(Reply<Strings> done) {
     waiting_.push_back(std::move(done));
     if (waiting_.size() == 1) await_answer();
   }
@@ -103,22 +109,19 @@ class Warden final : public Machine {
   }
 
   void receive(std::string_view bytes) {
-    input_ += bytes;
-    for (size_t end = 0; (end = input_.find('\n')) != input_.npos;) {
-      const Json message = Json::parse(std::string_view(input_).substr(0, end)).value_or(Json());
-      input_.erase(0, end + 1);
-      if (const Json* names = message.find("unenforced")) confinement_.unenforced = names->strings();
-      if (const Json* error = message.find("error")) ending_.error = error->string();
-      if (message["out_of_memory"].boolean()) ending_.out_of_memory = true;
-      if (const Json* found = message.find("found")) found_.push_back(from_hex(found->string()).value_or(""));
-      if (message["done"].boolean() && !waiting_.empty()) {
+    frames_.feed(bytes);
+    while (const std::optional<ControlFrame> frame = frames_.next()) {
+      if (frame->type == Control::unenforced) confinement_.unenforced = frame->fields(0);
+      if (frame->type == Control::error) ending_.error = to_utf8(frame->fields(1)[0]);
+      if (frame->type == Control::out_of_memory) ending_.out_of_memory = true;
+      if (frame->type == Control::found) found_.push_back(frame->fields(1)[0]);
+      if (frame->type == Control::done && !waiting_.empty()) {
         const Reply<Strings> done = std::move(waiting_.front());
         waiting_.pop_front();
         await_answer();
         done(std::exchange(found_, {}));
       }
     }
-    if (input_.size() > kMaxWardenLine) input_.clear();
   }
 
   void reap() {
@@ -139,9 +142,10 @@ class Warden final : public Machine {
 
   Child child_;
   std::shared_ptr<net::Stream> control_;
+  std::string user_home_;
   Confinement confinement_;
   std::function<void(Ending)> ended_;
-  std::string input_;
+  BasicFrameReader<Control> frames_{kMaxFrameToDaemon};
   std::deque<Reply<Strings>> waiting_;
   Strings found_;  // for the first of those
   Ending ending_;
@@ -151,31 +155,26 @@ class Warden final : public Machine {
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 
-Result<Json> warden_spec(const BootSpec& spec) {
+Result<warden::Spec> warden_spec(const BootSpec& spec, const User& user) {
   const std::string runsc = find_system_program(spec.settings.runsc);
   if (runsc.empty() || ::access(runsc.c_str(), X_OK) != 0) {
     return unavailable("{} was not found; install gVisor with scripts/setup, or set `runsc` under [sandbox]",
                        spec.settings.runsc);
   }
-  const User user = User::last_found(spec.user);
   std::string image;
   if (!spec.settings.image.empty()) {
     TRY_SET(image, find_image(spec.home, spec.settings.image));
   }
-  return Json::object({{"runsc", runsc},
-                       {"platform", spec.settings.platform},
-                       {"init", sibling_program("interlock-init")},
-                       {"image", image},
-                       {"home", spec.home},
-                       {"user", spec.user},
-                       {"group", user.gid},
-                       {"groups", json_array(user.groups, [](gid_t group) { return Json(group); })},
-                       {"user_home", to_hex(user.home)},
-                       {"cgroup", cgroup_prefix(spec.home) + random_id(8)},
-                       {"memory_mb", spec.limits.memory_mb},
-                       {"cpu_percent", spec.limits.cpu_percent},
-                       {"processes", spec.limits.processes},
-                       {"scratch_mb", spec.limits.scratch_mb}});
+  return warden::Spec{.runsc = runsc,
+                      .platform = spec.settings.platform,
+                      .init = sibling_program("interlock-init"),
+                      .image = image,
+                      .home = spec.home,
+                      .user = spec.user,
+                      .group = user.gid,
+                      .groups = user.groups,
+                      .cgroup = cgroup_prefix(spec.home) + random_id(8),
+                      .limits = spec.limits};
 }
 
 Result<std::unique_ptr<Machine>> boot(net::Loop& loop, const BootSpec& spec, Fd channel,
@@ -188,13 +187,14 @@ Result<std::unique_ptr<Machine>> boot(net::Loop& loop, const BootSpec& spec, Fd 
         isolation_names()[static_cast<size_t>(spec.settings.minimum)], spec.settings.platform,
         isolation_names()[static_cast<size_t>(isolation)]);
   }
-  TRY_SET(const Json arguments, warden_spec(spec));
+  const User user = User::last_found(spec.user);
+  TRY_SET(const warden::Spec arguments, warden_spec(spec, user));
   TRY_SET(auto control, net::socket_pair());
   // No variable of the daemon's goes along: some hold credentials.
-  TRY_SET(Child child, Child::start({{sibling_program("interlock-warden"), arguments.dump()},
+  TRY_SET(Child child, Child::start({{sibling_program("interlock-warden"), codec::write(arguments).dump()},
                                      {"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
                                      {control.second.get(), -1, STDERR_FILENO, channel.get()}}));
-  return std::unique_ptr<Machine>(std::make_unique<Warden>(loop, std::move(child), std::move(control.first),
+  return std::unique_ptr<Machine>(std::make_unique<Warden>(loop, std::move(child), std::move(control.first), user.home,
                                                            Confinement{isolation, "runsc/" + spec.settings.platform},
                                                            std::move(ended)));
 }

@@ -28,8 +28,8 @@ bool stays_inside(const Piece& link) {
   return true;
 }
 
-Failure is_taken(const Location& place, const std::string& path) {
-  return invalid("{} is there already; add --replace to write over it", printable(place.name(path)));
+Failure is_taken(const Location& location, const std::string& path) {
+  return invalid("{} is there already; add --replace to write over it", printable(location.name(path)));
 }
 
 }  // namespace
@@ -62,8 +62,8 @@ void TreeWriter::note(Made made) {
 
 void TreeWriter::keep() {
   for (const Made& made : std::exchange(made_, {})) {
-    if (!made.aside.empty())
-      ::unlinkat(open_beneath(to_.root, made.folder, O_PATH | O_DIRECTORY).get(), made.aside.c_str(), 0);
+    if (!made.backup.empty())
+      ::unlinkat(open_beneath(to_.root, made.folder, O_PATH | O_DIRECTORY).get(), made.backup.c_str(), 0);
   }
 }
 
@@ -75,7 +75,7 @@ void TreeWriter::undo() {
     const Made& made = made_.back();
     const Fd folder = open_beneath(to_.root, made.folder, O_PATH | O_DIRECTORY);
     ::unlinkat(folder.get(), made.name.c_str(), made.is_folder ? AT_REMOVEDIR : 0);
-    if (!made.aside.empty()) ::renameat(folder.get(), made.aside.c_str(), folder.get(), made.name.c_str());
+    if (!made.backup.empty()) ::renameat(folder.get(), made.backup.c_str(), folder.get(), made.name.c_str());
   }
 }
 
@@ -84,9 +84,9 @@ bool TreeWriter::rename_draft() {
   struct stat old{};
   const bool is_there = ::fstatat(folder, name_.c_str(), &old, AT_SYMLINK_NOFOLLOW) == 0;
   if (options_.undoable && is_there && !S_ISDIR(old.st_mode)) {
-    const std::string aside = draft_name();
-    if (::renameat(folder, name_.c_str(), folder, aside.c_str()) != 0) return false;
-    note({above_, name_, false, aside});
+    const std::string backup = draft_name();
+    if (::renameat(folder, name_.c_str(), folder, backup.c_str()) != 0) return false;
+    note({above_, name_, false, backup});
   }
   if (::renameat(folder, draft_.c_str(), folder, name_.c_str()) != 0) return false;
   if (!is_there) note({above_, name_});
@@ -177,15 +177,17 @@ Result<void> TreeWriter::end_file(const Piece& piece) {
     draft_.clear();
     return {};
   }
-  const std::string nameless = fmt::format("/proc/self/fd/{}", file.get());
-  return put_in_place(
-      [&](const char* name) { return ::linkat(AT_FDCWD, nameless.c_str(), parent_.get(), name, AT_SYMLINK_FOLLOW); });
+  return link_in_place(file);
 }
 
 Result<void> TreeWriter::add_name(const Piece& piece) {
   const Fd first = open_beneath(to_.root, path_beneath(to_.path, piece.bytes), O_PATH);
   if (!first) return to_.failure("link to", piece.bytes);
-  const std::string opened = fmt::format("/proc/self/fd/{}", first.get());
+  return link_in_place(first);
+}
+
+Result<void> TreeWriter::link_in_place(const Fd& file) {
+  const std::string opened = fmt::format("/proc/self/fd/{}", file.get());
   return put_in_place(
       [&](const char* name) { return ::linkat(AT_FDCWD, opened.c_str(), parent_.get(), name, AT_SYMLINK_FOLLOW); });
 }

@@ -9,18 +9,18 @@
 namespace interlock::sandbox {
 
 // Where something called `name` goes if it is copied to `to`, as with cp: inside, if that is a folder or `is_folder`
-// says that it is to be one. Refuses at once what a TreeWriter would refuse of that place.
+// says that it is to be one. Refuses at once what a TreeWriter would refuse of that location.
 Result<Location> destination_of(Location to, const std::string& name, bool is_folder, bool replace);
 
-// Puts pieces together again. It follows no link, and writes nothing outside its place but the folders that lead there.
-// A file gets its name only once it is whole, and is never written through a name that it replaces. It blocks.
+// Puts pieces together again. It follows no link, and writes nothing outside its location but the folders that lead
+// there. A file gets its name only once it is whole, and is never written through a name that it replaces. It blocks.
 class TreeWriter {
  public:
   struct Options {
     bool replace = false;        // files that are there already
     bool confine_links = false;  // leave out those that lead out of the copy
     mode_t mask = 0;             // as umask
-    bool undoable = false;       // what is replaced is kept aside until `keep` or `undo`
+    bool undoable = false;       // what is replaced is kept under another name until `keep` or `undo`
   };
 
   TreeWriter(Location to, Options options) : to_(std::move(to)), options_(options) {}
@@ -38,10 +38,10 @@ class TreeWriter {
 
  private:
   struct Made {
-    std::string folder;  // beneath the place's root
+    std::string folder;  // beneath the location's root
     std::string name;
     bool is_folder = false;
-    std::string aside;  // the name, in that folder, of what it replaced
+    std::string backup;  // the name, in that folder, of what it replaced
   };
 
   void note(Made made);
@@ -54,6 +54,7 @@ class TreeWriter {
   Result<void> add_data(const Piece& piece);
   Result<void> end_file(const Piece& piece);
   Result<void> add_name(const Piece& piece);
+  Result<void> link_in_place(const Fd& file);
   // `make` creates an entry of the given name in `parent_`, and returns as a system call does.
   Result<void> put_in_place(const std::function<int(const char*)>& make);
   void drop_draft();

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
+#include "base/json/json.h"
 #include "base/os/process.h"
-#include "sandbox/channel/protocol.h"
 
 namespace interlock::sandbox::warden {
 namespace {
@@ -15,9 +15,9 @@ const Strings kCapabilities = {"CAP_CHOWN",      "CAP_DAC_OVERRIDE", "CAP_FOWNER
                                "CAP_KILL",       "CAP_SETUID",       "CAP_NET_BIND_SERVICE", "CAP_SYS_ADMIN",
                                "CAP_SYS_CHROOT", "CAP_SYS_RESOURCE"};
 
-Json oci_config(const Json& spec) {
+Json oci_config(const Spec& spec) {
   const Json process = Json::object(
-      {{"args", Strings{"/interlock-init", spec["scratch_mb"].dump()}},
+      {{"args", Strings{"/interlock-init", std::to_string(spec.limits.scratch_mb)}},
        {"cwd", "/"},
        {"env", Strings{"HOME=/"}},
        {"user", Json::object({{"uid", 0}, {"gid", 0}})},
@@ -40,27 +40,27 @@ Json oci_config(const Json& spec) {
                        {"linux", Json::object({{"namespaces", namespaces}})}});
 }
 
-std::string advice(const Json& spec) {
-  if (spec["platform"].string() == "kvm") return "the kvm platform needs access to /dev/kvm; or choose systrap";
+std::string advice(const Spec& spec) {
+  if (spec.platform == "kvm") return "the kvm platform needs access to /dev/kvm; or choose systrap";
   return "it needs gVisor of July 2024 or later, which scripts/setup installs";
 }
 
 }  // namespace
 
-Result<void> boot_bundle(const Json& spec, int channel, bool as_host_root) {
+Result<void> boot_bundle(const Spec& spec, int channel) {
   TRY(write_file(kBundle + "/config.json", oci_config(spec).dump()));
   const std::string log_path = kStage + "/runsc.log";
   const Fd log(::open(log_path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
   // With directfs, gVisor's kernel opens files itself. That is faster, but it would then run as the host's root.
-  const Strings argv = {spec["runsc"].string(),
+  const Strings argv = {spec.runsc,
                         "--root=" + kStage + "/state",
-                        "--platform=" + spec["platform"].string(),
+                        "--platform=" + spec.platform,
                         "--network=none",
                         "--host-uds=none",
                         "--host-fifo=none",
                         "--overlay2=none",
                         "--ignore-cgroups",
-                        as_host_root ? "--directfs=false" : "--directfs=true",
+                        spec.user == 0 ? "--directfs=false" : "--directfs=true",
                         "run",
                         "--detach",
                         "--pid-file=" + kPidFile,

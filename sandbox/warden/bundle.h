@@ -1,8 +1,7 @@
 #pragma once
 
-#include "base/json/json.h"
-#include "base/result.h"
 #include "sandbox/warden/mounts.h"
+#include "sandbox/warden/warden.h"
 
 namespace interlock::sandbox::warden {
 
@@ -10,7 +9,6 @@ namespace interlock::sandbox::warden {
 inline const std::string kPidFile = kStage + "/pid";
 
 // Writes the OCI bundle's config.json and boots it with runsc, with `channel` as init's descriptor 0.
-// `as_host_root` says that the warden is the host's real root.
-Result<void> boot_bundle(const Json& spec, int channel, bool as_host_root);
+Result<void> boot_bundle(const Spec& spec, int channel);
 
 }  // namespace interlock::sandbox::warden

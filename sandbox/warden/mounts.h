@@ -3,7 +3,6 @@
 
 #include <string>
 
-#include "base/json/json.h"
 #include "base/os/files.h"
 #include "base/result.h"
 

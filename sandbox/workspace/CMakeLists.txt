@@ -1,2 +1,2 @@
-# Guards a workspace, and tracks what a command changed in it.
+# Follows a workspace: which files carry labels, what commands wrote, and what they planted.
 interlock_library(USES sandbox/interface)

@@ -84,37 +84,37 @@ Strings Guard::changed() {
   return paths;
 }
 
-std::optional<Planted> Guard::inspect(const std::string& path, const PathPolicy& treatment, bool announced) {
+std::optional<Planted> Guard::inspect(const std::string& path, const PathPolicy& policy, bool announced) {
   const auto known = signatures_.find(path);
-  const std::string signature = role_in_git(tree_.full(path)) == Role::none ? "" : signature_of(path);
+  const Role role = role_in_git(tree_.full(path));
+  const std::string signature = role == Role::none ? "" : signature_of(path);
   if (known != signatures_.end() && known->second == signature) return {};
   if (!signature.empty() && owners_.contains(signature)) {  // its repository was moved
     accept(path);
     return {};
   }
-  std::optional<Planted> found = judge(path, treatment, announced);
+  std::optional<Planted> found = judge(path, policy, announced);
   // As it was before the look, so that a change in the meantime is looked at too.
-  if (!signature.empty() && role_in_git(tree_.full(path)) != Role::inner_folder && !tree_.has_folder(path))
-    signatures_[path] = signature;
+  if (!signature.empty() && role != Role::inner_folder && !tree_.has_folder(path)) signatures_[path] = signature;
   return found;
 }
 
-std::optional<Planted> Guard::judge(const std::string& path, const PathPolicy& treatment, bool announced) {
-  const Role role = role_in_git(tree_.full(path));
+std::optional<Planted> Guard::judge(const std::string& path, const PathPolicy& policy, bool announced) {
   const std::string full = tree_.full(path);
+  const Role role = role_in_git(full);
   // These are the project's own source files, so they are left as they are.
   if (role == Role::none &&
       std::ranges::any_of(hooks_elsewhere_, [&](const auto& hooks) { return is_within(full, hooks); })) {
     return Planted{path, "a file that git runs as a hook", false};
   }
   struct stat status{};
-  if ((role == Role::none && !treatment.runs_later && !treatment.read_only) || !tree_.look(path, status) ||
+  if ((role == Role::none && !policy.runs_later && !policy.read_only) || !tree_.look(path, status) ||
       S_ISDIR(status.st_mode)) {
     return {};
   }
   if (role == Role::none && contains(file_name(path), kHeld)) return {};
-  const auto disarm = [&](std::string what) { return Planted{path, std::move(what), !announced && set_aside(path)}; };
-  if (treatment.read_only) return disarm("a file that the policy keeps read-only");
+  const auto disarm = [&](std::string what) { return Planted{path, std::move(what), !announced && quarantine(path)}; };
+  if (policy.read_only) return disarm("a file that the policy keeps read-only");
   // git may be about to fill it.
   if (role != Role::none && S_ISREG(status.st_mode) && status.st_size == 0) return {};
   if (role != Role::none && S_ISLNK(status.st_mode)) return disarm("a link that git would follow");
@@ -129,13 +129,13 @@ std::optional<Planted> Guard::judge(const std::string& path, const PathPolicy& t
       return disarm("a pointer to another git folder");
     default: break;
   }
-  if (contains("/" + path, "/.git/") || !treatment.runs_later) return {};
+  if (contains("/" + path, "/.git/") || !policy.runs_later) return {};
   return Planted{path, "a file that runs later, outside the sandbox", false};
 }
 
 std::optional<Planted> Guard::inspect_config(const std::string& path, bool announced) {
   const std::optional<std::string> text = read(path);
-  if (!text) return Planted{path, "a git configuration that cannot be read", set_aside(path)};
+  if (!text) return Planted{path, "a git configuration that cannot be read", quarantine(path)};
   std::vector<GitSetting> added = settings_that_run_programs(*text);
   std::erase_if(added, [&](const GitSetting& setting) { return accepted_[path].contains(entry_of(setting)); });
   if (added.empty()) return {};
@@ -144,7 +144,7 @@ std::optional<Planted> Guard::inspect_config(const std::string& path, bool annou
     if (names.size() < 10) add_once(names, setting.name);
   }
   if (announced) accept(path);
-  const bool disarmed = !announced && (rewrite(path, comment_out(*text, added)) || set_aside(path));
+  const bool disarmed = !announced && (rewrite(path, comment_out(*text, added)) || quarantine(path));
   return Planted{path, "git settings that run a program: " + join(names, ", "), disarmed};
 }
 
@@ -164,7 +164,7 @@ bool Guard::rewrite(const std::string& path, std::string_view content) const {
   return file && write_all(file.get(), content);
 }
 
-bool Guard::set_aside(const std::string& path) const {
+bool Guard::quarantine(const std::string& path) const {
   const Fd folder = tree_.open(parent_path(tree_.full(path)), O_PATH | O_DIRECTORY);
   const std::string name(file_name(path));
   // A command could have taken the plain name, to make this fail.

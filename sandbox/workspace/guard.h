@@ -24,15 +24,15 @@ class Guard {
   Strings changed();
   // `announced` says that the command line showed this write, so that the rules have judged it. It is then only
   // reported.
-  std::optional<Planted> inspect(const std::string& path, const PathPolicy& treatment, bool announced);
+  std::optional<Planted> inspect(const std::string& path, const PathPolicy& policy, bool announced);
 
  private:
-  std::optional<Planted> judge(const std::string& path, const PathPolicy& treatment, bool announced);
+  std::optional<Planted> judge(const std::string& path, const PathPolicy& policy, bool announced);
   std::optional<Planted> inspect_config(const std::string& path, bool announced);
   std::string signature_of(const std::string& path) const;
   std::optional<std::string> read(const std::string& path) const;
   bool rewrite(const std::string& path, std::string_view content) const;
-  bool set_aside(const std::string& path) const;
+  bool quarantine(const std::string& path) const;
 
   Tree tree_;
   std::map<std::string, std::string> signatures_;

@@ -3,37 +3,32 @@
 namespace interlock::sandbox {
 namespace {
 
-// How long a written file may go unstained and uninspected, and how long a burst of writes is gathered into one record.
+// How long a written file may go unlabelled and uninspected, and how long a burst of writes is gathered into one
+// record.
 constexpr Millis kFlushDelay = 100;
 // The same for one that is written through a memory map, which has to be looked for.
 constexpr Millis kMapDelay = 500;
 // In one record, and in a command's result.
 constexpr size_t kMaxPlanted = 50;
 
-Frame marks_frame(Message type, Strings fields, Labels labels, const Strings& more = {}) {
+Frame labels_frame(Message type, Strings fields, Labels labels, const Strings& more = {}) {
   fields.push_back(std::to_string(labels.data));
   fields.push_back(std::to_string(labels.untrusted));
   fields.insert(fields.end(), more.begin(), more.end());
   return Frame::of(type, 0, fields);
 }
 
-template <typename Paths>
-void erase_within(Paths& paths, const std::string& path) {
-  paths.erase(path);
-  paths.erase(paths.lower_bound(path + '/'), paths.lower_bound(path + char{'/' + 1}));
-}
-
 }  // namespace
 
 Tracker::Tracker(net::Loop& loop, std::shared_ptr<Workspace> workspace,
-                 const std::vector<std::shared_ptr<Workspace>>& beside, std::shared_ptr<Supervisor> supervisor)
+                 const std::vector<std::shared_ptr<Workspace>>& extra_folders, std::shared_ptr<Supervisor> supervisor)
     : loop_(loop),
       workspace_(std::move(workspace)),
       supervisor_(std::move(supervisor)),
       flusher_(loop),
       map_seeker_(loop) {
   workspace_->add(*this);
-  for (const std::shared_ptr<Workspace>& folder : beside) beside_.emplace_back(folder, *this);
+  for (const std::shared_ptr<Workspace>& folder : extra_folders) extra_folders_.emplace_back(folder, *this);
 }
 
 Tracker::~Tracker() { workspace_->remove(*this); }
@@ -41,26 +36,24 @@ Tracker::~Tracker() { workspace_->remove(*this); }
 void Tracker::connect(Links links) {
   links_ = std::move(links);
   mount(workspace_->covers());
-  for (SideFolder& folder : beside_) folder.tell_covers();
+  for (ExtraFolder& folder : extra_folders_) folder.tell_covers();
   watch_all();
 }
 
 std::vector<Workspace*> Tracker::followed() const {
   std::vector<Workspace*> all = {workspace_.get()};
-  for (const SideFolder& folder : beside_) all.push_back(&folder.followed());
+  for (const ExtraFolder& folder : extra_folders_) all.push_back(&folder.followed());
   return all;
 }
 
 void Tracker::watch_all() {
   unwatched_ = {};
   std::vector<std::pair<std::string, Labels>> paths;
-  std::ranges::copy(workspace_->marked_paths(), std::back_inserter(paths));
+  std::ranges::copy(workspace_->labelled_paths(), std::back_inserter(paths));
   std::ranges::stable_sort(paths, std::greater(), [](const auto& path) { return path.second.data; });
-  for (const auto& [path, labels] : paths) marked(path, labels, workspace_->is_marked_file(path));
-  for (SideFolder& folder : beside_) folder.tell_marks();
+  for (const auto& [path, labels] : paths) labelled(path, labels, workspace_->is_labelled_file(path));
+  for (ExtraFolder& folder : extra_folders_) folder.tell_labels();
 }
-
-void Tracker::disconnect() { links_.reset(); }
 
 void Tracker::when_current(net::Task task) {
   waiting_.push_back(std::move(task));
@@ -68,7 +61,7 @@ void Tracker::when_current(net::Task task) {
 }
 
 void Tracker::when_all_labelled(net::Task task) {
-  workspace_->label_writes([this] { return [done = pending(nullptr)] { done({}); }; });
+  workspace_->label_writes([this] { return hold(); });
   when_current(std::move(task));
 }
 
@@ -81,14 +74,14 @@ void Tracker::label_writes(net::Task done) {
   };
   if (!links_) return loop_.post(label);
   // If that fails the sandbox has ended, and has let go of all its files.
-  links_->list_mappable([workspace = workspace_, label](const Result<Strings>& paths) {
+  links_->machine->list_mappable([workspace = workspace_, label](const Result<Strings>& paths) {
     for (const std::string& path : paths.value_or(Strings())) workspace->released(path);
     label();
   });
 }
 
 void Tracker::look_for_maps_soon() {
-  if (!links_ || !has_marks() || std::exchange(seeks_maps_, true)) return;
+  if (!links_ || !has_labels() || std::exchange(seeks_maps_, true)) return;
   map_seeker_.set(kMapDelay, [this] {
     label_writes([self = shared_from_this()] {
       self->seeks_maps_ = false;
@@ -125,7 +118,11 @@ Reply<void> Tracker::pending(const net::Task& then) {
   };
 }
 
-void Tracker::marked(const std::string& path, Labels labels, bool is_file) {
+net::Task Tracker::hold() {
+  return [done = pending(nullptr)] { done({}); };
+}
+
+void Tracker::labelled(const std::string& path, Labels labels, bool is_file) {
   if (!links_) return;
   if (!labels.any()) {
     size_t erased = 0;
@@ -134,14 +131,14 @@ void Tracker::marked(const std::string& path, Labels labels, bool is_file) {
     return;
   }
   auto& [own, by_name, folders] = watched_[labels.data > 0 ? 1 : 0];
-  const std::string folder = path.substr(0, contains(path, '/') ? path.rfind('/') : 0);
+  const std::string folder = folder_of(path);
   const bool has_room = own.size() + folders.size() < 2 * kMaxWatches;
   const bool goes_by_name = is_file && !own.contains(path) && (own.size() >= kMaxWatches || by_name.contains(path));
   if (goes_by_name && (has_room || folders.contains(folder))) {
     if (std::exchange(by_name[path], labels) == labels) return;
-    links_->send(marks_frame(Message::watch_name, {path}, labels, {folders.insert(folder).second ? "1" : "0"}));
+    links_->send(labels_frame(Message::watch_name, {path}, labels, {folders.insert(folder).second ? "1" : "0"}));
   } else if (has_room || own.contains(path)) {
-    if (std::exchange(own[path], labels) != labels) links_->send(marks_frame(Message::watch, {path}, labels));
+    if (std::exchange(own[path], labels) != labels) links_->send(labels_frame(Message::watch, {path}, labels));
   } else if (labels.exceeds(unwatched_)) {
     unwatched_.add(labels);
     exposed("", unwatched_);
@@ -164,7 +161,7 @@ void Tracker::mount(const std::vector<Cover>& covers) {
   if (!links_ || covers.empty()) return;
   const Reply<void> done = pending(nullptr);
   covers_ += covers.size();
-  if (covers_ <= kMaxCovers) return links_->cover(covers, done);
+  if (covers_ <= kMaxCovers) return links_->machine->cover(covers, done);
   loop_.post([done] {
     done(unavailable("more than {} paths are hidden or read-only; name their folders instead", kMaxCovers));
   });
@@ -172,82 +169,79 @@ void Tracker::mount(const std::vector<Cover>& covers) {
 
 void Tracker::written(const std::string& path, bool is_new_folder) {
   if (!is_busy()) return;
-  footprints_.write(path, is_new_folder);
+  writes_.write(path, is_new_folder);
   if (!is_new_folder) uninspected_.insert(path);
   flush_soon();
 }
 
 void Tracker::changed_at(const std::string& path, int64_t time) {
-  if (!footprints_.write_at(path, time)) return;
+  if (!writes_.write_at(path, time)) return;
   uninspected_.insert(path);
   flush_soon();
 }
 
 void Tracker::exposed(const std::string& path, Labels labels) {
   if (!is_busy()) return;
-  if (path.empty() && labels == workspace_->spec().worst) footprints_.write_anywhere();
+  if (path.empty() && labels == workspace_->spec().worst) writes_.write_anywhere();
   const std::optional<std::string> told = exposed_.note(path, labels);
   if (!told) return;
   // A file that is only assumed to be untrusted would otherwise pass that on to all that is ever written here.
   take_in(path.empty() ? Labels{labels.data, 0} : labels);
-  report(*told, labels, nullptr);
+  supervisor_->opened(*told, labels, pending(nullptr));
 }
 
-void Tracker::glimpsed(const std::string& path, Labels labels) {
-  // With only background jobs running, the reader is more likely an editor, whose saves must not be stained for it.
-  if (!in_front_.empty()) return exposed(path, labels);
+void Tracker::read_on_host(const std::string& path, Labels labels) {
+  // With only background jobs running, the reader is more likely an editor, whose saves must not be labelled for it.
+  if (!foreground_.empty()) return exposed(path, labels);
   if (!is_busy()) return;
-  if (const std::optional<std::string> told = exposed_.note(path, labels)) report(*told, labels, nullptr);
+  if (const std::optional<std::string> told = exposed_.note(path, labels))
+    supervisor_->opened(*told, labels, pending(nullptr));
 }
 
 void Tracker::opened(const std::string& path, Labels labels, const net::Task& noted) {
-  footprints_.take_in(labels);
+  writes_.take_in(labels);
   flush_soon();
-  report(path, labels, noted);
-}
-
-void Tracker::report(const std::string& path, Labels labels, const net::Task& noted) {
   supervisor_->opened(path, labels, pending(noted));
 }
 
 void Tracker::take_in(Labels labels) {
   if (!labels.any()) return;
-  footprints_.take_in(labels);
-  if (links_) links_->send(marks_frame(Message::taint, {}, labels));
+  writes_.take_in(labels);
+  if (links_) links_->send(labels_frame(Message::take_in, {}, labels));
   flush_soon();
 }
 
 void Tracker::begin(uint32_t id, const Command& command, const net::Task& start) {
-  workspace_->answer_to(supervisor_);
+  workspace_->set_supervisor(supervisor_);
   // With something else running, the file could be filled again before the command opens it.
   if (!is_busy() && !command.overwrites.empty()) workspace_->empty(command.overwrites);
-  std::ranges::copy(workspace_->changed_unseen(), std::inserter(uninspected_, uninspected_.end()));
+  for (const std::string& path : workspace_->changed_unseen()) uninspected_.insert(path);
   if (unwatched_.any()) watch_all();  // there may be room by now
-  footprints_.begin(id, file_clock());
-  in_front_[id] = command;
+  writes_.begin(id, file_clock());
+  foreground_[id] = command;
   exposed_ = {};
   start();
   take_in(command.labels);
   if (unwatched_.any()) exposed("", unwatched_);
   if (workspace_->is_blind()) exposed("", workspace_->spec().worst);
-  for (SideFolder& folder : beside_) folder.tell_if_blind();
+  for (ExtraFolder& folder : extra_folders_) folder.tell_if_blind();
 }
 
-void Tracker::finish(uint32_t id, bool leaves_processes, const std::function<void(std::vector<Planted>)>& done) {
-  when_current([this, id, leaves_processes, done] {
-    if (!has_marks() || !links_) return close_footprint(id, leaves_processes, done);
-    label_writes([labelled = pending(nullptr)] { labelled({}); });
-    when_current([this, id, leaves_processes, done] { close_footprint(id, leaves_processes, done); });
+void Tracker::finish(uint32_t id, bool leaves_processes, const Finished& done) {
+  const net::Task close = [this, id, leaves_processes, done] { close_command(id, leaves_processes, done); };
+  when_current([this, close] {
+    if (!has_labels() || !links_) return close();
+    label_writes(hold());
+    when_current(close);
   });
 }
 
-void Tracker::close_footprint(uint32_t id, bool leaves_processes,
-                              const std::function<void(std::vector<Planted>)>& done) {
+void Tracker::close_command(uint32_t id, bool leaves_processes, const Finished& done) {
   flush();
-  in_front_.erase(id);
-  if (!leaves_processes) footprints_.end(id);
-  const bool has_changed = leaves_processes ? behind_.insert(id).second : behind_.erase(id) > 0;
-  if (has_changed) supervisor_->has_background_jobs(!behind_.empty());
+  foreground_.erase(id);
+  if (!leaves_processes) writes_.end(id);
+  const bool has_changed = leaves_processes ? background_.insert(id).second : background_.erase(id) > 0;
+  if (has_changed) supervisor_->has_background_jobs(!background_.empty());
   for (Workspace* folder : followed()) {
     if (!is_busy() && folder->is_blind()) folder->recover();
   }
@@ -261,22 +255,22 @@ void Tracker::flush_soon() {
 void Tracker::flush() {
   flush_due_ = false;
   look_for_maps_soon();
-  std::ranges::copy(workspace_->changed_unseen(), std::inserter(uninspected_, uninspected_.end()));
+  for (const std::string& path : workspace_->changed_unseen()) uninspected_.insert(path);
   std::vector<Planted> found;
   for (const std::string& path : std::exchange(uninspected_, {})) {
     const auto announces = [&](const auto& running) {
       const Command& command = running.second;
       return includes(command.announced, path) || (command.sets_up_git && contains("/" + path, "/.git/"));
     };
-    std::optional<Planted> planted = workspace_->inspect(path, std::ranges::any_of(in_front_, announces));
+    std::optional<Planted> planted = workspace_->inspect(path, std::ranges::any_of(foreground_, announces));
     if (!planted || includes(planted_, *planted)) continue;
     if (planted_.size() < kMaxPlanted) planted_.push_back(*planted);
     found.push_back(std::move(*planted));
     if (found.size() == kMaxPlanted) supervisor_->planted(std::exchange(found, {}));
   }
   if (!found.empty()) supervisor_->planted(found);
-  workspace_->answer_to(supervisor_);
-  workspace_->stain(footprints_.take_file_labels());
+  workspace_->set_supervisor(supervisor_);
+  workspace_->add_labels(writes_.take_file_labels());
 }
 
 }  // namespace interlock::sandbox

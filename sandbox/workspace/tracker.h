@@ -9,15 +9,15 @@
 #include <string>
 #include <vector>
 
-#include "sandbox/channel/opens.h"
+#include "sandbox/channel/open_filter.h"
 #include "sandbox/interface/run.h"
-#include "sandbox/workspace/footprints.h"
-#include "sandbox/workspace/side_folder.h"
+#include "sandbox/workspace/command_writes.h"
+#include "sandbox/workspace/extra_folder.h"
 #include "sandbox/workspace/workspace.h"
 
 namespace interlock::sandbox {
 
-// Ties one sandbox to its workspace: has init watch the marked files, reports what is opened, stains what is written
+// Ties one sandbox to its workspace: has init watch the labelled files, reports what is opened, labels what is written
 // afterwards, and has what is planted looked at.
 class Tracker final : public Workspace::Observer, public std::enable_shared_from_this<Tracker> {
  public:
@@ -26,21 +26,21 @@ class Tracker final : public Workspace::Observer, public std::enable_shared_from
   static constexpr size_t kMaxWatches = 1000;
   static constexpr size_t kMaxCovers = 1000;
 
+  using Finished = std::function<void(std::vector<Planted>)>;
   struct Links {
+    Machine* machine = nullptr;
     std::function<void(const Frame&)> send;
-    std::function<void(const std::vector<Cover>&, Reply<void>)> cover;
-    std::function<void(Reply<Strings>)> list_mappable;
     std::function<void(const std::string& why)> fail;  // the sandbox must end
   };
 
-  Tracker(net::Loop& loop, std::shared_ptr<Workspace> workspace, const std::vector<std::shared_ptr<Workspace>>& beside,
-          std::shared_ptr<Supervisor> supervisor);
+  Tracker(net::Loop& loop, std::shared_ptr<Workspace> workspace,
+          const std::vector<std::shared_ptr<Workspace>>& extra_folders, std::shared_ptr<Supervisor> supervisor);
   ~Tracker();
 
   // Call it once the workspace is mounted in the sandbox.
   void connect(Links links);
   // The sandbox is gone. Only `finish` may follow.
-  void disconnect();
+  void disconnect() { links_.reset(); }
 
   // Runs `task` once every change on the host so far has had its effect: watches sent, covers mounted, labels raised.
   void when_current(net::Task task);
@@ -50,7 +50,7 @@ class Tracker final : public Workspace::Observer, public std::enable_shared_from
   // Calls `start` at the moment when init should start it.
   void begin(uint32_t id, const Command& command, const net::Task& start);
   // Gives what was planted. If the command left processes behind, call it again when those have ended.
-  void finish(uint32_t id, bool leaves_processes, const std::function<void(std::vector<Planted>)>& done);
+  void finish(uint32_t id, bool leaves_processes, const Finished& done);
 
   // init saw an open. `noted` runs once that is recorded.
   void opened(const std::string& path, Labels labels, const net::Task& noted);
@@ -64,33 +64,34 @@ class Tracker final : public Workspace::Observer, public std::enable_shared_from
     std::set<std::string> folders;  // of those
   };
 
-  void marked(const std::string& path, Labels labels, bool is_file) override;
+  void labelled(const std::string& path, Labels labels, bool is_file) override;
   void gone(const std::string& path) override;
   void covered(const Cover& cover) override;
   void written(const std::string& path, bool is_new_folder) override;
   void changed_at(const std::string& path, int64_t time) override;
-  bool has_marks() const override { return footprints_.has_marks(); }
+  bool has_labels() const override { return writes_.has_labels(); }
   void label_writes(net::Task done) override;
   void exposed(const std::string& path, Labels labels) override;
-  void glimpsed(const std::string& path, Labels labels) override;
+  void read_on_host(const std::string& path, Labels labels) override;
   void caught_up() override;
-  bool is_busy() const override { return !footprints_.empty(); }
+  bool is_busy() const override { return !writes_.empty(); }
 
   std::vector<Workspace*> followed() const;
   void watch_all();
-  void close_footprint(uint32_t id, bool leaves_processes, const std::function<void(std::vector<Planted>)>& done);
+  void close_command(uint32_t id, bool leaves_processes, const Finished& done);
   void look_for_maps_soon();
-  void report(const std::string& path, Labels labels, const net::Task& noted);
   void mount(const std::vector<Cover>& covers);
   // Counts as pending until it is called, and ends the sandbox if that is with an error.
   Reply<void> pending(const net::Task& then);
+  // The same, for work that cannot fail.
+  net::Task hold();
   void release();
   void flush_soon();
   void flush();
 
   net::Loop& loop_;
   std::shared_ptr<Workspace> workspace_;
-  std::list<SideFolder> beside_;
+  std::list<ExtraFolder> extra_folders_;
   std::shared_ptr<Supervisor> supervisor_;
   std::optional<Links> links_;
   net::Timer flusher_;
@@ -98,14 +99,14 @@ class Tracker final : public Workspace::Observer, public std::enable_shared_from
   net::Timer map_seeker_;
   bool seeks_maps_ = false;
 
-  Footprints footprints_;
-  std::map<uint32_t, Command> in_front_;  // the commands that have not exited
-  std::set<uint32_t> behind_;             // those that have, and left processes
+  CommandWrites writes_;
+  std::map<uint32_t, Command> foreground_;  // the commands that have not exited
+  std::set<uint32_t> background_;           // those that have, and left processes
   std::set<std::string> uninspected_;
   std::vector<Planted> planted_;
   std::array<Watches, 2> watched_;  // those that are only untrusted, and the private
-  Labels unwatched_;                // of the marked files that are not in `watched_`
-  Opens exposed_;                   // what the host has reported since the last command began
+  Labels unwatched_;                // of the labelled files that are not in `watched_`
+  OpenFilter exposed_;              // what the host has reported since the last command began
   size_t covers_ = 0;
 
   int pending_ = 0;

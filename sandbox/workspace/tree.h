@@ -22,6 +22,17 @@ inline int64_t file_clock() {
   return now.tv_sec * kNanosPerSecond + now.tv_nsec;
 }
 
+// The folder of a path within a workspace, whose top is "".
+inline std::string folder_of(const std::string& path) {
+  return path.substr(0, contains(path, '/') ? path.rfind('/') : 0);
+}
+
+// Takes `path`, and all beneath it, out of a set or a map.
+void erase_within(auto& paths, const std::string& path) {
+  paths.erase(path);
+  paths.erase(paths.lower_bound(path + '/'), paths.lower_bound(path + char{'/' + 1}));
+}
+
 // The files of a workspace as commands see them, whether it is a folder of the host's or an agent's own storage.
 // A path is within it, or absolute.
 class Tree {

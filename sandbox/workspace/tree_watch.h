@@ -12,7 +12,6 @@
 
 #include "base/result.h"
 #include "net/loop/loop.h"
-#include "net/loop/watch.h"
 #include "sandbox/workspace/tree.h"
 
 namespace interlock::sandbox {

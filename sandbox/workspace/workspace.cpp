@@ -14,10 +14,8 @@ namespace interlock::sandbox {
 namespace {
 
 // Each takes one of the host's inotify watches. Past this, any name that is gone before it can be looked at may have
-// been a link out of a stained folder.
+// been a link out of a labelled folder.
 constexpr size_t kMaxLinkWatches = 20000;
-
-std::string folder_of(const std::string& path) { return path.substr(0, contains(path, '/') ? path.rfind('/') : 0); }
 
 // Calls `visit` with the value for `path` and for each folder above it, the workspace ("") included.
 template <typename Map, typename Visit>
@@ -40,10 +38,10 @@ Strings keys_within(const Map& map, const std::string& path) {
   return keys;
 }
 
-void add_to(PathPolicy& treatment, const PathPolicy& more) {
-  treatment.labels.add(more.labels);
-  treatment.hidden = treatment.hidden || more.hidden;
-  treatment.read_only = treatment.read_only || more.read_only;
+void add_to(PathPolicy& policy, const PathPolicy& more) {
+  policy.labels.add(more.labels);
+  policy.hidden = policy.hidden || more.hidden;
+  policy.read_only = policy.read_only || more.read_only;
 }
 
 }  // namespace
@@ -59,13 +57,13 @@ Result<std::shared_ptr<Workspace>> Workspace::open(net::Loop& loop, WorkspaceSpe
   struct statfs system{};
   workspace->stamps_maps_ = ::fstatfs(workspace->folder_.get(), &system) == 0 && system.f_type != TMPFS_MAGIC;
   TRY_SET(workspace->watch_, TreeWatch::open(loop, workspace->tree_, workspace->spec_.user, *workspace));
-  workspace->supervisor_->load_file_labels([workspace](Result<FileLabels> stains) {
-    if (!stains) {
-      workspace->loaded_ = Failure(stains.error());
+  workspace->supervisor_->load_file_labels([workspace](Result<FileLabels> stored) {
+    if (!stored) {
+      workspace->loaded_ = Failure(stored.error());
       return workspace->caught_up();
     }
     workspace->loaded_ = true;
-    workspace->stains_.merge(*stains);
+    workspace->stored_labels_.merge(*stored);
     workspace->watch_->rescan("", false);
   });
   return workspace;
@@ -91,18 +89,18 @@ void Workspace::recover() {
 
 Labels Workspace::file_labels_over(const std::string& path) const {
   Labels labels;
-  each_above(stains_, path, [&](const std::string&, Labels more) { labels.add(more); });
+  each_above(stored_labels_, path, [&](const std::string&, Labels more) { labels.add(more); });
   return labels;
 }
 
-PathPolicy Workspace::treatment_of(const std::string& path) const {
-  PathPolicy treatment = spec_.policy_for(path);
-  each_above(linked_, path, [&](const std::string&, const PathPolicy& more) { add_to(treatment, more); });
-  each_above(stains_, path, [&](const std::string& stained, Labels labels) {
+PathPolicy Workspace::policy_of(const std::string& path) const {
+  PathPolicy policy = spec_.policy_for(path);
+  each_above(linked_, path, [&](const std::string&, const PathPolicy& more) { add_to(policy, more); });
+  each_above(stored_labels_, path, [&](const std::string& above, Labels labels) {
     // A folder that is merely untrusted, such as one of packages, has too many files to watch one by one.
-    if (stained == path || labels.data > 0) treatment.labels.add(labels);
+    if (above == path || labels.data > 0) policy.labels.add(labels);
   });
-  return treatment;
+  return policy;
 }
 
 std::optional<Workspace::Identity> Workspace::identity_of(const std::string& path, bool* has_other_names) const {
@@ -117,24 +115,24 @@ std::optional<Workspace::Identity> Workspace::identity_of(const std::string& pat
 }
 
 void Workspace::found(const TreeWatch::Entry& entry) {
-  const PathPolicy treatment = treatment_of(entry.path);
-  if (entry.type == DT_LNK) found_link(entry.path, treatment);
-  if (entry.type != DT_LNK) cover(entry.path, treatment);
+  const PathPolicy policy = policy_of(entry.path);
+  if (entry.type == DT_LNK) found_link(entry.path, policy);
+  if (entry.type != DT_LNK) cover(entry.path, policy);
   if (entry.type == DT_REG) {
     const auto known = identities_.lower_bound({entry.inode, INT64_MIN});
     const bool may_be_known = known != identities_.end() && known->first.inode == entry.inode;
-    if (treatment.labels.any() || may_be_known || files_.contains(entry.path)) mark(entry.path, treatment.labels);
+    if (policy.labels.any() || may_be_known || files_.contains(entry.path)) label_file(entry.path, policy.labels);
   }
   if (entry.changed) {
     note_write(entry.path, entry.type == DT_DIR);
-  } else if (std::ranges::none_of(observers_, &Observer::is_busy)) {
+  } else if (!is_busy()) {
     guard_.accept(entry.path);
   }
 }
 
 // A file is what the policy says of any of its names.
-void Workspace::found_link(const std::string& path, const PathPolicy& treatment) {
-  PathPolicy named = treatment;
+void Workspace::found_link(const std::string& path, const PathPolicy& policy) {
+  PathPolicy named = policy;
   const std::string target = tree_.resolve(path);
   if (!is_within(parent_path(target), tree_.root())) return;
   if (tree_.has_folder(target)) add_to(named, spec_.policy_for(path + "/*"));
@@ -148,7 +146,7 @@ void Workspace::found_link(const std::string& path, const PathPolicy& treatment)
 }
 
 // `own` are the labels that go with this name. The file keeps any that it had under another.
-void Workspace::mark(const std::string& path, Labels own) {
+void Workspace::label_file(const std::string& path, Labels own) {
   bool has_other_names = false;
   const std::optional<Identity> identity = identity_of(path, &has_other_names);
   if (!identity) return;
@@ -156,7 +154,7 @@ void Workspace::mark(const std::string& path, Labels own) {
   const Labels before = known != identities_.end() ? known->second : Labels();
   const Labels labels = Labels(own).add(before);
   if (!labels.any()) return;
-  if (labels.exceeds(own)) unstored_[path] = stains_[path].add(labels);
+  if (labels.exceeds(own)) unstored_[path] = stored_labels_[path].add(labels);
   if (has_other_names && labels.exceeds(before)) seek_other_names_ = true;
   identities_[*identity] = labels;
   File& file = files_[path];
@@ -170,29 +168,28 @@ void Workspace::mark(const std::string& path, Labels own) {
   if (labels.data > 0 && !file.hides_links) watch_->watch_links(path);
   for (Observer* observer : observers_) {
     if (is_new_name) observer->gone(path);  // another file may have had the name
-    observer->marked(file.watched_at, labels, !by_folder);
+    observer->labelled(file.watched_at, labels, !by_folder);
     if (is_new_name && has_other_names && before.any() && !watch_->is_scanning()) observer->exposed(path, labels);
   }
 }
 
 void Workspace::look_again(const std::string& path) {
-  const PathPolicy treatment = treatment_of(path);
-  if (!path.empty() && tree_.has(path)) cover(path, treatment);
+  const PathPolicy policy = policy_of(path);
+  if (!path.empty() && tree_.has(path)) cover(path, policy);
   if (tree_.has_folder(path)) return watch_->rescan(path, false);
-  mark(path, treatment.labels);
+  label_file(path, policy.labels);
 }
 
-void Workspace::cover(const std::string& path, const PathPolicy& treatment) {
-  if (!treatment.hidden && !treatment.read_only) return;
+void Workspace::cover(const std::string& path, const PathPolicy& policy) {
+  if (!policy.hidden && !policy.read_only) return;
   bool done = false;
   each_above(covers_, path, [&](const std::string& above, bool hidden) {
-    done = done || (above != path && (hidden || !treatment.hidden));
+    done = done || (above != path && (hidden || !policy.hidden));
   });
-  // What a command has just made is the guard's to set aside; a mount would pin it there.
-  if (done || (!treatment.hidden && !covers_.contains(path) && std::ranges::any_of(observers_, &Observer::is_busy)))
-    return;
-  covers_[path] = treatment.hidden;
-  for (Observer* observer : observers_) observer->covered({path, treatment.hidden});
+  // What a command has just made is the guard's to quarantine; a mount would pin it there.
+  if (done || (!policy.hidden && !covers_.contains(path) && is_busy())) return;
+  covers_[path] = policy.hidden;
+  for (Observer* observer : observers_) observer->covered({path, policy.hidden});
 }
 
 void Workspace::modified(const std::string& path) { note_write(path, false); }
@@ -200,7 +197,7 @@ void Workspace::modified(const std::string& path) { note_write(path, false); }
 // A write through a map gives no event, but stamps the file with a time that no command can set back.
 void Workspace::released(const std::string& path) {
   struct stat status{};
-  if (std::ranges::none_of(observers_, &Observer::is_busy) || !tree_.look(path, status)) return;
+  if (!is_busy() || !tree_.look(path, status)) return;
   // Some file systems keep whole seconds, or pairs of them.
   const int64_t fraction = status.st_ctim.tv_nsec != 0 ? status.st_ctim.tv_nsec : 2 * kNanosPerSecond;
   const int64_t changed = stamps_maps_ ? status.st_ctim.tv_sec * kNanosPerSecond + fraction : INT64_MAX;
@@ -209,12 +206,12 @@ void Workspace::released(const std::string& path) {
 
 void Workspace::label_writes(const std::function<net::Task()>& make_waiter) {
   for (Observer* observer : std::set(observers_)) {
-    if (observers_.contains(observer) && observer->has_marks()) observer->label_writes(make_waiter());
+    if (observers_.contains(observer) && observer->has_labels()) observer->label_writes(make_waiter());
   }
 }
 
 void Workspace::vanished() {
-  if (!may_hide_links_ || std::ranges::none_of(observers_, &Observer::is_busy)) return;
+  if (!may_hide_links_ || !is_busy()) return;
   if (!hidden_links_) {
     hidden_links_.emplace();
     for (const auto& [path, file] : files_) hidden_links_->add(file.hides_links ? file.labels : Labels());
@@ -224,14 +221,14 @@ void Workspace::vanished() {
 }
 
 void Workspace::note_write(const std::string& path, bool is_new_folder) {
-  if (std::ranges::none_of(observers_, &Observer::is_busy)) guard_.accept(path);
+  if (!is_busy()) guard_.accept(path);
   for (Observer* observer : observers_) observer->written(path, is_new_folder);
 }
 
 void Workspace::removed(const std::string& path, bool moved) {
   for (const std::string& name : keys_within(covers_, path)) covers_.erase(name);
-  // The labels of a file that is moved go with its inode. One that leaves a stained folder is watched by nothing for a
-  // moment, and an untrusted folder is not followed at all. So those count as read, and the mover stains them again.
+  // The labels of a file that is moved go with its inode. One that leaves a labelled folder is watched by nothing for a
+  // moment, and an untrusted folder is not followed at all. So those count as read, and the mover labels them again.
   Labels loose = file_labels_over(folder_of(path));
   for (const std::string& name : keys_within(files_, path)) {
     const Identity identity = files_[name].identity;
@@ -240,10 +237,10 @@ void Workspace::removed(const std::string& path, bool moved) {
     if (!moved && identity.born == 0) identities_.erase(identity);
   }
   // An editor saves a file by moving it aside and writing it anew.
-  const bool may_be_saved = moved && std::ranges::none_of(observers_, &Observer::is_busy);
-  for (const std::string& name : may_be_saved ? Strings() : keys_within(stains_, path)) {
-    if (stains_[name].data == 0) loose.add(stains_[name]);
-    stains_.erase(name);
+  const bool may_be_saved = moved && !is_busy();
+  for (const std::string& name : may_be_saved ? Strings() : keys_within(stored_labels_, path)) {
+    if (stored_labels_[name].data == 0) loose.add(stored_labels_[name]);
+    stored_labels_.erase(name);
     unstored_[name] = {};
   }
   for (Observer* observer : observers_) {
@@ -260,12 +257,12 @@ void Workspace::linked(const std::string& path) {
 
 bool Workspace::wants_reads(const std::string& folder) {
   bool wanted = false;
-  each_above(stains_, folder, [&](const std::string&, Labels labels) { wanted = wanted || labels.data == 0; });
+  each_above(stored_labels_, folder, [&](const std::string&, Labels labels) { wanted = wanted || labels.data == 0; });
   return wanted;
 }
 
 void Workspace::was_read(const std::string& path) {
-  for (Observer* observer : observers_) observer->glimpsed(path, file_labels_over(path));
+  for (Observer* observer : observers_) observer->read_on_host(path, file_labels_over(path));
 }
 
 void Workspace::blinded() {
@@ -275,86 +272,87 @@ void Workspace::blinded() {
 void Workspace::caught_up() {
   hidden_links_.reset();
   if (std::exchange(seek_other_names_, false)) return watch_->rescan("", false);
-  if (!unstored_.empty()) supervisor_->store_file_labels(std::exchange(unstored_, {}));
+  store_labels();
   for (Observer* observer : std::set(observers_)) {
     if (observers_.contains(observer)) observer->caught_up();
   }
 }
 
-void Workspace::stain(const FileLabels& more) {
-  if (more.empty() && unstored_.empty()) return;
-  if (!more.empty() && !is_in_place()) return stain_where_moved(more);
+void Workspace::add_labels(const FileLabels& more) {
+  if (!more.empty() && !is_in_place()) return label_where_moved(more);
   FileLabels raised;
   for (const auto& [path, labels] : more) {
-    if (labels.exceeds(file_labels_over(path)) && tree_.has(path)) raised[path] = Labels(stains_[path]).add(labels);
+    if (labels.exceeds(file_labels_over(path)) && tree_.has(path))
+      raised[path] = Labels(stored_labels_[path]).add(labels);
   }
   adopt(raised);
   for (const auto& [path, labels] : raised) unstored_[path] = labels;
-  if (!unstored_.empty()) supervisor_->store_file_labels(std::exchange(unstored_, {}));
+  store_labels();
 }
 
 // Its sandboxes are being ended, and what they wrote last is under the folder's new name.
-void Workspace::stain_where_moved(FileLabels more) {
+void Workspace::label_where_moved(FileLabels more) {
   const std::string folder = resolve_path(fmt::format("/proc/self/fd/{}", folder_.get()));
-  std::erase_if(more, [&](const auto& stain) { return !exists(join_path(folder, stain.first)); });
+  std::erase_if(more, [&](const auto& entry) { return !exists(join_path(folder, entry.first)); });
   if (!more.empty()) supervisor_->for_folder(folder)->store_file_labels(std::move(more));
 }
 
 void Workspace::adopt(const FileLabels& changes) {
   for (const auto& [path, labels] : changes) {
     if (!labels.any()) {
-      unstain(path);
-    } else if (const auto known = stains_.find(path); known == stains_.end() || labels.exceeds(known->second)) {
-      stains_[path].add(labels);
+      clear_labels(path);
+    } else if (const auto known = stored_labels_.find(path);
+               known == stored_labels_.end() || labels.exceeds(known->second)) {
+      stored_labels_[path].add(labels);
       look_again(path);
     }
   }
 }
 
-void Workspace::unstain(const std::string& path) {
-  if (stains_.erase(path) == 0) return;
+void Workspace::clear_labels(const std::string& path) {
+  if (stored_labels_.erase(path) == 0) return;
   Strings names = keys_within(files_, path);
   if (path.empty())
     std::ranges::transform(files_, std::back_inserter(names), [](const auto& file) { return file.first; });
   for (const std::string& name : names) {
     identities_.erase(files_[name].identity);
     for (Observer* observer : observers_)
-      observer->marked(files_[name].watched_at, {}, files_[name].watched_at == name);
+      observer->labelled(files_[name].watched_at, {}, files_[name].watched_at == name);
     files_.erase(name);
   }
-  for (const std::string& name : names) mark(name, treatment_of(name).labels);
+  for (const std::string& name : names) label_file(name, policy_of(name).labels);
 }
 
 void Workspace::empty(const std::string& path) {
-  if (!stains_.contains(path) || file_labels_over(folder_of(path)).any() || covers_.contains(path) ||
+  if (!stored_labels_.contains(path) || file_labels_over(folder_of(path)).any() || covers_.contains(path) ||
       spec_.policy_for(path).read_only)
     return;
   const ActingAs caller(User::last_found(spec_.user));
   const Fd file = tree_.open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY);
   if (!file || ::ftruncate(file.get(), 0) != 0) return;
-  unstain(path);
+  clear_labels(path);
   unstored_[path] = {};
 }
 
 Strings Workspace::changed_unseen() {
   Strings paths = guard_.changed();
-  if (std::ranges::any_of(observers_, &Observer::is_busy)) return paths;
+  if (is_busy()) return paths;
   for (const std::string& path : paths) guard_.accept(path);
   return {};
 }
 
 std::optional<Planted> Workspace::inspect(const std::string& path, bool announced) {
-  PathPolicy treatment = spec_.policy_for(path);
+  PathPolicy policy = spec_.policy_for(path);
   // No command can have written what is covered, so its owner did.
-  each_above(covers_, path, [&](const std::string&, bool) { treatment.read_only = false; });
+  each_above(covers_, path, [&](const std::string&, bool) { policy.read_only = false; });
   const ActingAs caller(User::last_found(spec_.user));
-  return guard_.inspect(path, treatment, announced);
+  return guard_.inspect(path, policy, announced);
 }
 
-std::map<std::string, Labels> Workspace::marked_paths() const {
-  std::map<std::string, Labels> marked;
-  for (const auto& [path, file] : files_) marked[file.watched_at].add(file.labels);
-  return marked;
+FileLabels Workspace::labelled_paths() const {
+  FileLabels labelled;
+  for (const auto& [path, file] : files_) labelled[file.watched_at].add(file.labels);
+  return labelled;
 }
 
 std::vector<Cover> Workspace::covers() const {

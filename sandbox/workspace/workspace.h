@@ -24,7 +24,7 @@ struct WorkspaceSpec {
   std::function<PathPolicy(const std::string& path)> policy_for;
   Labels worst;  // what is assumed when watching fails
   std::shared_ptr<const Storage> storage;
-  std::vector<WorkspaceSpec> extra_folders;  // the further folders that commands can read
+  std::vector<WorkspaceSpec> extra_folders;  // that commands can only read
 };
 
 // What is known of one workspace, kept current from the host's side and shared by the sandboxes that use it: which
@@ -35,21 +35,23 @@ class Workspace final : private TreeWatch::Listener {
   class Observer {
    public:
     // A file, or a folder for the files directly in it. With no labels, it is clean again.
-    virtual void marked(const std::string& path, Labels labels, bool is_file) = 0;
+    virtual void labelled(const std::string& path, Labels labels, bool is_file) = 0;
     virtual void gone(const std::string& path) = 0;  // with all beneath it
     virtual void covered(const Cover& cover) = 0;
-    virtual void written(const std::string& path, bool is_new_folder) = 0;
-    // It may have been written through a memory map, no later than `time`, which is as `file_clock` gives it.
-    virtual void changed_at(const std::string& path, int64_t time) = 0;
-    // Whether its running commands have taken any in, and the labelling of all that they have written so far.
-    virtual bool has_marks() const = 0;
-    virtual void label_writes(net::Task done) = 0;
     // The host saw what may have been a command taking in these labels. Without a path, they are only assumed.
     virtual void exposed(const std::string& path, Labels labels) = 0;
     // Someone, perhaps on the host, read a file in an untrusted folder.
-    virtual void glimpsed(const std::string& path, Labels labels) = 0;
+    virtual void read_on_host(const std::string& path, Labels labels) = 0;
     virtual void caught_up() = 0;
-    virtual bool is_busy() const = 0;
+
+    // One whose commands cannot write here keeps these as they are.
+    virtual bool is_busy() const { return false; }
+    virtual void written(const std::string& /*path*/, bool /*is_new_folder*/) {}
+    // It may have been written through a memory map, no later than `time`, which is as `file_clock` gives it.
+    virtual void changed_at(const std::string& /*path*/, int64_t /*time*/) {}
+    // Whether its running commands have taken any in, and the labelling of all that they have written so far.
+    virtual bool has_labels() const { return false; }
+    virtual void label_writes(net::Task done) { done(); }
 
    protected:
     ~Observer() = default;
@@ -69,27 +71,27 @@ class Workspace final : private TreeWatch::Listener {
   // Tries to watch all of it again.
   void recover();
 
-  // Its stains belong to no one session, but each change of them is recorded as some session's: from now on, this
+  // Its labels belong to no one session, but each change of them is recorded as some session's: from now on, this
   // one's.
-  void answer_to(std::shared_ptr<Supervisor> supervisor) { supervisor_ = std::move(supervisor); }
+  void set_supervisor(std::shared_ptr<Supervisor> supervisor) { supervisor_ = std::move(supervisor); }
   // Adds labels for good. A folder's go for all that is or will be in it.
-  void stain(const FileLabels& more);
+  void add_labels(const FileLabels& more);
   // Has each observer label what it has written. `make_waiter` gives what one that needs time calls when it is done.
   void label_writes(const std::function<net::Task()>& make_waiter);
   // A sandbox has had this file open for writing.
   void released(const std::string& path) override;
   // Takes in changes that have been stored already.
   void adopt(const FileLabels& changes);
-  // Empties a stained file that a command is about to overwrite, so that opening it reveals nothing.
+  // Empties a labelled file that a command is about to overwrite, so that opening it reveals nothing.
   void empty(const std::string& path);
   // Git's hooks and settings that have changed. If no command is running, they are taken as their owner's doing.
   Strings changed_unseen();
   std::optional<Planted> inspect(const std::string& path, bool announced);
 
   const WorkspaceSpec& spec() const { return spec_; }
-  bool is_marked_file(const std::string& path) const { return files_.contains(path); }
-  // All that `marked` would say.
-  std::map<std::string, Labels> marked_paths() const;
+  bool is_labelled_file(const std::string& path) const { return files_.contains(path); }
+  // All that `labelled` would say.
+  FileLabels labelled_paths() const;
   std::vector<Cover> covers() const;
 
  private:
@@ -102,7 +104,7 @@ class Workspace final : private TreeWatch::Listener {
   struct File {
     Identity identity;
     Labels labels;
-    std::string watched_at;    // its own path, or its folder's if it has only the labels of a folder stained whole
+    std::string watched_at;    // its own path, or its folder's if it has only the labels of a folder labelled whole
     bool hides_links = false;  // no watch tells of a new name for it
   };
 
@@ -118,15 +120,19 @@ class Workspace final : private TreeWatch::Listener {
   void blinded() override;
   void caught_up() override;
 
-  void found_link(const std::string& path, const PathPolicy& treatment);
-  void mark(const std::string& path, Labels own);
+  bool is_busy() const { return std::ranges::any_of(observers_, &Observer::is_busy); }
+  void found_link(const std::string& path, const PathPolicy& policy);
+  void label_file(const std::string& path, Labels own);
   void look_again(const std::string& path);
-  void stain_where_moved(FileLabels more);
-  void unstain(const std::string& path);
+  void store_labels() {
+    if (!unstored_.empty()) supervisor_->store_file_labels(std::exchange(unstored_, {}));
+  }
+  void label_where_moved(FileLabels more);
+  void clear_labels(const std::string& path);
   void note_write(const std::string& path, bool is_new_folder);
-  void cover(const std::string& path, const PathPolicy& treatment);
+  void cover(const std::string& path, const PathPolicy& policy);
   Labels file_labels_over(const std::string& path) const;
-  PathPolicy treatment_of(const std::string& path) const;
+  PathPolicy policy_of(const std::string& path) const;
   std::optional<Identity> identity_of(const std::string& path, bool* has_other_names = nullptr) const;
 
   WorkspaceSpec spec_;
@@ -138,7 +144,7 @@ class Workspace final : private TreeWatch::Listener {
   std::set<Observer*> observers_;
   Result<bool> loaded_ = false;
 
-  FileLabels stains_;
+  FileLabels stored_labels_;
   FileLabels unstored_;
   std::map<std::string, PathPolicy> linked_;  // what a link that the policy names makes of its target
   std::map<std::string, File> files_;         // those with labels

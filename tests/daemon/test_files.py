@@ -29,7 +29,7 @@ def labels_after(daemon, text, session):
     return labels
 
 
-def stained(daemon):
+def labelled(daemon):
     return {Path(entry["path"]).name: (entry["data"], entry["untrusted"]) for entry in daemon.data("files", "list")}
 
 
@@ -69,7 +69,7 @@ def test_labels_follow_files_one_command_at_a_time(serve):
     script(daemon, "base64 .env > copy; cat .env > /tmp/stage")
     script(daemon, "echo plain > other")
     script(daemon, "cp /tmp/stage by-way-of-tmp")
-    assert stained(daemon) == {"copy": (90, 0), "by-way-of-tmp": (90, 0)}
+    assert labelled(daemon) == {"copy": (90, 0), "by-way-of-tmp": (90, 0)}
     daemon.restart()
     assert labels_after(daemon, "cat other", "a") == (0, 0)
     assert labels_after(daemon, "cat copy", "b") == (90, 0)
@@ -86,7 +86,7 @@ def test_a_files_label_is_recorded_as_the_writing_sessions(serve):
 def test_what_is_written_after_fetching_is_untrusted(serve, site):
     daemon = serve(f'[network]\nroutes = {{ "news.example:80" = "{site().address}" }}', {"own": ""})
     script(daemon, "curl -so page news.example; mkdir -p many/in; cd many/in; seq 300 | split -l1")
-    assert (stained(daemon)["page"], stained(daemon)["many"]) == ((0, 80), (0, 80))
+    assert (labelled(daemon)["page"], labelled(daemon)["many"]) == ((0, 80), (0, 80))
     assert [labels_after(daemon, f"cat {name}", name)[1] for name in ("own", "page", "many/in/xlm")] == [0, 80, 80]
 
 
@@ -95,7 +95,7 @@ def test_a_background_job_stains_what_it_writes_later(serve):
     script(daemon, "(text=$(cat .env); until [ -e go ]; do sleep 0.05; done; echo $text > late) > /dev/null &")
     eventually(lambda: daemon.labels()[0] == 90)
     daemon.write("go", "")
-    eventually(lambda: stained(daemon).get("late") == (90, 0))
+    eventually(lambda: labelled(daemon).get("late") == (90, 0))
 
 
 def test_a_file_is_clean_again_once_overwritten_or_cleared(serve):
@@ -108,7 +108,7 @@ def test_a_file_is_clean_again_once_overwritten_or_cleared(serve):
     write = daemon.check("write_file", {"path": "written", "content": "plain"}, session="b")
     daemon.write("written", "plain")
     daemon.report(write, "", session="b")
-    assert list(stained(daemon)) == ["appended"]
+    assert list(labelled(daemon)) == ["appended"]
     assert labels_after(daemon, "cat overwritten replaced cleared written", "b")[0] < 50
     assert (daemon.workspace / "overwritten").read_text() == "plain\n"
 
@@ -131,7 +131,7 @@ def test_a_checked_call_stains_the_files_that_it_names(serve):
     daemon.shell("cp a b")
     daemon.check("write_file", {"path": "holds", "content": "it is made-up-7f3k9q2m8x4c6z1b5n"})
     daemon.check("write_file", {"path": "plain", "content": "nothing"})
-    assert stained(daemon) == {"copy": (90, 0), "holds": (90, 0)}
+    assert labelled(daemon) == {"copy": (90, 0), "holds": (90, 0)}
 
 
 def opened(daemon, session):
@@ -178,16 +178,16 @@ def test_a_write_through_a_memory_map_labels_the_file(serve):
     filler = {f"filler/{number}": "" for number in range(1100)}
     daemon = serve(files={**SECRET, **filler, **dict.fromkeys(names, "---"), "only-read": "abc", "map.py": MAPPER})
     script(daemon, "python3 map.py 0 closed only-read")
-    assert stained(daemon) == {"closed": (90, 0)} and (daemon.workspace / "closed").read_text() == "A=1"
+    assert labelled(daemon) == {"closed": (90, 0)} and (daemon.workspace / "closed").read_text() == "A=1"
     # gVisor keeps only so many files open.
     script(daemon, "python3 map.py 0 let-go; cat filler/*")
     script(daemon, "(until [ -e go ]; do sleep 0.05; done; python3 map.py 300 behind) > /dev/null 2>&1 &")
     daemon.write("go", "")
-    eventually(lambda: "behind" in stained(daemon))
+    eventually(lambda: "behind" in labelled(daemon))
     daemon.client.call("end", session="s1")
     script(daemon, "python3 map.py 300 killed & until grep -q A killed; do sleep 0.05; done", session="s2")
     daemon.client.call("end", session="s2")
-    assert set(stained(daemon)) - {"go"} == set(names)
+    assert set(labelled(daemon)) - {"go"} == set(names)
 
 
 def test_so_does_one_to_a_scratch_file(serve):
@@ -208,7 +208,7 @@ def test_so_does_one_on_a_file_system_that_keeps_no_time_of_it(serve):
     for name, content in {**SECRET, "mapped": "---", "map.py": MAPPER}.items():
         Path(f"/proc/{daemon.process.pid}/root{daemon.workspace}/{name}").write_text(content)
     script(daemon, "python3 map.py 0 mapped")
-    assert stained(daemon) == {"mapped": (90, 0)}
+    assert labelled(daemon) == {"mapped": (90, 0)}
 
 
 PRIVILEGES = """cp /bin/true user; chmod 4755 user; cp /bin/true group; chmod g+s group; cp -p owners copy
@@ -292,7 +292,7 @@ def test_private_and_hidden_files_in_further_folders_are_so_too(serve, scratch):
     (tools / "later.key").write_text("text")
     script(daemon, f"cat {tools}/deep/.env {tools}/later.key > copy")
     assert opened(daemon, "s1")[:2] == [f"{tools}/deep/.env", f"{tools}/later.key"]
-    assert stained(daemon) == {"copy": (90, 0)}
+    assert labelled(daemon) == {"copy": (90, 0)}
     shutil.rmtree(tools)
     tools.mkdir()
     (tools / "new.key").write_text("new")
@@ -401,7 +401,7 @@ def test_what_is_written_just_as_the_workspace_is_moved_is_labelled_there(serve)
 def test_a_large_private_folder_labels_only_those_who_open_it(serve):
     daemon = serve(files=SECRET)
     script(daemon, "cat .env; mkdir -p dist/in; cd dist/in; seq 1100 | split -a3 -l1")
-    assert labels_after(daemon, "ls -lR; echo x > own", "lister") == (0, 0) and "own" not in stained(daemon)
+    assert labels_after(daemon, "ls -lR; echo x > own", "lister") == (0, 0) and "own" not in labelled(daemon)
     ways = ["cat dist/in/xbaa", "mv dist/in/xbab out; cat out", "ln dist/in/xbac link; cat link; rm link"]
     assert [labels_after(daemon, way, way)[0] for way in ways] == [90] * 3
     assert daemon.cli("files", "clear", ".").returncode == 0
@@ -413,7 +413,7 @@ def test_files_that_are_deleted_make_room_for_watching_others(serve):
     script(daemon, "cat .env; seq 1100 | split -a3 -l1")
     script(daemon, "rm x???")
     script(daemon, "echo x > own")
-    assert stained(daemon) == {}
+    assert labelled(daemon) == {}
 
 
 def test_a_file_keeps_its_label_when_an_editor_saves_it(serve):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import eventually
-from test_files import MAPPER, stained
+from test_files import MAPPER, labelled
 from test_machines import AS_NOBODY, NOBODY, reachable, with_groups_from  # noqa: F401
 
 ROOT = "root:x:0:0::/root:/bin/sh\n"
@@ -57,7 +57,7 @@ def test_a_user_who_is_gone_after_a_crash_does_not_keep_the_daemon_from_starting
 
     daemon.options["preexec_fn"] = without_that_user
     daemon.restart()
-    assert stained(daemon) == {"made": (90, 80)}
+    assert labelled(daemon) == {"made": (90, 80)}
 
 
 @pytest.mark.usefixtures("reachable")
@@ -68,4 +68,4 @@ def test_another_users_sandbox_labels_mapped_writes_and_leaves_no_setuid_file(se
         shutil.chown(path, "nobody", NOBODY.pw_gid)
     text = b"install -m 6755 /bin/true program; python3 map.py 0 mapped"
     assert daemon.cli("run", "--", "bash", "-s", stdin=text, **AS_NOBODY).returncode == 0
-    assert stained(daemon)["mapped"] == (90, 0) and (daemon.workspace / "program").stat().st_mode == 0o100755
+    assert labelled(daemon)["mapped"] == (90, 0) and (daemon.workspace / "program").stat().st_mode == 0o100755

@@ -16,11 +16,11 @@ class Refuser final : public Supervisor {
  public:
   std::shared_ptr<void> follow_secrets(Reply<AgentSecrets> take) override { return take(AgentSecrets()), nullptr; }
   void has_background_jobs(bool /*any*/) override {}
-  void judge(const ProxyRequest& /*wanted*/, std::function<bool()> /*cancelled*/,
+  void judge(const ProxyRequest& /*request*/, std::function<bool()> /*cancelled*/,
              Reply<ConnectionDecision> reply) override {
     reply(ConnectionDecision{});
   }
-  void connection_ended(const ProxyRequest& /*wanted*/, const ConnectionDecision& /*ruling*/,
+  void connection_ended(const ProxyRequest& /*request*/, const ConnectionDecision& /*decision*/,
                         const Traffic& /*traffic*/) override {}
   void opened(const std::string& path, Labels labels, Reply<void> done) override {
     require(path.size() < 4200, "a reported path is short");
@@ -67,7 +67,7 @@ struct Surroundings {
 };
 
 void check_frames(std::string_view input) {
-  FrameReader reader(kMaxFrameFromInit);
+  FrameReader reader(kMaxFrameToDaemon);
   std::string written;
   in_pieces(input, [&](std::string_view piece) {
     reader.feed(piece);
@@ -77,7 +77,7 @@ void check_frames(std::string_view input) {
     }
   });
   require(input.starts_with(written), "frames are their bytes, however those are split");
-  FrameReader rest(kMaxFrameFromInit);
+  FrameReader rest(kMaxFrameToDaemon);
   rest.feed(input.substr(written.size()));
   require(!rest.next() && rest.garbled() == reader.garbled(), "no whole frame is left over");
 }
@@ -99,15 +99,16 @@ void send_on_channel(Surroundings& around, std::string_view input) {
     channel = std::move(theirs);
     return Result<std::unique_ptr<Machine>>(std::make_unique<NoMachine>(loop, std::move(ended)));
   };
-  const auto box = must(Sandbox::boot(around.loop, runner, {.user = ::geteuid()}, [] {}), "the box boots");
+  const auto sandbox = must(Sandbox::boot(around.loop, runner, {.user = ::geteuid()}, [] {}), "the sandbox boots");
   int outcomes = 0;
-  box->assign({around.supervisor, around.workspace, "/workspace"});
-  box->run(counted_run(around.loop, outcomes));
+  sandbox->assign({"default", around.supervisor, around.workspace, "/workspace"});
+  sandbox->run(counted_run(around.loop, outcomes));
   must(write_all(channel.get(), input), "the daemon reads its channel");
   settle(around.loop);
   channel = Fd();
-  for (int turn = 0; turn < 100 && !box->is_gone(); ++turn) settle(around.loop);
-  require(box->is_gone() && outcomes == 1, "when its channel closes a sandbox ends, and its command has one outcome");
+  for (int turn = 0; turn < 100 && !sandbox->is_gone(); ++turn) settle(around.loop);
+  require(sandbox->is_gone() && outcomes == 1,
+          "when its channel closes a sandbox ends, and its command has one outcome");
 }
 
 void send_as_output(net::Loop& loop, std::string_view input) {

@@ -2,7 +2,7 @@
 
 #include "base/crypto/crypto.h"
 #include "base/url/request_path.h"
-#include "net/http/http_reader.h"
+#include "net/http/http.h"
 #include "rules/policy/request_pattern.h"
 #include "sandbox/egress/masker.h"
 #include "tests/support/catch.h"

@@ -3,12 +3,12 @@
 #include <random>
 
 #include "base/os/files.h"
-#include "sandbox/channel/opens.h"
+#include "sandbox/channel/open_filter.h"
 #include "sandbox/egress/address_filter.h"
+#include "sandbox/egress/rewrite.h"
 #include "sandbox/egress/tls_name.h"
-#include "sandbox/interface/proxy_request.h"
 #include "sandbox/warden/cgroup.h"
-#include "sandbox/workspace/footprints.h"
+#include "sandbox/workspace/command_writes.h"
 #include "sandbox/workspace/git_config.h"
 #include "tests/support/catch.h"
 #include "tests/support/scratch.h"
@@ -41,7 +41,7 @@ std::string hello(const std::string& extensions) {
 
 std::string record(const std::string& bytes) { return "\x16\x03\x01" + sized(2, bytes); }
 
-Result<ProxyRequest> wanted_by(const std::string& head) {
+Result<ProxyRequest> request_in(const std::string& head) {
   TRY_SET(const auto parsed, net::parse_request_head(head + "\r\n\r\n"));
   return read_proxy_request(parsed.value());
 }
@@ -84,18 +84,18 @@ TEST_CASE("a TLS name is read however the hello is split") {
   const std::string message = hello("\x01\x02" + sized(2, "other") + name_extension("a.example"));
   for (size_t cut = 1; cut < message.size(); ++cut) {
     const std::string bytes = record(message.substr(0, cut)) + record(message.substr(cut));
-    CHECK(read_opening(bytes).name == "a.example");
-    CHECK(read_opening(bytes.substr(0, cut + 9)).kind == Opening::Kind::incomplete);
+    CHECK(read_tunnel_start(bytes).name == "a.example");
+    CHECK(read_tunnel_start(bytes.substr(0, cut + 9)).kind == TunnelStart::Kind::incomplete);
   }
-  CHECK(read_opening(record(hello(""))).kind == Opening::Kind::hello);
-  CHECK(read_opening("SSH-2.0-x\r\n").kind == Opening::Kind::not_tls);
+  CHECK(read_tunnel_start(record(hello(""))).kind == TunnelStart::Kind::hello);
+  CHECK(read_tunnel_start("SSH-2.0-x\r\n").kind == TunnelStart::Kind::not_tls);
 }
 
 TEST_CASE("a hello that a server might read differently is malformed") {
   const std::string one = name_extension("a.example");
   for (const std::string& bytes : {record(hello(one + name_extension("b.example"))), record(hello(one + "x")),
                                    "\x15\x03\x01" + sized(2, "al") + record(hello(one))}) {
-    CHECK(read_opening(bytes).kind == Opening::Kind::malformed);
+    CHECK(read_tunnel_start(bytes).kind == TunnelStart::Kind::malformed);
   }
 }
 
@@ -104,21 +104,21 @@ TEST_CASE("a damaged hello never gives a name that is not in it") {
   for (int round = 0; round < 2000; ++round) {
     std::string bytes = record(hello(name_extension("a.example")));
     bytes[dice() % bytes.size()] = static_cast<char>(dice());
-    CHECK(has(bytes, read_opening(bytes).name));
+    CHECK(has(bytes, read_tunnel_start(bytes).name));
   }
 }
 
 TEST_CASE("the proxy takes only requests that can be read in one way") {
-  CHECK(must(wanted_by("CONNECT A.example.:22 HTTP/1.1")).to.text() == "a.example:22");
-  CHECK(must(wanted_by("POST http://a.example/ HTTP/1.1\r\nTransfer-Encoding: chunked")).has_body);
+  CHECK(must(request_in("CONNECT A.example.:22 HTTP/1.1")).to.text() == "a.example:22");
+  CHECK(must(request_in("POST http://a.example/ HTTP/1.1\r\nTransfer-Encoding: chunked")).has_body);
   for (const char* head : {"CONNECT a.example HTTP/1.1", "GET http://a.example@b.example/ HTTP/1.1", "GET / HTTP/1.1",
                            "GET https://a.example/ HTTP/1.1", "GET http://0x7f.1/ HTTP/1.1", "hello",
                            "POST http://a.example/ HTTP/1.1\r\nContent-Length: 1\r\nContent-Length: 2",
                            "POST http://a.example/ HTTP/1.1\r\nTransfer-Encoding: gzip"}) {
     CAPTURE(head);
-    CHECK_FALSE(wanted_by(head).has_value());
+    CHECK_FALSE(request_in(head).has_value());
   }
-  CHECK_FALSE(wanted_by("GET http://a.example/ HTTP/1.1\r\nA: " + std::string(net::kMaxHeadBytes, 'a')).has_value());
+  CHECK_FALSE(request_in("GET http://a.example/ HTTP/1.1\r\nA: " + std::string(net::kMaxHeadBytes, 'a')).has_value());
 }
 
 TEST_CASE("no_proxy exempts a domain and those beneath it") {
@@ -137,40 +137,40 @@ TEST_CASE("git settings that run programs are found in every spelling, and comme
   CHECK(has(safe, "\nff = only\n"));
 }
 
-TEST_CASE("a write is stained by the commands that are running, and by no other") {
-  Footprints footprints;
-  footprints.begin(1);
-  footprints.write("early", false);
-  CHECK(footprints.take_file_labels().empty());
-  footprints.take_in({90, 0});
-  footprints.begin(2);
-  footprints.write("shared", false);
-  CHECK(footprints.take_file_labels() == FileLabels{{"early", {90, 0}}, {"shared", {90, 0}}});
-  footprints.end(1);
-  footprints.write("later", false);
-  CHECK(footprints.take_file_labels().empty());
+TEST_CASE("a write is labelled by the commands that are running, and by no other") {
+  CommandWrites writes;
+  writes.begin(1);
+  writes.write("early", false);
+  CHECK(writes.take_file_labels().empty());
+  writes.take_in({90, 0});
+  writes.begin(2);
+  writes.write("shared", false);
+  CHECK(writes.take_file_labels() == FileLabels{{"early", {90, 0}}, {"shared", {90, 0}}});
+  writes.end(1);
+  writes.write("later", false);
+  CHECK(writes.take_file_labels().empty());
 }
 
 TEST_CASE("a file's time of change counts for the commands that had begun by then") {
-  Footprints footprints;
-  footprints.begin(1, 100);
-  footprints.take_in({90, 0});
-  CHECK_FALSE(footprints.write_at("old", 99));
-  CHECK(footprints.write_at("mapped", 100));
-  CHECK_FALSE(footprints.write_at("mapped", 101));
-  CHECK(footprints.take_file_labels() == FileLabels{{"mapped", {90, 0}}});
+  CommandWrites writes;
+  writes.begin(1, 100);
+  writes.take_in({90, 0});
+  CHECK_FALSE(writes.write_at("old", 99));
+  CHECK(writes.write_at("mapped", 100));
+  CHECK_FALSE(writes.write_at("mapped", 101));
+  CHECK(writes.take_file_labels() == FileLabels{{"mapped", {90, 0}}});
 }
 
 TEST_CASE("each private file is told once, and past the limit it is told that there were more") {
-  Opens opens;
+  OpenFilter opens;
   CHECK(opens.note("page", {0, 80}) == "page");
   CHECK_FALSE(opens.note("other page", {0, 80}).has_value());
   size_t told = 0;
-  for (size_t number = 0; number < 2 * Opens::kMaxNames; ++number) {
+  for (size_t number = 0; number < 2 * OpenFilter::kMaxNames; ++number) {
     const std::string name = std::to_string(number / 2);
     if (opens.note(name, {70, 0}) == name) ++told;
   }
-  CHECK(told == Opens::kMaxNames);
+  CHECK(told == OpenFilter::kMaxNames);
   CHECK(opens.note("one more", {70, 0}) == "");
   CHECK_FALSE(opens.note("another", {70, 0}).has_value());
   CHECK(opens.note("more private", {90, 0}).has_value());

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "adapters/mcp/message.h"
-#include "net/loop/watch.h"
+#include "net/loop/loop.h"
 
 namespace interlock::mcp {
 

@@ -1,16 +1,18 @@
-#include "sandbox/workspace/footprints.h"
+#include "sandbox/workspace/command_writes.h"
+
+#include "sandbox/workspace/tree.h"
 
 namespace interlock::sandbox {
 
-void Footprints::take_in(Labels labels) {
+void CommandWrites::take_in(Labels labels) {
   for (auto& [id, command] : commands_) command.labels.add(labels);
 }
 
-bool Footprints::has_marks() const {
+bool CommandWrites::has_labels() const {
   return std::ranges::any_of(commands_, [](const auto& command) { return command.second.labels.any(); });
 }
 
-bool Footprints::Command::write(const std::string& path, bool is_new_folder) {
+bool CommandWrites::Command::write(const std::string& path, bool is_new_folder) {
   auto folder = new_folders.end();
   for (size_t slash = path.find('/'); slash != path.npos && folder == new_folders.end();
        slash = path.find('/', slash + 1)) {
@@ -24,17 +26,17 @@ bool Footprints::Command::write(const std::string& path, bool is_new_folder) {
   if (!written.insert(path).second) return false;
   if (!in_new_folder || ++folder->second <= kFilesPerFolder) return true;
   for (std::set<std::string>* paths : {&written, &fresh}) {
-    paths->erase(paths->lower_bound(folder->first + '/'), paths->lower_bound(folder->first + char{'/' + 1}));
+    erase_within(*paths, folder->first);
     paths->insert(folder->first);
   }
   return true;
 }
 
-void Footprints::write(const std::string& path, bool is_new_folder) {
+void CommandWrites::write(const std::string& path, bool is_new_folder) {
   for (auto& [id, command] : commands_) command.write(path, is_new_folder);
 }
 
-bool Footprints::write_at(const std::string& path, int64_t time) {
+bool CommandWrites::write_at(const std::string& path, int64_t time) {
   bool is_news = false;
   for (auto& [id, command] : commands_) {
     if (command.began <= time && command.write(path, false)) is_news = true;
@@ -42,25 +44,25 @@ bool Footprints::write_at(const std::string& path, int64_t time) {
   return is_news;
 }
 
-void Footprints::write_anywhere() {
+void CommandWrites::write_anywhere() {
   for (auto& [id, command] : commands_) {
     if (command.written.insert("").second) command.fresh.insert("");
   }
 }
 
-FileLabels Footprints::take_file_labels() {
-  FileLabels stains;
+FileLabels CommandWrites::take_file_labels() {
+  FileLabels result;
   for (auto& [id, command] : commands_) {
     // Which came first, the write or the read, cannot be told for sure, so a command's labels go to all its writes.
     if (command.labels.any()) {
-      for (const std::string& path : command.labels == command.stained ? command.fresh : command.written) {
-        stains[path].add(command.labels);
+      for (const std::string& path : command.labels == command.given ? command.fresh : command.written) {
+        result[path].add(command.labels);
       }
     }
-    command.stained = command.labels;
+    command.given = command.labels;
     command.fresh.clear();
   }
-  return stains;
+  return result;
 }
 
 }  // namespace interlock::sandbox

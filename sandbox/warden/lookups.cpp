@@ -1,4 +1,4 @@
-#include "sandbox/warden/findings.h"
+#include "sandbox/warden/lookups.h"
 
 #include <dirent.h>
 #include <fcntl.h>

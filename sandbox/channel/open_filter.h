@@ -11,7 +11,7 @@ namespace interlock::sandbox {
 
 // Which of a command's opens are told: each private file once, and whatever else brings higher labels. An empty name
 // stands for files that cannot be named. Pure.
-class Opens {
+class OpenFilter {
  public:
   static constexpr size_t kMaxNames = 10'000;
 

@@ -11,15 +11,15 @@ namespace interlock::sandbox {
 
 // What each command of one sandbox has taken in and written, from its start until its last process ends. Neither the
 // host nor the sandbox says which process it was, so whatever happens counts for all that are running. Pure.
-class Footprints {
+class CommandWrites {
  public:
-  // A new folder with more files than this is stained whole, rather than file by file.
+  // A new folder with more files than this is labelled whole, rather than file by file.
   static constexpr size_t kFilesPerFolder = 200;
 
   void begin(uint32_t command, int64_t time = 0) { commands_[command].began = time; }
   void end(uint32_t command) { commands_.erase(command); }
   bool empty() const { return commands_.empty(); }
-  bool has_marks() const;
+  bool has_labels() const;
 
   void take_in(Labels labels);
   void write(const std::string& path, bool is_new_folder);
@@ -35,7 +35,7 @@ class Footprints {
   struct Command {
     int64_t began = 0;
     Labels labels;
-    Labels stained;                             // the labels that `written` has been given
+    Labels given;                               // the labels that `written` has been given
     std::set<std::string> written;              // files, and folders that count whole
     std::set<std::string> fresh;                // of those, the ones not given yet
     std::map<std::string, size_t> new_folders;  // the outermost, with the number of files in each

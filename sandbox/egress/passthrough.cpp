@@ -1,0 +1,188 @@
+#include "sandbox/egress/passthrough.h"
+
+#include "base/text/text.h"
+#include "sandbox/egress/interception.h"
+#include "sandbox/egress/rewrite.h"
+#include "sandbox/egress/tls_name.h"
+
+namespace interlock::sandbox {
+namespace {
+
+constexpr Millis kHeadTimeout = 30 * kSecond;
+constexpr int kForbidden = 403;
+constexpr int kBadGateway = 502;
+constexpr std::string_view kEstablished = "HTTP/1.1 200 Connection established\r\n\r\n";
+
+}  // namespace
+
+void Passthrough::start() {
+  timer_.set(kHeadTimeout, bound(&Passthrough::timed_out));
+  client_->start({bound(&Passthrough::client_sent), bound(&Passthrough::client_ended),
+                  bound(&Passthrough::adjust_reading), bound(&Passthrough::peer_gone)});
+}
+
+void Passthrough::client_sent(std::string_view bytes) {
+  outgoing_ += bytes;
+  if (phase_ == Phase::head) read_head();
+  if (phase_ == Phase::relaying) send_outgoing();
+  adjust_reading();
+}
+
+void Passthrough::client_ended() {
+  client_ended_ = true;
+  note_movement();
+  if (phase_ == Phase::head) return peer_gone();
+  if (phase_ == Phase::relaying) send_outgoing();
+}
+
+void Passthrough::read_head() {
+  Result<std::optional<net::RequestHead>> head = net::parse_request_head(outgoing_);
+  if (head && !*head) return;
+  const Result<ProxyRequest> request = head ? read_proxy_request(**head) : Result<ProxyRequest>(Failure(head.error()));
+  if (!request) return refuse(400, End::refused, request.error().message);
+  timer_.cancel();
+  head_ = std::move(**head);
+  request_ = *request;
+  outgoing_.erase(0, head_.size);
+  phase_ = Phase::connecting;
+  leads_to_secrets() ? intercept() : when_labelled(bound(&Passthrough::judge));
+}
+
+// A plain request never gets a value, so it goes as any other does.
+bool Passthrough::leads_to_secrets() const {
+  return phase_ != Phase::head && !request_.url && !proxy_.secrets().bound_to(request_.to).empty();
+}
+
+// Nothing that comes through this tunnel would be masked.
+void Passthrough::secrets_changed() {
+  if (leads_to_secrets()) cut("a secret was set for this destination");
+}
+
+bool Passthrough::seems_abandoned() const {
+  const bool is_stuck = server_ && server_->queued() > 0;
+  return is_stuck ? silence() > kSilenceWhileStuck : client_ended_ && silence() > kSilenceAfterEnd;
+}
+
+void Passthrough::intercept() {
+  Result<std::shared_ptr<net::TlsStream>> secure =
+      proxy_.acceptor_->accept(proxy_.loop_, {client_, std::exchange(outgoing_, "")}, request_.to.host);
+  if (!secure) return refuse(kBadGateway, End::unreachable, secure.error().message);
+  client_->write(kEstablished);
+  phase_ = Phase::ended;
+  proxy_.forget(shared_from_this());
+  proxy_.start(std::make_shared<Interception>(proxy_, request_.to, std::move(*secure)));
+}
+
+void Passthrough::decided(const ConnectionDecision& decision, bool is_first) {
+  if (!is_first)
+    return decision.allowed() ? when_labelled(bound(&Passthrough::release_outgoing)) : cut(decision.refusal);
+  decision_ = decision;
+  if (!decision.allowed()) return refuse(kForbidden, End::refused, decision.refusal);
+  dialling_ = dial(proxy_.loop_, request_.to, decision, !request_.url, bound(&Passthrough::dialled));
+}
+
+void Passthrough::dialled(Dialled dialled) {
+  if (!dialled.stream) return refuse(dialled.status(), dialled.end, dialled.problem);
+  server_ = std::move(dialled.stream);
+  server_->start({bound(&Passthrough::server_sent), bound(&Passthrough::server_ended),
+                  bound(&Passthrough::adjust_reading), bound(&Passthrough::server_gone)});
+  proxy_.links_.take_in(decision_->labels);
+  phase_ = Phase::relaying;
+  if (request_.url) {
+    // The client wrote this before the decision, so it holds nothing that the decision did not know of.
+    const std::string head = forwarded_head(head_, request_, decision_->plain_get, decision_->proxy);
+    traffic_.sent += head.size();
+    server_->write(head);
+  } else {
+    client_->write(kEstablished);
+  }
+  server_sent(dialled.early);
+  send_outgoing();
+}
+
+void Passthrough::send_outgoing() {
+  // What follows the one request that was judged goes nowhere.
+  if (request_.url && head_.body_bytes) outgoing_.resize(std::min<uint64_t>(outgoing_.size(), *head_.body_bytes));
+  if (waiting_ || (!outgoing_.empty() && !start_is_acceptable())) return;
+  if (!outgoing_.empty()) {
+    waiting_ = true;
+    return when_labelled(bound(&Passthrough::release_outgoing));
+  }
+  if (client_ended_) server_->finish_writing();
+  end_if_done();
+}
+
+void Passthrough::release_outgoing() {
+  if (outgoing_.empty()) return end_if_done();  // the server has gone meanwhile
+  if (decision_is_stale()) return judge();
+  waiting_ = false;
+  if (request_.url && head_.body_bytes) *head_.body_bytes -= outgoing_.size();
+  traffic_.sent += outgoing_.size();
+  server_->write(std::exchange(outgoing_, ""));
+  adjust_reading();
+  send_outgoing();
+}
+
+bool Passthrough::start_is_acceptable() {
+  if (request_.url || start_checked_) return true;
+  const TunnelStart start = read_tunnel_start(outgoing_);
+  if (start.kind == TunnelStart::Kind::incomplete) {
+    if (client_ended_) peer_gone();
+    return false;
+  }
+  const Result<Host> named = Host::parse(start.name);
+  if (start.kind == TunnelStart::Kind::malformed) {
+    finish(End::refused, "the tunnel began with a malformed TLS hello");
+  } else if (!start.name.empty() && (!named || *named != request_.to.host)) {
+    finish(End::refused, fmt::format("the TLS name {} differs from the tunnel's target", shorten(start.name, 255)));
+  } else {
+    start_checked_ = true;
+  }
+  return start_checked_;
+}
+
+void Passthrough::server_sent(std::string_view bytes) {
+  traffic_.received += bytes.size();
+  client_->write(bytes);
+  adjust_reading();
+}
+
+void Passthrough::server_ended() {
+  server_ended_ = true;
+  client_->finish_writing();
+  end_if_done();
+}
+
+// However long a side takes to read what is queued for it.
+void Passthrough::end_if_done() {
+  if (!server_ended_ || client_->queued() > 0) return;
+  if (request_.url || (client_ended_ && outgoing_.empty() && server_->queued() == 0)) peer_gone();
+}
+
+void Passthrough::server_gone() {
+  client_ended_ = true;  // nothing that it sends can go anywhere now
+  outgoing_.clear();
+  server_ended();
+}
+
+void Passthrough::adjust_reading() {
+  note_movement();
+  client_->set_reading(outgoing_.size() + (server_ ? server_->queued() : 0) < kMaxBuffered);
+  if (server_) server_->set_reading(client_->queued() < kMaxBuffered);
+  end_if_done();
+}
+
+void Passthrough::refuse(int status, End end, const std::string& why) {
+  if (phase_ != Phase::relaying) client_->write(net::text_response(status, "Interlock: " + why + "\n"));
+  finish(end, why);
+}
+
+void Passthrough::shut_down(End end, std::string problem) {
+  client_->close_after_writing();
+  if (server_) end == End::closed ? server_->close_after_writing() : server_->close();
+  traffic_.end = end;
+  traffic_.problem = std::move(problem);
+  if (decision_) supervisor_->connection_ended(request_, *decision_, traffic_);
+}
+
+}  // namespace interlock::sandbox

@@ -1,0 +1,56 @@
+// The warden keeps one gVisor sandbox on the host's side.
+//
+// It is two processes. The inner one is PID 1 of new process and mount namespaces, has the caller's rights and no more,
+// and runs runsc. When the daemon's socket on descriptor 0 closes, for whatever reason, the outer one kills it,
+// whatever it is waiting for, and the kernel takes every process and mount with it. The outer one then removes the
+// cgroup. So a crash of the daemon leaves nothing.
+#pragma once
+
+#include <sys/types.h>
+
+#include "model/settings/sandbox_settings.h"
+#include "sandbox/channel/protocol.h"
+
+namespace interlock::sandbox::warden {
+
+// Its one argument, as JSON.
+struct Spec {
+  std::string runsc, platform, init;
+  std::string image;  // empty for the host's /usr
+  std::string home;   // Interlock's
+  uid_t user = 0;
+  gid_t group = 0;
+  std::vector<gid_t> groups;
+  std::string cgroup;
+  Limits limits;
+
+  void fields(auto& f) {
+    f.always("runsc", runsc, "platform", platform, "init", init, "image", image, "home", home);
+    f.always("user", user, "group", group, "groups", groups, "cgroup", cgroup);
+    f.always("memory_mb", limits.memory_mb, "cpu_percent", limits.cpu_percent);
+    f.always("processes", limits.processes, "scratch_mb", limits.scratch_mb);
+  }
+};
+
+// What the daemon's socket carries. Each is followed by its fields.
+enum class Control : uint8_t {
+  // To the warden. The first three are each answered by any number of `found`, and then `done`.
+  attach,  // the user's home, folders...; with a mount of the agent's own storage, if it has that
+  cover,   // a path and whether it is hidden, any number of times
+  mappable,
+  freeze,
+  thaw,
+
+  // From the warden.
+  found,  // text
+  done,
+  unenforced,  // limits...
+  error,       // message
+  out_of_memory,
+};
+using ControlFrame = BasicFrame<Control>;
+
+// Returns once nothing is left of the sandbox: false if it could not be started.
+bool run(const Spec& spec);
+
+}  // namespace interlock::sandbox::warden
