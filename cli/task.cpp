@@ -8,7 +8,7 @@
 #include "audit/layout.h"
 #include "base/calendar/typed_time.h"
 #include "review/offline.h"
-#include "review/task.h"
+#include "review/tasks.h"
 
 namespace interlock::cli {
 namespace {

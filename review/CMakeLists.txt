@@ -1,2 +1,2 @@
-# Walks and filters the log for the folders below.
-interlock_library(USES base/calendar rules/gather audit/search audit/write approvals/people)
+# The table of a reviewer's tasks, by which the command line and the daemon plan and run them.
+interlock_library(USES approvals/people review/bundle review/export review/query review/report)

@@ -6,7 +6,7 @@
 #include "audit/read/reader.h"
 #include "audit/search/search.h"
 #include "audit/write/log.h"
-#include "review/task.h"
+#include "review/tasks.h"
 
 namespace interlock::review {
 namespace {

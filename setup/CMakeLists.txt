@@ -1,2 +1,2 @@
 # Wires coding agents to the daemon, and examines an installation.
-interlock_library(USES rules/load audit/witness approvals/stops review/query adapters/hooks)
+interlock_library(USES rules/load audit/witness approvals/stops review/statistics adapters/hooks)

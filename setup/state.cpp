@@ -12,7 +12,7 @@
 #include "audit/witness/witnessing.h"
 #include "base/os/process.h"
 #include "net/unix/rpc_client.h"
-#include "review/query/activity.h"
+#include "review/statistics/activity.h"
 #include "rules/load/load.h"
 #include "setup/clients.h"
 

@@ -8,7 +8,7 @@
 
 #include "audit/read/damage.h"
 #include "net/loop/detached.h"
-#include "review/task.h"
+#include "review/tasks.h"
 
 namespace interlock::api {
 namespace {

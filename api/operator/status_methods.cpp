@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "review/query/activity.h"
+#include "review/statistics/activity.h"
 
 namespace interlock::api {
 namespace {

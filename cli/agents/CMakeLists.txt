@@ -1,2 +1,2 @@
 # Commands for agents, sessions, images, secrets and storage.
-interlock_library(USES rules/load sandbox/storage cli)
+interlock_library(USES sandbox/storage cli)

@@ -1,2 +1,2 @@
 # Commands that read, verify, export and back up the log, and change its keys.
-interlock_library(USES audit/backup review/verify cli/queue)
+interlock_library(USES audit/backup cli/queue)

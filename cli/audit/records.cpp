@@ -6,7 +6,7 @@
 #include "cli/queue/sign_in.h"
 #include "cli/task.h"
 #include "model/people/vote.h"
-#include "review/filter.h"
+#include "review/read/params.h"
 
 namespace interlock::cli {
 namespace {

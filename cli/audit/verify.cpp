@@ -8,8 +8,8 @@
 #include "base/text/saved_text.h"
 #include "cli/audit/commands.h"
 #include "cli/task.h"
-#include "review/export/bundle.h"
-#include "review/filter.h"
+#include "review/bundle/bundle.h"
+#include "review/read/params.h"
 
 namespace interlock::cli {
 namespace {

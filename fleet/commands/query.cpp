@@ -4,8 +4,8 @@
 
 #include "fleet/commands/commands.h"
 #include "fleet/database/views.h"
-#include "review/filter.h"
-#include "review/sieve.h"
+#include "review/read/matcher.h"
+#include "review/read/params.h"
 
 namespace interlock::fleet {
 namespace {

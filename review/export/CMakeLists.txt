@@ -1,2 +1,2 @@
-# Exports records as bundles, CSV and OCSF.
-interlock_library(USES audit/verify review)
+# Writes records for other programs, as exact bytes, JSON Lines, CSV or OCSF.
+interlock_library(USES review/read)

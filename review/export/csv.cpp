@@ -1,8 +1,8 @@
 #include "review/export/csv.h"
 
 #include "audit/query/facets.h"
-#include "audit/search/answers.h"
-#include "review/disclosure.h"
+#include "review/read/rows.h"
+#include "rules/facts/payload.h"
 
 namespace interlock::review {
 namespace {
@@ -54,8 +54,7 @@ std::string take_first(Json& object, std::initializer_list<std::string_view> key
   return "";
 }
 
-std::string arguments_in(const Json& payload) {
-  const Json& args = payload["request"]["args"];
+std::string arguments_text(const Json& args) {
   if (args.members().size() == 1 && args["command"].is_string()) return args["command"].string();
   return args.is_null() ? "" : args.dump();
 }
@@ -68,37 +67,40 @@ std::string csv_header() {
          "confined,approval,person,result,arguments,reason,destinations,files,principal,text,erased,details\r\n";
 }
 
-bool csv_shows_payload(const Json& envelope) {
-  const std::string& kind = envelope["kind"].string();
-  return kind != "outcome" && kind != "report" && kind != "policy" && kind != "define";
+bool csv_shows_payload(const Record& record) {
+  return !record.is<record::Outcome>() && !record.is<record::Report>() && !record.is<record::Policy>() &&
+         !record.is<record::Define>();
 }
 
-std::string csv_row(const Json& envelope, const audit::Payload& payload) {
-  Json rest = envelope;
-  if (const std::string standing = audit::standing_of(envelope); !standing.empty()) rest.set("verdict", standing);
-  if (const Json& answer = envelope["answer"]; !answer.is_null()) {
-    rest.set("approver", json_array(answer["votes"].items(), [](const Json& vote) { return vote["approver"]; }));
-    rest.set("state", audit::answer_text(answer)).erase("answer");
+// Members are taken from the stored record by name, so that the last cell can show whichever no column took.
+std::string csv_row(const StoredRecord& record, const audit::Payload& payload,
+                    const std::optional<audit::Answer>& answer) {
+  Json rest = with_payload(without_chain_fields(record.json), {.damaged = payload.damaged});
+  if (record.verdict()) rest.set("verdict", audit::effective_verdict(record));
+  if (answer) {
+    rest.set("approver", json_array(answer->votes, [](const audit::Answer::Vote& vote) { return vote.approver; }));
+    rest.set("state", answer->text());
   }
   Strings cells;
   for (const std::string_view key : {"index", "time", "kind", "agent", "user", "session", "call_id", "tool", "verdict"})
     cells.push_back(take_first(rest, {key}));
   for (const std::string_view key : {"score", "data", "untrusted", "egress", "impact"})
-    cells.push_back(cell_text(envelope["risk"][key]));
+    cells.push_back(cell_text(rest["risk"][key]));
+  rest.erase("risk");
   for (const std::string_view key : {"rules", "confined", "approval"}) cells.push_back(take_first(rest, {key}));
   cells.push_back(take_first(rest, {"by", "approver"}));
   cells.push_back(take_first(rest, {"vote", "outcome", "end", "state", "mode", "purpose"}));
 
   const Json& content = payload.content;
-  cells.push_back(payload.erased && envelope["kind"] == Json("decision") ? "(erased)" : arguments_in(content));
-  cells.push_back(reason_in(content));
+  const rules::DecisionPayload call = rules::DecisionPayload::from(content);
+  cells.push_back(payload.erased && record.is<record::Decision>() ? "(erased)" : arguments_text(call.request.args));
+  cells.push_back(call.given_reason());
   for (const std::string_view facet : {"destination", "file"})
-    cells.push_back(join(audit::values_of(*audit::find_facet(facet), envelope, content), ", "));
-  cells.push_back(content["request"]["principal"].string());
+    cells.push_back(join(audit::values_of(*audit::find_facet(facet), record, content), ", "));
+  cells.push_back(call.request.principal);
   Json words = content;
   cells.push_back(take_first(words, {"text", "note", "why", "error", "problem", "findings", "params"}));
   cells.emplace_back(payload.erased ? "true" : "");
-  for (const std::string_view key : {"v", "prev", "payload", "payload_key", "risk"}) rest.erase(key);
   cells.push_back(rest.members().empty() ? "" : rest.dump());
 
   for (std::string& cell : cells) cell = csv_cell(cell);

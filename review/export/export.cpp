@@ -1,19 +1,21 @@
-// The records that match, in a form for other programs.
+#include "review/export/export.h"
 
-#include "audit/read/reader.h"
 #include "base/json/json_line.h"
-#include "review/disclosure.h"
 #include "review/export/csv.h"
 #include "review/export/ocsf.h"
-#include "review/filter.h"
-#include "review/sieve.h"
-#include "review/walk.h"
+#include "review/read/masking.h"
+#include "review/read/matcher.h"
+#include "review/read/rows.h"
+#include "review/read/scan.h"
 
 namespace interlock::review {
 namespace {
 
-struct ExportOrder {
-  std::string format;
+enum class Format { records, jsonl, csv, ocsf };
+auto names_of(Format) { return std::array{"records", "jsonl", "csv", "ocsf"}; }
+
+struct ExportOptions {
+  Format format{};
   audit::Query wanted;
   bool payloads = false;
   bool reveal = false;
@@ -22,7 +24,7 @@ struct ExportOrder {
 };
 
 // It leaves out nothing that can be read, so that even a damaged log can be handed to another verifier.
-Result<Json> export_leaves(audit::Source& source, Output& output) {
+Result<Json> export_all(audit::Source& source, Output& output) {
   int64_t written = 0;
   int64_t next = 0;
   const auto write = [&](int64_t index, const std::string& body) -> Result<bool> {
@@ -32,82 +34,74 @@ Result<Json> export_leaves(audit::Source& source, Output& output) {
     return true;
   };
   for (; next < source.size(); ++next) {
-    const Result<void> read = audit::each_record(source.database(), next, write);
+    const Result<void> read = source.records().each(next, write);
     if (read) break;
     TRY(source.note_damage(read.error()));
   }
   return Json::object({{"matched", written}});
 }
 
-Result<std::string> export_line(const ExportOrder& order, audit::Source& source, Discloser& discloser, Sieve& sieve,
-                                Json envelope) {
-  audit::Payload payload;
-  if (order.payloads && (order.format != "csv" || csv_shows_payload(envelope))) {
-    TRY_SET(payload, discloser.payload(envelope));
-  } else {
-    TRY_SET(payload.erased, source.is_surely_erased(envelope));
-  }
-  if (order.payloads || order.format != "jsonl" || sieve.asks_about_votes()) {
-    TRY_SET(const Json answer, sieve.answer_to(envelope));
-    if (!answer.is_null()) envelope.set("answer", answer);
-  }
-  if (payload.damaged) envelope.set("payload_damaged", true);
-  if (order.format == "csv") return csv_row(envelope, payload);
-  if (order.format == "ocsf") return json_line(ocsf_event(source.origin(), envelope, payload)) + "\n";
-  if (payload.erased) envelope.set("payload_erased", true);
-  if (!payload.content.is_null()) envelope.set("content", std::move(payload.content));
-  return json_line(envelope) + "\n";
+std::string line_of(Format format, std::string_view origin, const StoredRecord& record, const audit::Payload& payload,
+                    const std::optional<audit::Answer>& answer) {
+  if (format == Format::csv) return csv_row(record, payload, answer);
+  if (format == Format::ocsf) return json_line(ocsf_event(origin, record, payload, answer)) + "\n";
+  Json row = with_payload(record.json, payload);
+  if (answer) row.set("answer", codec::write(*answer));
+  return json_line(row) + "\n";
 }
 
 // A file that is handed on must say so itself. Exact records cannot, but whoever verifies those will see it.
-std::string damage_line(const ExportOrder& order, const audit::Source& source) {
-  const Json notice = Json::object({{"kind", "failed_verification"},
+std::string damage_line(Format format, const audit::Source& source) {
+  if (format == Format::records) return "";
+  const Json notice = Json::object({{"kind", kDamageNotice},
                                     {"time", format_time(wall_clock())},
                                     {"problem", "the log FAILED verification: " + source.damage()}});
-  if (order.format == "csv") return csv_row(notice, {});
-  if (order.format == "records") return "";
-  return json_line(order.format == "ocsf" ? ocsf_event(source.origin(), notice, {}) : notice) + "\n";
+  return line_of(format, source.origin(), {record::from_json(notice), "", notice}, {}, {});
 }
 
-Result<Json> export_matches(const ExportOrder& order, audit::Source& source, Output& output) {
-  Discloser discloser(source, order.reveal);
+Result<Json> export_matches(const ExportOptions& options, audit::Source& source, Output& output) {
+  Masker masker(source, options.reveal);
   int64_t matched = 0;
-  TRY_SET(const audit::Query wanted, with_full_paths(source, order.wanted, Reading::whole));
-  Sieve sieve(source, wanted, Reading::whole);
-  const auto visit = [&](const Json& envelope, const std::string& body) -> Result<void> {
-    TRY_SET(const bool holds, sieve.holds(envelope));
-    if (!holds) return {};
+  TRY_SET(const audit::Query wanted, with_full_paths(source, options.wanted, Reading::whole));
+  Matcher matcher(source, wanted, Reading::whole);
+  const bool shows_answers = options.payloads || options.format != Format::jsonl || matcher.asks_about_votes();
+  const auto visit = [&](const StoredRecord& record) -> Result<void> {
+    TRY_SET(const bool matches, matcher.matches(record));
+    if (!matches) return {};
     ++matched;
-    if (order.format == "records") return output.bytes(body + "\n");
-    TRY_SET(const std::string line, export_line(order, source, discloser, sieve, envelope));
-    return output.bytes(line);
+    if (options.format == Format::records) return output.bytes(record.bytes + "\n");
+    const bool shows_payload = options.payloads && (options.format != Format::csv || csv_shows_payload(record));
+    TRY_SET(const audit::Payload payload, masker.payload_if(shows_payload, record));
+    TRY_SET(const std::optional<audit::Answer> answer, shows_answers ? matcher.answer_to(record) : std::nullopt);
+    return output.bytes(line_of(options.format, source.origin(), record, payload, answer));
   };
-  if (order.format == "csv") TRY(output.bytes(csv_header()));
-  TRY_SET(const audit::Coverage coverage, walk(source, order.wanted.period, output, visit));
-  Json summary = coverage.json().set("matched", matched).set("erased", sieve.erased());
-  summary.set("unseen", sieve.blind_spots().sentences());
+  if (options.format == Format::csv) TRY(output.bytes(csv_header()));
+  TRY_SET(const audit::Coverage coverage,
+          scan_period(source, options.wanted.period, audit::OnDamage::note, output, visit));
+  Json summary = coverage.json().set("matched", matched).set("erased", matcher.erased());
+  summary.set("unseen", matcher.caveats().sentences());
   if (source.damage().empty()) return summary;
-  TRY(output.bytes(damage_line(order, source)));
+  TRY(output.bytes(damage_line(options.format, source)));
   return summary.set("ok", false).set("message", source.damage());
 }
 
 }  // namespace
 
 Task export_task(Fields& fields) {
-  ExportOrder order{fields.has("format") ? "" : "records"};
-  order.format += lower(trim(fields.text("format", Fields::Need::optional)));
-  if (!includes(Strings{"records", "jsonl", "csv", "ocsf"}, order.format))
-    fields.reject("--format is records, jsonl, csv or ocsf");
-  order.wanted = read_filter(fields);
-  order.payloads = fields.flag("payloads") || (order.format == "csv" && !fields.has("payloads"));
-  order.reveal = fields.flag("reveal");
-  if (order.payloads && order.format == "records")
+  const std::string name = lower(trim(fields.text("format", Fields::Need::optional)));
+  const std::optional<Format> format = fields.has("format") ? codec::named<Format>(name) : Format::records;
+  if (!format) fields.reject("--format is records, jsonl, csv or ocsf");
+  ExportOptions options{format.value_or(Format::jsonl), read_filter(fields)};
+  options.payloads = fields.flag("payloads") || (options.format == Format::csv && !fields.has("payloads"));
+  options.reveal = fields.flag("reveal");
+  if (options.payloads && options.format == Format::records)
     fields.reject("records are the exact bytes that were hashed, which hold no payloads; use --format jsonl");
-  if (order.reveal && !order.payloads) fields.reject("--reveal shows the secrets in payloads, so it needs --payloads");
-  return {.reads_payloads = order.payloads || order.wanted.needs_payloads(),
-          .run = [order](audit::Source& source, Output& output) {
-            return order.format == "records" && order.wants_all() ? export_leaves(source, output)
-                                                                  : export_matches(order, source, output);
+  if (options.reveal && !options.payloads)
+    fields.reject("--reveal shows the secrets in payloads, so it needs --payloads");
+  return {.reads_payloads = options.payloads || options.wanted.needs_payloads(),
+          .run = [options](audit::Source& source, Output& output) {
+            return options.format == Format::records && options.wants_all() ? export_all(source, output)
+                                                                            : export_matches(options, source, output);
           }};
 }
 

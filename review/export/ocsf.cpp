@@ -1,8 +1,7 @@
 #include "review/export/ocsf.h"
 
-#include "audit/search/answers.h"
-#include "base/time/time.h"
-#include "review/disclosure.h"
+#include "review/read/rows.h"
+#include "rules/facts/payload.h"
 
 namespace interlock::review {
 namespace {
@@ -21,6 +20,9 @@ constexpr Caption kDetectionFinding{2004, "Detection Finding"};
 constexpr Caption kEntityManagement{3004, "Entity Management"};
 constexpr Caption kNetworkActivity{4001, "Network Activity"};
 constexpr Caption kApiActivity{6003, "API Activity"};
+constexpr Caption kCreate{1, "Create"};
+constexpr Caption kUpdate{3, "Update"};
+constexpr Caption kDelete{4, "Delete"};
 constexpr Caption kInformational{1, "Informational"};
 constexpr Caption kLow{2, "Low"};
 constexpr Caption kMedium{3, "Medium"};
@@ -28,42 +30,35 @@ constexpr Caption kHigh{4, "High"};
 
 class OcsfEvent {
  public:
-  OcsfEvent(std::string_view origin, const Json& record, const audit::Payload& payload)
-      : origin_(origin), record_(record), payload_(payload), kind_(record["kind"].string()) {}
+  OcsfEvent(std::string_view origin, const StoredRecord& record, const audit::Payload& payload)
+      : origin_(origin), record_(record), payload_(payload) {}
 
   Json build() {
     caption("severity", kInformational);
-    classify();
+    record_.visit([this](const auto& fields) { this->classify(fields); });
     Json metadata = Json::object({{"version", "1.8.0"},
                                   {"product", Json::object({{"name", "Interlock"}, {"vendor_name", "Interlock"}})},
                                   {"profiles", Strings{"host", "security_control"}},
                                   {"log_name", origin_},
-                                  {"uid", uid_of(record_["index"])},
-                                  {"event_code", kind_},
-                                  {"original_time", record_["time"]}});
-    if (has("index")) metadata.set("sequence", record_["index"]);
+                                  {"uid", own_uid()},
+                                  {"event_code", record_.kind()},
+                                  {"original_time", record_.time}});
+    if (is_numbered()) metadata.set("sequence", record_.index);
     // All that follows from one request is joined by its id, and all else about a call by its decision.
-    if (has("approval") || has("decision") || kind_ == "decision") {
-      metadata.set("correlation_uid", has("approval") ? record_["approval"].string()
-                                                      : uid_of(record_[has("decision") ? "decision" : "index"]));
-    }
-    event_.set("metadata", metadata).set("time", parse_time(text("time")).value_or(TimeSpan()).first);
+    const int64_t decision = record_.is<record::Decision>() ? record_.index : record_.decision();
+    if (decision != 0) metadata.set("correlation_uid", uid_of(decision));
+    if (!record_.approval().empty()) metadata.set("correlation_uid", record_.approval());
+    event_.set("metadata", metadata).set("time", audit::time_of(record_));
     event_.set("device", Json::object({{"type_id", 0}, {"uid", origin_}}));
     if (const Json who = actor(); !who.is_null()) event_.set("actor", who);
-    if (has("policy")) event_.set("policy", Json().set("uid", record_["policy"]));
-    Json unmapped = record_;
-    unmapped.erase("answer");
-    if (payload_.erased) unmapped.set("payload_erased", true);
-    if (!payload_.content.is_null()) unmapped.set("content", payload_.content);
-    return event_.set("unmapped", unmapped);
+    if (!record_.policy().empty()) event_.set("policy", Json().set("uid", record_.policy()));
+    return event_.set("unmapped", with_payload(record_.json, payload_));
   }
 
  private:
-  bool has(std::string_view key) const { return record_.find(key) != nullptr; }
-  const std::string& text(std::string_view key) const { return record_[key].string(); }
-  std::string uid_of(const Json& index) const {
-    return fmt::format("{}/{}", origin_, index.is_null() ? text("time") : index.dump());
-  }
+  bool is_numbered() const { return record_.json.find("index") != nullptr; }
+  std::string uid_of(const auto& index) const { return fmt::format("{}/{}", origin_, index); }
+  std::string own_uid() const { return is_numbered() ? uid_of(record_.index) : uid_of(record_.time); }
 
   void caption(const std::string& key, Caption value) { event_.set(key + "_id", value.id).set(key, value.name); }
   void status(bool succeeded) { caption("status", succeeded ? Caption{1, "Success"} : Caption{2, "Failure"}); }
@@ -74,116 +69,127 @@ class OcsfEvent {
   }
 
   Json actor() const {
-    const std::string& person = text(has("by") ? "by" : "approver");
+    const std::string& person = record_.by().empty() ? record_.approver() : record_.by();
     if (!person.empty()) return Json().set("user", Json().set("name", person));
-    if (!has("session")) return {};
-    return Json::object({{"app_name", record_["agent"]},
-                         {"session", Json().set("uid", record_["session"])},
-                         {"user", Json().set("uid", record_["user"].dump())}});
+    const record::Subject& subject = record_.subject();
+    if (subject.session.empty()) return {};
+    return Json::object({{"app_name", subject.agent},
+                         {"session", Json().set("uid", subject.session)},
+                         {"user", Json().set("uid", std::to_string(subject.user))}});
   }
 
-  void classify() {
-    if (kind_ == "decision") return call();
-    if (kind_ == "approval") return answer();
-    if (kind_ == "outcome") return command();
-    if (kind_ == "connection") return connection();
-    if (kind_ == "alarm") return finding("A witness disagrees with the log", kHigh);
-    if (kind_ == "failed_verification") return finding(text("problem"), kHigh);
-    if (kind_ == "alarm_cleared") return entity({3, "Update"}, "Alarm", uid_of(record_["alarm"]));
-    if (kind_ == "planted") return finding("A command wrote files that would run later", kMedium);
-    if (kind_ == "start") return log_activity({6, "Start"});
-    if (kind_ == "stop") return log_activity({7, "Stop"});
-    if (kind_ == "access") return log_activity({3, "Export"});
-    if (kind_.starts_with("erase")) return status(kind_ != "erase_refused"), log_activity({2, "Delete"});
-    if (kind_ == "signoff") return log_activity({kOtherId, "Sign-off"});
-    if (kind_.starts_with("policy")) return status(kind_ == "policy"), entity({3, "Update"}, "Policy", text("policy"));
-    if (kind_ == "enrol") return entity({6, "Enroll"}, "Approver", text("approver"));
-    if (kind_ == "revoke") return entity({7, "Unenroll"}, "Approver", text("approver"));
-    if (kind_ == "rotate") return entity({3, "Update"}, "Signing key", text("verifier_key"));
-    if (kind_ == "clear") return entity({3, "Update"}, "Session labels", text("session"));
-    if (kind_ == "halt") return entity({12, "Suspend"}, "Agent", has("all") ? "*" : text("agent"));
-    if (kind_ == "resume") return entity({13, "Resume"}, "Agent", has("all") ? "*" : text("agent"));
-    if (kind_ == "grant") return entity(change(), "Grant", text("grant"));
-    if (kind_ == "hold") return entity(change(), "Legal hold", has("hold") ? plain(record_["hold"]) : "");
-    type(kBaseEvent, {kOtherId, kind_});
+  // For the kinds that OCSF has no class for.
+  void classify(const auto&) { type(kBaseEvent, {kOtherId, record_.kind()}); }
+
+  void classify(const record::Alarm&) { finding("A witness disagrees with the log", kHigh); }
+  void classify(const record::AlarmCleared& cleared) { entity(kUpdate, "Alarm", uid_of(cleared.alarm)); }
+  void classify(const record::Planted&) { finding("A command wrote files that would run later", kMedium); }
+  void classify(const record::Stop&) { log_activity({7, "Stop"}); }
+  void classify(const record::Access&) { log_activity({3, "Export"}); }
+  void classify(const record::Erase&) { erasure(true); }
+  void classify(const record::Erased&) { erasure(true); }
+  void classify(const record::EraseRefused&) { erasure(false); }
+  void classify(const record::Signoff&) { log_activity({kOtherId, "Sign-off"}); }
+  void classify(const record::Policy&) { policy_change(true); }
+  void classify(const record::PolicyRefused&) { policy_change(false); }
+  void classify(const record::Enrol& enrol) { entity({6, "Enroll"}, "Approver", enrol.approver); }
+  void classify(const record::Revoke& revoke) { entity({7, "Unenroll"}, "Approver", revoke.approver); }
+  void classify(const record::Rotate& rotate) { entity(kUpdate, "Signing key", rotate.verifier_key); }
+  void classify(const record::Clear& clear) { entity(kUpdate, "Session labels", clear.subject.session); }
+  void classify(const record::Halt& halt) { entity({12, "Suspend"}, "Agent", halt.all ? "*" : halt.subject.agent); }
+  void classify(const record::Resume& end) { entity({13, "Resume"}, "Agent", end.all ? "*" : end.subject.agent); }
+
+  void classify(const record::Unknown& other) {
+    if (other.kind == kDamageNotice) return finding(other.members["problem"].string(), kHigh);
+    type(kBaseEvent, {kOtherId, other.kind});
   }
 
-  static std::string plain(const Json& value) { return value.is_string() ? value.string() : value.dump(); }
-
-  Caption change() const {
-    const std::string& state = text("state");
-    if (state == "given" || state == "placed") return {1, "Create"};
-    return state == "release_asked" ? Caption{3, "Update"} : Caption{4, "Delete"};
+  void classify(const record::Start& start) {
+    log_activity({6, "Start"});
+    if (start.after_crash) caption("severity", kMedium);
   }
 
-  void api(std::string_view activity, const std::string& operation, const Json& request) {
-    type(kApiActivity, {kOtherId, activity});
-    event_.set("api", Json::object({{"operation", operation}, {"request", request}}));
-    event_.set("src_endpoint", Json().set("uid", origin_));
+  void classify(const record::Grant& grant) {
+    entity(grant.state == record::Grant::State::given ? kCreate : kDelete, "Grant", grant.grant);
   }
 
-  void call() {
-    Json request = Json().set("uid", record_["call_id"]);
+  void classify(const record::Hold& hold) {
+    using enum record::Hold::State;
+    entity(hold.state == placed ? kCreate : hold.state == release_asked ? kUpdate : kDelete, "Legal hold", hold.hold);
+  }
+
+  void classify(const record::Decision& call) {
+    Json request = Json().set("uid", call.call_id);
     if (!payload_.content.is_null()) {
-      request.set("data", payload_.content["request"]["args"]);
-      event_.set("message", reason_in(payload_.content));
+      const rules::DecisionPayload details = rules::DecisionPayload::from(payload_.content);
+      request.set("data", details.request.args);
+      event_.set("message", details.given_reason());
     }
-    api("Tool call", text("tool"), request);
-    event_.set("risk_score", record_["risk"]["score"]);
-    if (const Json* answer = record_.find("answer")) event_.set("status_detail", audit::answer_text(*answer));
-    if (record_["unjudged"].boolean()) {
+    api("Tool call", call.tool, request);
+    event_.set("risk_score", call.risk.score());
+    if (call.unjudged) {
       caption("action", {3, "Observed"});
       caption("severity", kMedium);
       return caption("disposition", {kOtherId, "Ran without being judged"});
     }
-    if (text("verdict") == "allow") {
-      caption("action", has("would") && text("would") != "allow" ? Caption{3, "Observed"} : Caption{1, "Allowed"});
+    if (call.verdict == Verdict::allow) {
+      caption("action", call.would > Verdict::allow ? Caption{3, "Observed"} : Caption{1, "Allowed"});
       return caption("disposition", {1, "Allowed"});
     }
-    const bool is_held = text("verdict") == "ask";
+    const bool is_held = call.verdict == Verdict::ask;
     caption("action", is_held ? Caption{kOtherId, "Held"} : Caption{2, "Denied"});
     caption("disposition", is_held ? Caption{14, "Delayed"} : Caption{2, "Blocked"});
     caption("severity", is_held ? kLow : kMedium);
   }
 
-  void answer() {
-    api("Approval", has("vote") ? text("vote") : text("state"), Json().set("uid", record_["approval"]));
-    event_.set("status_detail", record_["state"]);
-    if (has("vote"))
-      caption("disposition", text("vote") == "approve" ? Caption{8, "Approved"} : Caption{25, "Rejected"});
+  void classify(const record::Approval& answer) {
+    const std::string_view state = record::name_of(answer.state);
+    api("Approval", answer.is_vote() ? record::name_of(answer.vote) : state, Json().set("uid", answer.approval));
+    event_.set("status_detail", state);
+    if (answer.is_vote())
+      caption("disposition",
+              answer.vote == record::Approval::Vote::approve ? Caption{8, "Approved"} : Caption{25, "Rejected"});
   }
 
-  void command() {
+  void classify(const record::Outcome& command) {
     type(kProcessActivity, {2, "Terminate"});
-    event_.set("process", Json().set("uid", record_["call_id"])).set("status_detail", record_["outcome"]);
-    if (!has("exit_code")) return caption("status", {0, "Unknown"});
-    event_.set("exit_code", record_["exit_code"]);
-    status(text("outcome") == "exited" && record_["exit_code"].integer() == 0);
+    event_.set("process", Json().set("uid", command.call_id)).set("status_detail", record::name_of(command.outcome));
+    if (command.outcome == record::Outcome::Kind::unknown) return caption("status", {0, "Unknown"});
+    event_.set("exit_code", command.exit_code);
+    status(command.outcome == record::Outcome::Kind::exited && command.exit_code == 0);
   }
 
-  void connection() {
-    const std::string& end = text("end");
-    type(kNetworkActivity, end == "closed"    ? Caption{2, "Close"}
-                           : end == "cut"     ? Caption{3, "Reset"}
-                           : end == "refused" ? Caption{5, "Refuse"}
-                                              : Caption{4, "Fail"});
+  void classify(const record::Connection& connection) {
+    using End = record::Connection::End;
+    type(kNetworkActivity, connection.end == End::closed    ? Caption{2, "Close"}
+                           : connection.end == End::cut     ? Caption{3, "Reset"}
+                           : connection.end == End::refused ? Caption{5, "Refuse"}
+                                                            : Caption{4, "Fail"});
     event_.set("src_endpoint", Json().set("uid", origin_));
     event_.set("traffic",
-               Json::object({{"bytes_out", record_["bytes_sent"]}, {"bytes_in", record_["bytes_received"]}}));
+               Json::object({{"bytes_out", connection.bytes_sent}, {"bytes_in", connection.bytes_received}}));
     if (const Json* to = payload_.content.find("to")) event_.set("dst_endpoint", Json().set("name", *to));
   }
 
+  void erasure(bool succeeded) { status(succeeded), log_activity({2, "Delete"}); }
+  void policy_change(bool succeeded) { status(succeeded), entity(kUpdate, "Policy", record_.policy()); }
+
+  void api(std::string_view activity, std::string_view operation, const Json& request) {
+    type(kApiActivity, {kOtherId, activity});
+    event_.set("api", Json::object({{"operation", operation}, {"request", request}}));
+    event_.set("src_endpoint", Json().set("uid", origin_));
+  }
+
   void finding(std::string_view title, Caption severity) {
-    type(kDetectionFinding, {1, "Create"});
+    type(kDetectionFinding, kCreate);
     caption("severity", severity);
-    event_.set("finding_info", Json::object({{"uid", uid_of(record_["index"])}, {"title", title}}));
+    event_.set("finding_info", Json::object({{"uid", own_uid()}, {"title", title}}));
     event_.set("is_alert", true);
   }
 
   void log_activity(Caption activity) {
     type(kEventLogActivity, activity);
     event_.set("log_name", origin_);
-    if (record_["after_crash"].boolean()) caption("severity", kMedium);
   }
 
   void entity(Caption activity, std::string_view what, const std::string& name) {
@@ -192,16 +198,18 @@ class OcsfEvent {
   }
 
   std::string_view origin_;
-  const Json& record_;
+  const StoredRecord& record_;
   const audit::Payload& payload_;
-  const std::string& kind_;
   Json event_;
 };
 
 }  // namespace
 
-Json ocsf_event(std::string_view origin, const Json& envelope, const audit::Payload& payload) {
-  return OcsfEvent(origin, envelope, payload).build();
+Json ocsf_event(std::string_view origin, const StoredRecord& record, const audit::Payload& payload,
+                const std::optional<audit::Answer>& answer) {
+  Json event = OcsfEvent(origin, record, payload).build();
+  if (answer) event.set("status_detail", answer->text());
+  return event;
 }
 
 }  // namespace interlock::review

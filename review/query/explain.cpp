@@ -1,33 +1,36 @@
 // What `explain`, `policy replay` and `policy summary` read, so that they need no daemon: none starts on a log whose
 // end is damaged.
 
-#include "audit/read/damage.h"
 #include "audit/search/answers.h"
-#include "review/disclosure.h"
-#include "review/filter.h"
+#include "review/query/query.h"
+#include "review/read/masking.h"
+#include "review/read/scan.h"
+#include "rules/facts/payload.h"
 
 namespace interlock::review {
 namespace {
 
 Result<Json> explain_record(audit::Source& source, int64_t index, bool reveals) {
-  TRY_SET(Json view, source.envelope(index));
-  if (view["decision"].is_integer()) {
-    index = view["decision"].integer();
-    TRY_SET(view, source.envelope(index));
+  TRY_SET(StoredRecord record, source.records().at(index));
+  if (record.decision() != 0) {
+    index = record.decision();
+    TRY_SET(record, source.records().at(index));
   }
-  if (view["kind"] != Json("decision")) {
+  if (!record.is<record::Decision>()) {
     return invalid("record {} is of the kind \"{}\"; `interlock audit query --kind decision` lists those with a call",
-                   index, view["kind"].string());
+                   index, record.kind());
   }
-  TRY(audit::check_link(source, index, view.dump()));
-  TRY_SET(const audit::Payload whole, source.payload(view));
+  TRY(source.check_link(index, record.bytes));
+  TRY_SET(const audit::Payload whole, source.payload(record));
   if (whole.erased) return invalid("the call in record {} has been erased", index);
-  TRY_SET(const audit::Payload shown, Discloser(source, reveals).payload(view));
-  TRY_SET(const Json answer, audit::Answers(source, true).to(view));
-  if (!answer.is_null()) view.set("answer", answer);
+  TRY_SET(const audit::Payload shown, Masker(source, reveals).payload(record));
+  TRY_SET(const std::optional<audit::Answer> answer, audit::Answers(source, true).to(record));
+  Json view = record.json;
+  if (answer) view.set("answer", codec::write(*answer));
   const Json& call = shown.content;
   view.set("record", index).set("request", call["request"]).set("masked", call["request"] != whole.content["request"]);
-  return view.set("cwd", call["facts"]["cwd"]).set("decision", call["decision"]).set("reason", reason_in(call));
+  view.set("cwd", call["facts"]["cwd"]).set("decision", call["decision"]);
+  return view.set("reason", rules::DecisionPayload::from(call).given_reason());
 }
 
 }  // namespace
@@ -40,12 +43,14 @@ Task explain_task(Fields& fields) {
 }
 
 Task replay_task(Fields& fields) {
-  return {.reads_payloads = true, .run = [period = read_period(fields)](audit::Source& source, Output& output) {
-            return read_page(source, {.period = period}, {.run = {0, INT64_MAX}}, output,
-                             [&](const Json& envelope) -> Result<Json> {
-                               TRY_SET(audit::Payload payload, source.surviving_payload(envelope));
-                               return Json(envelope).set("content", std::move(payload.content));
-                             });
+  return {.reads_payloads = true,
+          .run = [period = read_period(fields)](audit::Source& source, Output& output) -> Result<Json> {
+            const auto row_of = [&](const StoredRecord& record) -> Result<Json> {
+              TRY_SET(audit::Payload payload, source.payload_noting_damage(record));
+              return Json(record.json).set("content", std::move(payload.content));
+            };
+            TRY_SET(const Page page, read_page(source, {.period = period}, {.run = {0, INT64_MAX}}, output, row_of));
+            return codec::write(page);
           }};
 }
 

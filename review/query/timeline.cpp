@@ -2,117 +2,112 @@
 
 #include "audit/query/event_text.h"
 #include "audit/search/answers.h"
-#include "review/disclosure.h"
-#include "review/filter.h"
-#include "review/task.h"
+#include "audit/search/search.h"
+#include "review/query/query.h"
+#include "review/read/masking.h"
+#include "review/read/scan.h"
+#include "review/read/session.h"
 #include "rules/evaluate/wording.h"
+#include "rules/facts/payload.h"
 
 namespace interlock::review {
 namespace {
 
-// The records of a session that belong to one call.
-struct CallThread {
-  Json first;                      // a decision on it
+// These name no call, since a sandbox's files and connections are the whole session's.
+bool is_of_sandbox(const Record& record) {
+  if (const auto* call = record.as<record::Decision>()) return call->method == record::Decision::Method::connect;
+  return record.is<record::Read>() || record.is<record::Connection>() || record.is<record::Planted>() ||
+         record.is<record::FileLabels>();
+}
+
+// Tells which records of a session belong to one call.
+struct CallRecords {
+  std::optional<record::Subject> subject;  // none if no record has the call's id
+  std::string call_id;
   std::set<int64_t> decisions;     // a call that was held is judged again
   std::set<std::string> requests;  // for a person's approval
   std::vector<audit::Run> runs;    // from each allowed command's decision to its outcome
 
-  Result<void> take(const Json& record) {
-    if (first.is_null()) first = record;
-    if (!is_of_session(record)) {
+  // Takes, in order, the records that have the call's id.
+  Result<void> take(const Record& record) {
+    if (!subject) subject = record.subject(), call_id = record.call_id();
+    if (!is_same_session(*subject, record.subject())) {
       return unavailable(
           "that call id is ambiguous: it was used in the session {} of {}, and in {} of {}; add --session "
           "or --agent",
-          first["session"].string(), first["agent"].string(), record["session"].string(), record["agent"].string());
+          subject->session, subject->agent, record.subject().session, record.subject().agent);
     }
-    if (record["kind"] == Json("decision")) decisions.insert(record["index"].integer());
-    if (record["approval"].is_string()) requests.insert(record["approval"].string());
-    if (record["method"] == Json("exec") && record["verdict"] == Json("allow"))
-      runs.push_back({record["index"].integer(), INT64_MAX});
-    if (record["kind"] == Json("outcome") && !runs.empty()) runs.back().end = record["index"].integer();
+    if (record.is<record::Outcome>() && !runs.empty()) runs.back().end = record.index;
+    const auto* call = record.as<record::Decision>();
+    if (call == nullptr) return {};
+    decisions.insert(record.index);
+    if (!call->approval.empty()) requests.insert(call->approval);
+    if (call->method == record::Decision::Method::exec && call->verdict == Verdict::allow)
+      runs.push_back({record.index, INT64_MAX});
     return {};
   }
 
-  bool is_of_session(const Json& record) const {
-    return record["session"] == first["session"] && record["agent"] == first["agent"] &&
-           record["user"] == first["user"];
-  }
-
-  bool holds(const Json& record) const {
-    if (!is_of_session(record)) return false;
-    if (record["call_id"] == first["call_id"] || requests.contains(record["approval"].string())) return true;
-    if (decisions.contains(record["decision"].integer()) || decisions.contains(record["covered_by"].integer()))
+  bool contains(const Record& record) const {
+    if (!subject || !is_same_session(*subject, record.subject())) return false;
+    if (record.call_id() == call_id || requests.contains(record.approval()) || decisions.contains(record.decision()))
       return true;
-    // These name no call, since a sandbox's files and connections are the whole session's.
-    const std::vector<std::string_view> of_sandbox = {"read", "connection", "planted", "file_labels"};
-    if (record["method"] != Json("connect") && !includes(of_sandbox, record["kind"].string())) return false;
-    const int64_t index = record["index"].integer();
-    return std::ranges::any_of(runs, [&](audit::Run run) { return index > run.first && index < run.end; });
+    if (const auto* call = record.as<record::Decision>(); call != nullptr && decisions.contains(call->covered_by))
+      return true;
+    return is_of_sandbox(record) && std::ranges::any_of(runs, [&](audit::Run run) {
+             return record.index > run.first && record.index < run.end;
+           });
   }
 };
 
 // Narrows `wanted` to the session and the call of the record that was named.
-Result<void> settle_call(audit::Source& source, int64_t index, audit::Query& wanted) {
-  TRY_SET(Json record, source.envelope(index));
-  if (record["decision"].is_integer()) {
-    TRY_SET(record, source.envelope(record["decision"].integer()));
+Result<void> narrow_to_call(audit::Source& source, int64_t index, audit::Query& wanted) {
+  TRY_SET(StoredRecord record, source.records().at(index));
+  if (record.decision() != 0) {
+    TRY_SET(record, source.records().at(record.decision()));
   }
-  if (record["call_id"].is_null()) return unavailable("record {} belongs to no call", index);
-  wanted.equal = {{"session", record["session"].string()},
-                  {"agent", record["agent"].string()},
-                  {"call", record["call_id"].string()}};
+  if (record.call_id().empty()) return unavailable("record {} belongs to no call", index);
+  wanted.equal = {{"session", record.subject().session}, {"agent", record.subject().agent}, {"call", record.call_id()}};
   return {};
 }
 
-Result<CallThread> thread_of(audit::Source& source, audit::Query wanted) {
-  wanted.period = {};
-  CallThread thread;
-  TRY(audit::search(source, wanted, {}, [&](const Json& record) -> Result<bool> {
-    TRY(thread.take(record));
-    return true;
-  }));
-  return thread;
-}
-
-Result<Json> event_of(audit::Source& source, Discloser& discloser, audit::Answers& answers, const Json& record) {
-  audit::Payload payload;
-  if (audit::is_told_from_payload(record)) {
-    TRY_SET(payload, discloser.payload(record));
-  } else {
-    TRY_SET(payload.erased, source.is_surely_erased(record));
-  }
-  const Json& shown = payload.content;
-  Json event = Json::object(
-      {{"record", record["index"]}, {"text", audit::event_text(record, shown, payload.damaged, rules::show_call)}});
+Json event_of(const StoredRecord& record, const audit::Payload& payload, const std::optional<audit::Answer>& answer) {
+  Json event = Json::object({{"record", record.index},
+                             {"text", audit::event_text(record, payload.content, payload.damaged, rules::show_call)}});
   for (const std::string_view key : {"time", "kind", "agent", "user", "session", "call_id", "approval", "verdict",
                                      "would", "unjudged", "grants", "deciding_rules", "risk", "rules", "confined"}) {
-    if (const Json* value = record.find(key)) event.set(key, *value);
+    if (const Json* value = record.json.find(key)) event.set(key, *value);
   }
-  if (!reason_in(shown).empty()) event.set("reason", reason_in(shown));
-  if (const Json* principal = shown["request"].find("principal")) event.set("principal", *principal);
+  const rules::DecisionPayload call = rules::DecisionPayload::from(payload.content);
+  if (!call.given_reason().empty()) event.set("reason", call.given_reason());
+  if (!call.request.principal.empty()) event.set("principal", call.request.principal);
   if (payload.erased) event.set("erased", true);
-  TRY_SET(const Json answer, answers.to(record));
-  if (!answer.is_null()) event.set("answer", answer);
+  if (answer) event.set("answer", codec::write(*answer));
   return event;
 }
 
-Result<Json> tell_story(audit::Source& source, audit::Query wanted, Paging paging, bool reveals, Output& output) {
-  std::optional<CallThread> thread;
-  if (wanted.equal.contains("call")) {
-    TRY_SET(thread, thread_of(source, wanted));
-    wanted.equal = {{"session", thread->first["session"].string()}};
-    if (thread->first.is_null()) paging.limit = 0;
+Result<Json> write_timeline(audit::Source& source, audit::Query wanted, Paging paging, bool reveals, Output& output) {
+  const bool is_of_call = wanted.equal.contains("call");
+  CallRecords call;
+  if (is_of_call) {
+    TRY(audit::search(source, {.equal = wanted.equal}, {}, [&](const Record& record) -> Result<bool> {
+      TRY(call.take(record));
+      return true;
+    }));
+    wanted.equal = {{"session", call.subject ? call.subject->session : ""}};
+    if (!call.subject) paging.limit = 0;
   }
-  Discloser discloser(source, reveals);
+  Masker masker(source, reveals);
   audit::Answers answers(source, true);
   int64_t erased = 0;
-  TRY_SET(Json summary, read_page(source, wanted, paging, output, [&](const Json& record) -> Result<Json> {
-            if (thread && !thread->holds(record)) return Json();
-            TRY_SET(Json event, event_of(source, discloser, answers, record));
-            erased += event["erased"].boolean() ? 1 : 0;
-            return event;
-          }));
-  return summary.set("erased", erased);
+  const auto row_of = [&](const StoredRecord& record) -> Result<Json> {
+    if (is_of_call && !call.contains(record)) return Json();
+    TRY_SET(const audit::Payload payload, masker.payload_if(audit::event_text_needs_payload(record), record));
+    TRY_SET(const std::optional<audit::Answer> answer, answers.to(record));
+    erased += payload.erased ? 1 : 0;
+    return event_of(record, payload, answer);
+  };
+  TRY_SET(const Page page, read_page(source, wanted, paging, output, row_of));
+  return codec::write(page).set("erased", erased);
 }
 
 }  // namespace
@@ -129,9 +124,9 @@ Task timeline_task(Fields& fields) {
   return {.reads_payloads = true,
           .run = [wanted, record, paging = read_paging(fields), reveals = fields.flag("reveal")](
                      audit::Source& source, Output& output) -> Result<Json> {
-            audit::Query settled = wanted;
-            if (record) TRY(settle_call(source, *record, settled));
-            return tell_story(source, settled, paging, reveals, output);
+            audit::Query narrowed = wanted;
+            if (record) TRY(narrow_to_call(source, *record, narrowed));
+            return write_timeline(source, narrowed, paging, reveals, output);
           }};
 }
 

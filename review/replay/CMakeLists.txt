@@ -1,2 +1,2 @@
 # Goes through the recorded calls: under another policy, or to sum up what watch mode let through.
-interlock_library(USES rules/scenarios audit/query)
+interlock_library(USES rules/scenarios review/read)

@@ -1,6 +1,7 @@
 #include "review/replay/replay.h"
 
 #include "base/text/path.h"
+#include "review/read/session.h"
 #include "rules/arguments/arguments.h"
 #include "rules/evaluate/wording.h"
 #include "rules/facts/payload.h"
@@ -13,10 +14,6 @@ namespace interlock::review {
 namespace {
 
 constexpr size_t kShownCallBytes = 160;
-
-std::string session_key(const record::Subject& subject) {
-  return Json(Json::Array{subject.agent, subject.user, subject.session}).dump();
-}
 
 // Whether the policy has a description of its own for a program that the call ran.
 bool redefines_program(const rules::Policy& policy, const rules::Facts& facts) {

@@ -1,2 +1,2 @@
-# The HTML report and its statistics.
-interlock_library(USES audit/verify review)
+# Makes a period's report, as one page of HTML.
+interlock_library(USES review/statistics review/verify)

@@ -1,7 +1,5 @@
 #include "review/report/html.h"
 
-#include "base/text/text.h"
-
 namespace interlock::review {
 namespace {
 
@@ -19,32 +17,15 @@ Html::Html(std::string_view text) {
   }
 }
 
-Html::Html(int64_t number) : markup_(std::to_string(number)) {
-  for (auto at = std::ssize(markup_) - 3; at > (number < 0 ? 1 : 0); at -= 3) markup_.insert(at, ",");
+std::string Html::grouped(int64_t number) {
+  std::string digits = std::to_string(number);
+  for (auto at = std::ssize(digits) - 3; at > (number < 0 ? 1 : 0); at -= 3) digits.insert(at, ",");
+  return digits;
 }
 
-Html::Html(const Json& value) {
-  if (value.is_string()) {
-    *this = value.string();
-  } else if (value.is_integer()) {
-    *this = Html(value.integer());
-  } else if (value.is_bool()) {
-    markup_ = value.boolean() ? "yes" : "no";
-  } else if (value.is_array()) {
-    *this = join(value.strings(), ", ");
-  } else if (!value.is_null()) {
-    *this = value.dump();
-  }
-}
-
-Html Html::fill(std::string_view pattern, const std::vector<Html>& pieces) {
+Html Html::trusted(std::string markup) {
   Html html;
-  for (const Html& piece : pieces) {
-    const size_t hole = std::min(pattern.find("{}"), pattern.size());
-    (html.markup_ += pattern.substr(0, hole)) += piece.markup_;
-    pattern.remove_prefix(std::min(hole + 2, pattern.size()));
-  }
-  html.markup_ += pattern;
+  html.markup_ = std::move(markup);
   return html;
 }
 
@@ -65,9 +46,8 @@ Html html_table(const std::vector<std::string_view>& headings, const std::vector
                   rows.size() <= kRowsKeptTogether ? " short" : "", head, body);
 }
 
-Html html_time(const Json& time) {
-  const std::string& text = time.string();
-  return text.size() < 19 ? Html() : Html::of("<time>{} {}</time>", text.substr(0, 10), text.substr(11, 8));
+Html html_time(std::string_view time) {
+  return time.size() < 19 ? Html() : Html::of("<time>{} {}</time>", time.substr(0, 10), time.substr(11, 8));
 }
 
 Html html_duration(Millis duration) {

@@ -1,22 +1,23 @@
 // A period's report: what is gathered for it, and the page that is made of that.
 #pragma once
 
-#include <string>
-#include <vector>
-
+#include "audit/verify/verify.h"
 #include "model/people/roster.h"
 #include "review/report/html.h"
+#include "review/statistics/statistics.h"
+#include "review/verify/recompute.h"
 
 namespace interlock::review {
 
 struct ReportFacts {
-  Json statistics;      // null if the period's records could not be proved
-  Json verification;    // as `audit verify --json` gives it
-  Json recomputation;   // that task's summary, and its first `exceptions_found`; null unless it was asked for
-  Json opening_policy;  // the record of the policy in force when the period began, or null
-  Json standing_holds;  // those in force at its end
-  Roster roster{};      // at its end
-  std::string damage;   // what was found wrong with the records or payloads, if anything
+  std::optional<Statistics> statistics;  // none if the period's records could not be proved
+  audit::Verification verification;
+  std::optional<Recomputation> recomputation;       // if it was asked for
+  CappedList<Exception> exceptions;                 // that it found
+  std::optional<Record> opening_policy;             // in force when the period began
+  CappedList<Listed<record::Hold>> standing_holds;  // in force at its end
+  Roster roster{};                                  // at its end
+  std::string damage;                               // what was found wrong with the records or payloads, if anything
   std::string origin;
   std::string period;  // as options for a command line
   Millis made = 0;
@@ -32,7 +33,11 @@ struct ReportSection {
   Html body;
 };
 
+// The facts must have statistics.
 std::vector<ReportSection> report_sections(const ReportFacts& facts);
 Html report_page(const ReportFacts& facts);
+
+// Verifies the log, and writes a period's report as one page of HTML.
+Task report_task(Fields& fields);
 
 }  // namespace interlock::review

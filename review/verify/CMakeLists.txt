@@ -1,2 +1,2 @@
-# Checks a log or a bundle, and recomputes its decisions.
-interlock_library(USES rules/load approvals/requests review/export)
+# Verifies the log, makes its decisions again, and checks that whatever ran was authorized.
+interlock_library(USES rules/load audit/verify approvals/requests review/read)

@@ -1,10 +1,9 @@
-// Makes every decision again from what its record holds, and checks that whatever went ahead had leave to.
+#include "review/verify/recompute.h"
 
-#include "review/filter.h"
-#include "review/task.h"
-#include "review/verify/consent_trail.h"
+#include "review/read/scan.h"
+#include "review/read/session.h"
+#include "review/verify/authorization.h"
 #include "rules/evaluate/evaluate.h"
-#include "rules/facts/payload.h"
 #include "rules/load/agent_policy.h"
 #include "rules/load/load.h"
 
@@ -16,50 +15,39 @@ constexpr std::string_view kLaggingVersion = "0.1.0";
 constexpr size_t kLaggingPolicies = 4;
 constexpr size_t kMaxTightened = 256;
 
-class Recomputation {
+class Recomputer {
  public:
-  Recomputation(audit::Source& source, Output& output, int64_t first)
-      : source_(source), output_(output), first_(first), trail_(source) {}
+  Recomputer(audit::Source& source, int64_t first, const OnException& on_exception)
+      : source_(source), on_exception_(on_exception), first_(first), authorization_(source) {}
 
-  Result<void> take(const Json& record) {
-    index_ = record["index"].integer();
-    TRY(output_.progress(index_, source_.size()));
-    const std::string& kind = record["kind"].string();
-    if (kind == "decision") return take_decision(record);
-    if (kind == "start" && record["version"].string() != kLaggingVersion) end_leniency();
-    if (kind == "policy") TRY(take_policy(record));
-    if (kind == "agent") TRY(take_agent(record));
-    if (kind == "clear") floors_.erase(session_of(record));
-    if (kind == "read" || kind == "inherit")
-      floors_[session_of(record)].raise(record["data"].integer(), record["untrusted"].integer());
-    if (kind == "outcome" || kind == "report") count(runs_);
-    return object("consent", trail_.take_other(record));
+  Result<void> take(const StoredRecord& record) {
+    index_ = record.index;
+    if (const auto* call = record.as<record::Decision>()) return take_decision(record, *call);
+    if (record.is<record::Policy>()) TRY(take_policy(record));
+    if (record.is<record::Agent>()) TRY(take_agent(record));
+    record.visit(
+        [&](const record::Start& start) {
+          if (start.version != kLaggingVersion) keep_only_latest_policies();
+        },
+        [&](const record::Clear& clear) { floors_.erase(session_key(clear.subject)); },
+        [&](const record::Read& read) { floors_[session_key(read.subject)].raise(read.data, read.untrusted); },
+        [&](const record::Inherit& heir) { floors_[session_key(heir.subject)].raise(heir.data, heir.untrusted); },
+        [&](const record::Outcome&) { count(result_.runs); }, [&](const record::Report&) { count(result_.runs); },
+        [](const auto&) {});
+    return report(Problem::consent, authorization_.take_other(record));
   }
 
-  Result<Json> finish(const audit::Coverage& coverage) {
-    if (!source_.damage().empty()) {
-      ++exceptions_;
-      TRY(output_.row(Json::object({{"record", 0}, {"problem", "log"}, {"message", source_.damage()}})));
-    }
-    int64_t erased = 0;
-    for (auto& [session, row] : unchecked_) {
-      erased += row["decisions"].integer();
-      TRY(output_.row(row.set(
-          "message",
-          fmt::format(
-              "{} decisions of the session {}, up to record {}, are erased; only their use of approvals was checked",
-              row["decisions"].integer(), row["session"].string(), row["last"].integer()))));
-    }
-    return Json::object({{"ok", exceptions_ == 0},
-                         {"decisions", decisions_},
-                         {"runs", runs_},
-                         {"approvals", approvals_},
-                         {"exceptions", exceptions_},
-                         {"erased", erased},
-                         {"covered", coverage.json()}});
+  Result<Recomputation> finish(const audit::Coverage& coverage) {
+    result_.coverage = coverage;
+    if (source_.damage().empty()) return result_;
+    ++result_.exceptions;
+    TRY(on_exception_({0, Problem::log, source_.damage()}));
+    return result_;
   }
 
  private:
+  using Problem = Exception::Problem;
+
   // What a session's labels must at least be, by its earlier records.
   struct Floor {
     int64_t data = 0;
@@ -73,35 +61,36 @@ class Recomputation {
 
   void count(int64_t& total) const { total += index_ >= first_ ? 1 : 0; }
 
-  Result<void> object(std::string_view problem, const std::string& message) {
+  // An empty message means that nothing is wrong.
+  Result<void> report(Problem problem, const std::string& message) {
     if (message.empty() || index_ < first_) return {};
-    ++exceptions_;
-    return output_.row(Json::object({{"record", index_}, {"problem", problem}, {"message", message}}));
+    ++result_.exceptions;
+    return on_exception_({index_, problem, message});
   }
 
-  void end_leniency() {
+  void keep_only_latest_policies() {
     in_force_ = 1;
     const auto keep_last = [](auto& list) { list.erase(list.begin(), list.end() - (list.empty() ? 0 : 1)); };
     keep_last(policies_);
     for (auto& own : own_policies_) keep_last(own.second);
   }
 
-  Result<void> take_policy(const Json& record) {
-    if (!policies_.empty() && policies_.back()->hash == record["policy"].string()) return {};
+  Result<void> take_policy(const Record& record) {
+    if (!policies_.empty() && policies_.back()->hash == record.policy()) return {};
     const Result<audit::Payload> source = source_.payload(record);
     const auto policy = source ? rules::load_recorded_policy(source->content) : Failure(source.error());
-    if (!policy) return object("policy", "the policy cannot be loaded: " + policy.error().message);
-    if ((*policy)->hash != record["policy"].string())
-      return object("policy", "the policy's text is not the one that its hash names");
+    if (!policy) return report(Problem::policy, "the policy cannot be loaded: " + policy.error().message);
+    if ((*policy)->hash != record.policy())
+      return report(Problem::policy, "the policy's text is not the one that its hash names");
     if (policies_.size() == in_force_) policies_.erase(policies_.begin());
     policies_.push_back(*policy);
     return {};
   }
 
-  Result<void> take_agent(const Json& record) {
+  Result<void> take_agent(const Record& record) {
     const Result<audit::Payload> payload = source_.payload(record);
-    if (!payload) return object("payload", payload.error().message);
-    Strings& texts = own_policies_[record["user"].integer()];
+    if (!payload) return report(Problem::payload, payload.error().message);
+    Strings& texts = own_policies_[record.subject().user];
     const std::string& text = payload->content["policy"].string();
     if (!texts.empty() && texts.back() == text) return {};
     if (texts.size() == in_force_) texts.erase(texts.begin());
@@ -110,10 +99,10 @@ class Recomputation {
   }
 
   // Null unless it was in force. A named agent is judged with its own laid over the host's.
-  std::shared_ptr<const rules::Policy> policy_named_in(const Json& record) {
-    const std::string& hash = record["policy"].string();
-    const auto own = own_policies_.find(record["user"].integer());
-    const bool is_named = record["agent"] != Json("default") && own != own_policies_.end();
+  std::shared_ptr<const rules::Policy> policy_named_in(const Record& record) {
+    const std::string& hash = record.policy();
+    const auto own = own_policies_.find(record.subject().user);
+    const bool is_named = record.subject().agent != "default" && own != own_policies_.end();
     for (const std::shared_ptr<const rules::Policy>& host : policies_) {
       for (const std::string& text : is_named ? own->second : Strings{""}) {
         if (rules::tightened_hash(*host, text) != hash) continue;
@@ -126,96 +115,112 @@ class Recomputation {
     return nullptr;
   }
 
-  Result<void> take_decision(const Json& record) {
-    const Result<audit::Payload> payload = source_.payload(record);
+  Result<void> take_decision(const StoredRecord& record, const record::Decision& call) {
+    const Result<audit::Payload> stored = source_.payload(record);
     const std::shared_ptr<const rules::Policy> policy = policy_named_in(record);
+    const bool is_readable = stored && !stored->content.is_null();
+    const rules::DecisionPayload payload =
+        is_readable ? rules::DecisionPayload::from(stored->content) : rules::DecisionPayload();
     std::optional<rules::Decision> ruled;
-    if (!payload) {
-      TRY(object("payload", payload.error().message));
-    } else if (payload->erased) {
-      note_erased(record);
+    if (!stored) {
+      TRY(report(Problem::payload, stored.error().message));
+    } else if (stored->erased) {
+      note_erased(call.subject);
     } else if (!policy) {
-      TRY(object("policy", "it names a policy that was not in force"));
+      TRY(report(Problem::policy, "it names a policy that was not in force"));
     } else {
-      TRY_SET(ruled, decide_again(*policy, record, payload->content));
+      ruled = rules::evaluate(*policy, {call.subject.agent, call.tool, payload.request.args, call.confined},
+                              payload.facts, payload.session);
+      count(result_.decisions);
+      TRY(compare_verdicts(record.json, stored->content, *ruled));
+      TRY(check_labels(call, payload.session.labels, ruled->raises));
     }
-    TRY(object("consent", trail_.take_decision(record, payload ? payload->content : Json(), ruled ? &*ruled : nullptr,
-                                               policy ? policy->ask_at : 0)));
-    if (record["verdict"] == Json("allow") && (record.find("approval") != nullptr || record.find("grants") != nullptr))
-      count(approvals_);
+    if (call.verdict == Verdict::allow && (!call.approval.empty() || !call.grants.empty())) count(result_.approvals);
+    return report(Problem::consent,
+                  authorization_.take_decision(record, is_readable ? &payload : nullptr, ruled ? &*ruled : nullptr,
+                                               policy ? policy->ask_at : 0));
+  }
+
+  // With the JSON as it is stored, since reading it would put a forged score or verdict right.
+  Result<void> compare_verdicts(const Json& record, const Json& payload, const rules::Decision& now) {
+    const std::string& verdict = payload["decision"]["verdict"].string();
+    const Json& risk = record["risk"];
+    if (verdict == name_of(now.verdict) && record["would"] == codec::write(now.would) && risk == now.risk().json())
+      return {};
+    return report(Problem::verdict, fmt::format("it was {} with the risk {}, and comes out as {} with {}", verdict,
+                                                risk.dump(), name_of(now.verdict), now.risk().json().dump()));
+  }
+
+  Result<void> check_labels(const record::Decision& call, const rules::Labels& labels, const rules::Labels& raises) {
+    Floor& floor = floors_[session_key(call.subject)];
+    if (labels.data.level < floor.data || labels.untrusted.level < floor.untrusted) {
+      TRY(report(Problem::labels, "its session's labels had fallen, and no record says that they were cleared"));
+      floor = {};
+    }
+    floor.raise(labels.data.level, labels.untrusted.level);
+    if (call.verdict == Verdict::allow) floor.raise(raises.data.level, raises.untrusted.level);
     return {};
   }
 
-  Result<rules::Decision> decide_again(const rules::Policy& policy, const Json& record, const Json& payload) {
-    const ToolCall call{record["agent"].string(), record["tool"].string(), payload["request"]["args"],
-                        record["confined"].boolean()};
-    const rules::SessionState state = codec::read<rules::SessionState>(payload["session"]);
-    rules::Decision now = rules::evaluate(policy, call, codec::read<rules::Facts>(payload["facts"]), state);
-    count(decisions_);
-    const Json again = codec::write(now);
-    const Json& then = payload["decision"];
-    if (again["verdict"] != then["verdict"] || again["would"] != record["would"] ||
-        now.risk().json() != record["risk"]) {
-      TRY(object("verdict",
-                 fmt::format("it was {} with the risk {}, and comes out as {} with {}", then["verdict"].string(),
-                             record["risk"].dump(), name_of(now.verdict), now.risk().json().dump())));
-    }
-    Floor& floor = floors_[session_of(record)];
-    if (state.labels.data.level < floor.data || state.labels.untrusted.level < floor.untrusted) {
-      TRY(object("labels", "its session's labels had fallen, and no record says that they were cleared"));
-      floor = {};
-    }
-    floor.raise(state.labels.data.level, state.labels.untrusted.level);
-    if (record["verdict"] == Json("allow")) floor.raise(now.raises.data.level, now.raises.untrusted.level);
-    return now;
-  }
-
-  void note_erased(const Json& record) {
+  void note_erased(const record::Subject& subject) {
     if (index_ < first_) return;
-    Json& row = unchecked_[session_of(record)];
-    if (row.is_null())
-      row = Json::object({{"record", index_}, {"agent", record["agent"]}, {"session", record["session"]}});
-    row.set("decisions", row["decisions"].integer() + 1).set("last", index_);
+    ErasedDecisions& erased =
+        result_.erased_by_session.emplace(session_key(subject), ErasedDecisions{index_, subject}).first->second;
+    erased.last = index_;
+    ++erased.count;
+    ++result_.erased;
   }
 
   audit::Source& source_;
-  Output& output_;
+  const OnException& on_exception_;
   int64_t first_;  // earlier records only set the scene
   int64_t index_ = 0;
   size_t in_force_ = kLaggingPolicies;  // how many of the latest policies a decision may name
-  ConsentTrail trail_;
+  AuthorizationChecker authorization_;
   std::vector<std::shared_ptr<const rules::Policy>> policies_;
-  std::map<int64_t, Strings> own_policies_;                                // of each named agent, by its user
+  std::map<uid_t, Strings> own_policies_;                                  // of each named agent, by its user
   std::map<std::string, std::shared_ptr<const rules::Policy>> tightened_;  // by hash
   std::map<std::string, Floor> floors_;
-  std::map<std::string, Json> unchecked_;
-  int64_t decisions_ = 0;
-  int64_t runs_ = 0;
-  int64_t approvals_ = 0;
-  int64_t exceptions_ = 0;
+  Recomputation result_;
 };
 
+Json row_of(const ErasedDecisions& erased) {
+  const std::string message = fmt::format(
+      "{} decisions of the session {}, up to record {}, are erased; only their use of approvals was checked",
+      erased.count, erased.subject.session, erased.last);
+  return Json::object({{"record", erased.first},
+                       {"agent", erased.subject.agent},
+                       {"session", erased.subject.session},
+                       {"decisions", erased.count},
+                       {"last", erased.last},
+                       {"message", message}});
+}
+
 }  // namespace
+
+Result<Recomputation> recompute(audit::Source& source, const audit::Period& period, Output& output,
+                                const OnException& on_exception) {
+  TRY_SET(const audit::Run run, audit::run_of(source, period));
+  Recomputer recomputer(source, run.first, on_exception);
+  const auto take = [&](const StoredRecord& record) { return recomputer.take(record); };
+  TRY_SET(const audit::Coverage coverage, scan_period(source, {.to = period.to}, audit::OnDamage::note, output, take));
+  return recomputer.finish(coverage);
+}
 
 Task recompute_task(Fields& fields) {
   return {.reads_payloads = true,
           .run = [period = read_period(fields)](audit::Source& source, Output& output) -> Result<Json> {
-            TRY_SET(const audit::Run run, audit::run_of(source, period));
-            Recomputation recomputation(source, output, run.first);
-            TRY_SET(const audit::Coverage coverage,
-                    audit::survey(source, {.to = period.to},
-                                  [&](const Json& record, const std::string&) { return recomputation.take(record); }));
-            return recomputation.finish(coverage);
+            const auto show = [&](const Exception& exception) { return output.row(codec::write(exception)); };
+            TRY_SET(const Recomputation result, recompute(source, period, output, show));
+            for (const auto& [session, erased] : result.erased_by_session) TRY(output.row(row_of(erased)));
+            return Json::object({{"ok", result.exceptions == 0},
+                                 {"decisions", result.decisions},
+                                 {"runs", result.runs},
+                                 {"approvals", result.approvals},
+                                 {"exceptions", result.exceptions},
+                                 {"erased", result.erased},
+                                 {"covered", result.coverage.json()}});
           }};
-}
-
-Task cover_task(Fields& fields) {
-  return {.run = [period = read_period(fields)](audit::Source& source, Output& output) -> Result<Json> {
-    TRY_SET(const audit::Coverage coverage, audit::scan(source, period, [&](const Json& record, const std::string&) {
-              return output.progress(record["index"].integer(), source.size());
-            }));
-    return coverage.json();
-  }};
 }
 
 }  // namespace interlock::review

@@ -1,8 +1,6 @@
 #include "review/verify/verify.h"
 
-#include "audit/read/damage.h"
-#include "audit/verify/verify.h"
-#include "review/task.h"
+#include "review/read/params.h"
 
 namespace interlock::review {
 
@@ -32,6 +30,14 @@ Task verify_task(Fields& fields) {
     return to_json(result);
   };
   return {.run_on_home = check};
+}
+
+Task cover_task(Fields& fields) {
+  return {.run = [period = read_period(fields)](audit::Source& source, Output& output) -> Result<Json> {
+    const auto progress = [&](const Record& record) { return output.progress(record.index, source.size()); };
+    TRY_SET(const audit::Coverage coverage, audit::scan(source, period, audit::OnDamage::fail, progress));
+    return coverage.json();
+  }};
 }
 
 }  // namespace interlock::review
