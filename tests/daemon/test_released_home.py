@@ -11,6 +11,9 @@ from people import vote
 
 pytest_plugins = ["fleet"]
 STORED = ROOT / "tests/homes/0.1.0"
+KINDS = """access agent alarm alarm_cleared approval clear connection decision define deletion end enrol erase
+erase_refused erased file_labels grant halt heartbeat hold inherit master_key origin outcome planted policy
+policy_refused prompt read replay report restore resume revoke rotate secret signoff start stop storage"""
 
 
 @pytest.fixture
@@ -24,6 +27,10 @@ def daemon(scratch):
             database.execute(f"UPDATE {table} SET {column} = max({column}, (unixepoch() + 3600) * 1000)")
     yield old
     old.stop()
+
+
+def test_it_has_every_kind_of_record_that_the_release_wrote(daemon):
+    assert sorted({one["kind"] for one in daemon.records()}) == KINDS.split()
 
 
 def test_its_log_verifies_and_recomputes_and_its_state_carries_on(daemon):
