@@ -6,7 +6,6 @@
 #include <string>
 
 #include "base/os/files.h"
-#include "base/text/saved_text.h"
 #include "net/unix/rpc_client.h"
 
 namespace interlock::adapters {
@@ -22,10 +21,10 @@ inline Result<std::string> agent_token() {
   const char* file = std::getenv(kTokenFileVariable);
   if (given == nullptr && file == nullptr) return "";
   if (given != nullptr && file != nullptr) return invalid("set {} or {}, not both", kTokenVariable, kTokenFileVariable);
-  Result<std::string> text = given != nullptr ? Result<std::string>(given) : read_file(file, kMaxTokenFileBytes);
-  if (text) text = decode_saved(*text);
+  const Result<std::string> text =
+      given != nullptr ? std::string(without_bom(given)) : read_text_file(file, kMaxTokenFileBytes);
   // The cause would quote the variable, and someone may have put the token itself there.
-  if (!text) return invalid("{} does not name a readable file that holds only a token", kTokenFileVariable);
+  if (!text) return invalid("{} does not name a readable file that holds only a token, in UTF-8", kTokenFileVariable);
   std::string token(trim(*text));
   if (!token.empty()) return token;
   return invalid("{} gives an empty token; unset it to act as the agent \"default\"",

@@ -10,7 +10,9 @@ namespace interlock::cli {
 namespace {
 
 size_t width_of(std::string_view text) {
-  return std::ranges::count_if(text, [](char c) { return (static_cast<unsigned char>(c) & 0xc0) != 0x80; });
+  size_t width = 0;
+  for (; !text.empty(); ++width) take_character(text);
+  return width;
 }
 
 void print_json_line(const Json& value) { fmt::print("{}\n", json_line(value)); }

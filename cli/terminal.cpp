@@ -4,8 +4,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <bit>
-
 #include "base/os/files.h"
 
 namespace interlock::cli {
@@ -31,15 +29,14 @@ Strings wrap(std::string_view line, size_t columns) {
   Strings pieces(1);
   size_t used = 0;
   while (!line.empty()) {
-    const size_t bytes = std::max(std::countl_one(static_cast<unsigned char>(line[0])), 1);
-    const size_t width = bytes == 1 ? 1 : 2;
+    const std::string_view character = take_character(line).bytes;
+    const size_t width = character.size() == 1 ? 1 : 2;
     if (used + width > columns && used > kContinued.size()) {
       pieces.emplace_back(kContinued);
       used = kContinued.size();
     }
-    pieces.back() += line.substr(0, bytes);
+    pieces.back() += character;
     used += width;
-    line.remove_prefix(std::min(bytes, line.size()));
   }
   return pieces;
 }

@@ -163,7 +163,7 @@ bool examine_hook(Examination& exam, const Client& client, hooks::Host host) {
   }
 
   exam.gap(client.name, fmt::format("{}: {}", client.title, dialect_of(host).blind_spots));
-  if (host != hooks::Host::gemini && !Json::parse(without_bom(settings->text()))) {
+  if (host != hooks::Host::gemini && !Json::parse(settings->text())) {
     exam.gap(client.name, fmt::format("{} is not strict JSON, so {} may ignore it", client.hook_file, client.title),
              "remove its comments and final commas");
   }

@@ -8,7 +8,8 @@ namespace {
 constexpr size_t kNowhere = std::string::npos;
 constexpr std::string_view kBlanks = " \t\r\n";
 
-// Finds where each value is. What a string or a number means is left to the strict parser.
+// Finds where each value is. What a string or a number means is left to the strict parser. No packaged parser will do
+// for the whole: they refuse half a surrogate pair, which these files may hold, and tell no places of commas.
 class Locator {
  public:
   explicit Locator(std::string_view text) : text_(text), at_(text.size() - without_bom(text).size()) {}

@@ -1,15 +1,12 @@
 #include "adapters/hooks/event.h"
 
-#include "base/json/json_values.h"
+#include "adapters/limits.h"
 #include "base/text/percent.h"
 
 namespace interlock::hooks {
 namespace {
 
 using Kind = Event::Kind;
-
-// A result may be nested deeper than the daemon takes, since it is passed on as text.
-constexpr size_t kMaxEventDepth = 256;
 
 // 1 if `text` starts with the escape of a high surrogate, 2 for a low one, else 0.
 int surrogate_at(std::string_view text) {
@@ -31,11 +28,12 @@ std::string without_half_characters(std::string text) {
 }
 
 Result<Json> parse_leniently(std::string_view text) {
-  if (has_more_values(text, kMaxRelayedValues)) {
-    return invalid("the event is over the limit of {} values; make a smaller call", kMaxRelayedValues);
+  if (count_json_values(text) > adapters::kMaxRelayedValues) {
+    return invalid("the event is over the limit of {} values; make a smaller call", adapters::kMaxRelayedValues);
   }
-  Result<Json> strict = Json::parse(text, kMaxEventDepth);
-  return strict ? std::move(strict) : Json::parse(without_half_characters(std::string(text)), kMaxEventDepth);
+  Result<Json> strict = Json::parse(text, adapters::kMaxRelayedDepth);
+  return strict ? std::move(strict)
+                : Json::parse(without_half_characters(std::string(text)), adapters::kMaxRelayedDepth);
 }
 
 // Cursor and Copilot give some values as JSON inside a string.

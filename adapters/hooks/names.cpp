@@ -28,7 +28,7 @@ Strings copilot_servers(const std::string& cwd) {
   Strings names = {"github-mcp-server"};
   for (const std::string& file : {(given.empty() ? variable("HOME") + "/.copilot" : given) + "/mcp-config.json",
                                   cwd + "/.mcp.json", cwd + "/.github/mcp.json"}) {
-    const Json list = Json::parse(without_bom(read_file(file, kMaxServerListBytes).value_or(""))).value_or(Json());
+    const Json list = Json::parse(read_file(file, kMaxServerListBytes).value_or("")).value_or(Json());
     for (const Json::Member& server : list["mcpServers"].members()) names.push_back(server.key);
   }
   return names;

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "base/json/json_values.h"
+#include "adapters/limits.h"
 #include "base/text/text.h"
 
 namespace interlock::mcp {
@@ -11,7 +11,6 @@ namespace {
 using Kind = Message::Kind;
 
 constexpr size_t kMaxSkimmedBytes = 1024;
-constexpr size_t kMaxResultDepth = 256;
 
 // Go's JSON reader takes "Name" for "name", and even the long s and the Kelvin sign for s and k.
 std::string folded(std::string_view key) {
@@ -91,12 +90,12 @@ MessagePtr flawed(const Json& members, int code, std::string flaw) {
 }
 
 Result<Json> json_from(Side sender, const std::string& bytes) {
-  if (has_more_values(bytes, kMaxRelayedValues)) {
-    return invalid("the message is over the limit of {} values; send bulk data as a string", kMaxRelayedValues);
+  if (count_json_values(bytes) > adapters::kMaxRelayedValues) {
+    return invalid("the message is over the limit of {} values; send bulk data as a string",
+                   adapters::kMaxRelayedValues);
   }
   if (sender == Side::client) return Json::parse(bytes);
-  Result<Json> strict = Json::parse(bytes, kMaxResultDepth);
-  return strict ? std::move(strict) : Json::parse(without_lone_surrogates(bytes), kMaxResultDepth);
+  return Json::parse(without_lone_surrogates(bytes), adapters::kMaxRelayedDepth);
 }
 
 MessagePtr parsed(Side sender, std::string bytes) {

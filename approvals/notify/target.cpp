@@ -7,8 +7,8 @@
 
 #include "base/crypto/crypto.h"
 #include "base/os/files.h"
+#include "base/text/decode.h"
 #include "base/text/path.h"
-#include "base/text/saved_text.h"
 
 namespace interlock::approvals::notify {
 namespace {
@@ -47,9 +47,7 @@ Result<Fetched> fetch(const ValueSource& source, const std::string& home) {
     value.origin = join_path(home, source.file);
     TRY_SET(const Fd file, open_regular(value.origin));
     TRY_SET(const std::string bytes, read_all(file.get(), kMaxValueBytes, value.origin));
-    const Result<std::string> text = decode_saved(bytes);
-    if (!text) return value.wrong(text.error().message);
-    value.text = *text;
+    TRY_SET(value.text, decode_text(bytes, value.origin));
   }
   value.text = std::string(trim(value.text));
   if (value.text.empty()) return invalid("{} is empty", value.origin);

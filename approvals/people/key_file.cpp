@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 
 #include "base/os/files.h"
+#include "base/text/decode.h"
 #include "base/text/path.h"
-#include "base/text/saved_text.h"
 #include "model/people/roster.h"
 
 namespace interlock::approvals {
@@ -42,7 +42,8 @@ Result<KeyFile> KeyFile::read(const std::string& path) {
   if (::stat(path.c_str(), &status) != 0 || (status.st_mode & 077) != 0) {
     return unavailable("other users can reach {}; close it with chmod 600, or replace the key", path);
   }
-  const Json content = Json::parse(decode_saved(bytes).value_or("")).value_or(Json());
+  TRY_SET(const std::string text, decode_text(bytes, path));
+  const Json content = Json::parse(text).value_or(Json());
   if (content["v"].integer() > kKeyFileVersion) return unavailable("{} is of a later version; upgrade Interlock", path);
   if (!content["key"].is_string() || !content["seed"].is_string()) {
     return unavailable("{} is not an approver's key; remove it, and make one with `interlock approvers key`", path);

@@ -1,6 +1,5 @@
 #include "audit/query/facets.h"
 
-#include <bit>
 #include <clocale>
 #include <cwctype>
 
@@ -238,21 +237,11 @@ Strings words_of(const Facet& facet, std::string_view value) {
 }
 
 std::string fold_case(std::string_view text) {
-  const auto is_ascii = [](char c) { return static_cast<unsigned char>(c) < 0x80; };
   if (std::ranges::all_of(text, is_ascii) || !is_utf8(text)) return lower(text);
   static const locale_t unicode = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   if (unicode == nullptr) return lower(text);
   std::string folded;
-  for (size_t at = 0; at < text.size();) {
-    const auto lead = static_cast<unsigned char>(text[at++]);
-    wint_t code = lead & (0x7f >> std::countl_one(lead));
-    for (int more = std::countl_one(lead) - 1; more > 0; --more) code = (code << 6) | (text[at++] & 0x3f);
-    code = ::towlower_l(code, unicode);
-    const int tail = (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
-    folded += static_cast<char>(tail == 0 ? code : (0xff80U >> tail) | (code >> (6 * tail)));
-    for (int shift = 6 * (tail - 1); shift >= 0; shift -= 6)
-      folded += static_cast<char>(0x80 | ((code >> shift) & 0x3f));
-  }
+  while (!text.empty()) folded += encode_utf8(::towlower_l(take_character(text).code.value_or(0), unicode));
   return folded;
 }
 

@@ -54,9 +54,7 @@ Result<SignedHead> checked_head(Source& source) {
 }
 
 bool follows_on(const std::string& body, int64_t index, const std::optional<Digest>& previous) {
-  std::optional<Skimmed> record = skim(body);
-  const std::string rewritten = record ? "" : Json::parse(body).value_or(Json()).dump();
-  if (!record) record = skim(rewritten);
+  const std::optional<Skimmed> record = skim(body);
   return record && record->index == index && (!previous || record->prev == to_hex(*previous));
 }
 

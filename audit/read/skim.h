@@ -1,22 +1,22 @@
-// The few fields that verifying needs of every record, read in place: building a Json would take longer than hashing.
+// The few fields that verifying needs of every record: building a Json would take longer than hashing.
 #pragma once
 
 #include <cstdint>
 #include <optional>
-#include <string_view>
+#include <string>
 
 namespace interlock::audit {
 
 struct Skimmed {
   int64_t index = 0;
-  std::string_view kind;
-  std::string_view prev;
-  std::optional<std::string_view> payload;
+  std::string kind;
+  std::string prev;
+  std::optional<std::string> payload;
   int64_t payload_key = 0;
 };
 
-// Nothing unless the record has an index and a kind, and its members are written as the log writes them: in order, with
-// no space between, and with no escape in a name or in these values. So a JSON parser cannot read these otherwise.
-std::optional<Skimmed> skim(std::string_view body);
+// Nothing unless the record is a valid JSON object with an index and a kind, and names no member twice. So no other
+// parser can read these otherwise.
+std::optional<Skimmed> skim(const std::string& body);
 
 }  // namespace interlock::audit

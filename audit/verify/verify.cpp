@@ -103,9 +103,7 @@ class Verifier {
   }
 
   Result<void> check_record(int64_t index, const std::string& body, const Digest& leaf) {
-    std::optional<Skimmed> record = skim(body);
-    const std::string rewritten = record ? "" : Json::parse(body).value_or(Json()).dump();
-    if (!record) record = skim(rewritten);
+    const std::optional<Skimmed> record = skim(body);
     if (index < size()) bad_record(index, "does not belong: records are numbered from 0");
     if (index > size()) bad_record(size(), "is missing");
     if (!record) return bad_record(index, "is not a record any more"), Result<void>();
@@ -120,7 +118,7 @@ class Verifier {
     check_root();
     if (payloads_ && record->payload) {
       TRY_SET(const std::string sealed, log_.payloads().sealed_at(index));
-      payloads_->take_payload(index, record->payload_key, std::string(*record->payload), sealed);
+      payloads_->take_payload(index, record->payload_key, *record->payload, sealed);
     }
     if (is_read_whole(record->kind)) {
       const Result<StoredRecord> whole = StoredRecord::parse(body);

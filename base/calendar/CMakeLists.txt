@@ -1,2 +1,2 @@
 # Time zones, and times as people type them.
-interlock_library(USES base/os)
+interlock_library(USES base/os LINKS cctz)

@@ -10,7 +10,6 @@ namespace interlock {
 namespace {
 
 constexpr std::string_view kZoneFolder = "/usr/share/zoneinfo";
-constexpr size_t kMaxZoneBytes = 1 << 20;
 constexpr size_t kMaxZoneFiles = 2000;
 
 // "+02:00", "-0530" or "+2".
@@ -36,14 +35,6 @@ std::string zone_file(std::string_view name) {
   return path;
 }
 
-// Big-endian and signed; 0 past the end.
-int64_t number_in(std::string_view bytes, size_t at, size_t size) {
-  if (at > bytes.size() || size > bytes.size() - at) return 0;
-  uint64_t value = static_cast<unsigned char>(bytes[at]) >= 0x80 ? UINT64_MAX : 0;
-  for (const char byte : bytes.substr(at, size)) value = (value << 8) | static_cast<unsigned char>(byte);
-  return static_cast<int64_t>(value);
-}
-
 }  // namespace
 
 Result<TimeZone> TimeZone::named(std::string_view name) {
@@ -63,62 +54,23 @@ Result<TimeZone> TimeZone::named(std::string_view name) {
   std::string_view offset = lowered;
   if (const auto found = abbreviations.find(lowered); found != abbreviations.end()) offset = found->second;
   if (offset.starts_with("utc") || offset.starts_with("gmt")) offset.remove_prefix(3);
-  if (const std::optional<Millis> fixed = written_offset(offset)) {
-    TimeZone zone;
-    zone.first_offset_ = *fixed;
-    return zone;
-  }
-  if (lowered == "local") {
-    ::tzset();
-    TimeZone zone;
-    zone.is_local_ = true;
-    return zone;
-  }
+  if (const std::optional<Millis> fixed = written_offset(offset))
+    return TimeZone(cctz::fixed_time_zone(cctz::seconds(*fixed / kSecond)));
+  if (lowered == "local") return ::tzset(), TimeZone(std::nullopt);
   const std::string path = contains(lowered, '/') ? zone_file(lowered) : "";
-  if (!path.empty() && !is_folder(path)) return read(path);
+  if (cctz::time_zone zone; !path.empty() && cctz::load_time_zone(path, &zone)) return TimeZone(zone);
   return invalid("this system knows no zone \"{}\"; write an offset such as +02:00, or a name such as Europe/Berlin",
                  shorten(name, 60));
 }
 
-// RFC 8536. The first block, with its 32-bit times, is only stepped over.
-Result<TimeZone> TimeZone::read(const std::string& path) {
-  constexpr size_t kHeader = 44;
-  constexpr int64_t kFarSeconds = int64_t{1} << 40;
-  TRY_SET(const std::string file, read_file(path, kMaxZoneBytes));
-  const auto count = [&](size_t header, size_t which) -> size_t {
-    return static_cast<uint32_t>(number_in(file, header + 20 + 4 * which, 4));
-  };
-  const size_t second =
-      kHeader + count(0, 0) + count(0, 1) + 8 * count(0, 2) + 5 * count(0, 3) + 6 * count(0, 4) + count(0, 5);
-  const size_t times = second + kHeader;
-  const size_t changes = count(second, 3);
-  const size_t types = times + 9 * changes;
-  if (types + 6 > file.size() || file.compare(second, 4, "TZif") != 0)
-    return invalid("{} is not a time zone; write an offset such as +02:00", path);
-  TimeZone zone;
-  zone.first_offset_ = number_in(file, types, 4) * kSecond;
-  for (size_t i = 0; i < changes; ++i) {
-    const size_t type = static_cast<unsigned char>(file[times + 8 * changes + i]);
-    zone.changes_.push_back({std::clamp(number_in(file, times + 8 * i, 8), -kFarSeconds, kFarSeconds) * kSecond,
-                             number_in(file, types + 6 * type, 4) * kSecond});
-  }
-  zone.goes_on_changing_ = contains(std::string_view(file).substr(file.rfind('\n', file.size() - 2) + 1), ',');
-  return zone;
-}
-
 Millis TimeZone::offset_at(Millis instant) const {
-  if (is_local_) {
-    const std::time_t seconds = instant / kSecond;
-    std::tm clock{};
-    return ::localtime_r(&seconds, &clock) != nullptr ? clock.tm_gmtoff * kSecond : 0;
-  }
-  const auto next = std::ranges::upper_bound(changes_, instant, {}, &Change::from);
-  return next == changes_.begin() ? first_offset_ : std::prev(next)->offset;
+  const std::time_t seconds = instant / kSecond;
+  if (zone_) return zone_->lookup(cctz::time_point<cctz::seconds>(cctz::seconds(seconds))).offset * kSecond;
+  std::tm clock{};
+  return ::localtime_r(&seconds, &clock) != nullptr ? clock.tm_gmtoff * kSecond : 0;
 }
 
-Result<std::vector<Millis>> TimeZone::instants_of(Millis clock) const {
-  if (goes_on_changing_ && (changes_.empty() || clock > changes_.back().from + kDay))
-    return invalid("this system's zone files do not reach that date; write an offset such as +02:00");
+std::vector<Millis> TimeZone::instants_of(Millis clock) const {
   std::vector<Millis> instants;
   for (const Millis offset : {offset_at(clock - kDay), offset_at(clock + kDay)}) {
     if (offset_at(clock - offset) == offset) add_once(instants, clock - offset);

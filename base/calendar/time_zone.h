@@ -2,7 +2,9 @@
 // which other threads share. That one is "local".
 #pragma once
 
-#include <string>
+#include <cctz/time_zone.h>
+
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -22,20 +24,13 @@ class TimeZone {
   // Clock time less UTC.
   Millis offset_at(Millis instant) const;
   // When its clocks showed `clock`, earliest first: never if they skipped it, and twice if they were put back over it.
-  Result<std::vector<Millis>> instants_of(Millis clock) const;
+  std::vector<Millis> instants_of(Millis clock) const;
 
  private:
-  struct Change {
-    Millis from = 0;
-    Millis offset = 0;
-  };
+  explicit TimeZone(std::optional<cctz::time_zone> zone) : zone_(zone) {}
 
-  static Result<TimeZone> read(const std::string& path);
-
-  Millis first_offset_ = 0;
-  std::vector<Change> changes_;
-  bool is_local_ = false;
-  bool goes_on_changing_ = false;  // after the last change that its file lists
+  // None for "local", which is left to the C library: cctz takes a TZ such as EST5EDT,M3.2.0,M11.1.0 for UTC.
+  std::optional<cctz::time_zone> zone_ = cctz::utc_time_zone();
 };
 
 }  // namespace interlock

@@ -100,8 +100,8 @@ Result<TimeSpan> day_span(int year, int month, int day) {
 
 Result<TimeSpan> month_span(int year, int month) {
   TRY_SET(const TimeSpan first, day_span(year, month, 1));
-  TRY_SET(const TimeSpan next, day_span(year + month / 12, month % 12 + 1, 1));
-  return TimeSpan{first.first, next.first - 1};
+  const cctz::civil_day next = cctz::civil_month(year, month) + 1;
+  return TimeSpan{first.first, (next - cctz::civil_day()) * kDay - 1};
 }
 
 Result<TimeSpan> day_in_numbers(const Strings& date) {
@@ -157,8 +157,8 @@ Result<TimeSpan> time_of_day_meant(const Written& written) {
 }
 
 // Some zones skip or repeat midnight.
-Result<Millis> start_of_day(const TimeZone& zone, Millis midnight) {
-  TRY_SET(const std::vector<Millis> instants, zone.instants_of(midnight));
+Millis start_of_day(const TimeZone& zone, Millis midnight) {
+  const std::vector<Millis> instants = zone.instants_of(midnight);
   return instants.empty() ? midnight - zone.offset_at(midnight - kDay) : instants.front();
 }
 
@@ -167,14 +167,10 @@ Result<TimeSpan> span_meant(std::string_view text, Millis now) {
   if (written.date.empty() && written.clock.empty()) return not_a_time();
   TRY_SET(const TimeZone zone, written.zone.empty() ? TimeZone() : TimeZone::named(written.zone));
   TRY_SET(const TimeSpan days, days_meant(written.date, now + zone.offset_at(now)));
-  if (written.clock.empty()) {
-    TRY_SET(const Millis first, start_of_day(zone, days.first));
-    TRY_SET(const Millis next, start_of_day(zone, days.last + 1));
-    return TimeSpan{first, next - 1};
-  }
+  if (written.clock.empty()) return TimeSpan{start_of_day(zone, days.first), start_of_day(zone, days.last + 1) - 1};
   if (days.last - days.first > kDay) return not_a_time();
   TRY_SET(const TimeSpan clock, time_of_day_meant(written));
-  TRY_SET(const std::vector<Millis> instants, zone.instants_of(days.first + clock.first));
+  const std::vector<Millis> instants = zone.instants_of(days.first + clock.first);
   if (instants.empty()) return invalid("the clocks there skipped it");
   if (instants.size() > 1) {
     return invalid("it is ambiguous, since the clocks there went back: write {} or {}", format_time(instants[0]),

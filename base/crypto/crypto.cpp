@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "base/text/text.h"
+
 namespace interlock {
 namespace {
 
@@ -53,7 +55,7 @@ std::string to_base64(std::string_view bytes) {
 
 std::optional<std::string> from_base64(std::string_view text) {
   // libsodium 1.0.18 reads every byte outside ASCII as a slash.
-  if (std::ranges::any_of(text, [](char c) { return static_cast<unsigned char>(c) > 0x7f; })) return {};
+  if (!std::ranges::all_of(text, is_ascii)) return {};
   std::string bytes(text.size() / 4 * 3, '\0');
   size_t size = 0;
   if (sodium_base642bin(out(bytes), bytes.size(), chars(text), text.size(), nullptr, &size, nullptr,

@@ -52,7 +52,6 @@ void write_escaped(char c, std::string& out) {
 }
 
 void write_string(std::string_view text, std::string& out) {
-  const auto is_ascii = [](char c) { return static_cast<unsigned char>(c) < 0x80; };
   out += '"';
   while (true) {
     const size_t plain = plain_length(text);

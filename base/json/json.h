@@ -1,5 +1,5 @@
-// A strict JSON value. nlohmann/json does the parsing, inside json_parse.cpp alone: its own value type rounds large
-// numbers, accepts duplicate keys, overflows the stack on deep input, and is slow to compile in every file.
+// A strict JSON value. Boost.JSON does the parsing, inside json_parse.cpp alone: its own value type rounds large
+// numbers, accepts duplicate keys, and is slow to compile in every file.
 #pragma once
 
 #include <concepts>
@@ -50,7 +50,8 @@ class Json {
   static Json object(std::initializer_list<Given> members = {});
   // Fails if a key occurs twice.
   static Result<Json> from_members(Members members);
-  // Refuses duplicate keys, invalid UTF-8, raw NUL bytes and deep nesting. An error never quotes the input.
+  // Refuses duplicate keys, invalid UTF-8, half a surrogate pair and deep nesting, and passes over a byte-order mark.
+  // An error never quotes the input.
   static Result<Json> parse(std::string_view text, size_t max_depth = kMaxJsonDepth);
 
   bool is_null() const { return std::holds_alternative<std::monostate>(value_); }
@@ -99,6 +100,10 @@ struct Json::Given {
   std::string_view key;
   mutable Json value;
 };
+
+// A value costs far more memory and time than its two bytes, so a limit on a text's size is not enough. This counts
+// them without building any, and an empty array or object as two.
+size_t count_json_values(std::string_view text);
 
 // An array of `convert(item)` for each item.
 template <typename List, typename Convert>

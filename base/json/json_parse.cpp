@@ -1,6 +1,7 @@
-#include <nlohmann/json.hpp>
+#include <boost/json/basic_parser_impl.hpp>
 
-#include <limits>
+#include <cmath>
+#include <cstdlib>
 
 #include "base/json/json.h"
 #include "base/text/text.h"
@@ -11,47 +12,49 @@ namespace {
 // Room that is taken at once, since growing from one moves each member several times.
 constexpr size_t kUsualKeys = 4;
 
-// Receives nlohmann's SAX events. Open containers are kept on the heap, so depth costs no stack.
+// Receives the parser's events. Returning false, with `error` set, stops it.
 class Builder {
  public:
-  explicit Builder(size_t max_depth) : max_depth_(max_depth) {}
+  using Code = boost::system::error_code;
+  using Text = boost::json::string_view;
+  static constexpr size_t max_object_size = -1, max_array_size = -1, max_key_size = -1, max_string_size = -1;
 
-  bool null() { return add({}); }
-  bool boolean(bool value) { return add(value); }
-  bool number_integer(int64_t value) { return add(value); }
-  bool number_unsigned(uint64_t value) {
-    if (value > std::numeric_limits<int64_t>::max()) return add(Json::Decimal{std::to_string(value)});
-    return add(value);
-  }
-  bool number_float(double /*rounded*/, const std::string& text) { return add(Json::Decimal{text}); }
-  bool string(std::string& value) { return add(std::move(value)); }
-  static bool binary(nlohmann::json::binary_t& /*value*/) { return false; }
+  Result<Json> result;
 
-  bool start_object(size_t /*size*/) { return open(); }
-  bool key(std::string& name) {
-    if (open_.back().members.empty()) open_.back().members.reserve(kUsualKeys);
-    open_.back().members.push_back({std::move(name), {}});
-    return true;
-  }
-  bool end_object() {
-    Result<Json> object = Json::from_members(std::move(open_.back().members));
-    open_.pop_back();
-    return object ? add(std::move(*object)) : stop(Failure(object.error()));
-  }
+  static bool on_document_begin(Code&) { return true; }
+  static bool on_document_end(Code&) { return true; }
+  static bool on_comment_part(Text, Code&) { return true; }
+  static bool on_comment(Text, Code&) { return true; }
 
-  bool start_array(size_t /*size*/) { return open(); }
-  bool end_array() {
-    Json array = std::move(open_.back().items);
-    open_.pop_back();
-    return add(std::move(array));
+  // A text with escapes comes in parts.
+  bool on_key_part(Text part, size_t, Code&) { return keep(part); }
+  bool on_string_part(Text part, size_t, Code&) { return keep(part); }
+  bool on_number_part(Text part, Code&) { return keep(part); }
+
+  bool on_null(Code&) { return add({}); }
+  bool on_bool(bool value, Code&) { return add(value); }
+  bool on_string(Text last, size_t, Code&) { return add(whole(last)); }
+  bool on_int64(int64_t value, Text, Code&) { return parts_.clear(), add(value); }
+  bool on_uint64(uint64_t, Text last, Code&) { return add(Json::Decimal{whole(last)}); }
+  bool on_double(double, Text last, Code& error) {
+    Json::Decimal number{whole(last)};
+    // The parser's own value is rounded too roughly to tell.
+    if (std::isinf(std::strtod(number.text.c_str(), nullptr))) error = boost::json::error::exponent_overflow;
+    return !error && add(std::move(number));
   }
 
-  // The library's own message quotes the input, which may hold a secret.
-  bool parse_error(size_t position, const std::string& /*token*/, const nlohmann::json::exception& /*error*/) {
-    return stop(invalid("not valid JSON at byte {}", position));
-  }
+  bool on_array_begin(Code&) { return open_.emplace_back(), true; }
+  bool on_array_end(size_t, Code&) { return add(close().items); }
 
-  Result<Json> take() { return std::move(result_); }
+  bool on_object_begin(Code&) { return open_.emplace_back().members.reserve(kUsualKeys), true; }
+  bool on_key(Text last, size_t, Code&) { return open_.back().members.push_back({whole(last), {}}), true; }
+  bool on_object_end(size_t, Code& error) {
+    Result<Json> object = Json::from_members(close().members);
+    if (object) return add(std::move(*object));
+    result = std::move(object);
+    error = boost::json::error::syntax;
+    return false;
+  }
 
  private:
   struct Container {
@@ -59,15 +62,20 @@ class Builder {
     Json::Members members;  // in an object, the last one waits for its value
   };
 
-  bool open() {
-    if (open_.size() == max_depth_) return stop(invalid("JSON is nested more than {} deep; flatten it", max_depth_));
-    open_.emplace_back();
-    return true;
+  bool keep(std::string_view part) { return parts_ += part, true; }
+  std::string whole(std::string_view last) {
+    return parts_.empty() ? std::string(last) : std::exchange(parts_ += last, {});
+  }
+
+  Container close() {
+    Container closed = std::move(open_.back());
+    open_.pop_back();
+    return closed;
   }
 
   bool add(Json value) {
     if (open_.empty()) {
-      result_ = std::move(value);
+      result = std::move(value);
     } else if (open_.back().members.empty()) {
       open_.back().items.push_back(std::move(value));
     } else {
@@ -76,26 +84,36 @@ class Builder {
     return true;
   }
 
-  bool stop(Failure failure) {
-    result_ = std::move(failure);
-    return false;
-  }
-
-  size_t max_depth_;
+  std::string parts_;
   std::vector<Container> open_;
-  Result<Json> result_;
 };
 
 }  // namespace
 
 Result<Json> Json::parse(std::string_view text, size_t max_depth) {
-  // The library takes a NUL for the end of the input and ignores what follows.
+  text = without_bom(text);
+  boost::json::parse_options options;
+  options.max_depth = max_depth;
+  boost::json::basic_parser<Builder> parser(options);
+  Builder::Code error;
+  const size_t used = parser.write_some(false, text.data(), text.size(), error);
+  if (!parser.handler().result || (!error && used == text.size())) return std::move(parser.handler().result);
   if (contains(text, '\0')) return invalid("JSON holds a raw NUL byte; write it as \\u0000");
-  Builder builder(max_depth);
-  if (!nlohmann::json::sax_parse(text.begin(), text.end(), &builder) && !is_utf8(text)) {
-    return invalid("the text is not valid UTF-8; encode it as UTF-8");
+  if (!is_utf8(text)) return invalid("the text is not valid UTF-8; encode it as UTF-8");
+  if (error == boost::json::error::too_deep) return invalid("JSON is nested more than {} deep; flatten it", max_depth);
+  return invalid("not valid JSON at byte {}", used + 1);
+}
+
+size_t count_json_values(std::string_view text) {
+  size_t values = 1;
+  bool in_string = false;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '"') in_string = !in_string;
+    if (in_string && c == '\\') ++at;
+    if (!in_string && (c == ',' || c == '[' || c == '{')) ++values;
   }
-  return builder.take();
+  return values;
 }
 
 }  // namespace interlock

@@ -16,6 +16,7 @@
 #include <memory>
 
 #include "base/os/path_overlay.h"
+#include "base/text/decode.h"
 #include "base/text/path.h"
 
 namespace interlock {
@@ -61,6 +62,11 @@ Result<std::string> read_file(const std::string& path, size_t limit) {
   const Fd file(::open(PathOverlay::target_of(path).c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return system_failure("read", path);
   return read_all(file.get(), limit, path);
+}
+
+Result<std::string> read_text_file(const std::string& path, size_t limit) {
+  TRY_SET(const std::string bytes, read_file(path, limit));
+  return decode_text(bytes, path);
 }
 
 Result<std::string> read_all(int fd, size_t limit, std::string_view name) {

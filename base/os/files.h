@@ -32,6 +32,8 @@ class Fd {
 
 // Refuses a file of more than `limit` bytes.
 Result<std::string> read_file(const std::string& path, size_t limit);
+// The same, through `decode_text`.
+Result<std::string> read_text_file(const std::string& path, size_t limit);
 Result<std::string> read_all(int fd, size_t limit, std::string_view name);
 Result<void> write_all(int fd, std::string_view bytes);
 Result<void> write_file(const std::string& path, std::string_view bytes);

@@ -106,6 +106,11 @@ Strings own_environment() {
   return variables;
 }
 
+std::string environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
 const std::string& programs_folder() {
   static const std::string folder(parent_path(resolve_path("/proc/self/exe")));
   return folder;

@@ -45,6 +45,8 @@ class Child {
 };
 
 Strings own_environment();
+// Empty if it is not set.
+std::string environment_variable(const char* name);
 // The folder of this program, and another program in it.
 const std::string& programs_folder();
 std::string sibling_program(std::string_view name);

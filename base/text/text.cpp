@@ -1,34 +1,13 @@
 #include "base/text/text.h"
 
 #include <fmt/core.h>
+#include <utf8.h>
 
 #include <charconv>
 #include <numeric>
 
 namespace interlock {
 namespace {
-
-struct Character {
-  char32_t code = 0;
-  size_t size = 0;  // 0 if the bytes are not UTF-8
-};
-
-bool is_continuation(char c) { return (static_cast<unsigned char>(c) & 0xc0) == 0x80; }
-
-Character first_character(std::string_view bytes) {
-  const auto lead = static_cast<unsigned char>(bytes[0]);
-  if (lead < 0x80) return {lead, 1};
-  const size_t size = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || bytes.size() < size) return {};
-  char32_t code = lead & (0x7f >> size);
-  for (size_t i = 1; i < size; ++i) {
-    if (!is_continuation(bytes[i])) return {};
-    code = (code << 6) | (bytes[i] & 0x3f);
-  }
-  const bool overlong = (size == 3 && code < 0x800) || (size == 4 && code < 0x10000);
-  if (overlong || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) return {};
-  return {code, size};
-}
 
 // Controls, and characters that take no room or move other text about.
 bool is_hidden(char32_t code) {
@@ -88,6 +67,8 @@ std::string join(const Strings& pieces, std::string_view separator) {
   return result;
 }
 
+bool is_one_of(std::string_view word, std::string_view list) { return includes(split(list, ' '), word); }
+
 std::optional<uint64_t> parse_count(std::string_view text) {
   uint64_t value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
@@ -115,50 +96,59 @@ std::string_view nearest(std::string_view word, const std::vector<std::string_vi
   return *std::ranges::min_element(choices, {}, [&](std::string_view choice) { return edit_distance(word, choice); });
 }
 
-bool is_utf8(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const size_t size = static_cast<unsigned char>(bytes[0]) < 0x80 ? 1 : first_character(bytes).size;
-    if (size == 0) return false;
-    bytes.remove_prefix(size);
-  }
-  return true;
+Character take_character(std::string_view& text) {
+  constexpr size_t kLongest = 4;
+  const char* end = text.data();
+  std::optional<char32_t> code;
+  if (is_ascii(text[0]) || valid_utf8_size(text.substr(0, kLongest)) > 0) code = utf8::unchecked::next(end);
+  const std::string_view bytes = text.substr(0, code ? end - text.data() : 1);
+  text.remove_prefix(bytes.size());
+  return {bytes, code};
 }
 
+std::string encode_utf8(char32_t code) {
+  std::string bytes;
+  utf8::unchecked::append(code, std::back_inserter(bytes));
+  return bytes;
+}
+
+size_t valid_utf8_size(std::string_view bytes) {
+  return utf8::find_invalid(std::ranges::find_if_not(bytes, is_ascii), bytes.end()) - bytes.begin();
+}
+
+// The library's own replacement gives one mark for several bytes, which would change what the log records.
 std::string to_utf8(std::string_view bytes) {
   std::string result;
-  result.reserve(bytes.size());
-  while (!bytes.empty()) {
-    const size_t size = first_character(bytes).size;
-    result += size == 0 ? "\xef\xbf\xbd" : bytes.substr(0, size);
-    bytes.remove_prefix(std::max<size_t>(size, 1));
+  for (size_t valid = valid_utf8_size(bytes); valid < bytes.size(); valid = valid_utf8_size(bytes)) {
+    (result += bytes.substr(0, valid)) += "\ufffd";
+    bytes.remove_prefix(valid + 1);
   }
-  return result;
+  return result += bytes;
 }
 
 std::string printable(std::string_view bytes) {
   if (std::ranges::all_of(bytes, [](char c) { return c >= ' ' && c <= '~'; })) return std::string(bytes);
   std::string result;
   while (!bytes.empty()) {
-    const Character next = first_character(bytes);
-    if (next.size == 0) {
-      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(bytes[0]));
-    } else if (next.code == '\n') {
+    const Character next = take_character(bytes);
+    if (!next.code) {
+      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(next.bytes[0]));
+    } else if (next.bytes == "\n") {
       result += "\\n";
-    } else if (next.code == '\t') {
+    } else if (next.bytes == "\t") {
       result += "\\t";
-    } else if (is_hidden(next.code)) {
-      result += fmt::format("\\u{{{:x}}}", static_cast<uint32_t>(next.code));
+    } else if (is_hidden(*next.code)) {
+      result += fmt::format("\\u{{{:x}}}", static_cast<uint32_t>(*next.code));
     } else {
-      result += bytes.substr(0, next.size);
+      result += next.bytes;
     }
-    bytes.remove_prefix(std::max<size_t>(next.size, 1));
   }
   return result;
 }
 
 std::string shorten(std::string_view text, size_t limit) {
   if (text.size() <= limit) return std::string(text);
-  while (limit > 0 && is_continuation(text[limit])) --limit;
+  while (limit > 0 && (text[limit] & 0xc0) == 0x80) --limit;  // this byte continues a character
   return std::string(text.substr(0, limit)) + "…";
 }
 

@@ -1,4 +1,4 @@
-// Text as bytes: ASCII case, splitting, UTF-8 checks, and making a stranger's text safe to show.
+// Text as bytes: ASCII case, splitting, UTF-8, and making a stranger's text safe to show.
 #pragma once
 
 #include <algorithm>
@@ -12,6 +12,7 @@ namespace interlock {
 
 using Strings = std::vector<std::string>;
 
+constexpr bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 constexpr bool is_alnum(char c) { return is_digit(c) || is_letter(c); }
@@ -27,6 +28,9 @@ std::string join(const Strings& pieces, std::string_view separator);
 
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
 inline bool contains(std::string_view text, char c) { return text.find(c) != text.npos; }
+
+// Whether `word` is in `list`, whose words have one space between them.
+bool is_one_of(std::string_view word, std::string_view list);
 
 template <typename T, typename U>
 bool includes(const std::vector<T>& list, const U& item) {
@@ -47,7 +51,19 @@ bool matches_wildcard(std::string_view pattern, std::string_view text);
 // The choice that `word` is most likely a misspelling of. `choices` is not empty.
 std::string_view nearest(std::string_view word, const std::vector<std::string_view>& choices);
 
-bool is_utf8(std::string_view bytes);
+// One character, or one byte that is not UTF-8.
+struct Character {
+  std::string_view bytes;
+  std::optional<char32_t> code;
+};
+
+// Removes it from the front of `text`, which is not empty.
+Character take_character(std::string_view& text);
+// Half of a surrogate pair is encoded like any other code, as shells do.
+std::string encode_utf8(char32_t code);
+// How many bytes come before the first that is not UTF-8.
+size_t valid_utf8_size(std::string_view bytes);
+inline bool is_utf8(std::string_view bytes) { return valid_utf8_size(bytes) == bytes.size(); }
 // Replaces each byte that is not UTF-8 with U+FFFD.
 std::string to_utf8(std::string_view bytes);
 // One line that a terminal shows as it is: controls, invisible characters, direction overrides and bytes that are not

@@ -1,6 +1,8 @@
 #include "base/time/time.h"
 
-#include <ctime>
+#include <cctz/civil_time.h>
+
+#include <chrono>
 
 #include "base/text/text.h"
 
@@ -30,15 +32,13 @@ struct Cursor {
 };
 
 Millis read_date(Cursor& cursor) {
-  std::tm date{};
-  date.tm_year = cursor.number(4, 9999) - 1900;
+  const int year = cursor.number(4, 9999);
   cursor.expect("-");
-  const int month = date.tm_mon = cursor.number(2, 12) - 1;
+  const int month = cursor.number(2, 12);
   cursor.expect("-");
-  date.tm_mday = cursor.number(2, 31);
-  const Millis midnight = ::timegm(&date) * kSecond;
-  cursor.ok = cursor.ok && date.tm_mon == month;  // timegm moves a day that does not exist into another month
-  return midnight;
+  const cctz::civil_day date(year, month, cursor.number(2, 31));
+  cursor.ok = cursor.ok && date.month() == month;  // a day that does not exist moves into another month
+  return (date - cctz::civil_day()) * kDay;
 }
 
 TimeSpan read_time_of_day(Cursor& cursor) {
@@ -69,20 +69,20 @@ Millis read_zone(Cursor& cursor) {
   return sign * (hours + (cursor.rest.empty() ? 0 : cursor.number(2, 59) * kMinute));
 }
 
-}  // namespace
-
-Millis wall_clock() {
-  timespec now{};
-  ::clock_gettime(CLOCK_REALTIME, &now);
-  return now.tv_sec * kSecond + now.tv_nsec / 1'000'000;
+template <typename Clock>
+Millis time_on() {
+  return std::chrono::floor<std::chrono::milliseconds>(Clock::now().time_since_epoch()).count();
 }
 
+}  // namespace
+
+Millis wall_clock() { return time_on<std::chrono::system_clock>(); }
+Millis monotonic_clock() { return time_on<std::chrono::steady_clock>(); }
+
 std::string format_time(Millis time) {
-  const std::time_t seconds = time / kSecond;
-  std::tm utc{};
-  ::gmtime_r(&seconds, &utc);
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", utc.tm_year + 1900, utc.tm_mon + 1, utc.tm_mday,
-                     utc.tm_hour, utc.tm_min, utc.tm_sec, time % kSecond);
+  const cctz::civil_second utc = cctz::civil_second() + time / kSecond;
+  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", utc.year(), utc.month(), utc.day(), utc.hour(),
+                     utc.minute(), utc.second(), time % kSecond);
 }
 
 std::string format_duration(Millis duration) {

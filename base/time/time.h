@@ -18,6 +18,8 @@ constexpr Millis kHour = 60 * kMinute;
 constexpr Millis kDay = 24 * kHour;
 
 Millis wall_clock();
+// For deadlines: it is never set back, and counts from no particular time.
+Millis monotonic_clock();
 
 // RFC 3339 in UTC with milliseconds. The width is fixed, so these sort as the times do.
 std::string format_time(Millis time);

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/os/files.h"
-#include "base/text/saved_text.h"
+#include "base/text/decode.h"
 #include "cli/agents/commands.h"
 #include "cli/terminal.h"
 
@@ -31,7 +31,7 @@ Result<std::string> read_secret_value() {
           is_typed ? ask_unseen("Value (not shown): ") : read_all(STDIN_FILENO, kMaxSecretInput, "the value"));
   if (is_typed && bytes.size() >= kFullTerminalLine)
     return invalid("that is more than a terminal takes in one line; pipe the value in");
-  TRY_SET(const std::string text, decode_saved(bytes));
+  TRY_SET(const std::string text, decode_text(bytes, "stdin"));
   if (trim(text).empty()) return invalid("no value was given; type it when asked, or pipe it in");
   return std::string(trim(text));
 }
@@ -42,8 +42,7 @@ Result<int> set_secret(const Invocation& given) {
   params.set("to", given.text("--to")).set("headers", given.texts("--header"));
   params.set("read_only", given.has("--read-only"));
   if (given.has("--ca")) {
-    TRY_SET(const std::string bytes, read_file(given.text("--ca"), kMaxSecretInput));
-    TRY_SET(const std::string text, decode_saved(bytes));
+    TRY_SET(const std::string text, read_text_file(given.text("--ca"), kMaxSecretInput));
     params.set("ca", text);
   }
   TRY(given.ask("whoami"));  // before anyone has typed a value in vain

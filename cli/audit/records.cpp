@@ -1,7 +1,6 @@
 // Looking after the records: erasure, retention, legal holds and sign-offs.
 
 #include "audit/tree/checkpoint.h"
-#include "base/text/saved_text.h"
 #include "cli/audit/commands.h"
 #include "cli/queue/sign_in.h"
 #include "cli/task.h"
@@ -84,8 +83,7 @@ Result<int> release_hold(const Invocation& given) {
 
 Result<audit::Checkpoint> checkpoint_for_signoff(const Invocation& given, const std::string& latest) {
   if (!given.has("--checkpoint")) return audit::Checkpoint::parse_unverified(latest);
-  TRY_SET(const std::string bytes, read_file(given.text("--checkpoint"), 2 * audit::kMaxNoteBytes));
-  TRY_SET(const std::string text, decode_saved(bytes));
+  TRY_SET(const std::string text, read_text_file(given.text("--checkpoint"), 2 * audit::kMaxNoteBytes));
   return audit::Checkpoint::parse_unverified(audit::tidy_note(text));
 }
 

@@ -5,7 +5,6 @@
 #include "audit/read/snapshot.h"
 #include "audit/witness/cosignatures.h"
 #include "base/os/files.h"
-#include "base/text/saved_text.h"
 #include "cli/audit/commands.h"
 #include "cli/task.h"
 #include "review/bundle/bundle.h"
@@ -53,11 +52,7 @@ Result<int> prove(const Invocation& given) {
   return print_text(given, "proof", proof);
 }
 
-// A file that may have been through an editor or another system's shell.
-Result<std::string> read_saved(const std::string& path) {
-  TRY_SET(const std::string bytes, read_file(path, 2 * audit::kMaxNoteBytes));
-  return decode_saved(bytes);
-}
+Result<std::string> read_saved(const std::string& path) { return read_text_file(path, 2 * audit::kMaxNoteBytes); }
 
 Result<std::string> text_or_file(const std::string& given) { return exists(given) ? read_saved(given) : given; }
 

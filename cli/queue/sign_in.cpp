@@ -2,7 +2,6 @@
 
 #include <sys/stat.h>
 
-#include "base/text/saved_text.h"
 #include "cli/terminal.h"
 
 namespace interlock::cli {
@@ -37,8 +36,7 @@ Result<std::string> read_passphrase(const Invocation& given, const std::string& 
     const Result<std::string> typed = ask_unseen(prompt);
     return typed ? typed : unavailable("there is no terminal to ask for a passphrase on; give {}", option);
   }
-  TRY_SET(const std::string bytes, read_file(given.text(option), kMaxPassphraseBytes));
-  TRY_SET(const std::string text, decode_saved(bytes));
+  TRY_SET(const std::string text, read_text_file(given.text(option), kMaxPassphraseBytes));
   return text.substr(0, text.find('\n'));
 }
 

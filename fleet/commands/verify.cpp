@@ -2,7 +2,6 @@
 
 #include "fleet/verify/verify.h"
 
-#include "base/text/saved_text.h"
 #include "fleet/commands/commands.h"
 
 namespace interlock::fleet {
@@ -31,8 +30,7 @@ Result<std::vector<audit::VerifierKey>> keys_in(const std::string& operand) {
   const Result<audit::VerifierKey> typed = audit::VerifierKey::parse(operand);
   if (typed) return std::vector{*typed};
   if (!exists(operand)) return invalid("{}, or name a file of them", typed.error().message);
-  TRY_SET(const std::string bytes, read_file(operand, kMaxKeyListBytes));
-  TRY_SET(const std::string text, decode_saved(bytes));
+  TRY_SET(const std::string text, read_text_file(operand, kMaxKeyListBytes));
   std::vector<audit::VerifierKey> keys;
   int number = 0;
   for (const std::string_view line : split(text, '\n')) {

@@ -28,19 +28,6 @@ enum Code {
   kUnavailable = -32000,
 };
 
-// Counts without building anything. An empty array or object counts as two.
-size_t count_values(std::string_view json) {
-  size_t values = 1;
-  bool in_string = false;
-  for (size_t at = 0; at < json.size() && values <= kMaxValues; ++at) {
-    const char c = json[at];
-    if (c == '"') in_string = !in_string;
-    if (in_string && c == '\\') ++at;
-    if (!in_string && (c == ',' || c == '[' || c == '{')) ++values;
-  }
-  return values;
-}
-
 }  // namespace
 
 class RpcServer::Connection final : public Peer, public std::enable_shared_from_this<Connection> {
@@ -183,7 +170,7 @@ class RpcServer::Connection final : public Peer, public std::enable_shared_from_
   void handle(std::string_view line) {
     if (trim(line).empty()) return;
     if (place_) budget_->note_progress(*place_);
-    const size_t values = count_values(line);
+    const size_t values = count_json_values(line);
     if (values > kMaxValues) {
       return send_error(
           {}, kInvalidRequest,

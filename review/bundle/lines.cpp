@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/text/saved_text.h"
 #include "review/bundle/format.h"
 
 namespace interlock::review {
@@ -12,22 +11,13 @@ namespace {
 constexpr size_t kBundleReadBytes = 256 << 10;
 // Room for the largest payload, in base64.
 constexpr size_t kMaxBundleLineBytes = 256 << 20;
-// Windows PowerShell saves what it redirects as UTF-16, which is read whole.
-constexpr size_t kMaxWideBundleBytes = 512 << 20;
 
 }  // namespace
 
 Result<BundleLines> BundleLines::open(const std::string& path) {
   Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return system_failure("read", path);
-  BundleLines lines(path, std::move(file));
-  TRY(lines.fill());
-  if (lines.buffer_.starts_with("\xff\xfe") || lines.buffer_.starts_with("\xfe\xff")) {
-    TRY_SET(const std::string rest, read_all(lines.file_.get(), kMaxWideBundleBytes, path));
-    TRY_SET(lines.buffer_, decode_saved(lines.buffer_ + rest));
-  }
-  lines.used_ = lines.buffer_.size() - without_bom(lines.buffer_).size();
-  return lines;
+  return BundleLines(path, std::move(file));
 }
 
 Result<bool> BundleLines::fill() {
@@ -51,7 +41,8 @@ Result<void> BundleLines::advance() {
       TRY_SET(more, fill());
     }
     if (more) line_.append(buffer_, used_, end - used_), used_ = end + 1;
-    line_ = std::string(trim(line_));
+    if (!is_utf8(line_)) return invalid("line {} of {} is not UTF-8; save it as UTF-8", number_, path_);
+    line_ = std::string(trim(number_ == 1 ? without_bom(line_) : line_));
   }
   return {};
 }

@@ -1,4 +1,4 @@
-// Reads a bundle a line at a time, however it was saved on its way: with CRLF, a byte-order mark, or as UTF-16.
+// Reads a bundle a line at a time, also if it has gained CRLF or a byte-order mark on its way.
 #pragma once
 
 #include <string>

@@ -125,12 +125,11 @@ bool starts_with_link(std::string_view text) {
 }
 
 bool starts_with_wide_punctuation(std::string_view text) {
-  if (text.size() < 3) return false;
-  const auto last = static_cast<uint8_t>(text[2]);
+  if (text.empty() || is_ascii(text[0])) return false;
+  const char32_t code = take_character(text).code.value_or(0);
   // U+2013 to U+2026 leaves out the invisible joiners and the hyphens, which sit inside words.
-  if (text.starts_with("\xe2\x80")) return last >= 0x93 && last <= 0xa6;
-  return text.starts_with("\xe3\x80") ||
-         (text.starts_with("\xef\xbc") && contains("\x81\x88\x89\x8c\x9a\x9b\x9f", text[2]));
+  return (code >= 0x2013 && code <= 0x2026) || (code >= 0x3000 && code <= 0x303f) ||
+         std::ranges::count(std::u32string_view(U"！（），：；？"), code) > 0;
 }
 
 std::vector<std::string_view> written_links(std::string_view text, BareHosts bare) {

@@ -1,7 +1,6 @@
 #include "rules/evaluate/lookalike.h"
 
 #include <array>
-#include <bit>
 
 #include "rules/arguments/arguments.h"
 
@@ -13,17 +12,11 @@ constexpr size_t kMaxNameBytes = 300;
 constexpr std::array kOftenImitated = {"github.com", "gitlab.com",    "google.com", "microsoft.com", "amazonaws.com",
                                        "apple.com",  "anthropic.com", "openai.com", "paypal.com",    "slack.com"};
 
-bool is_beyond_ascii(char c) { return static_cast<unsigned char>(c) > 0x7f; }
-
 std::string spelled_in_ascii(std::string_view text) {
   std::string spelled;
   while (!text.empty()) {
-    const auto lead = static_cast<unsigned char>(text[0]);
-    const size_t size = std::clamp<size_t>(std::countl_one(lead), 1, text.size());
-    uint32_t code = lead & (0x7f >> std::countl_one(lead));
-    for (const char byte : text.substr(1, size - 1)) code = (code << 6) | (byte & 0x3f);
-    spelled += size == 1 ? std::string(1, text[0]) : fmt::format("\\u{{{:x}}}", code);
-    text.remove_prefix(size);
+    const auto [bytes, code] = take_character(text);
+    spelled += bytes.size() == 1 ? std::string(bytes) : fmt::format("\\u{{{:x}}}", uint32_t{code.value_or(0)});
   }
   return spelled;
 }
@@ -47,7 +40,7 @@ std::string deceit_in(const std::string& word, const Strings& known) {
   const std::string host = word.substr(word.rfind('@') + 1);
   const auto is_ascii_letter = [](char c) { return is_letter(c); };
   if (!contains(host, '.') || std::ranges::none_of(word, is_ascii_letter)) return "";
-  if (std::ranges::any_of(host, is_beyond_ascii)) {
+  if (!std::ranges::all_of(host, is_ascii)) {
     return fmt::format("{} has letters outside ASCII; it is spelled {}", host, spelled_in_ascii(host));
   }
   if (host.starts_with("xn--") || contains(host, ".xn--")) {
@@ -85,7 +78,7 @@ Strings warnings_about(const Policy& policy, const Json& request) {
   std::erase_if(plain, [](char c) { return c == '\n' || c == '\t'; });
   if (printable(plain) != plain) warnings.emplace_back("it holds control or invisible characters, shown as escapes");
 
-  const auto is_in_name = [](char c) { return is_alnum(c) || is_beyond_ascii(c) || contains(".-@", c); };
+  const auto is_in_name = [](char c) { return is_alnum(c) || !is_ascii(c) || contains(".-@", c); };
   for (auto start = text.begin(); start != text.end() && warnings.size() < kMaxWarnings;) {
     start = std::find_if(start, text.end(), is_in_name);
     const auto end = std::find_if_not(start, text.end(), is_in_name);

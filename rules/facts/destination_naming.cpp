@@ -20,17 +20,6 @@ std::optional<int> leading_unicode_escape(std::string_view text) {
   return code;
 }
 
-void append_utf8(std::string& out, int code) {
-  const auto tail = [&](int shift) { return static_cast<char>(0x80 | ((code >> shift) & 0x3f)); };
-  if (code < 0x80) {
-    out += static_cast<char>(code);
-  } else if (code < 0x800) {
-    out += {static_cast<char>(0xc0 | (code >> 6)), tail(0)};
-  } else {
-    out += {static_cast<char>(0xe0 | (code >> 12)), tail(6), tail(0)};
-  }
-}
-
 // Undoes JSON's escapes between double quotes, or everywhere in a list or object, which Python quotes singly. In prose
 // a backslash is itself: CORP\tom does not name "om".
 std::string unescaped(std::string_view text) {
@@ -42,7 +31,7 @@ std::string unescaped(std::string_view text) {
   for (bool quoted = false; !text.empty();) {
     const bool escapes = text[0] == '\\' && text.size() > 1 && (quoted || is_data);
     if (const std::optional<int> code = escapes ? leading_unicode_escape(text) : std::nullopt) {
-      append_utf8(plain, *code);
+      plain += encode_utf8(*code);
       text.remove_prefix(6);
     } else if (escapes && contains(kWritten, text[1])) {
       plain += kMeant[kWritten.find(text[1])];
@@ -57,7 +46,7 @@ std::string unescaped(std::string_view text) {
 }
 
 // Bytes outside ASCII count as letters, so that "bücher.example" does not name "cher.example".
-bool is_word_byte(char c) { return is_alnum(c) || c == '_' || static_cast<uint8_t>(c) >= 0x80; }
+bool is_word_byte(char c) { return is_alnum(c) || c == '_' || !is_ascii(c); }
 
 bool starts_with_word(std::string_view text) {
   return !text.empty() && is_word_byte(text[0]) && !starts_with_wide_punctuation(text) && !text.starts_with("\xc2\xa0");

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <sstream>
 
-#include "base/text/saved_text.h"
+#include "base/text/decode.h"
 
 namespace interlock::rules {
 namespace {
@@ -119,9 +119,7 @@ class NodeBuilder {
 
 Result<std::string> decode_document(std::string_view bytes, std::string_view file) {
   if (bytes.size() > kMaxDocumentBytes) return invalid("{}:1:1: the file is over {} bytes", file, kMaxDocumentBytes);
-  Result<std::string> text = decode_saved(bytes);
-  if (!text) return invalid("{}:1:1: {}", file, text.error().message);
-  return text;
+  return decode_text(bytes, file);
 }
 
 Result<Node> Node::parse(std::string_view bytes, std::string_view file) {

@@ -6,14 +6,9 @@
 #include <string_view>
 #include <vector>
 
-namespace interlock::sandbox {
+#include "base/text/git_config.h"
 
-struct GitSetting {
-  std::string name;  // "core.fsmonitor", "filter.lfs.clean"; the section and key in lower case
-  std::string value;
-  size_t begin = 0;  // where it stands in the text
-  size_t end = 0;
-};
+namespace interlock::sandbox {
 
 std::vector<GitSetting> settings_that_run_programs(std::string_view config);
 

@@ -49,7 +49,7 @@ bool is_usual_pointer(const Tree& tree, const std::string& path, std::string_vie
   return contains(target, "/.git/modules/") || contains(target, "/.git/worktrees/");
 }
 
-std::string entry_of(const GitSetting& setting) { return setting.name + "=" + setting.value; }
+std::string entry_of(const GitSetting& setting) { return setting.name() + "=" + setting.value; }
 
 }  // namespace
 
@@ -63,7 +63,7 @@ void Guard::accept(const std::string& path) {
   std::set<std::string>& accepted = accepted_[path] = {};
   for (const GitSetting& setting : settings_that_run_programs(read(path).value_or(""))) {
     accepted.insert(entry_of(setting));
-    if (setting.name != "core.hookspath") continue;
+    if (setting.name() != "core.hookspath") continue;
     hooks_elsewhere_.insert(tree_.resolve(join_path(parent_path(parent_path(full)), setting.value)));
   }
 }
@@ -141,7 +141,7 @@ std::optional<Planted> Guard::inspect_config(const std::string& path, bool annou
   if (added.empty()) return {};
   Strings names;
   for (const GitSetting& setting : added) {
-    if (names.size() < 10) add_once(names, setting.name);
+    if (names.size() < 10) add_once(names, setting.name());
   }
   if (announced) accept(path);
   const bool disarmed = !announced && (rewrite(path, comment_out(*text, added)) || quarantine(path));

@@ -177,10 +177,15 @@ def test_a_cut_or_damaged_file_is_caught(daemon):
     assert done.returncode == 3 and "use a newer one" in done.err
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_it_survives_being_saved_on_windows(daemon, encoding):
     lines = bundle(daemon, "--payloads")
     assert verify(daemon, (b"\r\n".join(lines).decode() + "\r\n\r\n").encode(encoding)) == verify(daemon, lines)
+
+
+def test_one_that_is_not_utf8_is_refused_with_the_fix(daemon):
+    done = run(daemon, b"\r\n".join(bundle(daemon)).decode().encode("utf-16"))
+    assert done.returncode == 1 and "line 1 of /" in done.out and "is not UTF-8; save it as UTF-8" in done.out
 
 
 def test_earlier_records_cannot_be_edited_reordered_or_withheld_from_a_vote(daemon):

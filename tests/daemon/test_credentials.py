@@ -415,7 +415,7 @@ def test_a_value_is_read_as_people_save_or_type_it(bound, api):
     daemon = bound()
     argv = ["secrets", "set", "TOKEN", "--to", "HTTPS://API.example./", "--ca", daemon.root / "ca.pem"]
     argv[-1].write_bytes(("\ufeffOur CA\n" + api.ca.read_text()).replace("\n", "\r\n").encode())
-    for saved in (VALUE.encode(), f"\ufeff{VALUE}\r\n\r\n".encode(), f" {VALUE} \r\n".encode("utf-16")):
+    for saved in (VALUE.encode(), f"\ufeff{VALUE}\r\n\r\n".encode(), f" {VALUE} \r\n".encode()):
         assert daemon.cli(*argv, stdin=saved).returncode == 0
         assert daemon.exec("bash api.sh /")["stdout"] == "welcome\n"
     daemon.data("secrets", "remove", "TOKEN")

@@ -253,10 +253,12 @@ def test_a_key_and_a_checkpoint_may_have_been_through_another_systems_editor(dae
     saved, key_file = save_checkpoint(daemon), daemon.root / "key"
     note = saved.read_text(encoding="utf-8")
     for text in (note.replace("\n", "\r\n"), note.rstrip(), note + "\n\n"):
-        for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        for encoding in ("utf-8", "utf-8-sig"):
             saved.write_bytes(text.encode(encoding))
             key_file.write_bytes((key(daemon) + "\r\n").encode(encoding))
             assert verify(daemon, "--since", saved, "--key", key_file) is None
+    saved.write_bytes(note.encode("utf-16"))
+    assert f"{saved}:1:1: this is not UTF-8" in daemon.cli("audit", "verify", "--since", saved).err
     for text in ("", "not a checkpoint"):
         saved.write_text(text)
         assert daemon.cli("audit", "verify", "--since", saved).returncode == 2

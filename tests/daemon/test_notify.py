@@ -84,7 +84,7 @@ def test_a_webhook_tells_of_a_request_once_and_then_of_its_end(serve, receiver, 
 def test_every_secret_in_a_file_signs_however_the_file_was_saved(serve, receiver, endpoint):
     hook, secrets = receiver(), [new_secret(24), new_secret(64)]
     lines = "".join(f"{secret}\r\n" for secret in secrets)
-    saved = {"bom": lines.encode("utf-8-sig"), "wide": lines.encode("utf-16"), "bare": " ".join(secrets).encode()}
+    saved = {"bom": lines.encode("utf-8-sig"), "crlf": lines.encode(), "bare": " ".join(secrets).encode()}
     daemon = serve("".join(endpoint(hook.url, name=name, secret=content) for name, content in saved.items()))
     assert daemon.data("notify", "test") == [{"name": name, "delivered": True} for name in saved]
     assert [Webhook(key).verify(one.body, one.headers)["type"] for one in hook.requests for key in secrets] == [

@@ -52,7 +52,8 @@ def test_the_demo_runs_from_an_installation_and_from_the_package(prefix, package
 def test_the_package_names_what_it_needs_and_holds_only_roots_files_under_usr(package):
     deb, root = package
     needs = output_of("dpkg-deb", "-f", deb, "Depends")
-    assert all(name in needs for name in ("runsc (>= 0.0~20240729)", "libsqlite3", "libsodium", "libcurl", "libre2"))
+    libraries = ("libsqlite3", "libsodium", "libcurl", "libre2", "libcctz", "libsimdjson")
+    assert all(name in needs for name in ("runsc (>= 0.0~20240729)", *libraries))
     for line in output_of("dpkg-deb", "-c", deb).splitlines():
         mode, owner, _, _, _, name = line.split()[:6]
         assert owner == "root/root" and name.startswith("./usr/") and re.fullmatch(r"l.*|.rw.r-.r-.", mode), line

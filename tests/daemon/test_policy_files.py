@@ -95,11 +95,18 @@ def test_the_daemon_does_not_start_on_a_bad_policy(cli, scratch):
     assert not (scratch / "home/agent.sock").exists()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_policy_saved_on_windows_means_the_same(cli, scratch, encoding):
     text = '[[rule]]\r\nid = "é"\r\ncommand = "make"\r\nverdict = "Deny"\r\n'
     (scratch / "p.toml").write_bytes(text.encode(encoding))
     assert json.loads(cli("check", "--json", "--policy", "p.toml", "make").out)["rules"] == ["é"]
+
+
+@pytest.mark.parametrize(("encoding", "place"), [("utf-16", "1:1"), ("cp1252", "2:7")])
+def test_a_policy_that_is_not_utf8_is_refused_by_name(cli, scratch, encoding, place):
+    (scratch / "p.toml").write_bytes('[[rule]]\r\nid = "é"\r\n'.encode(encoding))
+    done = cli("check", "--policy", "p.toml", "make")
+    assert done.returncode == 3 and f"p.toml:{place}: this is not UTF-8; save it as UTF-8" in done.err
 
 
 def test_check_takes_labels_and_exits_by_the_verdict(cli):

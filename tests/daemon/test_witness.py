@@ -260,7 +260,7 @@ def test_a_wrong_witness_table_is_refused_with_its_place(scratch, text, complain
 
 def test_witness_keys_may_come_in_a_saved_file_and_each_must_have_cosigned(watched, witness):
     keys = watched.root / "witnesses"
-    keys.write_bytes(f"{witness.key}\r\n\r\n".encode("utf-16"))
+    keys.write_bytes(f"{witness.key}\r\n\r\n".encode("utf-8-sig"))
     assert verify(watched, "--witness", keys) is None
     assert verify(watched, "--witness", f"{witness.key}, {Key('w', kind=bytes([4])).text}") == ("unwitnessed", None)
     for wrong in ("", "junk", key(watched)):

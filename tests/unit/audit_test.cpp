@@ -297,6 +297,17 @@ TEST_CASE("Quotes and backslashes in a record's text never change what is skimme
   }
 }
 
+TEST_CASE("A record that parsers might read differently is not skimmed") {
+  CHECK(skim(R"({ "kind": "st\u006fp", "index": 1 })").value_or(Skimmed()).kind == "stop");
+  for (const char* body :
+       {R"({"index":1,"kind":"stop","kind":"start"})", R"({"index":1,"kind":"stop","\u0069ndex":2})",
+        R"({"index":1.0,"kind":"stop"})", R"({"index":01,"kind":"stop"})", R"({"index":1,"kind":"stop","prev":0})",
+        R"({"a":[},"index":1,"kind":"stop"})", R"({"index":1,"kind":"stop"}{})", R"({"kind":"stop"})"}) {
+    CAPTURE(body);
+    CHECK_FALSE(skim(body));
+  }
+}
+
 TEST_CASE("Records that are hashed ahead come in order, and none comes after a stop or an error") {
   const Scratch home;
   Database log = must(Database::open(database_path(home.root()), Database::Mode::write));

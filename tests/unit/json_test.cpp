@@ -12,7 +12,7 @@ TEST_CASE("JSON is written with sorted keys and minimal escapes") {
 }
 
 TEST_CASE("JSON numbers keep their digits") {
-  const std::string text = "[18446744073709551617,9223372036854775808,1.10,1e2,-7]";
+  const std::string text = "[18446744073709551617,9223372036854775808,1.10,1e2,-7,0e309,1.7976931348623157e308]";
   CHECK(must(Json::parse(text)).dump() == text);
   CHECK_FALSE(must(Json::parse("1.9")).is_integer());
 }
@@ -22,8 +22,10 @@ TEST_CASE("JSON that two parsers might read differently is refused") {
   CHECK(has(refusal(Json::parse(std::string_view("{}\0junk", 7))), "NUL"));
   CHECK(has(refusal(Json::parse("\"\xff\"")), "UTF-8"));
   CHECK(has(refusal(Json::parse(R"("\ud800")")), "not valid JSON"));
-  CHECK(has(refusal(Json::parse("{} {}")), "not valid JSON"));
-  CHECK(has(refusal(Json::parse("")), "not valid JSON"));
+  for (const char* text : {"", "{} {}", R"("\udc00")", "1e999", "01", "NaN", "[1,]", "[1] // why"}) {
+    CAPTURE(text);
+    CHECK(has(refusal(Json::parse(text)), "not valid JSON"));
+  }
 }
 
 TEST_CASE("JSON nesting is bounded") {

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <set>
 
-#include "base/text/saved_text.h"
+#include "base/text/decode.h"
 #include "rules/evaluate/evaluate.h"
 #include "rules/facts/payload.h"
 #include "rules/gather/gather.h"
@@ -249,9 +249,9 @@ TEST_CASE("decoding a saved file a second time changes nothing", "[property]") {
     const Strings pieces = {"a", "\r", "\n", "\r\n", "\xef\xbb\xbf", "\xff\xfe", "\xfe\xff", std::string(1, '\0')};
     std::string bytes;
     for (int left = below(8); left-- > 0;) bytes += one_of(pieces);
-    const Result<std::string> once = decode_saved(bytes);
+    const Result<std::string> once = decode_text(bytes, "file");
     if (!once) return;
-    RC_ASSERT(must(decode_saved(*once)) == *once);
+    RC_ASSERT(must(decode_text(*once, "file")) == *once);
     met.insert(*once == bytes ? "unchanged" : "changed");
   });
 }

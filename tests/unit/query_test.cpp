@@ -113,6 +113,15 @@ TEST_CASE("a time is in UTC unless it names its zone") {
   CHECK(meant("2026-09-06 America/Santiago") == "2026-09-06T04:00:00.000Z 2026-09-07T02:59:59.999Z");
 }
 
+TEST_CASE("a zone keeps its rules after the last change that its file lists") {
+  CHECK(meant("2040-01-15 12:00 Europe/Berlin") == meant("2040-01-15 11:00"));
+  CHECK(meant("2040-07-15 12:00 Europe/Berlin") == meant("2040-07-15 10:00"));
+  CHECK(meant("2500-01-15 12:00 Australia/Sydney") == meant("2500-01-15 01:00"));
+  CHECK(has(meant("2040-03-25 02:30 Europe/Berlin"), "skipped"));
+  CHECK(has(meant("2040-10-28 02:30 Europe/Berlin"), "2040-10-28T00:30:00.000Z or 2040-10-28T01:30:00.000Z"));
+  CHECK(has(meant("2040-07-15 America/Argentina"), "knows no zone"));
+}
+
 TEST_CASE("a relative time counts back from now, and its day is that of its zone") {
   CHECK(meant("Yesterday") == meant("2026-03-09"));
   CHECK(meant("yesterday Asia/Tokyo") == meant("2026-03-10 JST"));

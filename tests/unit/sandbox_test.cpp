@@ -48,7 +48,7 @@ Result<ProxyRequest> request_in(const std::string& head) {
 
 Strings dangerous_names(std::string_view config) {
   Strings names;
-  for (const GitSetting& setting : settings_that_run_programs(config)) names.push_back(setting.name);
+  for (const GitSetting& setting : settings_that_run_programs(config)) names.push_back(setting.name());
   return names;
 }
 

@@ -200,7 +200,10 @@ TEST_CASE("a git remote is read from the repository, unless something may redire
       {"git remote set-url origin x; git fetch", "git W:.git/config; git >? connect"},
       {"cd new && git fetch", "git >? connect"},
   });
-  for (const char* more : {"[url \"x\"]\ninsteadOf = git@\n", "[include]\npath = x\n", "[core] sshCommand = x\n"}) {
+  for (const char* more : {"[url \"x\"]\ninsteadOf = git@\n", "[include]\npath = x\n", "[core] sshCommand = x\n",
+                           "[remote \"origin\"] url = h.example:a\n", "url = \"h.example:a\"\n",
+                           "url = h.example:a ; why\n", "url = h.\\\nexample:a\n",
+                           "[remote.origin]\nurl = h.example:a\n", "[remote \"ori\\gin\"]\nurl = h.example:a\n"}) {
     place.scratch.write(".git/config", config + more);
     CHECK(place.summary("git fetch") == "git >? connect");
   }

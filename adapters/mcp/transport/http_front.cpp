@@ -5,7 +5,6 @@
 #include "adapters/mcp/transport/passage.h"
 #include "base/crypto/crypto.h"
 #include "base/text/path.h"
-#include "base/text/saved_text.h"
 
 namespace interlock::mcp {
 namespace {
@@ -22,8 +21,7 @@ Result<std::string> bearer_token(const std::string& path) {
     TRY(make_folders(parent_path(resolve_path(path))));
     TRY(write_file_durably(path, to_hex(random_bytes(kNewTokenBytes)) + '\n'));
   }
-  TRY_SET(const std::string bytes, read_file(path, kMaxTokenBytes));
-  TRY_SET(const std::string text, decode_saved(bytes));
+  TRY_SET(const std::string text, read_text_file(path, kMaxTokenBytes));
   std::string token(trim(text));
   if (token.size() < kMinTokenBytes || !std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~'; })) {
     return invalid("{} must hold one word of at least {} characters; remove it to get a new token", path,

@@ -2,7 +2,6 @@
 
 #include "base/crypto/crypto.h"
 #include "base/os/files.h"
-#include "base/text/saved_text.h"
 #include "base/url/host.h"
 
 namespace interlock::mcp {
@@ -16,8 +15,7 @@ bool is_visible_ascii(char c) { return c >= ' ' && c <= '~'; }
 
 // An error never quotes a line, which is likely to hold a secret.
 Result<Headers> read_headers(const std::string& path) {
-  TRY_SET(const std::string bytes, read_file(path, kMaxHeadersFileBytes));
-  TRY_SET(const std::string text, decode_saved(bytes));
+  TRY_SET(const std::string text, read_text_file(path, kMaxHeadersFileBytes));
   const Strings reserved = {"accept", "content-type", "content-length", "transfer-encoding", "last-event-id"};
   Headers headers;
   size_t number = 0;

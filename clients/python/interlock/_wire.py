@@ -39,11 +39,12 @@ def find_token(given: str | None) -> str | None:
     if file is not None:
         try:
             with open(file, "rb") as opened:
-                saved = opened.read(MAX_TOKEN_BYTES)
-            token = saved.decode("utf-16" if saved[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+                token = opened.read(MAX_TOKEN_BYTES).decode("utf-8-sig")
         except (OSError, UnicodeError):
             # The cause would quote the variable, and someone may have put the token itself there.
-            raise ValueError("INTERLOCK_TOKEN_FILE does not name a readable file that holds only a token") from None
+            raise ValueError(
+                "INTERLOCK_TOKEN_FILE does not name a readable file that holds only a token, in UTF-8"
+            ) from None
     if token is not None and not token.strip():
         raise ValueError("INTERLOCK_TOKEN or INTERLOCK_TOKEN_FILE gives an empty token; unset it to act as `default`")
     return token and token.strip()

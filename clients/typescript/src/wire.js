@@ -35,11 +35,10 @@ export class Lost extends Unavailable {
 /** @type {(file: string) => string} */
 function readToken(file) {
   try {
-    const saved = fs.readFileSync(file);
-    return saved.toString(saved[0] === 0xff && saved[1] === 0xfe ? "utf16le" : "utf8");
+    return new TextDecoder("utf-8", { fatal: true }).decode(fs.readFileSync(file));
   } catch {
     // The cause would quote the variable, and someone may have put the token itself there.
-    throw new RangeError("INTERLOCK_TOKEN_FILE does not name a readable file that holds only a token");
+    throw new RangeError("INTERLOCK_TOKEN_FILE does not name a readable file that holds only a token, in UTF-8");
   }
 }
 

@@ -29,26 +29,11 @@ std::string shared_folder(const std::string& folder) {
 
 void add_config_file(GitConfig& config, const std::string& path) {
   const std::optional<std::string> text = read_regular(path);
-  if (!text) {
-    config.complete = false;
-    return;
-  }
-  GitConfig::Entry entry;
-  for (std::string_view line : split(without_bom(*text), '\n')) {
-    line = trim(line);
-    if (line.empty() || line[0] == '#' || line[0] == ';') continue;
-    if (line[0] != '[') {
-      entry.key = lower(trim(line.substr(0, line.find('='))));
-      entry.value = contains(line, '=') ? trim(line.substr(line.find('=') + 1)) : "true";
-      config.entries.push_back(entry);
-      if (line.ends_with('\\') && entry.section != "alias") config.complete = false;
-      continue;
-    }
-    const std::string header = shorten(line.substr(1, line.size() - 2), 256);
-    const std::vector<std::string_view> pieces = split(header, '"');
-    entry.section = lower(trim(header.substr(0, header.find('"'))));
-    entry.name = pieces.size() == 3 && !contains(header, '\\') ? pieces[1] : "";
-    if (line.find(']') != line.size() - 1 || entry.section.starts_with("include")) config.complete = false;
+  if (!text) config.complete = false;
+  for (GitSetting& setting : parse_git_config(text.value_or(""))) {
+    const bool is_followed = setting.has_own_line || setting.section == "alias";
+    if (!is_followed || setting.section.starts_with("include")) config.complete = false;
+    config.settings.push_back(std::move(setting));
   }
 }
 
@@ -61,10 +46,10 @@ std::string git_top_level(const std::string& folder) {
   }
 }
 
-Strings GitConfig::values(std::string_view section, std::string_view name, std::string_view key) const {
+Strings GitConfig::values(std::string_view section, std::string_view subsection, std::string_view key) const {
   Strings found;
-  for (const Entry& entry : entries) {
-    if (entry.section == section && entry.name == name && entry.key == key) found.push_back(entry.value);
+  for (const GitSetting& one : settings) {
+    if (one.section == section && one.subsection == subsection && one.key == key) found.push_back(one.value);
   }
   return found;
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/text/git_config.h"
 #include "base/text/text.h"
 
 namespace interlock::rules::shell {
@@ -14,16 +15,10 @@ std::string git_top_level(const std::string& folder);
 
 // The user's settings, and then the repository's.
 struct GitConfig {
-  struct Entry {
-    std::string section;  // in lower case
-    std::string name;     // of the remote or branch, if any
-    std::string key;      // in lower case
-    std::string value;    // as written
-  };
-  std::vector<Entry> entries;
+  std::vector<GitSetting> settings;
   bool complete = true;  // nothing was included from elsewhere, or written in a way that is not followed
 
-  Strings values(std::string_view section, std::string_view name, std::string_view key) const;
+  Strings values(std::string_view section, std::string_view subsection, std::string_view key) const;
 };
 
 GitConfig read_git_config(const std::string& folder, const std::string& home);

@@ -13,17 +13,18 @@ struct Remotes {
   Strings defaults = {"origin"};                               // those that a branch may choose
   bool certain = true;
 
-  void add(const GitConfig::Entry& entry) {
-    const auto& [section, name, key, value] = entry;
+  void add(const GitSetting& setting) {
+    const std::string& key = setting.key;
     if (is_among(key, "*insteadof *proxy sshcommand vcs uploadpack receivepack curloptresolve worktreeconfig"))
       certain = false;
-    if (!is_among(key, "url pushurl remote pushremote pushdefault") || is_among(section, "submodule* lfs*")) return;
-    if (value.find_first_of("\"\\#; ") != std::string::npos || addresses.size() + defaults.size() > kMaxRemotes)
+    if (!is_among(key, "url pushurl remote pushremote pushdefault") || is_among(setting.section, "submodule* lfs*"))
+      return;
+    if (!setting.is_literal || contains(setting.value, ' ') || addresses.size() + defaults.size() > kMaxRemotes)
       certain = false;
     if (!certain) return;
-    if (!key.ends_with("url")) return add_once(defaults, value);
-    certain = section == "remote" && !name.empty();
-    addresses.emplace_back(name, value);
+    if (!key.ends_with("url")) return add_once(defaults, setting.value);
+    certain = setting.section == "remote" && !setting.subsection.empty();
+    addresses.emplace_back(setting.subsection, setting.value);
   }
 };
 
@@ -42,7 +43,7 @@ std::vector<Destination> git_destinations(const std::optional<Field>& remote, co
                                           const std::string& home) {
   const GitConfig config = read_git_config(folder, home);
   Remotes remotes{.certain = config.complete};
-  for (const GitConfig::Entry& entry : config.entries) remotes.add(entry);
+  for (const GitSetting& setting : config.settings) remotes.add(setting);
 
   std::vector<Destination> destinations;
   for (const std::string& name : remote ? Strings{remote->text} : remotes.defaults) {

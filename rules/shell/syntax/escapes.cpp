@@ -17,14 +17,6 @@ std::optional<uint32_t> take_number(std::string_view& text, uint32_t base, size_
   return number;
 }
 
-std::string utf8_of(uint32_t code) {
-  if (code < 0x80) return {static_cast<char>(code)};
-  const int tail = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  std::string bytes(1, static_cast<char>((0xff80 >> tail) | (code >> (6 * tail))));
-  for (int i = tail - 1; i >= 0; --i) bytes += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3f));
-  return bytes;
-}
-
 // `text` starts after a backslash, and is not empty.
 std::string take_escape(std::string_view& text) {
   constexpr std::string_view kNames = "abeEfnrtv\\'\"?";
@@ -42,7 +34,7 @@ std::string take_escape(std::string_view& text) {
   if (name == 'x') {
     if (const auto code = take_number(text, 16, 2)) return {static_cast<char>(*code)};
   } else if (name == 'u' || name == 'U') {
-    if (const auto code = take_number(text, 16, name == 'u' ? 4 : 8)) return *code >> 31 != 0 ? "" : utf8_of(*code);
+    if (const auto code = take_number(text, 16, name == 'u' ? 4 : 8)) return *code >> 31 != 0 ? "" : encode_utf8(*code);
   } else if (name == 'c' && !text.empty()) {
     const char control = text[0];
     text.remove_prefix(text.starts_with("\\\\") ? 2 : 1);
