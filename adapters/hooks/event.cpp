@@ -1,44 +1,22 @@
 #include "adapters/hooks/event.h"
 
 #include "adapters/limits.h"
-#include "base/text/percent.h"
 
 namespace interlock::hooks {
 namespace {
 
 using Kind = Event::Kind;
 
-// 1 if `text` starts with the escape of a high surrogate, 2 for a low one, else 0.
-int surrogate_at(std::string_view text) {
-  if (text.size() < 6 || !text.starts_with("\\u") || lower(text[2]) != 'd' || hex_value(text[3]) < 8) return 0;
-  return hex_value(text[3]) < 12 ? 1 : 2;
-}
-
-// A host written in JavaScript may cut a text in the middle of a character. It writes such a half as U+FFFD itself.
-std::string without_half_characters(std::string text) {
-  for (size_t at = text.find('\\'); at != text.npos; at = text.find('\\', at + 2)) {
-    const std::string_view rest = std::string_view(text).substr(at);
-    if (surrogate_at(rest) == 1 && surrogate_at(rest.substr(6)) == 2) {
-      at += 6;
-    } else if (surrogate_at(rest) != 0) {
-      text.replace(at + 2, 4, "fffd");
-    }
-  }
-  return text;
-}
-
-Result<Json> parse_leniently(std::string_view text) {
+Result<Json> parse_within_limits(std::string_view text) {
   if (count_json_values(text) > adapters::kMaxRelayedValues) {
     return invalid("the event is over the limit of {} values; make a smaller call", adapters::kMaxRelayedValues);
   }
-  Result<Json> strict = Json::parse(text, adapters::kMaxRelayedDepth);
-  return strict ? std::move(strict)
-                : Json::parse(without_half_characters(std::string(text)), adapters::kMaxRelayedDepth);
+  return Json::parse(text, adapters::kMaxRelayedDepth);
 }
 
 // Cursor and Copilot give some values as JSON inside a string.
 Result<Json> unwrapped(const Json& value) {
-  return trim(value.string()).starts_with('{') ? parse_leniently(value.string()) : value;
+  return trim(value.string()).starts_with('{') ? parse_within_limits(value.string()) : value;
 }
 
 // Cursor and Copilot also load the hooks in Claude Code's settings.
@@ -113,9 +91,12 @@ Result<void> read_tool(const Json& message, Event& event) {
   return {};
 }
 
+constexpr std::initializer_list<std::string_view> kOutputKeys = {"tool_response", "tool_output", "toolResult",
+                                                                 "tool_result",   "result_json", "output",
+                                                                 "content",       "error",       "error_message"};
+
 void read_output(const Json& message, Event& event) {
-  const Json& output = first_of(message, {"tool_response", "tool_output", "toolResult", "tool_result", "result_json",
-                                          "output", "content", "error", "error_message"});
+  const Json& output = first_of(message, kOutputKeys);
   const Json& result_type = first_of(output, {"resultType", "result_type"});
   event.failed = event.name.ends_with("Failure") || message.find("error") != nullptr || !output["error"].is_null() ||
                  output["isError"].boolean() || (result_type.is_string() && result_type != Json("success"));
@@ -165,7 +146,19 @@ bool is_among(std::string_view name, std::string_view list) { return includes(sp
 
 Result<Event> parse_event(std::string_view text, Host expected) {
   if (trim(text).empty()) return invalid("there is no event on standard input; a coding agent runs this command");
-  TRY_SET(const Json message, parse_leniently(without_bom(text)));
+  TRY_SET(const Json message, parse_within_limits(text));
+  return read_event(message, expected);
+}
+
+std::string session_of_result(const Json& outline, Host expected) {
+  Event event{.host = sender_of(outline, expected), .name = outline["hook_event_name"].string()};
+  const bool has_output = std::ranges::any_of(kOutputKeys, [&](auto key) { return outline.find(key) != nullptr; });
+  event.kind = kind_of(outline, event).value_or(has_output ? Kind::after : Kind::other);
+  if (event.kind == Kind::after) read_session(outline, event);
+  return event.session;
+}
+
+Result<Event> read_event(const Json& message, Host expected) {
   if (!message.is_object()) return invalid("the event is not a JSON object");
 
   Event event{.host = sender_of(message, expected), .name = message["hook_event_name"].string()};

@@ -37,12 +37,16 @@ struct Event {
   std::string call_id;  // Gemini and Copilot give none
   Json output;
   bool failed = false;
+  bool is_outline = false;  // the whole could not be read, so `output` is not to be relied on
 
   std::string user_words;  // empty if the prompt is a machine's or another agent's
   bool continues = false;  // the session starts with what an earlier one has read
 };
 
 Result<Event> parse_event(std::string_view text, Host expected);
+Result<Event> read_event(const Json& message, Host expected);
+// Empty unless these members, which may be only some of an event's, are those of a tool's result.
+std::string session_of_result(const Json& outline, Host expected);
 
 // The first of these members that is present and not null.
 const Json& first_of(const Json& object, std::initializer_list<std::string_view> keys);

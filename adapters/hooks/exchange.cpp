@@ -29,7 +29,7 @@ bool shows_output(const Event& event) {
       (event.host == Host::claude && event.tool == "Bash" && event.input["run_in_background"].boolean());
   const bool is_behind =
       was_sent_behind && !event.failed && event.output["stdout"].string().empty() && event.output.string().empty();
-  return !is_behind && !(event.host == Host::cursor && event.tool == "Grep");
+  return !is_behind && !event.is_outline && !(event.host == Host::cursor && event.tool == "Grep");
 }
 
 struct Held {
@@ -83,7 +83,7 @@ class Exchange {
     if (options_.sandbox && calls.back().runs_in_shell && calls.back().args["command"].string().starts_with(prefix())) {
       return {};
     }
-    const std::string output = output_text(event_.output);
+    const std::string output = shows_output(event_) ? output_text(event_.output) : "";
     for (const Call& call : calls) {
       // Which part gave which output is not known. It goes with each one that is more than a write.
       const bool gave_output = &call == &calls.back() || call.args.find("content") == nullptr;
@@ -125,21 +125,21 @@ class Exchange {
 
   // Not at the session's start, where a failure could block nothing and the transcript is not yet written.
   Result<void> take_owed_labels() {
-    if (!note_.owes_labels && !note_.owes_result) return {};
     const Notes notes(options_.home);
-    if (note_.owes_labels) {
-      for (const std::string& parent : notes.possible_parents(note_, event_.transcript)) {
-        TRY(inherit(event_.session, parent));
-      }
+    const Strings lost = notes.lost_results(event_.session);
+    bool has_lost = !lost.empty();
+    for (const std::string& parent : note_.owes_labels ? notes.possible_parents(note_, event_.transcript) : Strings()) {
+      TRY(inherit(event_.session, parent));
+      has_lost = has_lost || !notes.lost_results(parent).empty();
     }
-    if (note_.owes_result) {
+    if (has_lost) {
       // The policy says what to assume of it. As the model has seen it, that holds whatever the verdict.
       TRY_SET(const Json decision, ask("check", Json::object({{"tool", "UnseenResult"}, {"cwd", note_.workspace}})));
       TRY(withdraw(decision));
       TRY(ask("report", Json::object({{"call_id", decision["call_id"]}, {"ran", true}})));
     }
-    note_.owes_labels = note_.owes_result = false;
-    return notes.save(note_);
+    for (const std::string& marker : lost) remove_tree(marker);
+    return std::exchange(note_.owes_labels, false) ? notes.save(note_) : Result<void>();
   }
 
   std::string prefix() const { return sandbox_prefix(sibling_program("interlock"), options_, note_); }
@@ -328,15 +328,7 @@ Result<Answer> handle(const Event& event, const Options& options, Millis started
   const Notes notes(options.home);
   if (event.kind == Event::Kind::start) notes.forget_old();
   TRY_SET(Note note, notes.open(event));
-  if (!needs_daemon(event, options)) return Answer();
-
-  Result<Answer> answer = exchange_with_daemon(event, options, note, deadline);
-  // A hook cannot withhold a result. A failure may be only the host's word for a call that was blocked.
-  if (!answer && event.kind == Event::Kind::after && !event.failed) {
-    note.owes_result = true;
-    std::ignore = notes.save(note);  // the first failure is the one to tell of
-  }
-  return answer;
+  return needs_daemon(event, options) ? exchange_with_daemon(event, options, note, deadline) : Answer();
 }
 
 Millis elapsed() {

@@ -1,12 +1,17 @@
 #include "adapters/hooks/hook.h"
 
+#include <poll.h>
 #include <unistd.h>
+
+#include <cerrno>
 
 #include "adapters/agent_token.h"
 #include "adapters/hooks/exchange.h"
 #include "adapters/hooks/names.h"
+#include "adapters/hooks/notes.h"
 #include "adapters/hooks/setup.h"
 #include "adapters/hooks/watchdog.h"
+#include "adapters/json_outline.h"
 #include "base/os/files.h"
 #include "base/os/process.h"
 
@@ -14,9 +19,41 @@ namespace interlock::hooks {
 namespace {
 
 constexpr size_t kMaxEventBytes = 64 << 20;
+constexpr size_t kMaxOutlinedBytes = 64 << 10;
 constexpr Millis kTimeToRead = 5 * kSecond;
 
 Result<void> print_line(const Json& value) { return write_all(STDOUT_FILENO, value.dump() + "\n"); }
+
+// Whatever becomes of the event, `outline` gets all of it that came in time.
+Result<std::string> read_input(Millis deadline, adapters::JsonOutline& outline) {
+  std::string text;
+  std::array<char, 64 << 10> buffer;
+  size_t total = 0;
+  ssize_t size = -1;
+  pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+  while (size != 0) {
+    const int left = static_cast<int>(deadline - elapsed());
+    if (left <= 0 || ::poll(&input, 1, left) == 0) break;
+    size = ::read(STDIN_FILENO, buffer.data(), buffer.size());
+    if (size < 0 && errno != EINTR) break;
+    text.append(buffer.data(), std::max<ssize_t>(size, 0));
+    total += std::max<ssize_t>(size, 0);
+    if (total > kMaxEventBytes) outline.add(std::exchange(text, {}));
+  }
+  outline.add(text);
+  if (total > kMaxEventBytes) return invalid("the event is larger than the limit of {} bytes", kMaxEventBytes);
+  if (size == 0) return text;
+  return invalid("no whole event came on standard input; a coding agent runs this command, and closes that");
+}
+
+// A call that the hook did not judge, or that the host's own prompt let run, gives its labels only with its result.
+void report_outline(const Json& outline, const Options& options, Millis started) {
+  Result<Event> event = read_event(outline, options.host);
+  if (!event || event->kind != Event::Kind::after) return;
+  event->is_outline = true;
+  if (event->cwd.empty()) event->cwd = current_folder();
+  std::ignore = handle(*event, options, started);  // the first failure is the one to tell of
+}
 
 Result<int> answer_event(const Strings& words, const std::string& usual_home) {
   const Millis started = elapsed();
@@ -32,15 +69,25 @@ Result<int> answer_event(const Strings& words, const std::string& usual_home) {
   }
   if (options.home.empty()) options.home = usual_home.starts_with('/') ? usual_home : resolve_path(usual_home);
 
-  block_after(kTimeToRead, "no whole event came on standard input; a coding agent runs this command, and closes that");
-  TRY_SET(const std::string text, read_all(STDIN_FILENO, kMaxEventBytes, "the event"));
-  block_after(kTimeToJudge - (elapsed() - started), "the event took too long to read; make a smaller call");
-  TRY_SET(Event event, parse_event(text, options.host));
-  if (event.cwd.empty()) event.cwd = current_folder();
-  TRY_SET(const Answer answer, handle(event, options, started));
-  if (const Json reply = reply_to(event, answer); !reply.is_null()) TRY(print_line(reply));
+  block_after(kTimeToJudge, "the event took too long to read; make a smaller call");
+  adapters::JsonOutline outline(kMaxOutlinedBytes);
+  const Result<std::string> text = read_input(started + kTimeToRead, outline);
+  ResultMarker marker = Notes(options.home).mark_result(session_of_result(outline.members(), options.host));
+  Result<Event> event = text ? parse_event(*text, options.host) : Failure(text.error());
+  if (!event) {
+    marker.lock = {};
+    report_outline(outline.members(), options, started);
+    return Failure(event.error());
+  }
+  if (event->cwd.empty()) event->cwd = current_folder();
+  const Result<Answer> handled = handle(*event, options, started);
+  // A failure may be only the host's word for a call that was blocked.
+  if (handled || event->failed) ::unlink(marker.path.c_str());
+  if (!handled) return Failure(handled.error());
+  const Answer& answer = *handled;
+  if (const Json reply = reply_to(*event, answer); !reply.is_null()) TRY(print_line(reply));
   // A host that has loaded another's hook may expect either's form, but none mistakes this.
-  return answer.kind == Answer::Kind::refuse && event.host != options.host ? block(answer.text) : 0;
+  return answer.kind == Answer::Kind::refuse && event->host != options.host ? block(answer.text) : 0;
 }
 
 }  // namespace

@@ -1,9 +1,11 @@
 #include "adapters/hooks/notes.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdio>
 
 #include "adapters/hooks/names.h"
@@ -30,8 +32,7 @@ std::string held_name(const std::string& call) { return "held-" + short_hash(cal
 std::optional<Note> read_note(const std::string& path) {
   const Json stored = read_stored(path);
   if (!stored["session"].is_string()) return {};
-  return Note{stored["session"].string(), stored["workspace"].string(), stored["owes_labels"].boolean(),
-              stored["owes_result"].boolean()};
+  return Note{stored["session"].string(), stored["workspace"].string(), stored["owes_labels"].boolean()};
 }
 
 bool is_whole_home(const std::string& folder) { return folder == "/" || is_within(variable("HOME"), folder); }
@@ -82,8 +83,33 @@ Result<void> Notes::save(const Note& note) const {
   return store(short_hash(note.session), Json::object({{"v", kNoteVersion},
                                                        {"session", note.session},
                                                        {"workspace", note.workspace},
-                                                       {"owes_labels", note.owes_labels},
-                                                       {"owes_result", note.owes_result}}));
+                                                       {"owes_labels", note.owes_labels}}));
+}
+
+std::string Notes::markers_of(const std::string& session) const {
+  return join_path(folder_, "results-" + short_hash(session));
+}
+
+ResultMarker Notes::mark_result(const std::string& session) const {
+  if (session.empty() || !is_folder(home_) || !make_folders(markers_of(session))) return {};
+  // It is locked before it is moved to where others look.
+  std::string draft = folder_ + "/result-XXXXXX";
+  Fd lock(::mkostemp(draft.data(), O_CLOEXEC));
+  std::string path = join_path(markers_of(session), file_name(draft));
+  if (!lock || ::flock(lock.get(), LOCK_EX) != 0 || std::rename(draft.c_str(), path.c_str()) != 0) return {};
+  return {std::move(path), std::move(lock)};
+}
+
+Strings Notes::lost_results(const std::string& session) const {
+  Strings lost;
+  for (const std::string& name : list_folder(markers_of(session), kMaxNotes)) {
+    std::string path = join_path(markers_of(session), name);
+    const Fd marker(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    const bool is_held = marker && ::flock(marker.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    // A hook that succeeds removes its marker before it lets go of the lock.
+    if (!is_held && exists(path)) lost.push_back(std::move(path));
+  }
+  return lost;
 }
 
 Strings Notes::held_parts(const std::string& name) const {
@@ -134,7 +160,7 @@ void Notes::forget_old() const {
     const std::string path = join_path(folder_, name);
     struct stat status{};
     if (::stat(path.c_str(), &status) == 0 && status.st_mtime * kSecond < wall_clock() - kNoteLifetime) {
-      ::unlink(path.c_str());
+      remove_tree(path);
     }
   }
 }

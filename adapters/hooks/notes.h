@@ -5,6 +5,7 @@
 #include <string>
 
 #include "adapters/hooks/event.h"
+#include "base/os/files.h"
 
 namespace interlock::hooks {
 
@@ -12,7 +13,13 @@ struct Note {
   std::string session;
   std::string workspace;
   bool owes_labels = false;  // it carries on from a session whose labels it has yet to take
-  bool owes_result = false;  // the model was given a result that the daemon never saw
+};
+
+// A hook cannot withhold a result, and may be cut off at any point. So it makes this file first, and removes it once
+// the daemon has seen the result. Its lock tells other hooks of the session that the result is not lost yet.
+struct ResultMarker {
+  std::string path;  // empty if none could be made
+  Fd lock;
 };
 
 class Notes {
@@ -27,12 +34,18 @@ class Notes {
   Strings possible_parents(const Note& fork, const std::string& transcript) const;
   void forget_old() const;
 
+  ResultMarker mark_result(const std::string& session) const;
+  // The paths of the markers that no hook holds any more.
+  Strings lost_results(const std::string& session) const;
+
   // The requests for the held parts of the call that `name` stands for. Saving none forgets them.
   Strings held_parts(const std::string& name) const;
   void save_held_parts(const std::string& name, const Strings& approvals) const;
 
  private:
   Result<void> store(const std::string& name, const Json& content) const;
+
+  std::string markers_of(const std::string& session) const;
 
   std::string home_;
   std::string folder_;

@@ -10,7 +10,8 @@ namespace {
 
 using Kind = Message::Kind;
 
-constexpr size_t kMaxSkimmedBytes = 1024;
+// Enough of a message that cannot be read to tell whoever waits for it.
+constexpr size_t kMaxOutlinedBytes = 1024;
 
 // Go's JSON reader takes "Name" for "name", and even the long s and the Kelvin sign for s and k.
 std::string folded(std::string_view key) {
@@ -101,9 +102,9 @@ Result<Json> json_from(Side sender, const std::string& bytes) {
 MessagePtr parsed(Side sender, std::string bytes) {
   Result<Json> json = json_from(sender, bytes);
   if (!json) {
-    Skimmer skimmer;
-    skimmer.feed(bytes);
-    return flawed(skimmer.members(), kNotJson, json.error().message);
+    adapters::JsonOutline outline(kMaxOutlinedBytes);
+    outline.add(bytes);
+    return flawed(outline.members(), kNotJson, json.error().message);
   }
   if (const Result<void> shape = check_shape(*json, sender); !shape) {
     return flawed(*json, kBadRequest, shape.error().message);
@@ -119,42 +120,17 @@ MessagePtr parsed(Side sender, std::string bytes) {
 
 }  // namespace
 
-void Skimmer::feed(std::string_view bytes) {
-  for (const char c : bytes) {
-    const bool is_syntax = !in_string_;
-    if (c == '"' && !escaped_) in_string_ = !in_string_;
-    escaped_ = in_string_ && !escaped_ && c == '\\';
-    if (is_syntax && (c == '}' || c == ']') && depth_ > 0) {
-      --depth_;
-      if (depth_ == 0) end_member();
-    }
-    if (is_syntax && c == ',' && depth_ == 1) {
-      end_member();
-    } else if (depth_ == 1 && member_.size() < kMaxSkimmedBytes) {
-      member_ += c;
-    }
-    if (is_syntax && (c == '{' || c == '[')) ++depth_;
-  }
-}
-
-void Skimmer::end_member() {
-  const Json one = Json::parse("{" + std::exchange(member_, "") + "}").value_or(Json());
-  for (const std::string_view key : {"id", "method", "result", "error"}) {
-    if (const Json* value = one.find(key)) members_.set(key, *value);
-  }
-}
-
 void MessageBuffer::add(std::string_view bytes) {
   if (!overflow_ && bytes_.size() + bytes.size() > max_message_bytes(sender_)) {
-    overflow_.emplace().feed(std::exchange(bytes_, {}));
+    overflow_.emplace(kMaxOutlinedBytes).add(std::exchange(bytes_, {}));
   }
-  if (overflow_) return overflow_->feed(bytes);
+  if (overflow_) return overflow_->add(bytes);
   bytes_ += bytes;
 }
 
 MessagePtr MessageBuffer::take() {
-  if (const std::optional<Skimmer> skimmed = std::exchange(overflow_, {})) {
-    return flawed(skimmed->members(), kBadRequest,
+  if (const auto outline = std::exchange(overflow_, {})) {
+    return flawed(outline->members(), kBadRequest,
                   fmt::format("the message is over the limit of {} MiB", max_message_bytes(sender_) >> 20));
   }
   const std::string bytes = std::exchange(bytes_, {});

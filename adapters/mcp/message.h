@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/json/json.h"
+#include "adapters/json_outline.h"
 
 namespace interlock::mcp {
 
@@ -37,23 +37,6 @@ struct Message {
 
 using MessagePtr = std::shared_ptr<const Message>;
 
-// Makes out the short members of an object that may be too long to keep, or no valid JSON, so that whoever waits for
-// it can be told. Nothing is allowed on its word.
-class Skimmer {
- public:
-  void feed(std::string_view bytes);
-  const Json& members() const { return members_; }
-
- private:
-  void end_member();
-
-  Json members_;
-  std::string member_;  // without what is nested in it
-  size_t depth_ = 0;
-  bool in_string_ = false;
-  bool escaped_ = false;
-};
-
 // Gathers the bytes of one message after another, in bounded memory.
 class MessageBuffer {
  public:
@@ -66,7 +49,7 @@ class MessageBuffer {
  private:
   Side sender_;
   std::string bytes_;
-  std::optional<Skimmer> overflow_;
+  std::optional<adapters::JsonOutline> overflow_;
 };
 
 MessagePtr read_message(Side sender, std::string_view bytes);

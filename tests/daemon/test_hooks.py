@@ -82,7 +82,7 @@ def test_a_result_that_the_daemon_missed_counts_as_holding_a_secret(serve):
     assert [one["tool"] for one in daemon.records("decision")].count("UnseenResult") == 1
 
 
-def test_a_secret_is_found_in_a_long_deep_or_cut_result_but_not_in_a_picture(serve):
+def test_a_secret_is_found_in_a_long_or_deep_result_but_not_in_a_picture(serve):
     daemon = serve()
     deep = FAKE_TOKEN
     for _ in range(100):
@@ -90,7 +90,6 @@ def test_a_secret_is_found_in_a_long_deep_or_cut_result_but_not_in_a_picture(ser
     outputs = {
         "long": ("word " * 209_714 + FAKE_TOKEN + "\nmore", 90),
         "deep": (deep, 90),
-        "cut": (FAKE_TOKEN + " \ud83d", 90),
         "picture": ({"type": "image", "file": {"type": "image/png", "base64": FAKE_TOKEN}}, 30),
     }
     for session, (output, data) in outputs.items():
