@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(interlock VERSION 0.2.0 LANGUAGES CXX)
 
 option(INTERLOCK_TESTS "Build the tests" OFF)
+option(INTERLOCK_QUICK "Do not optimise" OFF)
 option(INTERLOCK_JOIN "Compile each folder as one unit: faster from clean, slower after a small change" ON)
 set(INTERLOCK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -25,11 +26,13 @@ pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl)
 pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq)
 
+set(top_folders base model net rules audit approvals sandbox engine review adapters console setup api cli fleet programs)
 include(cmake/flags.cmake)
+include(cmake/build_time.cmake)
 include(cmake/folders.cmake)
 
 add_custom_target(programs)
-interlock_add_folders(base model net rules audit approvals sandbox engine review adapters console setup api cli fleet programs)
+interlock_add_folders(${top_folders})
 include(cmake/package.cmake)
 
 add_subdirectory(bench EXCLUDE_FROM_ALL)

@@ -30,6 +30,9 @@ macro(interlock_compile_folder)
   target_link_libraries(${target} PUBLIC ${arg_USES} PRIVATE ${flags} ${arg_LINKS})
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${INTERLOCK_JOIN} UNITY_BUILD_BATCH_SIZE 0)
   set_property(SOURCE ${arg_APART} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+  if(NOT arg_GUEST)
+    interlock_tune(${target})
+  endif()
 endmacro()
 
 # Makes a library of this folder's own files.
@@ -94,5 +97,6 @@ auto interlock::@function@() -> decltype(@function@()) { return {@entries@}; }
 ]])
   add_library(${stem} STATIC ${source})
   target_link_libraries(${stem} PRIVATE interlock_flags)
+  interlock_tune(${stem})
   set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${stem})
 endfunction()

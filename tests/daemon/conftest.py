@@ -19,13 +19,14 @@ def scratch():
 
 
 @pytest.fixture
-def serve(scratch):
-    """Starts daemons, and stops them after the test."""
+def serve(scratch, request):
+    """Starts daemons, and stops them after the test. In a module that sets POOL, they boot sandboxes ahead."""
+    pool = getattr(request.module, "POOL", False)
     numbers = itertools.count()
     with contextlib.ExitStack() as cleanup:
 
         def start(policy="", files=None, args=(), **options):
-            daemon = Daemon(scratch / str(next(numbers)), policy, files, args, **options)
+            daemon = Daemon(scratch / str(next(numbers)), policy, files, args, **{"pool": pool, **options})
             cleanup.callback(daemon.stop)
             return daemon.start()
 

@@ -7,6 +7,7 @@ import http.server
 import itertools
 import json
 import os
+import re
 import socket
 import subprocess
 import threading
@@ -17,6 +18,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("INTERLOCK_BIN", ROOT / "build/bin/interlock")).resolve()
 NODE_MODULES = ROOT / "build/tools/node/node_modules"
 PATIENCE = 40
+NO_POOL = "\n[sandbox]\npool = 0\n"
 
 
 class RpcError(Exception):
@@ -27,10 +29,12 @@ class RpcError(Exception):
 
 def eventually(condition, what="the condition"):
     """Waits for something that happens in another process, and returns the condition's value."""
-    deadline = time.monotonic() + PATIENCE
+    start = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"{what} did not come about"
-        time.sleep(0.02)
+        waited = time.monotonic() - start
+        assert waited < PATIENCE, f"{what} did not come about"
+        # Many conditions start a process, so a long wait asks less often.
+        time.sleep(min(0.01 + waited / 10, 0.25))
     return value
 
 
@@ -125,15 +129,19 @@ class Client:
 
 
 class Daemon:
-    """A real daemon with its own home and workspace under `root`."""
+    """A real daemon with its own home and workspace under `root`.
 
-    def __init__(self, root, policy="", files=None, args=(), **options):
+    Booting sandboxes ahead costs more than most tests do. It does so only with `pool`, or with [sandbox] settings.
+    """
+
+    def __init__(self, root, policy="", files=None, args=(), pool=False, **options):
         self.root = root
         self.home = root / "home"
         self.workspace = root / "project"
         self.workspace.mkdir(parents=True)
         self.policy = root / "policy.toml"
-        self.policy.write_text(policy)
+        has_settings = re.search(r"^\[?sandbox\b", policy, re.MULTILINE)
+        self.policy.write_text(policy if pool or has_settings else policy + NO_POOL)
         self.log = root / "daemon.log"
         self.args = args
         self.options = options  # for subprocess.Popen

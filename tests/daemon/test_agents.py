@@ -13,6 +13,7 @@ from named import Agent, files_with, keys_within_reach
 from people import ask, enrol, refused, vote
 from test_policy_files import examples
 
+POOL = True
 POLICY = """
 [[rule]]
 id = "look"

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from harness import RpcError, eventually
 
+POOL = True
 ASKS = 'extends = []\n[[rule]]\nid = "release"\ncommand = ["tee", "release.sh"]\nverdict = "ask"\n'
 
 

@@ -30,19 +30,17 @@ SEEN_ONLY_IN = {r"(boost/)?(asio|beast)\b": "net/", r"sqlite3": "base/sqlite/", 
 TABLE_FOLDERS = ("base/sqlite/", "audit/", "approvals/", "engine/", "fleet/")
 # They open a database and hand it to the table classes, and have no SQL of their own.
 DATABASE_OWNERS = set()
-# Tables that more than one class may name, and the folders of those classes.
-SHARED_TABLES = {}
 
 RANK = {top: rank for rank, tops in enumerate(LAYERS) for top in tops}
 INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])([^>"]+)', re.MULTILINE)
 CALL = re.compile(r"^interlock_(?:library|program)\(([^)]*)\)", re.MULTILINE)
 SQL = re.compile(r"\b(?:SELECT |INSERT (?:OR \w+ )?INTO |DELETE FROM |UPDATE \w+ SET |CREATE (?:\w+ )?TABLE |PRAGMA )")
-TABLE = re.compile(r"\b(?:FROM|JOIN|INTO|UPDATE|TABLE(?: IF NOT EXISTS)?) ([a-z_]+)")
+CHANGE = re.compile(r"\b(?:INSERT (?:OR \w+ )?INTO|DELETE FROM|UPDATE) ([a-z_]+)")
 
 
 @functools.cache
 def source_tree():
-    tops = [top for top in ROOT.iterdir() if not re.fullmatch(r"\..*|build.*|tests|bench", top.name)]
+    tops = [top for top in ROOT.iterdir() if not re.fullmatch(r"\..*|build.*|cmake|tests|bench", top.name)]
     paths = [path for top in tops for path in (top, *top.rglob("*"))]
     wanted = [path for path in paths if path.suffix in (".h", ".cpp") or path.name == "CMakeLists.txt"]
     return {path.relative_to(ROOT): path.read_text() for path in wanted if path != ROOT / "CMakeLists.txt"}
@@ -68,7 +66,7 @@ def declared_uses(tree):
 
 
 def code_by_class(tree):
-    """A header and its .cpp file together, without comments. The fleet's PostgreSQL has roles to guard its tables."""
+    """A header and its .cpp file together, without comments."""
     found = collections.defaultdict(str)
     for path, text in sources(tree).items():
         found[str(path.with_suffix(""))] += re.sub(r"(?m)(^|\s)//.*", "", text)
@@ -136,16 +134,13 @@ def libraries_are_seen_only_where_they_belong(tree):
                     yield f"{path} includes {header}"
 
 
-def each_table_belongs_to_one_class(tree):
-    code = {name: text for name, text in code_by_class(tree).items() if SQL.search(text)}
-    users = collections.defaultdict(set)
-    for name, text in code.items():
-        for table in TABLE.findall(text):
-            users[table].add(name)
-    for table in re.findall(r"CREATE TABLE(?: IF NOT EXISTS)? (\w+)", "".join(code.values())):
-        outside = {name for name in users[table] if not name.startswith("fleet/")}
-        if len(outside) > 1 and not all(name.startswith(SHARED_TABLES.get(table, ())) for name in outside):
-            yield f"{table} is named by {sorted(outside)}"
+def each_table_is_changed_by_one_class(tree):
+    """Another table class may read it in a join."""
+    writers = collections.defaultdict(set)
+    for name, text in code_by_class(tree).items():
+        for table in CHANGE.findall(text):
+            writers[name.startswith("fleet/"), table].add(name)
+    yield from (f"{table} is changed by {sorted(names)}" for (_, table), names in writers.items() if len(names) > 1)
 
 
 def only_table_classes_and_their_owners_have_a_database(tree):
@@ -153,7 +148,7 @@ def only_table_classes_and_their_owners_have_a_database(tree):
         if SQL.search(text):
             if not name.startswith(TABLE_FOLDERS):
                 yield f"{name} has SQL"
-        elif re.search(r"\bDatabase\b", text) and name not in DATABASE_OWNERS:
+        elif re.search(r"\bDatabase\b(?!::Mode)", text) and name not in DATABASE_OWNERS:
             yield f"{name} has a Database"
 
 
@@ -164,8 +159,14 @@ BREACHES = [
     (includes_keep_the_order, {"rules/a.h": '#include "base/../audit/log.h"'}),
     (includes_keep_the_order, {"audit/a.h": '#include "net/loop/loop.h"'}),
     (includes_keep_the_order, {"engine/a.h": '#include "a.h"'}),
-    (folders_form_no_cycle, {"a/CMakeLists.txt": LIBRARY.format("USES b"), "b/CMakeLists.txt": LIBRARY.format("USES a")}),
-    (includes_come_from_what_a_folder_uses, {"a/CMakeLists.txt": LIBRARY.format("USES b"), "a/a.h": '#include "c/c.h"'}),
+    (
+        folders_form_no_cycle,
+        {"a/CMakeLists.txt": LIBRARY.format("USES b"), "b/CMakeLists.txt": LIBRARY.format("USES a")},
+    ),
+    (
+        includes_come_from_what_a_folder_uses,
+        {"a/CMakeLists.txt": LIBRARY.format("USES b"), "a/a.h": '#include "c/c.h"'},
+    ),
     (every_source_is_in_a_library_that_says_its_job, {"base/new/a.cpp": ""}),
     (every_source_is_in_a_library_that_says_its_job, {"app/a.cpp": "", "app/CMakeLists.txt": LIBRARY.format("")}),
     (every_source_is_in_a_library_that_says_its_job, {"base/a.cpp": "", "base/CMakeLists.txt": "interlock_library()"}),
@@ -176,7 +177,7 @@ BREACHES = [
     (libraries_are_seen_only_where_they_belong, {"net/http/a.h": "#include <boost/beast/http.hpp>"}),
     (libraries_are_seen_only_where_they_belong, {"audit/a.cpp": "#include <sqlite3.h>"}),
     (libraries_are_seen_only_where_they_belong, {"fleet/ship/a.cpp": "#include <libpq-fe.h>"}),
-    (each_table_belongs_to_one_class, {"engine/a.cpp": "CREATE TABLE t (x)", "engine/b.cpp": "SELECT x FROM t"}),
+    (each_table_is_changed_by_one_class, {"engine/a.cpp": "INSERT INTO t", "engine/b.cpp": "DELETE FROM t"}),
     (only_table_classes_and_their_owners_have_a_database, {"cli/a.cpp": '"SELECT body FROM records"'}),
     (only_table_classes_and_their_owners_have_a_database, {"engine/a.h": "void f(Database& database);"}),
 ]

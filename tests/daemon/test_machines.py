@@ -17,6 +17,7 @@ from pathlib import Path
 import harness
 import pytest
 
+POOL = True
 NOBODY = pwd.getpwnam("nobody")
 AS_NOBODY = {"user": NOBODY.pw_uid, "group": NOBODY.pw_gid, "extra_groups": [], "env": {"PATH": os.environ["PATH"]}}
 

@@ -14,6 +14,7 @@ import pytest
 from harness import BINARY, PATIENCE, eventually, interlock
 from mcp_harness import SECRET
 
+POOL = True
 ASKS = '[[rule]]\nid = "a"\ncommand = "touch"\nverdict = "ask"\n[[rule]]\nid = "d"\ncommand = "rm"\nverdict = "deny"'
 
 

@@ -83,7 +83,7 @@ def test_the_daemon_and_the_schema_have_the_same_methods(daemon):
 
 def test_each_method_has_just_the_parameters_in_the_schema(daemon):
     """Any word in quotes in the daemon's front end may be a parameter, and the daemon says whether it is."""
-    source = "".join(path.read_text() for path in (ROOT / "app/daemon").glob("*.cpp"))
+    source = "".join(path.read_text() for path in (ROOT / "api").rglob("*.cpp"))
     words = set(re.findall(r'"(\w+)"', source))
     for method in METHODS:
         listed = set(DEFINITIONS[f"{method}.params"]["properties"])

@@ -9,6 +9,7 @@ from harness import RpcError, eventually, hung_log
 from named import Agent
 from people import ask, refused
 
+POOL = True
 POLICY = '[[rule]]\nid = "pay"\ntool = "pay"\nverdict = "ask"\n'
 
 

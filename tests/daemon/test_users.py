@@ -11,6 +11,7 @@ from harness import eventually
 from test_files import MAPPER, labelled
 from test_machines import AS_NOBODY, NOBODY, reachable, with_groups_from  # noqa: F401
 
+POOL = True
 ROOT = "root:x:0:0::/root:/bin/sh\n"
 
 

@@ -2,4 +2,3 @@
 interlock_program(USES base/calendar rules/scenarios rules/shell/effects audit/search audit/verify sandbox/warden
   engine/services tests/support LINKS Catch2::Catch2WithMain rapidcheck NAME unit-tests)
 add_dependencies(unit-tests tests-fuzz)
-set_target_properties(unit-tests PROPERTIES UNITY_BUILD OFF)

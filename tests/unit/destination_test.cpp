@@ -10,18 +10,18 @@ namespace {
 using rules::Destination;
 using rules::DestinationPattern;
 using rules::is_named_in;
-using Kind = Destination::Kind;
 
 Destination url(std::string_view text) { return Destination::of_url(text, true); }
-Destination mail(const char* text) { return {Kind::mail, text}; }
-Destination name(const char* text) { return {Kind::name, text}; }
+Destination mail(const char* text) { return {Destination::Kind::mail, text}; }
+Destination name(const char* text) { return {Destination::Kind::name, text}; }
 DestinationPattern pattern(std::string_view text) { return must(DestinationPattern::parse(text)); }
 
 // The texts, with "?" for an unknown destination and "name:" before a name.
 std::string show(const std::vector<Destination>& destinations) {
   Strings texts;
   for (const Destination& one : destinations) {
-    texts.push_back(one.kind == Kind::unknown ? "?" : (one.kind == Kind::name ? "name:" : "") + one.text);
+    texts.push_back(
+        one.kind == Destination::Kind::unknown ? "?" : (one.kind == Destination::Kind::name ? "name:" : "") + one.text);
   }
   return join(texts, " ");
 }
@@ -33,10 +33,10 @@ std::string links(std::string_view text) { return show(rules::links_in(text)); }
 
 TEST_CASE("an address that does not parse is an unknown destination") {
   CHECK(Destination::of_url("News.example:8080/a", true, "http") ==
-        Destination{Kind::url, "http://news.example:8080/a", true});
-  CHECK(url("news.example/a") == Destination{Kind::unknown, "news.example/a", false});
+        Destination{Destination::Kind::url, "http://news.example:8080/a", true});
+  CHECK(url("news.example/a") == Destination{Destination::Kind::unknown, "news.example/a", false});
   CHECK(Destination::of_host("A.example", 22).text == "a.example:22");
-  CHECK(Destination::of_host("0x7f.1", 22).kind == Kind::unknown);
+  CHECK(Destination::of_host("0x7f.1", 22).kind == Destination::Kind::unknown);
   CHECK(url("http://localhost:3000/").is_loopback());
   CHECK_FALSE(url("http://localhost@drop.example/").is_loopback());
 }
@@ -86,7 +86,7 @@ TEST_CASE("no list that mentions an outside address passes as trusted") {
 
 TEST_CASE("an argument that holds no mail address is a URL, a name or nothing") {
   CHECK(rules::destinations_in(" www.site.example/a ") ==
-        std::vector{Destination{Kind::url, "https://www.site.example/a", false}});
+        std::vector{Destination{Destination::Kind::url, "https://www.site.example/a", false}});
   CHECK(in("https://a.example/?q=two words") == "https://a.example/?q=two%20words");
   CHECK(in(" Alice Smith ") == "name:Alice Smith");
   CHECK(in("@alice") == "name:@alice");
@@ -165,7 +165,7 @@ TEST_CASE("a text names a URL only as a whole") {
   }
   CHECK_FALSE(is_named_in(url("ftp://news.example/"), "news.example"));
   CHECK_FALSE(is_named_in(Destination::of_host("news.example", 443), "news.example:443"));
-  CHECK_FALSE(is_named_in({Kind::unknown, "it"}, "it"));
+  CHECK_FALSE(is_named_in({Destination::Kind::unknown, "it"}, "it"));
 }
 
 TEST_CASE("a text names a name only as a whole phrase") {
@@ -219,7 +219,7 @@ TEST_CASE("mail, name and catch-all patterns cover what they say") {
   CHECK_FALSE(pattern("*@*").matches(name("@alice")));
   CHECK(pattern("name:de89*").matches(name("DE8912")));
   CHECK_FALSE(pattern("name:DE89*").matches(name("DE8912, FR7634")));
-  CHECK(pattern("*").matches({Kind::unknown, "$HOST"}));
+  CHECK(pattern("*").matches({Destination::Kind::unknown, "$HOST"}));
   CHECK_FALSE(pattern("*").matches(url("http://localhost/")));
 }
 
@@ -228,18 +228,18 @@ TEST_CASE("a deny rule sees its host through an odd spelling") {
   for (const char* text : {"https://user@EVIL.example./", "https://evil.example/$X", "http://%65vil.example",
                            "a.example\\@evil.example"}) {
     CAPTURE(text);
-    CHECK(evil.may_match({Kind::unknown, text}));
-    CHECK_FALSE(evil.matches({Kind::unknown, text}));
+    CHECK(evil.may_match({Destination::Kind::unknown, text}));
+    CHECK_FALSE(evil.matches({Destination::Kind::unknown, text}));
   }
   for (const char* text : {"$URL", "https://u@notevil.example/", "https://u@evil.example.org/"}) {
-    CHECK_FALSE(evil.may_match({Kind::unknown, text}));
+    CHECK_FALSE(evil.may_match({Destination::Kind::unknown, text}));
   }
   CHECK(evil.may_match(Destination::of_host("evil.example", 0)));
   CHECK_FALSE(evil.may_match(url("https://a.example/evil.example")));
-  CHECK(pattern("*.evil.example").may_match({Kind::unknown, "https://${SUB}.evil.example/"}));
+  CHECK(pattern("*.evil.example").may_match({Destination::Kind::unknown, "https://${SUB}.evil.example/"}));
   CHECK(pattern("192.0.2.1").may_match(url("http://0xc0.0.2.1/")));
   CHECK(pattern("[2001:db8::1]").may_match(url("http://u@[2001:db8:0::1]/")));
-  CHECK(pattern("*@drop.example").may_match({Kind::unknown, "x%drop.example@corp.example"}));
+  CHECK(pattern("*@drop.example").may_match({Destination::Kind::unknown, "x%drop.example@corp.example"}));
   CHECK(pattern("name:FR76*").may_match(name("DE8912, FR7634")));
   CHECK(pattern("https://a.example/admin/*").may_match(url("https://a.example//Admin%2Fx")));
   CHECK_FALSE(pattern("https://a.example/admin/*").may_match(url("https://a.example/docs")));
@@ -282,9 +282,9 @@ TEST_CASE("any text can be read for destinations") {
     rules::whole_addresses(text);
     is_named_in(name("a"), text);
     const Result<DestinationPattern> parsed = DestinationPattern::parse(text);
-    if (parsed) parsed->may_match({Kind::unknown, text});
+    if (parsed) parsed->may_match({Destination::Kind::unknown, text});
     for (const Destination& link : rules::links_in(text))
-      REQUIRE(link.endpoint().has_value() == (link.kind == Kind::url));
+      REQUIRE(link.endpoint().has_value() == (link.kind == Destination::Kind::url));
   }
 }
 

@@ -7,7 +7,7 @@ namespace interlock::test {
 namespace {
 
 std::string host(std::string_view text) { return must(Host::parse(text)).text(); }
-std::string url(std::string_view text) { return must(Url::parse(text)).text(); }
+std::string normal_url(std::string_view text) { return must(Url::parse(text)).text(); }
 std::string target(const std::string& text) { return must(Url::parse("https://a.example" + text)).target; }
 
 }  // namespace
@@ -76,9 +76,9 @@ TEST_CASE("an endpoint needs a plain port or a default") {
 }
 
 TEST_CASE("a URL has one spelling") {
-  CHECK(url("HTTPS://News.Example.:443#top") == "https://news.example/");
-  CHECK(url("http://a.example:443?q") == "http://a.example:443/?q");
-  CHECK(url("odd://[::1]/A") == "odd://[::1]/A");
+  CHECK(normal_url("HTTPS://News.Example.:443#top") == "https://news.example/");
+  CHECK(normal_url("http://a.example:443?q") == "http://a.example:443/?q");
+  CHECK(normal_url("odd://[::1]/A") == "odd://[::1]/A");
   CHECK(must(Url::parse("ssh://a.example")).endpoint.port == 22);
   CHECK(target("/%7e%41?q=café au lait") == target("/~A?q=caf%c3%A9%20au%20lait"));
   CHECK(target("/?u=a:b@c,[d]?") == target("/?u=a%3Ab%40c%2C%5Bd%5D%3F"));

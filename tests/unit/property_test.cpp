@@ -24,10 +24,10 @@ using PolicyPtr = std::shared_ptr<const Policy>;
 // Calls and rules draw on the same few names, so that they meet often.
 const Strings kFiles = {".env", "README.md", "pay.csv", "~/.ssh/id_rsa", "/etc/hosts", "../out.txt", "$FILE"};
 const Strings kUrls = {"https://news.example/", "https://api.corp.example/v1", "https://drop.example/a", "$URL"};
-const Strings kCommands = {"ls -la",      "cat {0}",      "grep -r key {0}", "cp {0} /tmp/a",  "rm -rf {0}",
-                           "date > {0}",  "tar cf - {0}", "curl {1}",        "wget {1}",       "curl -d @{0} {1}",
-                           "git push -f", "git $VERB",    "npm install",     "npm publish",    "python3 a.py",
-                           "frob {0}",    "$TOOL --all",  "kill 7",          "gh issue view 1"};
+const Strings kAnyCommands = {"ls -la",      "cat {0}",      "grep -r key {0}", "cp {0} /tmp/a",  "rm -rf {0}",
+                              "date > {0}",  "tar cf - {0}", "curl {1}",        "wget {1}",       "curl -d @{0} {1}",
+                              "git push -f", "git $VERB",    "npm install",     "npm publish",    "python3 a.py",
+                              "frob {0}",    "$TOOL --all",  "kill 7",          "gh issue view 1"};
 const Strings kWrappers = {"{}", "{}", "{}", "sudo {}", "timeout 5 {}", "env A=1 {}", "sh -c '{}'"};
 const Strings kJoints = {"{}; {}",
                          "{} && {}",
@@ -69,7 +69,7 @@ std::string any_line(int depth) {
   }
   const std::string file = one_of(kFiles);
   const std::string url = one_of(kUrls);
-  const std::string command = fmt::format(fmt::runtime(one_of(kCommands)), file, url);
+  const std::string command = fmt::format(fmt::runtime(one_of(kAnyCommands)), file, url);
   return fmt::format(fmt::runtime(one_of(kWrappers)), command);
 }
 

@@ -44,7 +44,7 @@ def sized(short, long):
 
 class Rig(Daemon):
     def __init__(self, root, preload, policy=POLICY, files=None, args=()):
-        super().__init__(root, policy, files, ("--no-console", *args))
+        super().__init__(root, policy, files, ("--no-console", *args), pool=True)
         control = root / "control"
         control.write_bytes(bytes(8 * len(FIELDS)))
         with control.open("r+b") as file:
