@@ -18,6 +18,8 @@ Seeds = Iterator[str | bytes]
 
 
 def files(*patterns: str) -> list[Path]:
+    if stale := [pattern for pattern in patterns if not any(ROOT.glob(pattern))]:
+        raise FileNotFoundError(f"no file matches {stale}; correct that in {__file__}")
     return sorted(path for pattern in patterns for path in ROOT.glob(pattern))
 
 
@@ -173,16 +175,17 @@ class Target(NamedTuple):
 
 TARGETS = {
     "requests": Target(requests, ["net/rpc/rpc_server.cpp", "rules/gather/gather.cpp", "rules/secrets/*.cpp"]),
-    "shell": Target(shell, ["rules/shell/*.cpp"]),
+    "shell": Target(shell, ["rules/shell/*/*.cpp"]),
     "policy": Target(
-        policy, ["rules/load/load.cpp", "rules/policy/rule.cpp", "rules/*settings.cpp", "rules/shell/descr*.cpp"]
+        policy,
+        ["rules/load/load.cpp", "rules/policy/rule.cpp", "rules/*/*settings.cpp", "rules/shell/descriptions/*.cpp"],
     ),
     "url": Target(
         url,
         [
             "base/url/url.cpp",
             "base/url/host.cpp",
-            "rules/dest*.cpp",
+            "rules/*/dest*.cpp",
             "rules/arguments/links.cpp",
             "rules/arguments/mail.cpp",
         ],
