@@ -10,9 +10,4 @@ inline bool hold_covers(const record::Hold& hold, const record::Subject& subject
          (hold.of_session.empty() || hold.of_session == subject.session);
 }
 
-// TEMPORARY
-inline bool hold_covers(const Json& placed, const Json& session) {
-  return hold_covers(codec::read<record::Hold>(placed), codec::read<record::Subject>(session));
-}
-
 }  // namespace interlock::audit

@@ -29,9 +29,9 @@ Result<std::map<std::string, Script>> read_scripts(const std::string& home) {
   TRY_SET(audit::Source source, audit::Source::open(home, audit::Source::Reach::payloads));
   std::map<std::string, Script> scripts;
   for (int64_t index = 0; index < source.size(); ++index) {
-    TRY_SET(const Json envelope, source.envelope(index));
-    TRY_SET(const audit::Payload payload, source.payload(envelope));
-    if (envelope["session"].is_string()) scripts[envelope["session"].string()].push_back({envelope, payload.content});
+    TRY_SET(const audit::StoredRecord stored, source.records().at(index));
+    TRY_SET(const audit::Payload payload, source.payload(stored));
+    if (!stored.subject().session.empty()) scripts[stored.subject().session].push_back({stored.json, payload.content});
   }
   return scripts;
 }

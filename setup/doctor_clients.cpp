@@ -1,7 +1,7 @@
 // Each agent's settings, and a trial of the very command that they name.
 
 #include "adapters/hooks/names.h"
-#include "audit/read/reader.h"
+#include "audit/read/snapshot.h"
 #include "base/os/process.h"
 #include "setup/capture.h"
 #include "setup/clients.h"
@@ -69,12 +69,12 @@ Result<bool> lets_pass(const Examination& exam, hooks::Host host, const std::str
 
 // How many decisions our session got after that record, if this user can read the log.
 Result<int64_t> decisions_after(const Examination& exam, int64_t record) {
-  TRY_SET(Database log, audit::open_snapshot(exam.home.path));
+  TRY_SET(const audit::Snapshot log, audit::Snapshot::open(exam.home.path));
   int64_t count = 0;
-  TRY(audit::each_record(log, record + 1, [&](int64_t, const std::string& body) -> Result<bool> {
-    const Json envelope = Json::parse(body).value_or(Json());
-    if (envelope["kind"] != Json("decision") || envelope["session"] != Json(exam.session)) return true;
-    if (envelope["verdict"] == Json("ask")) exam.withdraw(envelope["approval"].string());
+  TRY(log.records().each(record + 1, [&](int64_t, const std::string& bytes) -> Result<bool> {
+    const record::Record later = record::parse(bytes).value_or(record::Record());
+    if (!later.is<record::Decision>() || later.subject().session != exam.session) return true;
+    if (later.verdict() == Verdict::ask) exam.withdraw(later.approval());
     ++count;
     return true;
   }));

@@ -7,7 +7,6 @@
 #include "adapters/hooks/names.h"
 #include "approvals/stops/stops.h"
 #include "audit/layout.h"
-#include "audit/read/reader.h"
 #include "audit/read/snapshot.h"
 #include "audit/witness/witnessing.h"
 #include "base/os/process.h"

@@ -190,12 +190,12 @@ class Restorer {
     TRY_SET(const VerifierKey key, first_key());
     TRY(record_restore());
     if (exists(database_path(stage_) + "-wal")) return unavailable("cannot finish writing {}; check the disk", stage_);
-    TRY(write_file_durably(anchor_path(home_), backup_.note));
+    TRY(write_file_durably(checkpoint_file_path(home_), backup_.note));
     TRY(move_files(kDatabaseFiles, home_, found()));
     remove_tree(payload_keys_path(home_) + "-journal");
     TRY(move_path(keys_path(stage_), keys_path(home_)));
     TRY(move_path(database_path(stage_), database_path(home_)));
-    TRY(move_path(anchor_path(stage_), anchor_path(home_)));
+    TRY(move_path(checkpoint_file_path(stage_), checkpoint_file_path(home_)));
     return Restored{origin(), key.text()};
   }
 
@@ -220,14 +220,14 @@ class Restorer {
       remove_tree(secret);
     TRY(move_path(keys_path(stage_), keys_path(aside_)));
     TRY(move_path(database_path(stage_), database_path(aside_)));
-    if (exists(anchor_path(home_))) TRY(make_folders(found()));
-    TRY(copy_small_file(anchor_path(home_), anchor_path(found())));
-    TRY(write_file_durably(anchor_path(home_), known.last_note));
+    if (exists(checkpoint_file_path(home_))) TRY(make_folders(found()));
+    TRY(copy_small_file(checkpoint_file_path(home_), checkpoint_file_path(found())));
+    TRY(write_file_durably(checkpoint_file_path(home_), known.last_note));
     TRY(move_files(kDatabaseFiles, home_, found()));
     TRY(move_files(kKeyFiles, home_, found()));
     TRY(move_path(keys_path(new_log_), keys_path(home_)));
     TRY(move_files(kDatabaseFiles, new_log_, home_));
-    TRY(move_path(anchor_path(new_log_), anchor_path(home_)));
+    TRY(move_path(checkpoint_file_path(new_log_), checkpoint_file_path(home_)));
     return Restored{key.name, key.text(), origin(), aside_};
   }
 

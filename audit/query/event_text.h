@@ -15,11 +15,4 @@ std::string event_text(const record::Record& record, const Json& payload, bool i
 // "allowed", "held", "ran without being judged" and so on.
 std::string verdict_text(const record::Decision& decision);
 
-// TEMPORARY, these three.
-inline bool is_told_from_payload(const Json& json) { return event_text_needs_payload(record::from_json(json)); }
-inline std::string standing_text(const Json& view) { return verdict_text(codec::read<record::Decision>(view)); }
-inline std::string event_text(const Json& json, const Json& payload, bool is_damaged, ShowCall show_call) {
-  return event_text(record::from_json(json), payload, is_damaged, show_call);
-}
-
 }  // namespace interlock::audit

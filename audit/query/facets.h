@@ -41,20 +41,6 @@ Strings counted_values_of(const Facet& facet, const record::Record& record, cons
 // for one that had run before it was judged. Empty if the record has no verdict.
 std::string effective_verdict(const record::Record& record);
 
-// TEMPORARY, these three.
-inline std::string standing_of(const Json& view) {
-  if (!view["verdict"].is_string()) return "";
-  return effective_verdict({.body = codec::read<record::Decision>(view)});
-}
-inline Strings values_of(const Facet& facet, const Json& envelope, const Json& payload) {
-  return values_of(facet, record::from_json(envelope.find("kind") ? envelope : Json(envelope).set("kind", "approval")),
-                   payload);
-}
-inline Strings counted_values_of(const Facet& facet, const Json& envelope, const Json& payload) {
-  return counted_values_of(
-      facet, record::from_json(envelope.find("kind") ? envelope : Json(envelope).set("kind", "approval")), payload);
-}
-
 // A value that a person typed, in the form that `is_match` takes.
 Result<std::string> tidy_value(const Facet& facet, std::string_view typed);
 // A host stands for those beneath it too, and a file for any run of whole parts of a path.

@@ -47,17 +47,4 @@ bool matches_envelope(const Query& wanted, const record::Record& record);
 // If it has to open the payload, that is left in `opened`.
 Result<Match> match(Source& source, const Query& wanted, const record::Record& record, Json* opened = nullptr);
 
-// TEMPORARY, these three.
-inline bool matches_envelope(const Query& wanted, const Json& envelope) {
-  return matches_envelope(wanted,
-                          record::from_json(envelope.find("kind") ? envelope : Json(envelope).set("kind", "approval")));
-}
-inline Result<Match> match(Source& source, const Query& wanted, const Json& envelope, Json* opened = nullptr) {
-  return match(source, wanted, record::from_json(envelope), opened);
-}
-inline Result<void> query(Database& log, const Query&, const std::function<void(const Json&)>& visit) {
-  return Records(log).each(
-      0, [&](int64_t, const std::string& body) { return visit(Json::parse(body).value_or(Json())), true; });
-}
-
 }  // namespace interlock::audit

@@ -43,7 +43,7 @@ Result<std::string> known_damage(const std::string& home) {
   const Result<Source> source = open_checked(home, Source::Reach::envelopes);
   if (source) return source->damage();
   const bool is_wrecked = source.error().kind == Error::Kind::invalid;
-  const bool is_gone = exists(anchor_path(home)) && !exists(database_path(home));
+  const bool is_gone = exists(checkpoint_file_path(home)) && !exists(database_path(home));
   if (is_gone) return std::string("audit.db is gone, and only its checkpoint file is left");
   return is_wrecked ? Result<std::string>(source.error().message) : Failure(source.error());
 }

@@ -17,14 +17,6 @@ Result<std::string> known_damage(const std::string& home);
 // Leaves what a verification found in the home for readers to tell of, if the home is this user's.
 Result<void> remember_damage(const std::string& home, int64_t record, const std::string& message);
 
-// TEMPORARY, these two.
-inline Result<void> check_link(Source& source, int64_t index, const std::string& body) {
-  return source.check_link(index, body);
-}
-inline bool is_named_by_next(Database& log, int64_t index) {
-  return Records(log).check_link(index, Records(log).bytes_at(index).value_or("")).has_value();
-}
-
 // A log that cannot be extended cannot record who read it. These `access` fields go into a file beside it instead.
 Result<void> record_access_apart(const std::string& home, Json fields);
 

@@ -27,13 +27,13 @@ Failure unsound(int64_t index) {
 }
 
 // An older copy of the log is signed too, and only the checkpoint file tells it from the present one.
-Result<void> check_anchor_of(Source& source, const Checkpoint& head) {
-  if (source.anchor().empty()) return {};
-  const Result<Checkpoint> anchor = Checkpoint::parse_unverified(source.anchor());
-  if (!anchor || anchor->size == 0 || anchor->size > head.size) return unsound(source.size());
-  TRY_SET(const Proof proof, prove_consistency(anchor->size, head.size, source.tree().nodes()));
-  if (verify_consistency(anchor->size, head.size, anchor->root, proof, head.root)) return {};
-  return unsound(static_cast<int64_t>(anchor->size) - 1);
+Result<void> check_checkpoint_file(Source& source, const Checkpoint& head) {
+  if (trim(source.checkpoint_file()).empty()) return {};
+  const Result<Checkpoint> saved = Checkpoint::parse_unverified(source.checkpoint_file());
+  if (!saved || saved->size == 0 || saved->size > head.size) return unsound(source.size());
+  TRY_SET(const Proof proof, prove_consistency(saved->size, head.size, source.tree().nodes()));
+  if (verify_consistency(saved->size, head.size, saved->root, proof, head.root)) return {};
+  return unsound(static_cast<int64_t>(saved->size) - 1);
 }
 
 // The halving that found the run read records that nothing had proved.
@@ -49,14 +49,17 @@ Result<void> report_damage(Source& source, OnDamage on_damage, const Error& erro
 Result<SignedHead> checked_head(Source& source) {
   TRY_SET(SignedHead head, source.signed_head());
   if (std::cmp_not_equal(head.checkpoint.size, source.size())) return unsound(source.size());
-  TRY(check_anchor_of(source, head.checkpoint));
+  TRY(check_checkpoint_file(source, head.checkpoint));
   return head;
 }
 
-bool follows_on(const std::string& body, int64_t index, const std::optional<Digest>& previous) {
-  const std::optional<Skimmed> record = skim(body);
+// Of a record that was skimmed or parsed, if it could be. `previous` is the hash of the one before, if that was read.
+bool follows_on(const auto& record, int64_t index, const std::optional<Digest>& previous) {
   return record && record->index == index && (!previous || record->prev == to_hex(*previous));
 }
+
+using LinkVisitor =
+    std::function<Result<void>(int64_t index, const std::string& body, const std::optional<Digest>& previous)>;
 
 // Each record names the one before, so a proof of the last is a proof of all.
 Result<void> prove_last(Source& source, const Checkpoint& head, int64_t last, const Digest& leaf) {
@@ -64,19 +67,20 @@ Result<void> prove_last(Source& source, const Checkpoint& head, int64_t last, co
   return verify_inclusion(last, head.size, leaf, proof, head.root) ? Result<void>() : unsound(last);
 }
 
-// Visits the records from `next` to `last`, and gives the head that they were proved against.
+// Visits the records from `next` to `last`, and gives the head that they were proved against. `visit` must check that
+// each follows on.
 Result<SignedHead> follow_chain(Source& source, int64_t next, int64_t last, OnDamage on_damage,
-                                const std::function<Result<void>(int64_t, const std::string&)>& visit) {
+                                const LinkVisitor& visit) {
   const auto on_flaw = std::bind_front(report_damage, std::ref(source), on_damage);
   Result<SignedHead> head = checked_head(source);
   if (!head) TRY(on_flaw(head.error()));
   std::optional<Digest> leaf;
   Result<void> visited;
   const auto take = [&](int64_t index, const std::string& body) -> Result<void> {
-    if (index != next || !follows_on(body, index, leaf)) TRY(on_flaw(unsound(next).value()));
-    leaf = leaf_hash(body);
+    if (index != next) TRY(on_flaw(unsound(next).value()));
     next = index + 1;
-    return index <= last ? visit(index, body) : Result<void>();
+    const std::optional<Digest> previous = std::exchange(leaf, leaf_hash(body));
+    return index <= last ? visit(index, body, previous) : Result<void>();
   };
   while (next <= last) {
     const Result<void> read = source.records().each(
@@ -111,9 +115,9 @@ Json Coverage::json() const {
 
 Result<Coverage> scan(Source& source, const Period& period, OnDamage on_damage, const RecordVisitor& visit) {
   TRY_SET(const Run run, run_of(source, period));
-  const auto take = [&](int64_t index, const std::string& body) -> Result<void> {
+  const auto take = [&](int64_t index, const std::string& body, const std::optional<Digest>& previous) -> Result<void> {
     const Result<StoredRecord> record = StoredRecord::parse(body);
-    if (!record || !is_on_its_side(*record, index, run, period))
+    if (!follows_on(record, index, previous) || !is_on_its_side(*record, index, run, period))
       TRY(report_damage(source, on_damage, unsound(index).value()));
     return record && index >= run.first && index < run.end ? visit(*record) : Result<void>();
   };
@@ -123,8 +127,10 @@ Result<Coverage> scan(Source& source, const Period& period, OnDamage on_damage, 
 }
 
 Result<void> check_last_records(Source& source, int64_t count) {
-  TRY(follow_chain(source, std::max<int64_t>(source.size() - count, 0), source.size() - 1, OnDamage::note,
-                   [](int64_t, const std::string&) { return Result<void>(); }));
+  const auto take = [&](int64_t index, const std::string& body, const std::optional<Digest>& previous) {
+    return follows_on(skim(body), index, previous) ? Result<void>() : source.note_damage(unsound(index).value());
+  };
+  TRY(follow_chain(source, std::max<int64_t>(source.size() - count, 0), source.size() - 1, OnDamage::note, take));
   return {};
 }
 

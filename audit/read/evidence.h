@@ -50,13 +50,4 @@ Result<Coverage> scan(Source& source, const Period& period, OnDamage on_damage, 
 // Proves the log's last `count` records against its latest checkpoint, and notes any damage in `source`.
 Result<void> check_last_records(Source& source, int64_t count);
 
-// TEMPORARY, these three.
-using JsonVisitor = std::function<Result<void>(const Json&, const std::string&)>;
-inline Result<Coverage> scan(Source& source, const Period& period, const JsonVisitor& visit) {
-  return scan(source, period, OnDamage::fail, [&](const StoredRecord& it) { return visit(it.json, it.bytes); });
-}
-inline Result<Coverage> survey(Source& source, const Period& period, const JsonVisitor& visit) {
-  return scan(source, period, OnDamage::note, [&](const StoredRecord& it) { return visit(it.json, it.bytes); });
-}
-
 }  // namespace interlock::audit

@@ -6,7 +6,7 @@
 namespace interlock::audit {
 
 std::string read_checkpoint_file(const std::string& home) {
-  const std::string saved = read_file(anchor_path(home), kMaxNoteBytes).value_or("");
+  const std::string saved = read_file(checkpoint_file_path(home), kMaxNoteBytes).value_or("");
   return saved.empty() ? saved : tidy_note(saved);
 }
 
@@ -14,10 +14,13 @@ Result<Snapshot> Snapshot::open(const std::string& home) {
   if (!exists(database_path(home))) {
     return unavailable("{} holds no log; name another folder with --home, or start `interlock serve` once", home);
   }
+  std::string checkpoint_file = read_checkpoint_file(home);
   TRY_SET(Database database, Database::open(database_path(home), Database::Mode::read));
   TRY(database.run("BEGIN"));
   TRY(Tables(database).check_versions());  // the first read fixes the snapshot
-  return Snapshot(home, std::make_unique<Database>(std::move(database)));
+  Snapshot snapshot(home, std::make_unique<Database>(std::move(database)));
+  snapshot.checkpoint_file_ = std::move(checkpoint_file);
+  return snapshot;
 }
 
 Result<VerifierKey> Snapshot::own_key() const {

@@ -12,8 +12,7 @@ struct SignedHead {
   Checkpoint checkpoint;
 };
 
-// The home's checkpoint file, or empty. Read it before taking a snapshot, or a running daemon could move it past the
-// snapshot's end.
+// The home's checkpoint file, or empty.
 std::string read_checkpoint_file(const std::string& home);
 
 class Snapshot : public Tables {
@@ -23,6 +22,8 @@ class Snapshot : public Tables {
   Result<void> release() { return connection_->run("COMMIT"); }
 
   const std::string& home() const { return home_; }
+  // As it was just before the snapshot was taken. A running daemon could otherwise move it past the snapshot's end.
+  const std::string& checkpoint_file() const { return checkpoint_file_; }
   // The first key, as the home names it: from its key file or, in a copy without one, from record 0.
   Result<VerifierKey> own_key() const;
   // All the keys that it leads to.
@@ -37,13 +38,12 @@ class Snapshot : public Tables {
   // For a key that has gone, while this snapshot still has its payloads.
   bool was_key_erased_since(KeyId key);
 
-  Database& database() { return *connection_; }  // TEMPORARY
-
  private:
   Snapshot(std::string home, std::unique_ptr<Database> connection)
       : Tables(*connection), home_(std::move(home)), connection_(std::move(connection)) {}
 
   std::string home_;
+  std::string checkpoint_file_;
   std::unique_ptr<Database> connection_;
   std::string signed_note_;  // checking it takes two signatures for each rotation, so that is done once
   std::set<KeyId> erased_keys_;

@@ -5,10 +5,8 @@
 namespace interlock::audit {
 
 Result<Source> Source::open(const std::string& home, Reach reach) {
-  const std::string anchor = read_checkpoint_file(home);
   TRY_SET(Snapshot snapshot, Snapshot::open(home));
   Source source(std::move(snapshot));
-  if (!trim(anchor).empty()) source.anchor_ = anchor;
   TRY_SET(source.size_, source.records().size());
   const StoredRecord first = source.records().at(0).value_or(StoredRecord());
   if (const auto* origin = first.as<record::Origin>()) source.origin_ = origin->origin;

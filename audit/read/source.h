@@ -22,8 +22,6 @@ class Source : public Snapshot {
 
   const std::string& origin() const { return origin_; }
   int64_t size() const { return size_; }
-  // As it was just before the snapshot, or empty.
-  const std::string& anchor() const { return anchor_; }
   bool has_payloads() const { return keyring_.has_value(); }
 
   // Fails if it is altered, or missing without a record of its erasure.
@@ -41,21 +39,11 @@ class Source : public Snapshot {
   // Notes it unless the next record names these bytes.
   Result<void> check_link(int64_t index, std::string_view bytes);
 
-  // TEMPORARY, these four.
-  Result<Json> envelope(int64_t index) {
-    TRY_SET(StoredRecord it, records().at(index));
-    return std::move(it.json);
-  }
-  Result<Payload> payload(const Json& envelope) { return payload(record::from_json(envelope)); }
-  Result<Payload> surviving_payload(const Json& envelope) { return payload_noting_damage(record::from_json(envelope)); }
-  Result<bool> is_surely_erased(const Json& envelope) { return is_erased(record::from_json(envelope)); }
-
  private:
   explicit Source(Snapshot snapshot) : Snapshot(std::move(snapshot)) {}
   Result<Payload> stored_payload(const record::Record& record);
 
   std::string origin_;
-  std::string anchor_;
   std::string damage_;
   int64_t size_ = 0;
   std::optional<Keyring> keyring_;

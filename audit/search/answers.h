@@ -35,11 +35,6 @@ class Answers {
 
   // Nothing unless the record is a decision that names a request.
   Result<std::optional<Answer>> to(const record::Record& record);
-  // TEMPORARY
-  Result<Json> to(const Json& envelope) {
-    TRY_SET(const auto answer, to(record::from_json(envelope)));
-    return codec::write(answer);
-  }
 
  private:
   struct Opening {
@@ -57,8 +52,5 @@ class Answers {
   Run read_;
   std::map<std::string, Answer> answers_;  // from the records of `read_`
 };
-
-// TEMPORARY
-inline std::string answer_text(const Json& answer) { return codec::read<Answer>(answer).text(); }
 
 }  // namespace interlock::audit

@@ -26,10 +26,4 @@ using Found = std::function<Result<bool>(const StoredRecord&)>;
 // settles the rest. Returns the part of the run that was not searched. Damage is noted in `source`.
 Result<Run> search(Source& source, const Query& wanted, const Search& how, const Found& visit);
 
-// TEMPORARY
-inline Result<Run> search(Source& source, const Query& wanted, const Search& how,
-                          const std::function<Result<bool>(const Json&)>& visit) {
-  return search(source, wanted, how, Found([&](const StoredRecord& it) { return visit(it.json); }));
-}
-
 }  // namespace interlock::audit

@@ -76,15 +76,15 @@ class Gatherer {
 
 std::string Expected::source() const {
   if (from == From::given) return "the checkpoint given";
-  if (from == From::anchor) return "the home's checkpoint file";
+  if (from == From::file) return "the home's checkpoint file";
   return fmt::format("the {} checkpoint at size {}", from == From::log ? "log's" : "cosigned", size);
 }
 
-Result<Expectations> Expectations::gather(Snapshot& log, const KeyHistory& keys, const Trust& trust,
-                                          const std::string& anchor, const std::function<Result<void>()>& keep_going) {
+Result<Expectations> Expectations::gather(const Snapshot& log, const KeyHistory& keys, const Trust& trust,
+                                          const std::function<Result<void>()>& keep_going) {
   Gatherer gatherer(keys, trust);
   if (!trust.since.empty()) gatherer.take_given();
-  if (!anchor.empty()) gatherer.take(anchor, Expected::From::anchor);
+  if (!log.checkpoint_file().empty()) gatherer.take(log.checkpoint_file(), Expected::From::file);
   TRY(log.checkpoints().each([&](uint64_t size, const std::string& note) -> Result<bool> {
     TRY(keep_going());
     gatherer.take(note, Expected::From::log, size);

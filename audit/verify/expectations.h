@@ -14,7 +14,7 @@
 namespace interlock::audit {
 
 struct Expected {
-  enum class From { log, witness, anchor, given };
+  enum class From { log, witness, file, given };
   uint64_t size = 0;
   Digest root{};
   From from = From::log;
@@ -30,9 +30,9 @@ struct Expectations {
   std::optional<Finding> bad_checkpoint;
   std::optional<Finding> bad_witness;
 
-  // `anchor` is the home's checkpoint file, or empty. `keep_going` is asked between signatures.
-  static Result<Expectations> gather(Snapshot& log, const KeyHistory& keys, const Trust& trust,
-                                     const std::string& anchor, const std::function<Result<void>()>& keep_going);
+  // `keep_going` is asked between signatures.
+  static Result<Expectations> gather(const Snapshot& log, const KeyHistory& keys, const Trust& trust,
+                                     const std::function<Result<void>()>& keep_going);
   std::span<const Expected> at(uint64_t size) const;
 };
 

@@ -43,9 +43,9 @@ class Verifier {
     result_.key = key.text();
   }
 
-  Result<Verification> run(const Trust& trust, const std::string& anchor) {
+  Result<Verification> run(const Trust& trust) {
     TRY_SET(total_, log_.records().size());
-    TRY(expect(trust, anchor));
+    TRY(expect(trust));
     check_root();
     TRY(each_hashed_record(log_.records(), [&](const HashedRecord& record) -> Result<bool> {
       if (size() % kRecordsBetweenProgress == 0) TRY(show_progress());
@@ -61,10 +61,10 @@ class Verifier {
   int64_t size() const { return static_cast<int64_t>(tree_.size()); }
   Result<void> show_progress() const { return options_.progress ? options_.progress(size(), total_) : Result<void>(); }
 
-  Result<void> expect(const Trust& trust, const std::string& anchor) {
+  Result<void> expect(const Trust& trust) {
     if (!keys_ && keys_.error().kind == Error::Kind::unavailable) return Failure(keys_.error());
     if (keys_) {
-      TRY_SET(expected_, Expectations::gather(log_, *keys_, trust, anchor, [this] { return show_progress(); }));
+      TRY_SET(expected_, Expectations::gather(log_, *keys_, trust, [this] { return show_progress(); }));
       result_.finding = expected_.bad_checkpoint;
     } else {
       // An edited record also spoils the proof of a rotation after it, so the chain is followed before that is blamed.
@@ -242,15 +242,14 @@ class Verifier {
   Verification result_;
 };
 
-Result<Verification> verify_snapshot(const std::string& home, const Trust& trust, const VerifyOptions& options,
-                                     const std::string& anchor) {
+Result<Verification> verify_snapshot(const std::string& home, const Trust& trust, const VerifyOptions& options) {
   TRY_SET(Snapshot log, Snapshot::open(home));
   const Result<VerifierKey> key = trust.key ? *trust.key : log.own_key();
   if (!key && exists(verifier_key_path(home))) {
     return unavailable("{} holds no usable key; give one with --key", verifier_key_path(home));
   }
   if (!key) return Verification{Finding{Kind::bad_record, 0, "record 0 names no key, and none was given"}};
-  return Verifier(log, *key, options).run(trust, anchor);
+  return Verifier(log, *key, options).run(trust);
 }
 
 // Not what may be the fault of a key or a checkpoint that somebody gave, and not what leaves the records sound.
@@ -288,15 +287,14 @@ Json to_json(const Verification& result) {
 }
 
 Result<Verification> verify(const std::string& home, const Trust& trust, const VerifyOptions& options) {
-  const std::string anchor = read_checkpoint_file(home);
-  if (!anchor.empty() && !exists(database_path(home))) {
+  if (!exists(database_path(home)) && !read_checkpoint_file(home).empty()) {
     return Verification{
         Finding{Kind::truncated, 0, "the log was truncated: audit.db is gone, and only its checkpoint file is left"}};
   }
   // Keys that are here but cannot be reached must not pass for absent ones.
   if (const Result<void> reached = options.envelopes_only ? Result<void>() : reach_key_service(home); !reached)
     return unavailable("{}. `interlock audit verify --envelopes` needs no key", reached.error().message);
-  Result<Verification> verification = verify_snapshot(home, trust, options, anchor);
+  Result<Verification> verification = verify_snapshot(home, trust, options);
   if (verification && !verification->finding && !options.envelopes_only) {
     using enum Source::Reach;
     TRY_SET(Source source, Source::open(home, verification->payloads_opened ? payloads : envelopes));

@@ -19,7 +19,7 @@ std::string surely_past(const record::Record& record) {
 
 bool is_late(const record::Record& record, const std::string& deadline) { return deadline < surely_past(record); }
 
-std::string VoteChecker::take(const StoredRecord& record) {
+std::string VoteChecker::take(const record::Record& record) {
   roster_.apply(record);
   if (const auto* signoff = record.as<record::Signoff>()) return check_signoff(*signoff);
   const auto* approval = record.as<record::Approval>();
@@ -35,13 +35,13 @@ std::string VoteChecker::check_signoff(const record::Signoff& signoff) const {
   return is_good ? "" : fmt::format("does not have the signature of {}, as a reviewer", signoff.by);
 }
 
-std::string VoteChecker::check_vote(const StoredRecord& record, const record::Approval& approval) {
+std::string VoteChecker::check_vote(const record::Record& record, const record::Approval& approval) {
   const Vote vote{approval.approver, approval.vote == record::Approval::Vote::approve, approval.grant};
   const Approver* holder = roster_.holder_of(approval.key);
   if (holder == nullptr || holder->name != vote.approver) return "has no key that was enrolled for " + vote.approver;
   if (!holder->may("approve")) return fmt::format("is by {}, who did not have the role approve", vote.approver);
 
-  const StoredRecord decision = approval.decision < record.index ? earlier_(approval.decision) : StoredRecord();
+  const record::Record decision = approval.decision < record.index ? earlier_(approval.decision) : record::Record();
   if (decision.verdict() != Verdict::ask || decision.approval() != approval.approval) return "answers no request";
   const std::string statement = vote.statement(Ballot::of(origin_, decision, approval.expires));
   if (!is_signed_by(approval.key, statement, approval.signature))

@@ -6,40 +6,30 @@
 #include <set>
 #include <string>
 
-#include "audit/store/records.h"
 #include "model/people/roster.h"
+#include "model/records/record.h"
 
 namespace interlock::audit {
 
 // Whether a record was made after `deadline`.
 bool is_late(const record::Record& record, const std::string& deadline);
-// TEMPORARY
-inline bool is_late(const Json& json, const std::string& deadline) {
-  return is_late(record::from_json(json), deadline);
-}
 
 class VoteChecker {
  public:
   // Gives an earlier record, or an empty one.
-  using Earlier = std::function<StoredRecord(int64_t index)>;
+  using Earlier = std::function<record::Record(int64_t index)>;
 
   VoteChecker(std::string origin, Earlier earlier) : origin_(std::move(origin)), earlier_(std::move(earlier)) {}
 
   // Takes the records in order; those of other kinds than `enrol`, `revoke`, `approval` and `signoff` may be left out.
   // Returns what is wrong with a vote or a sign-off, or nothing.
-  std::string take(const StoredRecord& record);
-
-  // TEMPORARY, these three.
-  static StoredRecord stored(const Json& json) { return {record::from_json(json), "", json}; }
-  VoteChecker(std::string origin, const std::function<Json(int64_t)>& earlier)
-      : origin_(std::move(origin)), earlier_([earlier](int64_t index) { return stored(earlier(index)); }) {}
-  std::string take(const Json& json) { return take(stored(json)); }
+  std::string take(const record::Record& record);
 
   const Roster& roster() const { return roster_; }
   uint64_t count() const { return count_; }
 
  private:
-  std::string check_vote(const StoredRecord& record, const record::Approval& approval);
+  std::string check_vote(const record::Record& record, const record::Approval& approval);
   std::string check_signoff(const record::Signoff& signoff) const;
 
   std::string origin_;

@@ -55,7 +55,7 @@ Result<std::unique_ptr<Log>> Log::open(const std::string& home, Clock clock, con
     return unavailable("{} is a backup, and writing to it would fork the log; `interlock audit restore` it", home);
   TRY_SET(Fd lock, lock_home(home));
   if (!exists(database_path(home))) {
-    if (exists(anchor_path(home))) return cannot_extend(home, "audit.db was deleted");
+    if (exists(checkpoint_file_path(home))) return cannot_extend(home, "audit.db was deleted");
     TRY(create_keys(home));
   }
   // A WAL that a crash left behind would hide that the file under it has been swapped for an older one.
@@ -88,7 +88,7 @@ Result<void> Log::load_head(int64_t records_to_check) {
   TRY_SET(const KeyHistory keys, rotations().key_history(verifier()));
   TRY_SET(const int64_t count, records().size());
   head_.note = checkpoints().latest().value_or("");
-  if (count == 0 && head_.note.empty()) return check_anchor(keys);
+  if (count == 0 && head_.note.empty()) return check_checkpoint_file(keys);
   const Result<Checkpoint> checkpoint = keys.open(head_.note);
   if (!checkpoint) return invalid("its latest checkpoint is bad: {}", checkpoint.error().message);
   TRY(check_tail(*this, *checkpoint, records_to_check));
@@ -97,7 +97,7 @@ Result<void> Log::load_head(int64_t records_to_check) {
   head_.last_leaf = leaf_hash(last);
   TRY_SET(const TimeSpan time, parse_time(record::parse(last).value_or(record::Record()).time));
   head_.time = time.first;
-  TRY(check_anchor(keys));
+  TRY(check_checkpoint_file(keys));
   if (verifier() == keys.current()) return {};
   // A crash came between a rotation's commit and the renaming of its key.
   TRY(settle_keys(home_, keys.current()));
@@ -107,15 +107,15 @@ Result<void> Log::load_head(int64_t records_to_check) {
   return {};
 }
 
-Result<void> Log::check_anchor(const KeyHistory& keys) {
-  if (!exists(anchor_path(home_))) return {};
-  TRY_SET(const std::string saved, read_file(anchor_path(home_), kMaxNoteBytes));
-  const Result<Checkpoint> anchor = keys.open(tidy_note(saved));
-  if (!anchor) return invalid("its checkpoint file is bad: {}", anchor.error().message);
-  if (anchor->size > head_.tree.size()) return invalid("it had {} records and now has {}", anchor->size, size());
-  TRY_SET(const Proof proof, prove_consistency(anchor->size, size(), tree().nodes()));
-  if (verify_consistency(anchor->size, size(), anchor->root, proof, head_.tree.root())) return {};
-  return invalid("its first {} records are not those that were signed", anchor->size);
+Result<void> Log::check_checkpoint_file(const KeyHistory& keys) {
+  if (!exists(checkpoint_file_path(home_))) return {};
+  TRY_SET(const std::string saved, read_file(checkpoint_file_path(home_), kMaxNoteBytes));
+  const Result<Checkpoint> in_file = keys.open(tidy_note(saved));
+  if (!in_file) return invalid("its checkpoint file is bad: {}", in_file.error().message);
+  if (in_file->size > head_.tree.size()) return invalid("it had {} records and now has {}", in_file->size, size());
+  TRY_SET(const Proof proof, prove_consistency(in_file->size, size(), tree().nodes()));
+  if (verify_consistency(in_file->size, size(), in_file->root, proof, head_.tree.root())) return {};
+  return invalid("its first {} records are not those that were signed", in_file->size);
 }
 
 Log::Files Log::stamp_files() const { return {FileStamp::of(database_path(home_)), FileStamp::of(wal_path(home_))}; }
@@ -141,18 +141,18 @@ Result<void> Log::check_files() {
 }
 
 // So that the next start refuses whatever took this log's place, unless it has every record.
-void Log::move_anchor_on() const {
-  const Result<Checkpoint> anchor =
-      Checkpoint::parse_unverified(read_file(anchor_path(home_), kMaxNoteBytes).value_or(""));
-  if (anchor && (anchor->origin != verifier().name || anchor->size >= committed_.tree.size())) return;
-  std::ignore = write_file_durably(anchor_path(home_), committed_.note);
+void Log::advance_checkpoint_file() const {
+  const Result<Checkpoint> in_file =
+      Checkpoint::parse_unverified(read_file(checkpoint_file_path(home_), kMaxNoteBytes).value_or(""));
+  if (in_file && (in_file->origin != verifier().name || in_file->size >= committed_.tree.size())) return;
+  std::ignore = write_file_durably(checkpoint_file_path(home_), committed_.note);
 }
 
 Result<void> Log::begin() {
   // Checked here too, so that a file that was only moved aside gains no record of an allow that nobody was given.
   Result<void> sound = check_files();
   tampered_ = !sound;
-  if (tampered_) return move_anchor_on(), sound;
+  if (tampered_) return advance_checkpoint_file(), sound;
   appended_.clear();
   return database_->run("BEGIN IMMEDIATE");
 }
@@ -185,7 +185,8 @@ Result<void> Log::commit() {
   if (now.main.bytes >= files_.main.bytes) files_ = now;
   // The records are durable whatever becomes of these two, which may lag but never lead.
   if (has_rotated) std::ignore = settle_keys(home_, verifier());
-  if (std::exchange(keep_, false) && has_grown) std::ignore = write_file_durably(anchor_path(home_), head_.note);
+  if (std::exchange(keep_, false) && has_grown)
+    std::ignore = write_file_durably(checkpoint_file_path(home_), head_.note);
   return {};
 }
 

@@ -103,11 +103,11 @@ class Log : public Tables {
   Log(std::string home, Clock clock, Fd lock, Signer signer, Keyring keyring, std::unique_ptr<Database> database);
   Result<void> start(int64_t records_to_check, const record::Citation& citation);
   Result<void> load_head(int64_t records_to_check);
-  Result<void> check_anchor(const KeyHistory& keys);
+  Result<void> check_checkpoint_file(const KeyHistory& keys);
   Files stamp_files() const;
   bool are_own_files(const Files& now) const;
   Result<void> check_files();
-  void move_anchor_on() const;
+  void advance_checkpoint_file() const;
 
   std::string home_;
   Clock clock_;
