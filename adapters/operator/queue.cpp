@@ -12,12 +12,13 @@ constexpr size_t kPageRequests = 50;
 
 std::optional<QueueEvent> event_of(const record::Record& record) {
   using enum QueueEvent::Kind;
-  if (const auto* decision = record.as<record::Decision>(); decision != nullptr && decision->opens) return {{opened}};
+  if (const auto* decision = record.as<record::Decision>(); decision != nullptr && decision->opens)
+    return QueueEvent{opened};
   if (const auto* answer = record.as<record::Approval>())
-    return {{answer->state == record::Approval::State::pending ? voted : closed, answer->approval}};
-  if (record.is<record::Halt>() || record.is<record::Resume>()) return {{stops_changed}};
-  if (record.is<record::Enrol>() || record.is<record::Revoke>()) return {{people_changed}};
-  if (record.is<record::Policy>()) return {{policy_changed}};
+    return QueueEvent{answer->state == record::Approval::State::pending ? voted : closed, answer->approval};
+  if (record.is<record::Halt>() || record.is<record::Resume>()) return QueueEvent{stops_changed};
+  if (record.is<record::Enrol>() || record.is<record::Revoke>()) return QueueEvent{people_changed};
+  if (record.is<record::Policy>()) return QueueEvent{policy_changed};
   return {};
 }
 

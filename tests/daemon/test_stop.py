@@ -87,9 +87,13 @@ def test_a_stop_survives_a_crash_even_if_its_file_is_removed(daemon):
 
 
 def test_a_stop_can_be_given_while_no_daemon_runs(daemon):
+    for name in ("builder", "gone"):
+        Agent(daemon, name)
+        daemon.data("agents", "delete", name, "--yes")
     builder = Agent(daemon, "builder")
     daemon.stop()
     assert refused(daemon.cli("stop", "--agent", "buidler"), "no agent")
+    assert refused(daemon.cli("stop", "--agent", "gone"), "no agent")
     assert "No daemon" in daemon.cli("stop").out and daemon.data("stop", "--agent", "Builder")
     daemon.start()
     assert daemon.shell("ls")["verdict"] == "deny" and len(daemon.records("halt")) == 2
