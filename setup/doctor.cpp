@@ -7,7 +7,7 @@
 
 #include "adapters/hooks/notes.h"
 #include "audit/witness/alarms.h"
-#include "audit/witness/witnessing.h"
+#include "audit/witness/status.h"
 #include "base/text/path.h"
 #include "base/url/host.h"
 #include "model/people/roster.h"
@@ -84,22 +84,19 @@ void examine_notifications(Examination& exam) {
 }
 
 void examine_witnesses(Examination& exam) {
-  const Json& view = exam.state["witnessing"];
-  for (const Json& alarm : view["alarms"].items()) {
+  const auto status = codec::read<audit::WitnessStatus>(exam.state["witnessing"]);
+  for (const Json& alarm : status.alarms) {
     exam.fail("witness", audit::describe_alarm(record::from_json(alarm)),
               "find the cause, then run `interlock audit clear-alarm`");
   }
   bool is_witnessed = false;
-  for (const Json& one : view["witnesses"].items()) {
-    if (one["in_policy"] == Json(false)) continue;
-    const std::string& name = one["name"].string();
-    is_witnessed = is_witnessed || !one["time"].is_null();
-    if (!one["error"].is_null()) {
-      exam.fail("witness", fmt::format("{}: {}", name, one["error"].string()),
-                "mend that, then run `interlock audit witnesses --send`");
-    } else if (!one["time"].is_null()) {
-      exam.pass("witness",
-                fmt::format("{} cosigned {} records at {}", name, one["size"].integer(), one["time"].string()));
+  for (const auto& one : status.witnesses) {
+    if (!one.in_policy) continue;
+    is_witnessed = is_witnessed || !one.time.empty();
+    if (one.error) {
+      exam.fail("witness", one.name + ": " + *one.error, "mend that, then run `interlock audit witnesses --send`");
+    } else if (!one.time.empty()) {
+      exam.pass("witness", fmt::format("{} cosigned {} records at {}", one.name, one.size, one.time));
     }
   }
   if (is_witnessed) return;

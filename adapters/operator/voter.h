@@ -21,11 +21,9 @@ class Voter {
   }
 
   // The parameters of a signed vote.
-  Json vote(const ShownRequest& shown, bool approve, const Json& grant = {}) const {
-    Json params =
-        sign(Vote{name_, approve, codec::read<std::optional<record::GrantTerms>>(grant)}.statement(shown.ballot),
-             Json().set("id", shown.id));
-    return grant.is_null() ? params : params.set("grant", grant);
+  Json vote(const ShownRequest& shown, bool approve, const std::optional<record::GrantTerms>& grant = {}) const {
+    Json params = sign(Vote{name_, approve, grant}.statement(shown.ballot), Json().set("id", shown.id));
+    return grant ? params.set("grant", codec::write(*grant)) : params;
   }
 
  private:

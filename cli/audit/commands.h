@@ -1,5 +1,6 @@
 #pragma once
 
+#include "audit/witness/status.h"
 #include "cli/command.h"
 
 namespace interlock::cli {
@@ -15,6 +16,6 @@ Commands witness_commands();
 // The checkpoint in the file that --since names; empty without that option.
 Result<std::string> read_since(const Invocation& given);
 // Each witness, the unwitnessed tail and the open alarms.
-void print_witnessing(const Json& view);
+void print_witnessing(const audit::WitnessStatus& status);
 
 }  // namespace interlock::cli

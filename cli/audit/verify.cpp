@@ -31,7 +31,7 @@ Result<int> key(const Invocation& given) {
   return print_text(given, "key", keys.current().text());
 }
 
-Result<std::string> chosen_checkpoint(const Invocation& given, audit::Snapshot& log) {
+Result<std::string> chosen_checkpoint(const Invocation& given, const audit::Snapshot& log) {
   if (!given.has("--witnessed")) return as_unavailable(log.checkpoints().latest());
   TRY_SET(std::string note, as_unavailable(log.table<audit::Cosignatures>().best_checkpoint()));
   if (note.empty()) return unavailable("no witness has cosigned this log; `interlock audit witnesses` says why");
@@ -39,14 +39,14 @@ Result<std::string> chosen_checkpoint(const Invocation& given, audit::Snapshot& 
 }
 
 Result<int> checkpoint(const Invocation& given) {
-  TRY_SET(audit::Snapshot log, open_log(given));
+  TRY_SET(const audit::Snapshot log, open_log(given));
   TRY_SET(const std::string note, chosen_checkpoint(given, log));
   return print_text(given, "checkpoint", note);
 }
 
 Result<int> prove(const Invocation& given) {
   TRY_SET(const int64_t index, given.number("INDEX", 0, INT64_MAX));
-  TRY_SET(audit::Snapshot log, open_log(given));
+  TRY_SET(const audit::Snapshot log, open_log(given));
   TRY_SET(const std::string note, chosen_checkpoint(given, log));
   TRY_SET(const std::string proof, as_unavailable(log.proof_file(index, note)));
   return print_text(given, "proof", proof);
@@ -96,8 +96,8 @@ void print_grounds(const Invocation& given, const Json& result) {
                                 : "The key is the home's own; an auditor should give --key.");
   if (rotations > 0) print_line("Key rotations: {}, each signed by the old key and the new.", rotations);
   if (given.has("--since")) print_line("The log extends the checkpoint given, of {} records.", result["since"]);
-  if (!result["witnesses"].items().empty()) {
-    print_witnessing(result);
+  if (const auto status = codec::read<audit::WitnessStatus>(result); !status.witnesses.empty()) {
+    print_witnessing(status);
     if (!given.has("--witness")) print_line("The witnesses' keys are the log's own; an auditor should give --witness.");
   } else if (!given.has("--since")) {
     print_line("Only a checkpoint kept elsewhere (--since) can show that this is no older copy.");

@@ -12,16 +12,17 @@ namespace {
 Result<Json> fetch_witnessing(const Invocation& given) {
   if (given.has("--send") || given.has_daemon())
     return given.ask("log.witnesses", Json::object({{"send", given.has("--send")}}));
-  TRY_SET(audit::Snapshot log, audit::Snapshot::open(given.home.path));
+  TRY_SET(const audit::Snapshot log, audit::Snapshot::open(given.home.path));
   return audit::witness_status(log);
 }
 
 Result<int> show_witnesses(const Invocation& given) {
   TRY_SET(const Json view, as_unavailable(fetch_witnessing(given)));
-  (given.json ? print_json : print_witnessing)(view);
-  if (!given.json && view["witnesses"].items().empty()) print_line("A [[witness]] table in the policy adds one.");
-  const auto fails = [](const Json& one) { return !one["error"].is_null(); };
-  return !view["alarms"].items().empty() || std::ranges::any_of(view["witnesses"].items(), fails) ? kNotRight : kDone;
+  const auto status = codec::read<audit::WitnessStatus>(view);
+  given.json ? print_json(view) : print_witnessing(status);
+  if (!given.json && status.witnesses.empty()) print_line("A [[witness]] table in the policy adds one.");
+  const auto fails = [](const auto& one) { return one.error.has_value(); };
+  return !status.alarms.empty() || std::ranges::any_of(status.witnesses, fails) ? kNotRight : kDone;
 }
 
 Result<int> clear_alarm(const Invocation& given) {
@@ -48,27 +49,24 @@ Result<int> rotate_key(const Invocation& given) {
 
 }  // namespace
 
-void print_witnessing(const Json& view) {
+void print_witnessing(const audit::WitnessStatus& status) {
   int64_t covered = 0;
-  for (const Json& one : view["witnesses"].items()) {
-    covered = std::max(covered, one["size"].integer());
-    const std::string state = one["time"].is_null()
-                                  ? "has cosigned nothing"
-                                  : fmt::format("cosigned {} records at {}", one["size"], one["time"]);
-    print_line("{} {}{}.", one["name"], state,
-               one["in_policy"] == Json(false) ? ", and is no longer in the policy" : "");
-    if (!one["error"].is_null()) print_line("  The last attempt failed: " + one["error"].string());
+  for (const auto& one : status.witnesses) {
+    covered = std::max(covered, one.size);
+    const std::string state =
+        one.time.empty() ? "has cosigned nothing" : fmt::format("cosigned {} records at {}", one.size, one.time);
+    print_line("{} {}{}.", one.name, state, one.in_policy ? "" : ", and is no longer in the policy");
+    if (one.error) print_line("  The last attempt failed: " + *one.error);
   }
-  const int64_t tail = view["unwitnessed"].integer();
   if (covered == 0) {
     print_line("No witness has cosigned this log.");
-  } else if (tail > 0) {
-    print_line("Unwitnessed: the last {} of {} records, since {}.", tail, view["records"], view["unwitnessed_since"]);
+  } else if (status.unwitnessed > 0) {
+    print_line("Unwitnessed: the last {} of {} records, since {}.", status.unwitnessed, status.records,
+               status.unwitnessed_since);
   } else {
     print_line("Every record is witnessed.");
   }
-  for (const Json& alarm : view["alarms"].items())
-    print_line("ALARM: " + audit::describe_alarm(record::from_json(alarm)));
+  for (const Json& alarm : status.alarms) print_line("ALARM: " + audit::describe_alarm(record::from_json(alarm)));
 }
 
 Commands witness_commands() {

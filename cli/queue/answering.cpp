@@ -14,10 +14,10 @@ Result<adapters::ShownRequest> fetch_request(const Invocation& given, RequestSou
   return request;
 }
 
-Result<Json> wanted_grant(const Invocation& given) {
+Result<std::optional<record::GrantTerms>> wanted_grant(const Invocation& given) {
   if (!given.has("--grant")) {
     if (given.has("--scope") || given.has("--until")) return invalid("--scope and --until go with --grant");
-    return Json();
+    return std::optional<record::GrantTerms>();
   }
   const std::string kind = lower(given.text("--grant"));
   const std::string scope = lower(given.text("--scope", "session"));
@@ -34,7 +34,7 @@ Result<Json> wanted_grant(const Invocation& given) {
 }
 
 Result<int> vote(const Invocation& given, RequestSource& source, const SignIn& get_voter, bool approve) {
-  TRY_SET(const Json grant, wanted_grant(given));
+  TRY_SET(const auto grant, wanted_grant(given));
   TRY_SET(const adapters::ShownRequest request, fetch_request(given, source));
   TRY_SET(const adapters::Voter voter, get_voter());
   TRY_SET(const Json cast, source.vote(approve, given.params({"--note"}, voter.vote(request, approve, grant))));
@@ -74,8 +74,8 @@ Result<int> deny_request(const Invocation& given, RequestSource& source, const S
   return vote(given, source, get_voter, false);
 }
 
-Json grant_until(std::string_view kind, std::string_view scope, Millis until) {
-  return Json::object({{"kind", kind}, {"scope", scope}, {"until", format_time(until)}});
+record::GrantTerms grant_until(const std::string& kind, const std::string& scope, Millis until) {
+  return {kind, scope, format_time(until)};
 }
 
 std::string outcome_of_vote(const Json& cast) {

@@ -20,7 +20,7 @@ Result<int> deny_request(const Invocation& given, RequestSource& source, const S
 Result<int> watch_requests(const Invocation& given, RequestSource& source, const SignIn& get_voter);
 
 constexpr Millis kUsualGrant = kDay;
-Json grant_until(std::string_view kind, std::string_view scope, Millis until);
+record::GrantTerms grant_until(const std::string& kind, const std::string& scope, Millis until);
 // What became of a vote, in a sentence.
 std::string outcome_of_vote(const Json& cast);
 

@@ -174,7 +174,7 @@ class Watcher {
     view_.message = "This request allows no such grant.";
   }
 
-  void answer(bool approving, const Json& grant) {
+  void answer(bool approving, const std::optional<record::GrantTerms>& grant) {
     report(source_.vote(approving, voter_.vote(shown_, approving, grant)), outcome_of_vote);
   }
 

@@ -1,6 +1,7 @@
+#include "audit/witness/status.h"
+
 #include "audit/read/damage.h"
 #include "audit/witness/alarms.h"
-#include "audit/witness/witnessing.h"
 #include "base/time/time.h"
 #include "cli/setup/commands.h"
 #include "setup/state.h"
@@ -63,17 +64,15 @@ void add_live_rows(const Json& state, std::vector<Strings>& rows) {
   }
 }
 
-void add_witness_rows(const Json& view, std::vector<Strings>& rows) {
-  if (view["witnesses"].items().empty()) rows.push_back({"Witness", "none"});
-  for (const Json& one : view["witnesses"].items()) {
+void add_witness_rows(const audit::WitnessStatus& status, std::vector<Strings>& rows) {
+  if (status.witnesses.empty()) rows.push_back({"Witness", "none"});
+  for (const auto& one : status.witnesses) {
     const std::string cosigned =
-        one["time"].is_null() ? "nothing" : fmt::format("{} records, {} ago", one["size"], time_since(one["time"]));
-    rows.push_back(
-        {"Witness", fmt::format("{} has cosigned {}{}", one["name"], cosigned,
-                                one["error"].is_null() ? "" : ", and is FAILING: " + one["error"].string())});
+        one.time.empty() ? "nothing" : fmt::format("{} records, {} ago", one.size, time_since(one.time));
+    const std::string failing = one.error ? ", and is FAILING: " + *one.error : "";
+    rows.push_back({"Witness", fmt::format("{} has cosigned {}{}", one.name, cosigned, failing)});
   }
-  for (const Json& alarm : view["alarms"].items())
-    rows.push_back({"ALARM", audit::describe_alarm(record::from_json(alarm))});
+  for (const Json& alarm : status.alarms) rows.push_back({"ALARM", audit::describe_alarm(record::from_json(alarm))});
 }
 
 Result<int> show_status(const Invocation& given) {
@@ -99,7 +98,7 @@ Result<int> show_status(const Invocation& given) {
   rows.push_back({"Log", log_summary(state)});
   if (const std::string damage = audit::known_damage(given.home.path).value_or(""); !damage.empty())
     rows.push_back({"DAMAGED", "the log FAILED verification: " + damage});
-  if (!state["witnessing"].is_null()) add_witness_rows(state["witnessing"], rows);
+  if (audit::WitnessStatus status; codec::read(state["witnessing"], status)) add_witness_rows(status, rows);
   print_table(rows);
   return kDone;
 }

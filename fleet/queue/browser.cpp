@@ -49,10 +49,8 @@ console::Backend FleetConsole::backend() {
 
 Result<Json> FleetConsole::vote(bool approve, const Json& params, const std::string& key) {
   TRY_SET(const adapters::ShownRequest shown, requests_.show(params["id"].string()));
-  const Json& grant = params["grant"];
-  if (!is_signed_by(
-          key, Vote{me_.name, approve, codec::read<std::optional<record::GrantTerms>>(grant)}.statement(shown.ballot),
-          params["signature"].string()))
+  const auto grant = codec::read<std::optional<record::GrantTerms>>(params["grant"]);
+  if (!is_signed_by(key, Vote{me_.name, approve, grant}.statement(shown.ballot), params["signature"].string()))
     return invalid("the browser has not signed this vote; nothing was sent");
   Json own = requests_.voter().vote(shown, approve, grant);
   if (const Json* note = params.find("note")) own.set("note", *note);

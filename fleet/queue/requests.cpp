@@ -184,9 +184,9 @@ Result<Json> FleetRequests::open_details(const Json& params) {
   const std::optional<SecretKey> key = SecretKey::from(unseal_as(voter_.seed(), rows.text(0, 0)).value_or(""));
   std::optional<Json> view =
       key ? open_part(*key, waiting->host_key.key, {origin, id, "details"}, rows.text(0, 1)) : std::nullopt;
+  const auto ballot = view ? codec::read<Ballot>((*view)["ballot"]) : Ballot();
   // Or one host could show a harmless call, and collect a vote on another's.
-  if (!view || (*view)["ballot"]["origin"] != Json(origin) || (*view)["ballot"]["request"] != Json(id) ||
-      (*view)["id"] != Json(id))
+  if (!view || ballot.origin != origin || ballot.request != id || (*view)["id"] != Json(id))
     return invalid("what the database has of request {} is not what its host signed", id);
   // Showing and approving may be two commands, with time between them to put something else in its place.
   TRY_SET(const bool is_same, pins_.is_as_first_shown(id, (*view)["ballot"]));
