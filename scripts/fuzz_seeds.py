@@ -178,7 +178,7 @@ TARGETS = {
     "shell": Target(shell, ["rules/shell/*/*.cpp"]),
     "policy": Target(
         policy,
-        ["rules/load/load.cpp", "rules/policy/rule.cpp", "rules/*/*settings.cpp", "rules/shell/descriptions/*.cpp"],
+        ["rules/load/load.cpp", "rules/load/rules.cpp", "rules/*/*settings.cpp", "rules/shell/descriptions/*.cpp"],
     ),
     "url": Target(
         url,

@@ -67,7 +67,7 @@ rules::Facts Replay::facts_for(const rules::Policy& policy, const std::string& s
   if (!was_understood) fresh = rules::gather(policy, call, facts.places, simulation_.scanner(session));
   if (!fresh) {
     // A folder that cannot be read is then marked as one that may hold anything.
-    std::ignore = rules::resolve_files(rules::applicable_rules(policy, call), facts);
+    std::ignore = rules::resolve_files(policy.rules.applicable(call), facts);
     return facts;
   }
   // Only the record knows the labels that files carried then.

@@ -12,11 +12,11 @@ void visit_leaves(std::string_view key, const Json& value, const Visit& visit) {
   for (const Json::Member& member : value.members()) visit_leaves(member.key, member.value, visit);
 }
 
-void collect(const Json& value, std::string_view name, std::vector<const Json*>& found) {
-  for (const Json& item : value.items()) collect(item, name, found);
-  if (const Json* whole = value.find(name)) found.push_back(whole);
+void visit_named(const Json& value, std::string_view name, const Visit& visit) {
+  for (const Json& item : value.items()) visit_named(item, name, visit);
+  if (const Json* whole = value.find(name)) visit_leaves("", *whole, visit);
   if (const size_t dot = name.find('.'); dot != name.npos && value.is_object()) {
-    collect(value[name.substr(0, dot)], name.substr(dot + 1), found);
+    visit_named(value[name.substr(0, dot)], name.substr(dot + 1), visit);
   }
 }
 
@@ -24,17 +24,9 @@ void collect(const Json& value, std::string_view name, std::vector<const Json*>&
 
 void each_leaf(const Json& value, const Visit& visit) { visit_leaves("", value, visit); }
 
-std::vector<const Json*> find_arguments(const Json& args, std::string_view name) {
-  std::vector<const Json*> found;
-  collect(args, name, found);
-  return found;
-}
-
 Strings argument_values(const Json& args, std::string_view name) {
   Strings values;
-  for (const Json* argument : find_arguments(args, name)) {
-    each_leaf(*argument, [&](std::string_view, const std::string& text) { values.push_back(text); });
-  }
+  visit_named(args, name, [&](std::string_view, const std::string& text) { values.push_back(text); });
   return values;
 }
 

@@ -27,11 +27,11 @@ class PartAssessor {
   PartAssessor(const Shared& shared, const Part& part)
       : shared_(shared), call_(shared.call), part_(part), wording_{shared.call, part, shared.facts.places} {}
 
-  Assessment run() {
+  PartAssessment run() {
     sort_destinations();
     for (const Rule* rule : shared_.applicable) consider(*rule);
     take_labels_of_files();
-    assume_the_unknown_is_able();
+    score_what_is_unknown();
     apply_network_mode();
     apply_read_only();
     apply_unmatched();
@@ -47,7 +47,7 @@ class PartAssessor {
 
   void sort_destinations() {
     result_.destinations = shared_.targets.destinations;
-    result_.destinations.insert(result_.destinations.end(), part_.destinations.begin(), part_.destinations.end());
+    append(result_.destinations, part_.destinations);
     for (const Destination& destination : result_.destinations) {
       // A link to "localhost" in a message is the recipient's loopback, which gets nothing from here either.
       if (destination.is_loopback()) continue;
@@ -97,13 +97,12 @@ class PartAssessor {
     raise(result_.egress, scores.egress, [&] { return sending(hit); });
     raise(result_.impact, scores.impact, [&] { return acting(hit); });
     if (scores.egress > 0 || scores.impact > 0)
-      result_.abilities.push_back({hold_by(rule), scores.egress, scores.impact});
+      result_.capabilities.push_back({hold_by(rule), scores.egress, scores.impact});
   }
 
   // A rule that names no tool may hold any, so a grant is for the one that was shown.
   Hold hold_by(const Rule& rule) const {
-    const bool is_named = is_built_in(call_.tool) || call_.is_connection();
-    return {fmt::format("the rule {}{}", rule.id, is_named ? "" : " on " + call_.tool)};
+    return {fmt::format("the rule {}{}", rule.id, is_native(call_) ? "" : " on " + call_.tool)};
   }
 
   std::string sending(const Hit& hit) const {
@@ -113,7 +112,7 @@ class PartAssessor {
 
   std::string acting(const Hit& hit) const {
     const auto& values = result_.unvouched_values.empty() ? shared_.targets.acted_on : result_.unvouched_values;
-    return wording_.deed(hit) + (values.empty() ? "" : " on " + show_destinations(values));
+    return wording_.action(hit) + (values.empty() ? "" : " on " + show_destinations(values));
   }
 
   void object(const Rule& rule, const Hit& hit) {
@@ -146,16 +145,16 @@ class PartAssessor {
     }
   }
 
-  void assume_the_unknown_is_able() {
+  void score_what_is_unknown() {
     // Further parts of a tool are those of a shell line in its arguments.
     const bool is_tool_itself = &part_ == &shared_.facts.parts.front();
-    if (!is_built_in(call_.tool) && !call_.is_connection() && !described_ && is_tool_itself) {
+    if (!is_native(call_) && !described_ && is_tool_itself) {
       result_.unknown_tool = true;
       const Score label{kUnknown, wording_.source({})};
       result_.brings.raise({label, label}, -1);
       result_.egress.raise({kUnknown, sending({})});
       result_.impact.raise({kUnknown, acting({})});
-      result_.abilities.push_back({{"the undescribed tool " + call_.tool}, kUnknown, kUnknown});
+      result_.capabilities.push_back({{"the undescribed tool " + call_.tool}, kUnknown, kUnknown});
     }
     // In the sandbox these can do no more than the proxy lets them.
     if (call_.confined) return;
@@ -163,13 +162,13 @@ class PartAssessor {
       const Score opaque{kUnknown, fmt::format("run something that cannot be understood ({})", part_.opaque)};
       result_.egress.raise(opaque);
       result_.impact.raise(opaque);
-      result_.abilities.push_back({{"what cannot be understood", Hold::Reach::once}, kUnknown, kUnknown});
+      result_.capabilities.push_back({{"what cannot be understood", Hold::Reach::once}, kUnknown, kUnknown});
     } else if (includes(part_.acts, Act::script)) {
       result_.egress.raise({kUnknown, fmt::format("run code that could send anywhere ({})", wording_.subject())});
-      result_.abilities.push_back({{"scripts"}, kUnknown});
+      result_.capabilities.push_back({{"scripts"}, kUnknown});
     } else if (!part_.familiar || (part_.altered && !part_.inert)) {
       result_.egress.raise({kUnknown, fmt::format("run an unfamiliar program ({})", wording_.subject())});
-      result_.abilities.push_back({{"unfamiliar programs"}, kUnknown});
+      result_.capabilities.push_back({{"unfamiliar programs"}, kUnknown});
     }
   }
 
@@ -200,7 +199,7 @@ class PartAssessor {
   void apply_read_only() {
     if (!call_.is_connection() || !call_.args["read_only"].boolean() || only_reads(call_)) return;
     result_.objections.push_back({.verdict = Verdict::deny,
-                                  .reason = "the secret is read-only: would " + wording_.deed({}),
+                                  .reason = "the secret is read-only: would " + wording_.action({}),
                                   .remedy = "set the secret again without --read-only",
                                   .always = true});
   }
@@ -234,7 +233,7 @@ class PartAssessor {
   const ToolCall& call_;
   const Part& part_;
   Wording wording_;
-  Assessment result_;
+  PartAssessment result_;
   bool has_targets_ = false;
   bool described_ = false;
   bool covered_ = false;  // by a rule with a verdict
@@ -242,10 +241,10 @@ class PartAssessor {
 
 }  // namespace
 
-std::vector<Assessment> assess(const Policy& policy, const ToolCall& call, const Applicable& applicable,
-                               const Facts& facts, const SessionState& session) {
+std::vector<PartAssessment> assess(const Policy& policy, const ToolCall& call, const Applicable& applicable,
+                                   const Facts& facts, const SessionState& session) {
   const Shared shared{policy, call, facts, session, applicable.rules, applicable.targets};
-  std::vector<Assessment> parts;
+  std::vector<PartAssessment> parts;
   parts.reserve(facts.parts.size());
   for (const Part& part : facts.parts) parts.push_back(PartAssessor(shared, part).run());
   return parts;

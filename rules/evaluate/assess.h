@@ -23,20 +23,20 @@ struct Objection {
 };
 
 // One of the things that give a part its `egress` and `impact`.
-struct Ability {
+struct Capability {
   Hold hold;
   int egress = 0;
   int impact = 0;
 };
 
-struct Assessment {
+struct PartAssessment {
   Labels brings;
   Score egress;
   Score impact;
   std::vector<Destination> destinations;
   std::vector<Destination> unvouched;         // of those
   std::vector<Destination> unvouched_values;  // of what it acts on
-  std::vector<Ability> abilities;
+  std::vector<Capability> capabilities;
   std::vector<Objection> objections;
   std::vector<const Rule*> rules;  // that matched
   Strings counted;
@@ -45,7 +45,7 @@ struct Assessment {
 };
 
 // One for each part of `facts`. Pure.
-std::vector<Assessment> assess(const Policy& policy, const ToolCall& call, const Applicable& applicable,
-                               const Facts& facts, const SessionState& session);
+std::vector<PartAssessment> assess(const Policy& policy, const ToolCall& call, const Applicable& applicable,
+                                   const Facts& facts, const SessionState& session);
 
 }  // namespace interlock::rules

@@ -1,7 +1,6 @@
 #include "rules/evaluate/evaluate.h"
 
 #include "rules/evaluate/assess.h"
-#include "rules/evaluate/holds.h"
 #include "rules/evaluate/layers.h"
 #include "rules/evaluate/wording.h"
 #include "rules/gather/content.h"
@@ -9,7 +8,7 @@
 namespace interlock::rules {
 namespace {
 
-using Parts = std::vector<Assessment>;
+using Parts = std::vector<PartAssessment>;
 
 constexpr size_t kMaxListedRules = 200;  // they go into the record, which has a size limit
 
@@ -49,9 +48,9 @@ void score(const Parts& parts, const std::vector<Score>& exposure, Decision& dec
   }
 }
 
-std::vector<Destination> gather_all(const Parts& parts, std::vector<Destination> Assessment::* list) {
+std::vector<Destination> gather_all(const Parts& parts, std::vector<Destination> PartAssessment::* list) {
   std::vector<Destination> all;
-  for (const Assessment& part : parts) all.insert(all.end(), (part.*list).begin(), (part.*list).end());
+  for (const PartAssessment& part : parts) append(all, part.*list);
   return all;
 }
 
@@ -65,21 +64,20 @@ std::optional<Objection> object_to_score(const Policy& policy, const Decision& d
   const Risk risk = decision.risk();
   const bool denied = policy.deny_at && risk.score() >= *policy.deny_at;
   if (!denied && risk.score() < policy.ask_at) return {};
-  const Score& deed = risk.leak() >= risk.harm() ? decision.egress : decision.impact;
-  std::string remedy = fmt::format("lower the scores of the rule {}", deed.rule);
-  if (deed.rule.empty()) remedy = "describe it in the policy or, for a command, let Interlock run it in the sandbox";
-  if (!deed.rule.empty() && !unvouched.empty()) remedy = vouching_remedy(unvouched);
+  const Score& action = risk.leak() >= risk.harm() ? decision.egress : decision.impact;
+  std::string remedy = fmt::format("lower the scores of the rule {}", action.rule);
+  if (action.rule.empty()) remedy = "describe it in the policy or, for a command, let Interlock run it in the sandbox";
+  if (!action.rule.empty() && !unvouched.empty()) remedy = vouching_remedy(unvouched);
   return Objection{.verdict = denied ? Verdict::deny : Verdict::ask,
-                   .reason = deed.cause.empty() ? "the threshold holds every call" : "would " + deed.cause,
+                   .reason = action.cause.empty() ? "the threshold holds every call" : "would " + action.cause,
                    .remedy = remedy,
-                   .rule = risk.score() > 0 ? deed.rule : ""};
+                   .rule = risk.score() > 0 ? action.rule : ""};
 }
 
 bool is_issuer(const SecretUse& secret, const Destination& destination) {
   const std::optional<Endpoint> endpoint = destination.endpoint();
-  return endpoint && std::ranges::any_of(secret.issuers, [&](const std::string& domain) {
-           return endpoint->host.text() == domain || endpoint->host.text().ends_with("." + domain);
-         });
+  const auto is_its = [&](const std::string& domain) { return is_under(endpoint->host.text(), domain); };
+  return endpoint && std::ranges::any_of(secret.issuers, is_its);
 }
 
 // A credential that is about to leave needs no stranger to have asked for it.
@@ -88,7 +86,7 @@ std::optional<Objection> object_to_secret_in_hand(const Facts& facts, const Scor
   if (unvouched.empty()) return {};
   std::string held = read.level >= kCredentialLevel ? "credentials" : "";
   std::vector<SecretUse> secrets = facts.secrets;
-  for (const Part& part : facts.parts) secrets.insert(secrets.end(), part.secrets.begin(), part.secrets.end());
+  for (const Part& part : facts.parts) append(secrets, part.secrets);
   for (const SecretUse& secret : secrets) {
     const auto is_own_service = [&](const Destination& destination) { return is_issuer(secret, destination); };
     if (secret.credential && !std::ranges::all_of(unvouched, is_own_service)) held = "a secret";
@@ -105,22 +103,59 @@ Objection object_to_redefinition(const ToolCall& call) {
           "approve one call of it, which accepts the new definition"};
 }
 
+// A web address stands for its host and port, since no two calls name quite the same page.
+std::string target_name(const Destination& destination) {
+  const std::optional<Endpoint> endpoint = destination.endpoint();
+  if (!endpoint) return destination.kind == Destination::Kind::name ? Json(destination.text).dump() : destination.text;
+  return (destination.plain_get ? std::string(Hold::kOnlyFetched) : "") + endpoint->text();
+}
+
+void add_holds(Hold hold, const PartAssessment& part, std::vector<Hold>& holds) {
+  std::vector<Destination> targets = part.unvouched;
+  append(targets, part.unvouched_values);
+  // What is known only at run time could be anywhere.
+  if (std::ranges::count(targets, Destination::Kind::unknown, &Destination::kind) > 0) {
+    hold.reach = std::min(hold.reach, Hold::Reach::command);
+  }
+  if (targets.empty()) holds.push_back(hold);
+  for (const Destination& target : targets) {
+    hold.target = target_name(target);
+    holds.push_back(hold);
+  }
+}
+
+// Each separate ground on which a call is held, sorted. A reason names only the first, but a grant must answer for them
+// all, or a line that starts with something granted could carry anything after it.
+std::vector<Hold> holds_of(const Policy& policy, const Parts& parts, int data, const std::vector<Score>& exposure) {
+  std::vector<Hold> holds;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    for (const Capability& capability : parts[i].capabilities) {
+      const Risk risk{data, exposure[i].level, capability.egress, capability.impact};
+      if (risk.score() >= policy.ask_at) add_holds(capability.hold, parts[i], holds);
+    }
+    for (const Objection& objection : parts[i].objections) add_holds(objection.hold, parts[i], holds);
+  }
+  if (policy.ask_at == 0) holds.push_back({"a threshold that holds every call", Hold::Reach::command});
+  sort_unique(holds);
+  return holds;
+}
+
 bool leaves_room_for_grants(const Parts& parts, const Decision& decision) {
   return decision.verdict == Verdict::ask && decision.quorum.is_plain() &&
          std::ranges::all_of(parts,
-                             [](const Assessment& part) { return std::ranges::all_of(part.rules, &Rule::grants); });
+                             [](const PartAssessment& part) { return std::ranges::all_of(part.rules, &Rule::grants); });
 }
 
 void note_rules(const Facts& facts, const Parts& parts, Decision& decision) {
-  for (const Assessment& part : parts) {
+  for (const PartAssessment& part : parts) {
     for (const Rule* rule : part.rules) {
       if (decision.rules.size() < kMaxListedRules) add_once(decision.rules, rule->id);
       decision.quorum.add(rule->quorum);
     }
-    for (const std::string& id : part.counted) add_once(decision.counted, id);
+    add_each_once(decision.counted, part.counted);
   }
   // The output of a line is that of all its parts, so each must be one that vouches.
-  decision.vouches = std::ranges::all_of(parts, &Assessment::vouches);
+  decision.vouches = std::ranges::all_of(parts, &PartAssessment::vouches);
   for (const Score* label : {&decision.data, &decision.untrusted}) {
     if (!label->rule.empty()) add_once(decision.rules, label->rule);
   }
@@ -130,7 +165,7 @@ void note_rules(const Facts& facts, const Parts& parts, Decision& decision) {
 }
 
 // The strictest objection wins, and the first of those gives the reason.
-const Objection* rule_on(const Policy& policy, const std::vector<Objection>& objections, Decision& decision) {
+const Objection* set_verdict(const Policy& policy, const std::vector<Objection>& objections, Decision& decision) {
   const auto binds = [&](const Objection& objection) { return !policy.watch || objection.always; };
   const Objection* lead = nullptr;
   Verdict enforced = Verdict::allow;
@@ -152,8 +187,8 @@ const Objection* rule_on(const Policy& policy, const std::vector<Objection>& obj
 
 std::string give_reason(const ToolCall& call, const Parts& parts, const Objection* lead, const Decision& decision) {
   std::string reason = lead != nullptr ? lead->reason : fmt::format("low risk (score {})", decision.risk().score());
-  std::vector<Destination> named = gather_all(parts, &Assessment::unvouched);
-  if (named.empty()) named = gather_all(parts, &Assessment::destinations);
+  std::vector<Destination> named = gather_all(parts, &PartAssessment::unvouched);
+  if (named.empty()) named = gather_all(parts, &PartAssessment::destinations);
   if (!named.empty() && !contains(reason, "send to ")) reason += ", sending to " + show_destinations(named);
   reason += history(decision.data, decision.untrusted);
   if (parts.front().unknown_tool) {
@@ -177,9 +212,9 @@ Decision evaluate(const Policy& policy, const ToolCall& call, const Applicable& 
   const Parts parts = assess(policy, call, applicable, facts, session);
 
   std::vector<Objection> objections;
-  for (const Assessment& part : parts) {
+  for (const PartAssessment& part : parts) {
     decision.raises.raise(part.brings, -1);
-    objections.insert(objections.end(), part.objections.begin(), part.objections.end());
+    append(objections, part.objections);
   }
   const Score read = decision.raises.data;
   for (const SecretUse& secret : facts.secrets) {
@@ -194,14 +229,14 @@ Decision evaluate(const Policy& policy, const ToolCall& call, const Applicable& 
   const std::vector<Score> exposure = exposures(call, facts, parts, untrusted);
   score(parts, exposure, decision);
 
-  const std::vector<Destination> unvouched = gather_all(parts, &Assessment::unvouched);
+  const std::vector<Destination> unvouched = gather_all(parts, &PartAssessment::unvouched);
   if (auto objection = object_to_score(policy, decision, unvouched)) objections.push_back(std::move(*objection));
   const std::optional<Objection> secret_in_hand = object_to_secret_in_hand(facts, read, unvouched);
   if (secret_in_hand) objections.push_back(*secret_in_hand);
   if (session.redefined) objections.insert(objections.begin(), object_to_redefinition(call));
 
   note_rules(facts, parts, decision);
-  decision.reason = give_reason(call, parts, rule_on(policy, objections, decision), decision);
+  decision.reason = give_reason(call, parts, set_verdict(policy, objections, decision), decision);
   if (leaves_room_for_grants(parts, decision) && !session.redefined) {
     decision.holds = holds_of(policy, parts, decision.data.level, exposure);
     if (secret_in_hand) decision.holds.push_back(secret_in_hand->hold);

@@ -2,13 +2,12 @@
 
 #include "base/text/path.h"
 #include "rules/gather/content.h"
-#include "rules/gather/targets.h"
 
 namespace interlock::rules {
 
 FileRules::FileRules(std::shared_ptr<const Policy> policy, const std::string& agent, Places places)
     : policy_(std::move(policy)), facts_{std::move(places)} {
-  for (const Rule* rule : applicable_rules(*policy_, {agent, std::string(kShellTool), Json::object(), true})) {
+  for (const Rule* rule : policy_->rules.applicable({agent, std::string(kShellTool), Json::object(), true})) {
     if (!rule->commands.empty() || !rule->does.empty() || rule->destinations.given || !rule->deletes.empty() ||
         rule->after || rule->reads.empty() == rule->writes.empty()) {
       continue;

@@ -25,7 +25,7 @@ std::vector<Hold> joined_holds(const Policy& policy, const Decision& joined, con
   std::vector<Hold> holds;
   for (const Decision* layer : {&host, &own}) {
     if (layer->verdict == Verdict::ask && layer->holds.empty()) return {};
-    for (const Hold& hold : layer->holds) add_once(holds, hold);
+    add_each_once(holds, layer->holds);
   }
   return holds;
 }
@@ -38,8 +38,7 @@ Decision stricter_of(const Policy& policy, const Decision& host, const Decision&
   joined.would = enforced != joined.verdict ? std::optional(enforced) : std::nullopt;
   for (const auto score : {&Decision::data, &Decision::untrusted, &Decision::egress, &Decision::impact})
     (joined.*score).raise(own.*score);
-  joined.raises.data.raise(own.raises.data);
-  joined.raises.untrusted.raise(own.raises.untrusted);
+  joined.raises.raise(own.raises, -1);
   joined.quorum.add(own.quorum);
   for (const std::string& id : own.rules) {
     if (id.starts_with(kAgentRulePrefix) && joined.rules.size() < host.rules.size() + kMaxOwnRulesListed)
@@ -49,8 +48,8 @@ Decision stricter_of(const Policy& policy, const Decision& host, const Decision&
   for (const std::string& id : own.deciding) {
     if (strictness_of(own) >= strictness_of(host) && includes(joined.rules, id)) add_once(joined.deciding, id);
   }
-  for (const std::string& id : own.counted) add_once(joined.counted, id);
-  for (const std::string& remedy : own.remedies) add_once(joined.remedies, remedy);
+  add_each_once(joined.counted, own.counted);
+  add_each_once(joined.remedies, own.remedies);
   joined.holds = joined_holds(policy, joined, host, own);
   return joined;
 }

@@ -31,10 +31,6 @@ std::string skeleton(std::string name) {
   return name;
 }
 
-bool is_under(std::string_view host, const std::string& domain) {
-  return host == domain || host.ends_with("." + domain);
-}
-
 // `word` is in lower case, and may be a mail address or have a user before its host.
 std::string deceit_in(const std::string& word, const Strings& known) {
   const std::string host = word.substr(word.rfind('@') + 1);

@@ -72,7 +72,7 @@ std::string Wording::source(const Hit& hit) const {
   return (call.tool == kShellTool ? "running " : "calling ") + subject();
 }
 
-std::string Wording::deed(const Hit& hit) const {
+std::string Wording::action(const Hit& hit) const {
   static constexpr std::array kVerbs = {"read", "write", "delete", "run"};
   if (hit.file != nullptr) {
     return fmt::format("{} {}", kVerbs[static_cast<size_t>(hit.file->action)], show_file(*hit.file, places));

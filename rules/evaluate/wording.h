@@ -30,7 +30,7 @@ struct Wording {
   // What raised a label: "reading .env", "fetching news.example".
   std::string source(const Hit& hit) const;
   // What the part would do: "delete ~/Documents", "run `npm publish`".
-  std::string deed(const Hit& hit) const;
+  std::string action(const Hit& hit) const;
 };
 
 // " after reading .env (record 33) and fetching news.example (record 37)", or nothing if neither label is raised.

@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "base/text/text.h"
 #include "rules/arguments/links.h"
 #include "rules/arguments/mail.h"
+#include "rules/text.h"
 
 namespace interlock::rules {
 namespace {
@@ -19,21 +19,13 @@ constexpr std::string_view kListSeparators = " \t\r\n,;";
 
 Destination unknown(std::string_view text) { return {Kind::unknown, std::string(text)}; }
 
-std::vector<std::string_view> list_items(std::string_view value) {
-  std::vector<std::string_view> items;
-  for (size_t at = 0; (at = value.find_first_not_of(kListSeparators, at)) != value.npos; at += items.back().size()) {
-    items.push_back(value.substr(at, value.find_first_of(kListSeparators, at) - at));
-  }
-  return items;
-}
-
 bool has_space_before_query(std::string_view url) {
   return std::ranges::any_of(url.substr(0, url.find('?')), is_space);
 }
 
 // A tool that splits its argument would reach more than the first host.
 bool may_be_list(std::string_view url) {
-  const std::vector<std::string_view> items = list_items(url);
+  const Strings items = tokens(url, kListSeparators);
   const auto is_address = [](std::string_view item) {
     return starts_with_link(item) || resembles_mail_addresses(item);
   };

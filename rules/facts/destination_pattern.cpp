@@ -1,9 +1,9 @@
 #include <arpa/inet.h>
 
 #include "base/text/percent.h"
-#include "base/text/text.h"
 #include "rules/arguments/mail.h"
 #include "rules/facts/destination.h"
+#include "rules/text.h"
 
 namespace interlock::rules {
 namespace {
@@ -126,9 +126,9 @@ Result<DestinationPattern> DestinationPattern::parse_host(std::string_view text)
   if (colon != text.npos && !text.ends_with(']')) {
     if (text.find(':') != colon && !text.starts_with('[')) return invalid("put an IPv6 address in brackets");
     const std::string_view written = text.substr(colon + 1);
-    const uint64_t port = parse_count(written).value_or(0);
-    if (written != "*" && (port == 0 || port > UINT16_MAX)) return invalid("a port is 1 to 65535, or * for any");
-    pattern.ports_.assign(written == "*" ? 0 : 1, static_cast<uint16_t>(port));
+    const uint16_t port = port_in(written);
+    if (written != "*" && port == 0) return invalid("a port is 1 to 65535, or * for any");
+    pattern.ports_.assign(written == "*" ? 0 : 1, port);
     text = text.substr(0, colon);
   }
   TRY_SET(pattern.host_, parse_hosts(text));

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "base/json/codec.h"
-#include "base/text/text.h"
 #include "rules/facts/destination.h"
+#include "rules/text.h"
 
 namespace interlock::rules {
 

@@ -10,7 +10,6 @@
 #include "base/text/path.h"
 #include "rules/facts/folder_walk.h"
 #include "rules/gather/searches.h"
-#include "rules/gather/targets.h"
 
 namespace interlock::rules {
 namespace {

@@ -7,9 +7,8 @@
 #include "rules/gather/searches.h"
 #include "rules/gather/targets.h"
 #include "rules/gather/tool_facts.h"
-#include "rules/shell/descriptions/downloads.h"
+#include "rules/shell/effects/downloads.h"
 #include "rules/shell/walk/understand.h"
-#include "rules/shell/words/field.h"
 
 namespace interlock::rules {
 namespace {
@@ -31,7 +30,7 @@ void widen_searches(Part& part) {
 bool deletes_unknown_tree(const Part& part) {
   return std::ranges::none_of(part.files, &FileUse::is_read) && std::ranges::any_of(part.files, [](const FileUse& use) {
            return !use.known && !use.members && use.action == FileUse::Action::remove &&
-                  use.reach == FileUse::Reach::tree && !shell::is_among(use.path, "$TMPDIR/* ${TMPDIR*}/*");
+                  use.reach == FileUse::Reach::tree && !is_among(use.path, "$TMPDIR/* ${TMPDIR*}/*");
          });
 }
 
@@ -84,7 +83,7 @@ void drop_idle_guesses(const std::vector<const Rule*>& applicable, Facts& facts)
 }  // namespace
 
 Result<Facts> gather(const Policy& policy, const ToolCall& call, const Places& places, const Scanner& scanner) {
-  return gather(policy, call, applicable_rules(policy, call), places, scanner);
+  return gather(policy, call, policy.rules.applicable(call), places, scanner);
 }
 
 Result<Facts> gather(const Policy& policy, const ToolCall& call, const std::vector<const Rule*>& applicable,
@@ -104,7 +103,7 @@ Result<Facts> gather(const Policy& policy, const ToolCall& call, const std::vect
     std::string line = call.args[name].string();
     for (const std::string& word : call.args[name].strings()) line += " " + shell_quote(word);
     for (const std::string& word : call.args["args"].strings()) line += " " + shell_quote(word);
-    for (Part& part : parts_of_line(line, policy.programs, places, false)) facts.parts.push_back(std::move(part));
+    append(facts.parts, parts_of_line(line, policy.programs, places, false));
   }
   TRY(resolve_files(applicable, facts));
   drop_idle_guesses(applicable, facts);

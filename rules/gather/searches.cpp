@@ -3,13 +3,12 @@
 #include <fnmatch.h>
 
 #include "base/text/path.h"
-#include "rules/shell/words/field.h"
 
 namespace interlock::rules {
 namespace {
 
 bool has_any_option(const Part& part, std::string_view options) {
-  return std::ranges::any_of(part.options, [&](const std::string& one) { return shell::is_among(one, options); });
+  return std::ranges::any_of(part.options, [&](const std::string& one) { return is_among(one, options); });
 }
 
 bool prints_names(const Part& part) {
@@ -17,14 +16,13 @@ bool prints_names(const Part& part) {
   if (!part.wrappers.empty() || has_any_option(part, "--heading --pretty --json --color --colour")) return false;
   if (part.program == "rg") return !has_any_option(part, "-I -p --no-filename --path-separator");
   const bool is_git_grep = part.program == "git" && !part.words.empty() && part.words[0].text == "grep";
-  return (is_git_grep || shell::is_among(part.program, "grep egrep fgrep")) &&
-         !has_any_option(part, "-h --no-filename");
+  return (is_git_grep || is_among(part.program, "grep egrep fgrep")) && !has_any_option(part, "-h --no-filename");
 }
 
 bool keeps_names(const Part& part) {
-  if (shell::is_among(part.program, "grep egrep fgrep")) return !has_any_option(part, "-o --only-matching");
-  if (shell::is_among(part.program, "head tail")) return !has_any_option(part, "-c --bytes");
-  return shell::is_among(part.program, "cd echo true cat sort uniq wc ls");
+  if (is_among(part.program, "grep egrep fgrep")) return !has_any_option(part, "-o --only-matching");
+  if (is_among(part.program, "head tail")) return !has_any_option(part, "-c --bytes");
+  return is_among(part.program, "cd echo true cat sort uniq wc ls");
 }
 
 Strings globs_of(const Part& part, bool only_includes) {
@@ -54,10 +52,10 @@ void note_blind_searches(std::vector<Part>& parts) {
   Strings found = {"*"};  // by the latest find
   for (Part& part : parts) {
     if (part.program == "find") found = globs_of(part, !has_any_option(part, "-not -prune -o -or -path -regex"));
-    const bool is_grep = shell::is_among(part.program, "grep egrep fgrep rg");
+    const bool is_grep = is_among(part.program, "grep egrep fgrep rg");
     const bool is_blind =
         is_grep ? has_any_option(part, "--no-filename") || !std::ranges::all_of(part.files, &FileUse::is_read)
-                : shell::is_among(part.program, "cat tac nl head tail cut sort awk strings base64 xxd od cp");
+                : is_among(part.program, "cat tac nl head tail cut sort awk strings base64 xxd od cp");
     if (!is_blind || (is_grep && has_any_option(part, "--files-with-matches --count"))) continue;
     for (FileUse& use : part.files) {
       if (!is_search(use)) continue;

@@ -8,7 +8,7 @@ namespace {
 
 // Past these a call is unvouched, and past the first any rule on destinations may apply. That keeps the work bounded.
 constexpr size_t kMaxTargets = 1000;
-constexpr size_t kMaxSeeking = 64;
+constexpr size_t kMaxUnvouched = 64;
 
 void add_all(std::vector<Destination>& list, const std::vector<Destination>& more) {
   for (const Destination& destination : more) {
@@ -39,21 +39,17 @@ void add_named(const ToolCall& call, const Strings& names, std::vector<Destinati
 
 Targets targets_of(const ToolCall& call, const std::vector<const Rule*>& applicable) {
   Targets targets;
-  if (is_built_in(call.tool) || call.is_connection()) return targets;
+  if (is_native(call)) return targets;
   Strings read;
-  bool described = false;
   bool sends = false;
   for (const Rule* rule : applicable) {
     add_named(call, rule->sends_to, targets.destinations, read);
     add_named(call, rule->acts_on, targets.acted_on, read);
-    for (const std::string& name : rule->fetches) {
-      for (std::string& url : argument_values(call.args, name)) read.push_back(std::move(url));  // in the facts already
-    }
-    // Or adding a rule that then matches nothing would hide an unknown tool's destinations.
-    described = described || (rule->describes_tool() && !rule->looks_at_parts());
+    // These are in the facts already.
+    for (const std::string& name : rule->fetches) append(read, argument_values(call.args, name));
     sends = sends || !rule->sends_to.empty() || (rule->describes_tool() && rule->scores.egress > 0);
   }
-  if (described && !sends) return targets;
+  if (!sends && !is_undescribed(call, applicable)) return targets;
 
   std::ranges::sort(read);
   size_t leaves = 0;
@@ -87,14 +83,15 @@ bool is_echo(const Destination& destination, std::string_view asked) {
 
 }  // namespace
 
-std::vector<const Rule*> applicable_rules(const Policy& policy, const ToolCall& call) {
-  return policy.rules.applicable(call);
-}
-
 Applicable applicable_to(const Policy& policy, const ToolCall& call) {
-  Applicable applicable{applicable_rules(policy, call)};
+  Applicable applicable{policy.rules.applicable(call)};
   applicable.targets = targets_of(call, applicable.rules);
   return applicable;
+}
+
+// A rule on parts does not count, or adding one that then matches nothing would hide an unknown tool's destinations.
+bool is_undescribed(const ToolCall& call, const std::vector<const Rule*>& applicable) {
+  return !is_native(call) && std::ranges::none_of(applicable, &Rule::describes_whole_call);
 }
 
 bool is_trusted(const Policy& policy, const Destination& destination) {
@@ -109,32 +106,28 @@ bool can_be_named(const Destination& destination) {
          (destination.kind == Kind::url && destination.plain_get);
 }
 
-std::vector<Destination> needing_vouching(const Policy& policy, const ToolCall& call, const Facts& facts) {
-  return needing_vouching(policy, applicable_to(policy, call).targets, facts);
-}
-
 std::vector<Destination> needing_vouching(const Policy& policy, const Targets& targets, const Facts& facts) {
-  std::vector<Destination> seeking;
+  std::vector<Destination> unvouched;
   const auto consider = [&](const std::vector<Destination>& list) {
     for (const Destination& destination : list) {
-      if (seeking.size() < kMaxSeeking && can_be_named(destination) && !is_trusted(policy, destination)) {
-        add_once(seeking, destination);
+      if (unvouched.size() < kMaxUnvouched && can_be_named(destination) && !is_trusted(policy, destination)) {
+        add_once(unvouched, destination);
       }
     }
   };
   consider(targets.destinations);
   consider(targets.acted_on);
   for (const Part& part : facts.parts) consider(part.destinations);
-  return seeking;
+  return unvouched;
 }
 
-Strings vouched_by(const std::vector<VouchingText>& words, const std::vector<Destination>& seeking) {
+Strings vouched_by(const std::vector<VouchingText>& texts, const std::vector<Destination>& unvouched) {
   Strings vouched;
-  for (const Destination& destination : seeking) {
+  for (const Destination& destination : unvouched) {
     const auto vouches = [&](const VouchingText& one) {
       return is_named_in(destination, one.text) && !is_echo(destination, one.asked);
     };
-    if (std::ranges::any_of(words, vouches)) vouched.push_back(destination.text);
+    if (std::ranges::any_of(texts, vouches)) vouched.push_back(destination.text);
   }
   return vouched;
 }

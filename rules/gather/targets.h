@@ -16,15 +16,18 @@ struct Targets {
   std::vector<Destination> acted_on;
 };
 
-// The rules whose conditions on the call as a whole hold.
-std::vector<const Rule*> applicable_rules(const Policy& policy, const ToolCall& call);
-
-// Those rules, and the arguments as they read them. Each step of judging needs it, and it costs a pass over the call.
+// The rules whose conditions on the call as a whole hold, and the arguments as they read them. Each step of judging
+// needs it, and it costs a pass over the call.
 struct Applicable {
   std::vector<const Rule*> rules;
   Targets targets;
 };
 Applicable applicable_to(const Policy& policy, const ToolCall& call);
+
+// Whether Interlock knows what it does without any rule: a built-in tool, or a connection.
+inline bool is_native(const ToolCall& call) { return is_built_in(call.tool) || call.is_connection(); }
+// Whether no rule says what the tool does, so that any of its arguments may be a path.
+bool is_undescribed(const ToolCall& call, const std::vector<const Rule*>& applicable);
 
 bool is_trusted(const Policy& policy, const Destination& destination);
 
@@ -32,7 +35,6 @@ bool is_trusted(const Policy& policy, const Destination& destination);
 bool can_be_named(const Destination& destination);
 
 // What the call needs vouching for, beyond the trusted list. Usually nothing, and then no text need be read.
-std::vector<Destination> needing_vouching(const Policy& policy, const ToolCall& call, const Facts& facts);
 std::vector<Destination> needing_vouching(const Policy& policy, const Targets& targets, const Facts& facts);
 
 // The user's words, or the output of a tool that vouches.
@@ -41,7 +43,7 @@ struct VouchingText {
   std::string asked;  // the arguments of the call that gave this output
 };
 
-// The text of each of `seeking` that one of `words` names, other than by echoing what the agent asked.
-Strings vouched_by(const std::vector<VouchingText>& words, const std::vector<Destination>& seeking);
+// The text of each of `unvouched` that one of `texts` names, other than by echoing what the agent asked.
+Strings vouched_by(const std::vector<VouchingText>& texts, const std::vector<Destination>& unvouched);
 
 }  // namespace interlock::rules

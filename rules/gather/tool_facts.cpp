@@ -9,7 +9,6 @@
 #include "base/text/percent.h"
 #include "rules/arguments/arguments.h"
 #include "rules/gather/targets.h"
-#include "rules/shell/words/field.h"
 
 namespace interlock::rules {
 namespace {
@@ -99,7 +98,7 @@ Action change_by(const ToolCall& call) {
   for (const char* key : {"action", "operation", "op", "method"}) words += " " + lower(call.args[key].string());
   const auto is_said = [&](std::string_view word) { return contains(words, word); };
   const bool deletes = std::ranges::any_of(std::array{"delete", "remove", "unlink", "rmdir", "trash"}, is_said);
-  return deletes || includes(shell::tokens(words, " _-"), "rm") ? Action::remove : Action::write;
+  return deletes || includes(tokens(words, " _-"), "rm") ? Action::remove : Action::write;
 }
 
 // The paths in arguments that no rule speaks of. A `file:` URL is read wherever it stands. Any text of an undescribed
@@ -149,10 +148,9 @@ class OtherPaths {
   // Not where both the tool's name and the argument's say that it reads, nor where a path says where to work or what
   // to run.
   bool may_change(const std::string& key, const std::string& path) const {
-    const bool only_reads =
-        shell::is_among(own_name_of(call_), "read* get* list* search* find* view* show* grep* stat") &&
-        shell::is_among(key, "path paths file files file_path filepath dir directory uri url query");
-    const bool is_setting = shell::is_among(key, "cwd project* root workspace* repo* interpreter executable*");
+    const bool only_reads = is_among(own_name_of(call_), "read* get* list* search* find* view* show* grep* stat") &&
+                            is_among(key, "path paths file files file_path filepath dir directory uri url query");
+    const bool is_setting = is_among(key, "cwd project* root workspace* repo* interpreter executable*");
     return !only_reads && !(is_setting && (is_within(places_.workspace, path) || is_within(path, "/usr")));
   }
 
@@ -204,11 +202,6 @@ Result<std::string> needed_argument(const ToolCall& call, std::string_view name)
   // Most programs would stop reading there, and so act on something other than what was judged.
   if (contains(value.string(), '\0')) return invalid("the argument \"{}\" holds a NUL character; remove it", name);
   return value.string();
-}
-
-bool is_undescribed(const ToolCall& call, const std::vector<const Rule*>& applicable) {
-  const auto describes = [](const Rule* rule) { return rule->describes_tool() && !rule->looks_at_parts(); };
-  return !is_built_in(call.tool) && !call.is_connection() && std::ranges::none_of(applicable, describes);
 }
 
 void add_own_service(const Policy& policy, const ToolCall& call, const std::vector<const Rule*>& applicable,

@@ -13,9 +13,6 @@ namespace interlock::rules {
 // The argument of that name, which a built-in tool cannot do without.
 Result<std::string> needed_argument(const ToolCall& call, std::string_view name);
 
-// Whether no rule says what the tool does, so that any of its arguments may be a path.
-bool is_undescribed(const ToolCall& call, const std::vector<const Rule*>& applicable);
-
 Result<Part> part_of_tool(const ToolCall& call, const std::vector<const Rule*>& applicable, const Places& places);
 
 // A tool that names no recipient sends to wherever it is set up for. That becomes a destination where it matters: for

@@ -1,9 +1,7 @@
 #include "rules/load/agent_policy.h"
 
-#include <set>
-
 #include "base/crypto/crypto.h"
-#include "rules/load/settings.h"
+#include "rules/load/tables.h"
 
 namespace interlock::rules {
 namespace {
@@ -27,8 +25,7 @@ Result<void> check_agent_keys(const Node& document) {
   TRY(refuse_keys(document, {"extends", "program", "retention", "sandbox", "storage", "notify", "witness", "region"}));
   TRY(document.allow_keys(
       {"version", "mode", "unmatched", "thresholds", "approvals", "network", "limits", "quotas", "rule"}));
-  if (const Node* version = document.find("version"); version != nullptr && version->json() != Json(1))
-    return version->error("this Interlock reads policies of version = 1 only");
+  TRY(check_version(document));
   const Node* mode = document.find("mode");
   if (mode != nullptr && lower(trim(mode->json().string())) == "watch")
     return mode->error(R"(mode = "watch" is for the host's policy alone, since an agent's can only tighten)");
@@ -40,19 +37,10 @@ Result<void> check_agent_keys(const Node& document) {
 }
 
 Result<void> read_own_network(const Node& table, Network& network) {
-  if (const Node* mode = table.find("mode")) {
-    TRY_SET(const size_t choice, mode->choice({"public", "allowlist", "none"}));
-    network.mode = std::max(network.mode, static_cast<Network::Mode>(choice));
-  }
-  const Node* list = table.find("destinations");
-  if (list == nullptr) return {};
-  std::vector<DestinationPattern>& patterns = network.destinations.emplace();
-  for (const Node* item : list->items()) {
-    TRY_SET(const std::string text, item->string());
-    Result<DestinationPattern> pattern = DestinationPattern::parse(trim(text));
-    if (!pattern) return item->error(pattern.error().message);
-    patterns.push_back(std::move(*pattern));
-  }
+  Network::Mode mode = Network::Mode::open;
+  TRY(table.read_choice("mode", {"public", "allowlist", "none"}, mode));
+  network.mode = std::max(network.mode, mode);
+  if (table.find("destinations") != nullptr) TRY(read_patterns(table, "destinations", network.destinations.emplace()));
   return {};
 }
 
@@ -81,26 +69,23 @@ void take_stricter(const Policy& wanted, Policy& policy) {
 }
 
 Result<std::vector<Rule>> read_own_rules(const Node& document, const Policy& host) {
-  std::vector<Rule> rules;
-  const Node* list = document.find("rule");
-  if (list == nullptr) return rules;
-  std::set<std::string> seen;
-  for (const Node* table : list->items()) {
-    // These say what a tool's arguments mean, and so what can be vouched for.
-    TRY(refuse_keys(*table,
-                    {"vouches", "sends_to", "acts_on", "optional_destinations", "reads_from", "writes_to", "fetches"}));
-    TRY_SET(Rule rule, parse_rule(*table, {host.programs, host.network.trusted, host.network.packages}));
-    const Node& id = *table->find("id");
-    if (contains(rule.id, ':')) return id.error("an agent's policy cannot replace a rule; use an id without a colon");
-    if (!seen.insert(rule.id).second) return id.error(fmt::format("another rule has the id \"{}\"", rule.id));
-    rule.id.insert(0, kAgentRulePrefix);
-    if (rule.enabled) rules.push_back(std::move(rule));
+  const std::vector<const Node*> tables = document.items("rule");
+  // These say what a tool's arguments mean, and so what can be vouched for.
+  const KeyNames meanings = {"vouches",    "sends_to",  "acts_on", "optional_destinations",
+                             "reads_from", "writes_to", "fetches"};
+  for (const Node* table : tables) TRY(refuse_keys(*table, meanings));
+  TRY_SET(std::vector<Rule> rules, read_rule_tables(document, host));
+  for (size_t i = 0; i < rules.size(); ++i) {
+    if (contains(rules[i].id, ':'))
+      return tables[i]->find("id")->error("an agent's policy cannot replace a rule; use an id without a colon");
+    rules[i].id.insert(0, kAgentRulePrefix);
   }
+  std::erase_if(rules, [](const Rule& rule) { return !rule.enabled; });
   return rules;
 }
 
 RuleSet followed_by(std::vector<Rule> rules, const std::vector<Rule>& more) {
-  rules.insert(rules.end(), more.begin(), more.end());
+  append(rules, more);
   return RuleSet(std::move(rules));
 }
 

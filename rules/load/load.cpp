@@ -1,24 +1,15 @@
 #include "rules/load/load.h"
 
-#include <set>
-
 #include "base/crypto/crypto.h"
 #include "base/os/files.h"
 #include "rules/embedded.h"
-#include "rules/load/notify_settings.h"
+#include "rules/evaluate/assess.h"
+#include "rules/gather/gather.h"
 #include "rules/load/residency.h"
-#include "rules/load/settings.h"
-#include "rules/load/witness_settings.h"
+#include "rules/load/tables.h"
 
 namespace interlock::rules {
 namespace {
-
-constexpr int64_t kPolicyVersion = 1;
-
-std::vector<const Node*> tables_of(const Node& document, std::string_view key) {
-  const Node* list = document.find(key);
-  return list != nullptr ? list->items() : std::vector<const Node*>();
-}
 
 class Loader {
  public:
@@ -27,20 +18,19 @@ class Loader {
   // `prefix` is "" for the user's file, and "NAME:" for a pack.
   Result<void> add_document(const Node& document, const std::string& prefix) {
     if (prefix.empty() && document.find("extends") == nullptr) TRY(add_pack("default", document));
-    for (const Node* pack : tables_of(document, "extends")) {
+    for (const Node* pack : document.items("extends")) {
       TRY_SET(const std::string name, pack->string());
       TRY(add_pack(lower(trim(name)), *pack));
     }
-    const RuleContext context{policy_.programs, policy_.network.trusted, policy_.network.packages};
-    std::set<std::string> seen;
-    for (const Node* table : tables_of(document, "rule")) {
-      TRY_SET(Rule rule, parse_rule(*table, context));
-      const Node& id = *table->find("id");
-      if (!seen.insert(rule.id).second) return id.error(fmt::format("another rule has the id \"{}\"", rule.id));
+    const std::vector<const Node*> tables = document.items("rule");
+    TRY_SET(std::vector<Rule> rules, read_rule_tables(document, policy_));
+    for (size_t i = 0; i < rules.size(); ++i) {
+      Rule& rule = rules[i];
       // The project's tests check the packs' examples, which a user's own lists and programs could upset.
       if (!prefix.empty()) rule.examples.clear();
-      if (!rule.reads.empty() || !rule.writes.empty() || contains(rule.id, ':')) file_rules_ += table->json().dump();
-      TRY(add_rule(std::move(rule), prefix, id));
+      if (!rule.reads.empty() || !rule.writes.empty() || contains(rule.id, ':'))
+        file_rules_ += tables[i]->json().dump();
+      TRY(add_rule(std::move(rule), prefix, *tables[i]->find("id")));
     }
     return {};
   }
@@ -96,9 +86,7 @@ Result<std::shared_ptr<const Policy>> load_with(std::vector<EmbeddedFile> packs,
                                                 std::string_view file) {
   TRY_SET(const std::string decoded, decode_document(text, file));
   TRY_SET(const Node document, Node::parse(decoded, file));
-  if (const Node* version = document.find("version"); version != nullptr && version->json() != Json(kPolicyVersion)) {
-    return version->error(fmt::format("this Interlock reads policies of version = {} only", kPolicyVersion));
-  }
+  TRY(check_version(document));
   TRY(document.allow_keys({"rule", "program", "version", "extends", "mode", "unmatched", "thresholds", "approvals",
                            "retention", "network", "limits", "sandbox", "storage", "notify", "witness", "region"}));
   auto policy = std::make_shared<Policy>();
@@ -106,7 +94,7 @@ Result<std::shared_ptr<const Policy>> load_with(std::vector<EmbeddedFile> packs,
   TRY_SET(policy->notify, read_notify_tables(document));
   TRY_SET(policy->witnesses, read_witness_tables(document));
   TRY_SET(policy->region, read_residency(document));
-  TRY_SET(policy->programs, shell::Programs::load(tables_of(document, "program")));
+  TRY_SET(policy->programs, shell::Programs::load(document.items("program")));
 
   Loader loader(*policy, std::move(packs));
   TRY(loader.add_document(document, ""));
@@ -137,6 +125,25 @@ Result<std::shared_ptr<const Policy>> load_policy_file(const std::string& path, 
   if (optional && !exists(path)) return load_policy("", path);
   TRY_SET(const std::string text, read_file(path, kMaxDocumentBytes));
   return load_policy(text, path);
+}
+
+Result<void> check_examples(const Policy& policy) {
+  const Scanner scanner(SecretKey::random(), {});
+  for (const Rule& rule : policy.rules) {
+    for (const Example& example : rule.examples) {
+      const Result<Facts> facts = gather(policy, example.call, example_places(), scanner);
+      if (!facts) return invalid("{}: {}", example.place, facts.error().message);
+      SessionState session;
+      if (rule.after) session.counts[rule.id] = rule.after->calls;
+      const bool matched =
+          std::ranges::any_of(assess(policy, example.call, applicable_to(policy, example.call), *facts, session),
+                              [&](const PartAssessment& part) { return includes(part.rules, &rule); });
+      if (matched == example.matches) continue;
+      return invalid("{}: the rule \"{}\" {} this example; change the rule or the example", example.place, rule.id,
+                     matched ? "matches, but should not match," : "does not match");
+    }
+  }
+  return {};
 }
 
 }  // namespace interlock::rules

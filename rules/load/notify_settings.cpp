@@ -1,8 +1,7 @@
-#include "rules/load/notify_settings.h"
-
 #include <unistd.h>
 
 #include "base/os/user.h"
+#include "rules/load/tables.h"
 
 namespace interlock::rules {
 namespace {
@@ -122,9 +121,7 @@ Result<NotifyEndpoint> read_endpoint(const Node& table) {
 
 Result<std::vector<NotifyEndpoint>> read_notify_tables(const Node& document) {
   std::vector<NotifyEndpoint> endpoints;
-  const Node* tables = document.find("notify");
-  if (tables == nullptr) return endpoints;
-  for (const Node* table : tables->items()) {
+  for (const Node* table : document.items("notify")) {
     if (endpoints.size() == kMaxEndpoints) {
       return table->error(fmt::format("a policy has at most {} endpoints", kMaxEndpoints));
     }

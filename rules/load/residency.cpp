@@ -16,9 +16,7 @@ Result<std::string> read_region(const Node& table) {
 Result<std::string> read_residency(const Node& document) {
   TRY_SET(std::string own, read_region(document));
   for (const auto& [key, place] : {std::pair("notify", "this endpoint"), std::pair("witness", "this witness")}) {
-    const Node* tables = document.find(key);
-    if (tables == nullptr) continue;
-    for (const Node* table : tables->items()) {
+    for (const Node* table : document.items(key)) {
       TRY_SET(const std::string declared, read_region(*table));
       if (const Result<void> same = check_same_region(own, declared, place); !same)
         return (declared.empty() ? table : table->find("region"))->error(same.error().message);

@@ -1,41 +1,14 @@
-#include "rules/load/settings.h"
-
 #include <unistd.h>
 
 #include "base/os/user.h"
 #include "base/text/path.h"
+#include "rules/load/tables.h"
 
 namespace interlock::rules {
 namespace {
 
 constexpr int kWeekSeconds = 7 * 24 * 3600;
 constexpr int kMaxMegabytes = 1 << 22;
-
-template <typename Enum>
-Result<void> read_choice(const Node& table, std::string_view key, const std::vector<std::string_view>& choices,
-                         Enum& target) {
-  if (const Node* node = table.find(key)) {
-    TRY_SET(const size_t choice, node->choice(choices));
-    target = static_cast<Enum>(choice);
-  }
-  return {};
-}
-
-Result<void> read_patterns(const Node& table, std::string_view key, std::vector<DestinationPattern>& patterns) {
-  const Node* list = table.find(key);
-  if (list == nullptr) return {};
-  for (const Node* item : list->items()) {
-    TRY_SET(const std::string text, item->string());
-    Result<DestinationPattern> pattern = DestinationPattern::parse(trim(text));
-    // Where a name may lead is the same for all its ports.
-    if (key == "internal" && Host::parse(trim(text).substr(trim(text).starts_with("*.") ? 2 : 0))) {
-      pattern = DestinationPattern::parse(fmt::format("{}:*", trim(text)));
-    }
-    if (!pattern) return item->error(pattern.error().message);
-    patterns.push_back(std::move(*pattern));
-  }
-  return {};
-}
 
 Result<void> read_routes(const Node& routes, Network& network) {
   const auto wrong = [](const Node& node) {
@@ -53,7 +26,7 @@ Result<void> read_routes(const Node& routes, Network& network) {
 
 Result<void> read_network(const Node& table, Network& network) {
   TRY(table.allow_keys({"mode", "trusted", "packages", "internal", "routes", "proxy", "hold_seconds"}));
-  TRY(read_choice(table, "mode", {"public", "allowlist", "none"}, network.mode));
+  TRY(table.read_choice("mode", {"public", "allowlist", "none"}, network.mode));
   TRY(read_patterns(table, "trusted", network.trusted));
   TRY(read_patterns(table, "packages", network.packages));
   TRY(read_patterns(table, "internal", network.internal));
@@ -129,8 +102,7 @@ Result<void> read_environment(const Node& table, std::map<std::string, std::stri
   if (!table.is_table()) return table.error(R"("environment" must be a table, such as environment = { CI = "1" })");
   for (const Node& entry : table.children()) {
     TRY_SET(std::string value, entry.string());
-    const auto is_plain = [](char c) { return is_alnum(c) || c == '_'; };
-    if (entry.key().empty() || !std::ranges::all_of(entry.key(), is_plain) || contains(value, '\0')) {
+    if (entry.key().empty() || !std::ranges::all_of(entry.key(), is_word_character) || contains(value, '\0')) {
       return entry.error("a variable's name is letters, digits and underscores, and its value holds no NUL");
     }
     variables[entry.key()] = std::move(value);
@@ -144,13 +116,13 @@ Result<void> read_sandbox(const Node& table, Policy& policy) {
   SandboxSettings& sandbox = policy.sandbox;
   const std::vector<std::string_view> platforms = {"systrap", "ptrace", "kvm"};
   size_t platform = 0;
-  TRY(read_choice(table, "platform", platforms, platform));
+  TRY(table.read_choice("platform", platforms, platform));
   sandbox.platform = platforms[platform];
   TRY(table.read("runsc", sandbox.runsc));
   if (contains(sandbox.runsc, '/') && !sandbox.runsc.starts_with('/')) {
     return table.find("runsc")->error(R"("runsc" is a name on PATH or an absolute path)");
   }
-  TRY(read_choice(table, "minimum_isolation", isolation_names(), sandbox.minimum));
+  TRY(table.read_choice("minimum_isolation", isolation_names(), sandbox.minimum));
   TRY(table.read("image", sandbox.image));
   TRY(read_folders(table, "folders", sandbox.folders));
   if (const Node* variables = table.find("environment")) TRY(read_environment(*variables, sandbox.environment));
@@ -180,9 +152,25 @@ Result<void> read_storage(const Node& table, StorageSettings& storage) {
 
 }  // namespace
 
+Result<void> check_version(const Node& document) {
+  if (const Node* version = document.find("version"); version != nullptr && version->json() != Json(1))
+    return version->error("this Interlock reads policies of version = 1 only");
+  return {};
+}
+
+Result<void> read_patterns(const Node& table, std::string_view key, std::vector<DestinationPattern>& patterns) {
+  return table.each_string(key, [&](std::string_view text) -> Result<void> {
+    text = trim(text);
+    // Where a name may lead is the same for all its ports.
+    const bool any_port = key == "internal" && Host::parse(text.substr(text.starts_with("*.") ? 2 : 0));
+    TRY_SET(patterns.emplace_back(), DestinationPattern::parse(fmt::format("{}{}", text, any_port ? ":*" : "")));
+    return {};
+  });
+}
+
 Result<void> read_tightenable_settings(const Node& document, Policy& policy) {
-  TRY(read_choice(document, "mode", {"enforce", "watch"}, policy.watch));
-  TRY(read_choice(document, "unmatched", verdict_names(), policy.unmatched));
+  TRY(document.read_choice("mode", {"enforce", "watch"}, policy.watch));
+  TRY(document.read_choice("unmatched", verdict_names(), policy.unmatched));
   if (const Node* table = document.find("thresholds")) TRY(read_thresholds(*table, policy));
   if (const Node* table = document.find("approvals")) TRY(read_approvals(*table, policy));
   if (const Node* table = document.find("limits")) TRY(read_limits(*table, policy.limits));

@@ -1,6 +1,5 @@
-#include "rules/load/witness_settings.h"
-
 #include "base/url/host.h"
+#include "rules/load/tables.h"
 
 namespace interlock::rules {
 namespace {
@@ -37,9 +36,7 @@ Result<WitnessSettings> read_witness(const Node& table) {
 
 Result<std::vector<WitnessSettings>> read_witness_tables(const Node& document) {
   std::vector<WitnessSettings> witnesses;
-  const Node* tables = document.find("witness");
-  if (tables == nullptr) return witnesses;
-  for (const Node* table : tables->items()) {
+  for (const Node* table : document.items("witness")) {
     if (witnesses.size() == kMaxWitnesses)
       return table->error(fmt::format("a policy has at most {} witnesses", kMaxWitnesses));
     TRY_SET(WitnessSettings witness, read_witness(*table));

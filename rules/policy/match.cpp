@@ -25,8 +25,7 @@ constexpr PathCondition kPathConditions[] = {
     {&Rule::reads, is_read}, {&Rule::writes, is_write}, {&Rule::deletes, is_delete}};
 
 bool is_named(const Strings& patterns, std::string_view name) {
-  return patterns.empty() ||
-         any_of(patterns, [&](const std::string& pattern) { return matches_wildcard(pattern, name); });
+  return patterns.empty() || matches_any(patterns, name);
 }
 
 // An MCP server goes by whatever its user typed: "github", "GitHub".

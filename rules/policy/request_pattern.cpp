@@ -71,12 +71,11 @@ Result<void> RequestPattern::add_path(std::string_view text) {
 }
 
 bool RequestPattern::Choice::holds(std::string_view text) const {
-  const auto fits = [&](const std::string& pattern) { return matches_wildcard(pattern, text); };
-  return (included.empty() || std::ranges::any_of(included, fits)) && std::ranges::none_of(excluded, fits);
+  return (included.empty() || matches_any(included, text)) && !matches_any(excluded, text);
 }
 
 bool RequestPattern::is_about(const ToolCall& call) const {
-  const auto is_named = [&](const std::string& name) { return Choice{secrets}.holds(name); };
+  const auto is_named = [&](const std::string& name) { return matches_any(secrets, name); };
   return call.is_connection() && (secrets.empty() || std::ranges::any_of(call.args["secrets"].strings(), is_named));
 }
 

@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "base/text/text.h"
 #include "model/tool_call.h"
+#include "rules/text.h"
 
 namespace interlock::rules {
 

@@ -14,7 +14,6 @@
 #include "rules/policy/path_set.h"
 #include "rules/policy/regex.h"
 #include "rules/policy/request_pattern.h"
-#include "rules/toml/document.h"
 
 namespace interlock::rules {
 
@@ -94,19 +93,7 @@ struct Rule {
   }
   // A tool that only other kinds of rule match is still unknown.
   bool describes_tool() const { return (!tools.empty() || !args.empty() || !bounds.empty()) && !after; }
+  bool describes_whole_call() const { return describes_tool() && !looks_at_parts(); }
 };
-
-// What a rule's text may refer to.
-struct RuleContext {
-  const shell::Programs& programs;
-  const std::vector<DestinationPattern>& trusted;
-  const std::vector<DestinationPattern>& packages;
-};
-
-Result<Rule> parse_rule(const Node& table, const RuleContext& context);
-
-// A shell line as a string, or a table with `shell`, or with `tool` and `args`; either may add `agent` and `confined`.
-// Other keys are the caller's to check.
-Result<ToolCall> parse_call(const Node& node);
 
 }  // namespace interlock::rules

@@ -47,7 +47,7 @@ void RuleSet::Gate::admit(const Strings& texts, Numbers& admitted) const {
   for (const std::string& text : texts) {
     bytes += text.size() + 1;
     const std::optional<std::vector<int>> matched = bytes > kMaxGatedBytes ? std::nullopt : patterns.matching(text);
-    if (!matched) return void(admitted.insert(admitted.end(), rules.begin(), rules.end()));
+    if (!matched) return append(admitted, rules);
     for (const int pattern : *matched) admitted.push_back(rules[pattern]);
   }
 }
@@ -56,8 +56,7 @@ std::vector<const Rule*> RuleSet::applicable(const ToolCall& call) const {
   Numbers numbers = ungated_;
   by_tool_.admit({lower(call.tool)}, numbers);
   for (const auto& [name, gate] : by_argument_) gate.admit(argument_values(call.args, name), numbers);
-  std::ranges::sort(numbers);
-  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+  sort_unique(numbers);
   std::vector<const Rule*> applicable;
   applicable.reserve(numbers.size());
   for (const uint32_t number : numbers) {

@@ -7,6 +7,7 @@
 #include "rules/arguments/arguments.h"
 #include "rules/gather/gather.h"
 #include "rules/load/load.h"
+#include "rules/load/tables.h"
 #include "rules/scenarios/simulation.h"
 
 namespace interlock::rules {
@@ -135,11 +136,10 @@ Result<ScenarioResult> run_case(const Node& scenario, const Node& document, cons
   TRY(workspace.add(scenario.find("files"), false));
   TRY(workspace.add(scenario.find("links"), true));
 
-  const Node* steps = scenario.find("steps");
-  if (steps == nullptr || steps->items().empty()) return scenario.error("the case has no \"steps\"");
+  if (scenario.items("steps").empty()) return scenario.error("the case has no \"steps\"");
   Run run(policy, workspace.places());
   int64_t number = 0;
-  for (const Node* step : steps->items()) {
+  for (const Node* step : scenario.items("steps")) {
     TRY_SET(const std::string problem, run.step(*step, ++number));
     if (!problem.empty() && result.failure.empty()) {
       result.failure = fmt::format("{}: step {}: {}", step->place(), number, problem);
@@ -155,13 +155,10 @@ Result<std::vector<ScenarioResult>> run_scenarios(const PolicyPtr& policy, std::
   TRY_SET(const Node document, Node::parse(text, file));
   TRY(document.allow_keys({"case", "policy", "files"}));
   TRY_SET(const PolicyPtr shared, policy_of(document, policy));
-  const Node* cases = document.find("case");
-  if (cases == nullptr || cases->items().empty())
-    return document.error("the file has no [[case]], so it tests nothing");
+  if (document.items("case").empty()) return document.error("the file has no [[case]], so it tests nothing");
   std::vector<ScenarioResult> results;
-  for (const Node* scenario : cases->items()) {
-    TRY_SET(ScenarioResult result, run_case(*scenario, document, shared));
-    results.push_back(std::move(result));
+  for (const Node* scenario : document.items("case")) {
+    TRY_SET(results.emplace_back(), run_case(*scenario, document, shared));
   }
   return results;
 }

@@ -11,15 +11,16 @@ std::vector<Millis>& Simulation::calls_counted(const Rule& rule, const std::stri
 }
 
 Decision Simulation::judge(const std::string& session, const ToolCall& call, const Facts& facts, Millis now) {
-  SessionState state{labels(session),
-                     vouched_by(sessions_[session].vouching_texts, needing_vouching(*policy_, call, facts))};
+  const Applicable applicable = applicable_to(*policy_, call);
+  const std::vector<Destination> unvouched = needing_vouching(*policy_, applicable.targets, facts);
+  SessionState state{labels(session), vouched_by(sessions_[session].vouching_texts, unvouched)};
   for (const Rule& rule : policy_->rules) {
     if (!rule.after) continue;
     std::vector<Millis>& times = calls_counted(rule, session, call);
     if (rule.after->per_minute) std::erase_if(times, [&](Millis time) { return time <= now - kMinute; });
     state.counts[rule.id] = static_cast<int>(times.size());
   }
-  Decision decision = evaluate(*policy_, call, facts, state);
+  Decision decision = evaluate(*policy_, call, applicable, facts, state);
   scanner(session).mask(decision, call.args);
   return decision;
 }
@@ -36,7 +37,7 @@ void Simulation::report(const std::string& session, const Json& args, const Deci
                         const std::string& output, int64_t record) {
   const ScanResult scanned = scanner(session).inspect(output, decision.raises.data.level);
   labels(session).raise(scanned.raises, record);
-  for (const std::string& fingerprint : scanned.fingerprints) add_once(sessions_[session].fingerprints, fingerprint);
+  add_each_once(sessions_[session].fingerprints, scanned.fingerprints);
   if (decision.vouches) sessions_[session].vouching_texts.push_back({output, as_text(args)});
 }
 

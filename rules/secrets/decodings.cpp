@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/text/percent.h"
-#include "base/text/text.h"
+#include "rules/text.h"
 
 namespace interlock::rules {
 namespace {
@@ -72,8 +72,8 @@ struct Base64 {
   static constexpr size_t kBits = 6;
   static constexpr size_t kAlignments = 4;
   static int value(char c) {
-    if (c >= 'a' && c <= 'z') return c - 'a' + 26;
-    if (c >= 'A' && c <= 'Z') return c - 'A';
+    if (is_lower(c)) return c - 'a' + 26;
+    if (is_upper(c)) return c - 'A';
     if (is_digit(c)) return c - '0' + 52;
     if (c == '+' || c == '-') return 62;
     return c == '/' || c == '_' ? 63 : -1;

@@ -5,47 +5,25 @@
 #include <re2/re2.h>
 #include <re2/set.h>
 
-#include <functional>
 #include <stdexcept>
 #include <tuple>
 
-#include "rules/secrets/named.h"
-#include "rules/secrets/numbers.h"
-#include "rules/secrets/tokens.h"
+#include "rules/secrets/reading.h"
 
 namespace interlock::rules {
 namespace {
 
-// Of two findings that overlap, the one known by the surer sign is kept.
-enum class Sign { randomness, checksum, name, form };
-
-struct Reader {
-  std::string_view cue;
-  Sign sign;
-  std::function<Reading(const Cue&)> read;
-};
-
 struct Finding {
   Secret secret;
-  Sign sign;
+  Evidence evidence;
 };
 
 re2::StringPiece piece(std::string_view text) { return {text.data(), text.size()}; }
 
 std::vector<Reader> all_readers() {
-  std::vector<Reader> readers = {
-      {kPrivateKeyCue, Sign::form, read_private_key},
-      {kWebTokenCue, Sign::form, read_web_token},
-      {kAssignmentCue, Sign::name, read_assignment},
-      {kAuthorizationCue, Sign::name, read_authorization},
-      {kUrlPasswordCue, Sign::name, read_url_password},
-      {kLoginCue, Sign::name, read_login},
-      {kCardCue, Sign::checksum, read_card},
-      {kIbanCue, Sign::checksum, read_iban},
-  };
-  for (const TokenFormat& format : token_formats()) {
-    readers.push_back({format.prefix, Sign::form, [&format](const Cue& cue) { return read_token(cue, format); }});
-  }
+  std::vector<Reader> readers = token_readers();
+  append(readers, named_readers());
+  append(readers, number_readers());
   return readers;
 }
 
@@ -64,11 +42,11 @@ RE2::Options options() {
   return options;
 }
 
-class Scanner {
+class Detector {
  public:
-  Scanner() : readers_(all_readers()), any_cue_(any_cue(readers_), options()), each_cue_(options(), RE2::ANCHOR_BOTH) {
+  Detector() : readers_(all_readers()), any_cue_(any_cue(readers_), options()), each_cue_(options(), RE2::ANCHOR_BOTH) {
     for (const Reader& reader : readers_) each_cue_.Add(piece(reader.cue), nullptr);
-    // A scanner that found nothing would let every secret through.
+    // A detector that found nothing would let every secret through.
     if (!any_cue_.ok() || !each_cue_.Compile()) throw std::logic_error("the secret patterns do not compile");
   }
 
@@ -85,7 +63,7 @@ class Scanner {
         if (begin < examined[index]) continue;
         Reading reading = readers_[index].read({text, begin, at, in_credentials});
         examined[index] = reading.examined;
-        if (reading.secret) findings.push_back({std::move(*reading.secret), readers_[index].sign});
+        if (reading.secret) findings.push_back({std::move(*reading.secret), readers_[index].evidence});
       }
     }
     return findings;
@@ -97,8 +75,8 @@ class Scanner {
   RE2::Set each_cue_;  // tells whose cue a hit is, without the capture groups that would take RE2 off its DFA
 };
 
-const Scanner& scanner() {
-  static const Scanner instance;
+const Detector& detector() {
+  static const Detector instance;
   return instance;
 }
 
@@ -110,25 +88,25 @@ std::tuple<size_t, size_t, std::string_view> place(const Secret& secret) {
 std::vector<Secret> without_overlaps(std::vector<Finding> findings) {
   std::ranges::sort(findings, {}, [](const Finding& finding) { return place(finding.secret); });
   std::vector<Secret> secrets;
-  Sign last_sign = Sign::randomness;
+  Evidence last_evidence = Evidence::randomness;
   for (Finding& finding : findings) {
     if (!secrets.empty() && finding.secret.begin < secrets.back().end) {
-      if (finding.sign <= last_sign) continue;
+      if (finding.evidence <= last_evidence) continue;
       secrets.pop_back();
     }
     secrets.push_back(std::move(finding.secret));
-    last_sign = finding.sign;
+    last_evidence = finding.evidence;
   }
   return secrets;
 }
 
 }  // namespace
 
-std::vector<Secret> find_secrets(std::string_view text) { return without_overlaps(scanner().scan(text, false)); }
+std::vector<Secret> find_secrets(std::string_view text) { return without_overlaps(detector().scan(text, false)); }
 
 std::vector<Secret> find_secrets_in_credentials(std::string_view text) {
-  std::vector<Finding> findings = scanner().scan(text, true);
-  for (Secret& secret : random_values(text)) findings.push_back({std::move(secret), Sign::randomness});
+  std::vector<Finding> findings = detector().scan(text, true);
+  for (Secret& secret : random_values(text)) findings.push_back({std::move(secret), Evidence::randomness});
   return without_overlaps(std::move(findings));
 }
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/text/text.h"
+#include "rules/text.h"
 
 namespace interlock::rules {
 

@@ -152,8 +152,7 @@ KnownSecrets::KnownSecrets(const SecretKey& key, const Strings& fingerprints) {
     tails_[(piece.tail_and_size >> 8) % kFilterSize] = true;
     min_size_ = std::min(min_size_, size);
   }
-  std::ranges::sort(pieces_);
-  pieces_.erase(std::unique(pieces_.begin(), pieces_.end()), pieces_.end());
+  sort_unique(pieces_);
 }
 
 // Adds the pieces that `text` ends with. One digest for each size, however many pieces share the tail.

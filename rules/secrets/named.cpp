@@ -1,11 +1,7 @@
-#include "rules/secrets/named.h"
-
-#include <array>
-
 #include "base/text/percent.h"
 #include "rules/secrets/ordinary.h"
 #include "rules/secrets/randomness.h"
-#include "rules/secrets/tokens.h"
+#include "rules/secrets/reading.h"
 
 namespace interlock::rules {
 namespace {
@@ -17,7 +13,7 @@ constexpr size_t kMinValueSize = 16;
 constexpr size_t kMaxValueSize = 8192;
 
 // What a name says of its value.
-enum class Promise {
+enum class Hint {
   none,
   maybe,     // "token", "BUILD_KEY": often an id or a hash
   secret,    // "api_key", "SHOP_TOKEN"
@@ -25,8 +21,7 @@ enum class Promise {
 };
 
 bool is_visible(char c) { return c > ' ' && c < 0x7f; }
-bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
-bool in_name(char c) { return is_alnum(c) || c == '_' || c == '-'; }
+bool in_name(char c) { return is_word_character(c) || c == '-'; }
 bool in_bare_value(char c) { return is_visible(c) && !contains("\"'`\\,;&<>()[]{}", c); }
 bool in_token(char c) { return is_alnum(c) || contains("-_+/=.~", c); }
 
@@ -34,50 +29,47 @@ bool in_token(char c) { return is_alnum(c) || contains("-_+/=.~", c); }
 Strings words_of(std::string_view name) {
   Strings words(1);
   for (size_t i = 0; i < name.size(); ++i) {
-    const bool starts_word = !is_letter(name[i]) || (i > 0 && is_capital(name[i]) && !is_capital(name[i - 1]));
+    const bool starts_word = !is_letter(name[i]) || (i > 0 && is_upper(name[i]) && !is_upper(name[i - 1]));
     if (starts_word && !words.back().empty()) words.emplace_back();
     if (is_letter(name[i])) words.back() += lower(name[i]);
   }
   return words;
 }
 
-Promise promise_of(std::string_view name) {
+Hint hint_of(std::string_view name) {
   const Strings words = words_of(name);
-  const auto has_word = [&](std::initializer_list<std::string_view> choices) {
-    return std::ranges::any_of(choices, [&](std::string_view word) { return includes(words, word); });
+  const auto has_word = [&](std::string_view choices) {
+    return std::ranges::any_of(words, [&](const std::string& word) { return is_among(word, choices); });
   };
   const auto has_part = [folded = lower(name)](std::initializer_list<std::string_view> choices) {
     return std::ranges::any_of(choices, [&](std::string_view part) { return contains(folded, part); });
   };
-  if (has_part({"public", "publishable", "example", "sample", "dummy", "fake", "mock"})) return Promise::none;
-  if (has_part({"password", "passwd", "passphrase"})) return has_part({"hash"}) ? Promise::none : Promise::password;
-  if (has_part({"secret"})) return Promise::secret;
+  if (has_part({"public", "publishable", "example", "sample", "dummy", "fake", "mock"})) return Hint::none;
+  if (has_part({"password", "passwd", "passphrase"})) return has_part({"hash"}) ? Hint::none : Hint::password;
+  if (has_part({"secret"})) return Hint::secret;
   if (has_part({"token"})) {
-    if (has_word({"access", "auth", "api", "refresh"})) return Promise::secret;
+    if (has_word("access auth api refresh")) return Hint::secret;
     // Cursors, and the tokens that only tie one request to another.
     if (has_part({"cursor", "continu", "pagina", "paging", "pagetoken", "nexttoken", "csrf", "xsrf", "idempoten"}) ||
-        has_word({"page",     "next",   "prev",    "previous", "sync",     "resume",  "start",
-                  "starting", "marker", "delta",   "skip",     "scroll",   "forward", "backward",
-                  "change",   "lock",   "request", "client",   "sequence", "version"})) {
-      return Promise::none;
+        has_word("page next prev previous sync resume start starting marker delta skip scroll forward backward change "
+                 "lock request client sequence version")) {
+      return Hint::none;
     }
-    return words.size() > 1 ? Promise::secret : Promise::maybe;
+    return words.size() > 1 ? Hint::secret : Hint::maybe;
   }
   if (has_part({"key"})) {
     if (has_part({"apikey", "accesskey", "privatekey"}) ||
-        has_word({"api", "access", "private", "auth", "account", "signing", "encryption", "master", "license", "app",
-                  "client", "service", "subscription", "admin"})) {
-      return Promise::secret;
+        has_word("api access private auth account signing encryption master license app client service subscription "
+                 "admin")) {
+      return Hint::secret;
     }
-    const bool is_variable =
-        words.size() > 1 && std::ranges::none_of(name, [](char c) { return c >= 'a' && c <= 'z'; });
-    const bool is_lookup =
-        has_word({"cache", "gpg", "pgp", "pub", "site", "idempotency", "partition", "object", "host"});
-    return is_variable && has_word({"key"}) && !is_lookup ? Promise::maybe : Promise::none;
+    const bool is_variable = words.size() > 1 && std::ranges::none_of(name, is_lower);
+    const bool is_lookup = has_word("cache gpg pgp pub site idempotency partition object host");
+    return is_variable && has_word("key") && !is_lookup ? Hint::maybe : Hint::none;
   }
   // PWD alone is the shell's current folder, which is no password since it is a path.
-  if (has_word({"pass", "pwd"})) return Promise::password;
-  return has_word({"auth", "credential", "credentials"}) ? Promise::maybe : Promise::none;
+  if (has_word("pass pwd")) return Hint::password;
+  return has_word("auth credential credentials") ? Hint::maybe : Hint::none;
 }
 
 std::string_view name_of(const Cue& cue) {
@@ -93,28 +85,17 @@ bool is_reference(std::string_view value) {
   if (contains("$%<{.~@", value[0]) || contains(value, "://") || contains(value, "::")) return true;
   if (value.starts_with("arn:")) return true;
   // Base64 may start with a slash too, but seldom goes on with a word in lower case and another slash.
-  const size_t folder_end = end_of_run(value, 1, [](char c) { return c >= 'a' && c <= 'z'; });
+  const size_t folder_end = end_of_run(value, 1, is_lower);
   return (value[0] == '/' && folder_end > 2 && value.substr(folder_end).starts_with('/')) ||
          value.starts_with("/Users/");
 }
 
 // Keys that their issuer means to be published or to be harmless, and the samples of RFC 6749, RFC 7617 and jwt.io.
 bool is_published(std::string_view value) {
-  static constexpr std::string_view kStarts[] = {"pk_live_",
-                                                 "pk_test_",
-                                                 "sk_test_",
-                                                 "rk_test_",
-                                                 "2YotnFZFEjr1",
-                                                 "tGzv3JOkF0XG",
-                                                 "mF_9.B5f-4.1JqM",
-                                                 "czZCaGRSa3F0Mzp",
-                                                 "7Fjfp0ZBr1KtDRb",
-                                                 "QWxhZGRpbjpv",
-                                                 "YWxhZGRpbjpv",
-                                                 "dXNlcjpwYXNz",
-                                                 "dXNlcm5hbWU6cGFzc3dvcmQ"};
-  return std::ranges::any_of(kStarts, [&](std::string_view start) { return value.starts_with(start); }) ||
-         has_sample_claims(value);
+  constexpr std::string_view kStarts =
+      "pk_live_* pk_test_* sk_test_* rk_test_* 2YotnFZFEjr1* tGzv3JOkF0XG* mF_9.B5f-4.1JqM* czZCaGRSa3F0Mzp* "
+      "7Fjfp0ZBr1KtDRb* QWxhZGRpbjpv* YWxhZGRpbjpv* dXNlcjpwYXNz* dXNlcm5hbWU6cGFzc3dvcmQ*";
+  return is_among(value, kStarts) || has_sample_claims(value);
 }
 
 bool is_candidate(std::string_view value, size_t min_size) {
@@ -123,8 +104,7 @@ bool is_candidate(std::string_view value, size_t min_size) {
 }
 
 bool is_stock(std::string_view password) {
-  return std::ranges::any_of(std::array{"passw", "p@ssw", "$$w0rd", "secret", "test"},
-                             [folded = lower(password)](std::string_view word) { return contains(folded, word); });
+  return is_among(lower(password), "*passw* *p@ssw* *$$w0rd* *secret* *test*");
 }
 
 // What a person might choose, as against "postgres" or "password123".
@@ -132,21 +112,19 @@ bool looks_chosen(std::string_view value) {
   return std::ranges::any_of(value, is_letter) && std::ranges::any_of(value, is_digit) && !is_stock(value);
 }
 
-bool keeps_promise(Promise promise, std::string_view value, bool in_credentials) {
-  if (in_credentials && promise != Promise::maybe) {
-    const bool is_phrase = promise == Promise::password && value.size() >= kMinPhraseSize && !is_stock(value);
+bool fits_hint(Hint hint, std::string_view value, bool in_credentials) {
+  if (in_credentials && hint != Hint::maybe) {
+    const bool is_phrase = hint == Hint::password && value.size() >= kMinPhraseSize && !is_stock(value);
     return is_candidate(value, kMinPasswordSize) && (is_phrase || looks_chosen(value) || looks_random(value));
   }
-  if (promise == Promise::maybe && !in_credentials && is_hash_or_uuid(value)) return false;
-  return is_candidate(value, promise == Promise::password ? kMinPasswordSize : kMinValueSize) && looks_random(value);
+  if (hint == Hint::maybe && !in_credentials && is_hash_or_uuid(value)) return false;
+  return is_candidate(value, hint == Hint::password ? kMinPasswordSize : kMinValueSize) && looks_random(value);
 }
-
-}  // namespace
 
 Reading read_assignment(const Cue& cue) {
   const std::string_view name = name_of(cue);
-  const Promise promise = promise_of(name);
-  if (promise == Promise::none) return {};
+  const Hint hint = hint_of(name);
+  if (hint == Hint::none) return {};
   const std::string_view text = cue.text;
   // "=>" and ":=" assign too.
   size_t begin = cue.end + (cue.end < text.size() && contains("=>", text[cue.end]) ? 1 : 0);
@@ -154,7 +132,7 @@ Reading read_assignment(const Cue& cue) {
   if (text.substr(begin).starts_with("\\\"")) ++begin;
   const char quote = begin < text.size() && contains("\"'`", text[begin]) ? text[begin++] : '\0';
   // A credentials file holds no code, so brackets and ampersands there belong to the password.
-  const bool takes_marks = cue.in_credentials && promise == Promise::password;
+  const bool takes_marks = cue.in_credentials && hint == Hint::password;
   const size_t examined = end_of_run(text, begin, [&](char c) {
     if (quote != '\0') return is_visible(c) && c != quote && c != '\\';
     return in_bare_value(c) || (takes_marks && contains("&()[]{}", c));
@@ -163,13 +141,13 @@ Reading read_assignment(const Cue& cue) {
   const bool is_code = quote == '\0' && end < text.size() && contains("([<{", text[end]) && text[cue.end - 1] != '>';
   while (quote == '\0' && end > begin && text[end - 1] == '.') --end;
   const std::string_view value = text.substr(begin, end - begin);
-  if (is_code || !keeps_promise(promise, value, cue.in_credentials)) return {examined};
+  if (is_code || !fits_hint(hint, value, cue.in_credentials)) return {examined};
   const auto name_begin = static_cast<size_t>(name.data() - text.data());
   const std::string_view sign = text.substr(0, begin).substr(name_begin + name.size());
   const Assignment found{text.substr(0, name_begin), name, sign, value, quote != '\0'};
   // The output of a test run that opened a credentials file is read as one.
   if (cue.in_credentials ? is_test_result(found) : is_ordinary(found)) return {examined};
-  return {examined, Secret{begin, end, promise == Promise::password ? "password" : "secret value"}};
+  return {examined, Secret{begin, end, hint == Hint::password ? "password" : "secret value"}};
 }
 
 Reading read_authorization(const Cue& cue) {
@@ -209,9 +187,27 @@ Reading read_login(const Cue& cue) {
   // After a colon, other programs' -u has a URL, a path or an image's digest.
   const std::string_view password = login.substr(colon + 1);
   if (password.starts_with('/') || contains(login, "@sha256:")) return {end};
-  if (!keeps_promise(Promise::password, password, cue.in_credentials)) return {end};
+  if (!fits_hint(Hint::password, password, cue.in_credentials)) return {end};
   if (is_ordinary({.value = password, .quoted = true})) return {end};
   return {end, Secret{user + colon + 1, end, "password"}};
+}
+
+}  // namespace
+
+std::vector<Reader> named_readers() {
+  // The last word of the name, then "=", ":" or ">"; or a command-line option and a space.
+  constexpr std::string_view kAssignment =
+      R"((?i:key|key[_-](?:base|data)|token|secret|pass(?:word|wd|phrase)?|pwd|credentials?|auth))"
+      R"((?i:_(?:prod|production|live|staging|dev|[0-9]))?(?:\\?["']\]?)?(?:[ \t]*[:=]|>))"
+      R"(|-(?:token|password|secret|api-key) )";
+  return {
+      {kAssignment, Evidence::name, read_assignment},
+      {R"(Bearer |(?i:authorization\\?["']?[:=,] ?\\?["']?(?:basic|bearer|token) ))", Evidence::name,
+       read_authorization},
+      {R"(://[A-Za-z0-9._%+~-]*:)", Evidence::name, read_url_password},
+      // As in `curl -u user:password`. The user's name is no part of the cue, since it may be a token itself.
+      {R"( -u | --(?:proxy-)?user[ =])", Evidence::name, read_login},
+  };
 }
 
 std::vector<Secret> random_values(std::string_view text) {

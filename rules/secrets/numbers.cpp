@@ -1,6 +1,6 @@
-#include "rules/secrets/numbers.h"
-
 #include <bitset>
+
+#include "rules/secrets/reading.h"
 
 namespace interlock::rules {
 namespace {
@@ -24,11 +24,11 @@ constexpr CardRange kCardRanges[] = {
 };
 
 // Those of payment providers' manuals that have too many different digits to be told by that.
-constexpr std::string_view kTestCards[] = {
-    "378282246310005",  "371449635398431",  "378734493671000",  "30569309025904",   "38520000023237",
-    "36227206271667",   "3530111333300000", "3566002020360505", "4000056655665556", "2223003122003222",
-    "2223000048400011", "6011000990139424", "4012888888881881", "5200828282828210", "4917610000000000",
-    "5425233430109903", "4263982640269299", "374245455400126",  "4532015112830366", "6011981111111113"};
+constexpr std::string_view kTestCards =
+    "378282246310005 371449635398431 378734493671000 30569309025904 38520000023237 36227206271667 3530111333300000 "
+    "3566002020360505 4000056655665556 2223003122003222 2223000048400011 6011000990139424 4012888888881881 "
+    "5200828282828210 4917610000000000 5425233430109903 4263982640269299 374245455400126 4532015112830366 "
+    "6011981111111113";
 
 // Each country's code and the size of its IBANs.
 constexpr std::string_view kIbanSizes =
@@ -39,15 +39,10 @@ constexpr std::string_view kIbanSizes =
     "YE30";
 
 // The samples that banks and manuals print most.
-constexpr std::string_view kSampleIbans[] = {
-    "DE89370400440532013000", "GB29NWBK60161331926819",      "GB82WEST12345698765432",   "GB33BUKB20201555555555",
-    "NL91ABNA0417164300",     "FR1420041010050500013M02606", "ES9121000418450200051332", "CH9300762011623852957",
-    "BE68539007547034",       "IT60X0542811101000000123456", "AT611904300234573201",     "NO9386011117947"};
-
-template <size_t N>
-bool is_listed(const std::string_view (&list)[N], std::string_view item) {
-  return std::ranges::find(list, item) != std::end(list);
-}
+constexpr std::string_view kSampleIbans =
+    "DE89370400440532013000 GB29NWBK60161331926819 GB82WEST12345698765432 GB33BUKB20201555555555 NL91ABNA0417164300 "
+    "FR1420041010050500013M02606 ES9121000418450200051332 CH9300762011623852957 BE68539007547034 "
+    "IT60X0542811101000000123456 AT611904300234573201 NO9386011117947";
 
 bool passes_luhn(std::string_view digits) {
   int sum = 0;
@@ -70,7 +65,7 @@ bool is_test_card(std::string_view digits) {
   std::bitset<10> used;
   for (const char c : digits) used.set(c - '0');
   return used.count() <= 3 || contains(digits, "000000") || contains(digits, "1111111") ||
-         contains(digits, "1234567") || is_listed(kTestCards, digits);
+         contains(digits, "1234567") || is_among(digits, kTestCards);
 }
 
 // Whether the number is only a part of a word, a decimal, a path, an id or a row of like numbers.
@@ -78,7 +73,7 @@ bool is_part_of_more(std::string_view text, size_t begin, size_t end, char separ
   const std::string_view before = text_before(text, begin, 5);
   const std::string_view after = text.substr(end, 5);
   if (!is_word_start(text, begin) || (!before.empty() && contains("._-/+#", before.back()))) return true;
-  if (!after.empty() && (is_alnum(after[0]) || after[0] == '_')) return true;
+  if (!after.empty() && (is_word_character(after[0]))) return true;
   if (after.size() > 1 && contains(".-", after[0]) && is_alnum(after[1])) return true;
   // Letters too, for tables of hex codes.
   const auto is_group = [](std::string_view group) {
@@ -89,9 +84,7 @@ bool is_part_of_more(std::string_view text, size_t begin, size_t end, char separ
 }
 
 bool is_called_card(std::string_view before) {
-  static constexpr std::string_view kWords[] = {"card", "visa", "amex",    "credit", "debit",
-                                                "cc_",  "ccn",  "\"pan\"", "cc="};
-  return std::ranges::any_of(kWords, [&](std::string_view word) { return contains(before, word); });
+  return is_among(before, R"(*card* *visa* *amex* *credit* *debit* *cc_* *ccn* *"pan"* *cc=*)");
 }
 
 // Whether the word just before the number says that it is something else.
@@ -100,9 +93,8 @@ bool is_called_other(std::string_view before) {
   const bool is_field = before.ends_with('=') || before.ends_with("\":") || before.ends_with("':");
   before = before.substr(0, before.find_last_not_of(" \t\"'\\:=") + 1);
   if (is_field) return !before.ends_with("number");
-  static constexpr std::string_view kWords[] = {"id",   "ts",   "time",  "stamp", "_at",  "order", "tracking", "seed",
-                                                "imei", "size", "bytes", "trace", "span", "inode", "serial"};
-  return std::ranges::any_of(kWords, [&](std::string_view word) { return before.ends_with(word); });
+  return is_among(before,
+                  "*id *ts *time *stamp *_at *order *tracking *seed *imei *size *bytes *trace *span *inode *serial");
 }
 
 // One id in ten passes Luhn's check, but its neighbours in a list then fail it. In a list of cards all pass.
@@ -129,8 +121,6 @@ size_t iban_size(std::string_view country) {
   const size_t found = kIbanSizes.find(country);
   return found == kIbanSizes.npos ? 0 : parse_count(kIbanSizes.substr(found + 2, 2)).value_or(0);
 }
-
-}  // namespace
 
 Reading read_card(const Cue& cue) {
   constexpr size_t kMaxWrittenSize = 24;
@@ -163,11 +153,18 @@ Reading read_iban(const Cue& cue) {
   size_t end = cue.begin;
   for (; iban.size() < size; ++end) {
     if (end < text.size() && text[end] == ' ' && iban.size() % 4 == 0) ++end;
-    if (end >= text.size() || !(is_digit(text[end]) || (text[end] >= 'A' && text[end] <= 'Z'))) return {};
+    if (end >= text.size() || !(is_digit(text[end]) || is_upper(text[end]))) return {};
     iban += text[end];
   }
-  if ((end < text.size() && is_alnum(text[end])) || !passes_mod97(iban) || is_listed(kSampleIbans, iban)) return {};
+  if ((end < text.size() && is_alnum(text[end])) || !passes_mod97(iban) || is_among(iban, kSampleIbans)) return {};
   return {end, Secret{cue.begin, end, "bank account number", false}};
+}
+
+}  // namespace
+
+std::vector<Reader> number_readers() {
+  return {{"[2-6][0-9]{3}[ -]?[0-9]{4}[ -]?[0-9]{2,}", Evidence::checksum, read_card},
+          {"[A-Z]{2}[0-9]{2} ?[A-Z0-9]{4} ?[A-Z0-9]{4}", Evidence::checksum, read_iban}};
 }
 
 }  // namespace interlock::rules

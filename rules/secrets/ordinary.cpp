@@ -3,17 +3,12 @@
 #include <array>
 #include <utility>
 
+#include "base/text/percent.h"
 #include "rules/secrets/randomness.h"
 #include "rules/secrets/reading.h"
 
 namespace interlock::rules {
 namespace {
-
-bool has_capital(std::string_view text) {
-  return std::ranges::any_of(text, [](char c) { return c >= 'A' && c <= 'Z'; });
-}
-
-bool is_hex_digit(char c) { return is_digit(c) || (c >= 'a' && c <= 'f') || (c >= 'A' && c <= 'F'); }
 
 // "com.shop.auth:client-v2:jar:1.4.0" and "registry.example/auth:main-3f9a1c2b", whose pieces are all short.
 bool is_coordinates(const Assignment& found) {
@@ -27,7 +22,7 @@ bool is_coordinates(const Assignment& found) {
   // A short commit hash is a tag, and a UUID is not.
   if (is_hash_or_uuid(found.value)) return found.value.size() != 36;
   return contains(found.value, ':') ||
-         (!has_capital(found.value) && found.value.find_first_of("-.") != found.value.npos);
+         (std::ranges::none_of(found.value, is_upper) && found.value.find_first_of("-.") != found.value.npos);
 }
 
 // "5.0.0-beta.25", "^v0.0.0-20240101-3f9a1c2b7d4e", "2031-04-05T10:20:30Z".
@@ -47,7 +42,8 @@ bool is_version_or_date(std::string_view value) {
 
 // As debuggers, and Go's "%v", print one.
 bool is_pointer(std::string_view value) {
-  return value.starts_with("0x") && value.size() <= 18 && end_of_run(value, 2, is_hex_digit) == value.size();
+  const auto is_hex = [](char c) { return hex_value(c) >= 0; };
+  return value.starts_with("0x") && value.size() <= 18 && end_of_run(value, 2, is_hex) == value.size();
 }
 
 // As in a lock file, after the name of a package such as "auth-token".
@@ -77,7 +73,7 @@ bool is_code(const Assignment& found) {
     return true;
   }
   // A variable of the environment is given a value, and never another name.
-  if (found.sign == "=" && std::ranges::none_of(found.name, [](char c) { return c >= 'a' && c <= 'z'; })) return false;
+  if (found.sign == "=" && std::ranges::none_of(found.name, is_lower)) return false;
   return looks_like_name(found.value);
 }
 

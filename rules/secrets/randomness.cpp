@@ -1,13 +1,11 @@
 #include "rules/secrets/randomness.h"
 
 #include "base/text/percent.h"
-#include "base/text/text.h"
+#include "rules/text.h"
 
 namespace interlock::rules {
 namespace {
 
-bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
-bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
 bool is_vowel(char c) { return contains("aeiouy", lower(c)); }
 
 // The digits, "word", "Word" or "WORD" at the start of `text`, which starts with a letter or digit.
@@ -100,7 +98,7 @@ bool could_be_random(std::string_view value) {
 }
 
 bool looks_like_name(std::string_view value) {
-  if (!std::ranges::all_of(value, [](char c) { return is_alnum(c) || c == '_' || c == '.'; })) return false;
+  if (!std::ranges::all_of(value, [](char c) { return is_word_character(c) || c == '.'; })) return false;
   // Random text in one case has long runs of letters, which too often can be pronounced.
   const bool has_joints = value.find_first_of("_.") != value.npos ||
                           (std::ranges::any_of(value, is_upper) && std::ranges::any_of(value, is_lower));

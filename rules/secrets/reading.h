@@ -1,6 +1,7 @@
-// What the scanner in detect.cpp and the readers of each kind of secret tell each other.
+// What the detector in detect.cpp and the readers of each kind of secret tell each other.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -25,6 +26,26 @@ struct Reading {
   std::optional<Secret> secret;
 };
 
+// Of two findings that overlap, the one with the stronger evidence is kept.
+enum class Evidence { randomness, checksum, name, form };
+
+struct Reader {
+  std::string_view cue;  // an RE2 pattern
+  Evidence evidence;
+  std::function<Reading(const Cue&)> read;
+};
+
+// Credentials that announce themselves: tokens with an issuer's prefix, JSON web tokens and private keys.
+std::vector<Reader> token_readers();
+// Those with no form of their own, known by where they stand: after a name, in a header, in a URL.
+std::vector<Reader> named_readers();
+// Card and bank account numbers, known by their checksums.
+std::vector<Reader> number_readers();
+// Every random-looking value of a credentials file, whatever its name.
+std::vector<Secret> random_values(std::string_view text);
+// Whether it is one of the JSON web tokens that are shown wherever the format is explained.
+bool has_sample_claims(std::string_view token);
+
 // The end of the run of bytes from `at` that pass `test`.
 template <typename Test>
 size_t end_of_run(std::string_view text, size_t at, Test test) {
@@ -44,6 +65,6 @@ inline bool is_word_start(std::string_view text, size_t at) {
 }
 
 constexpr bool is_base64(char c) { return is_alnum(c) || c == '+' || c == '/'; }
-constexpr bool is_base64url(char c) { return is_alnum(c) || c == '-' || c == '_'; }
+constexpr bool is_base64url(char c) { return is_word_character(c) || c == '-'; }
 
 }  // namespace interlock::rules

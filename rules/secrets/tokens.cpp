@@ -1,9 +1,17 @@
-#include "rules/secrets/tokens.h"
-
 #include "rules/secrets/randomness.h"
+#include "rules/secrets/reading.h"
 
 namespace interlock::rules {
 namespace {
+
+struct TokenFormat {
+  std::string_view kind;
+  std::string_view prefix;  // an RE2 pattern
+  std::string_view marks;   // what the rest may hold besides letters and digits
+  size_t min_size = 0;      // of the rest
+  size_t max_size = 0;
+  std::string_view issuers;  // separated by spaces
+};
 
 constexpr size_t kLong = 4096;
 constexpr std::string_view kGitHub = "github.com githubusercontent.com";
@@ -59,14 +67,9 @@ constexpr TokenFormat kFormats[] = {
 
 // The end of the "END … KEY-----" line that starts at `at`.
 size_t end_of_footer(std::string_view text, size_t at) {
-  const size_t name_end =
-      end_of_run(text, at, [](char c) { return c == ' ' || is_digit(c) || (c >= 'A' && c <= 'Z'); });
+  const size_t name_end = end_of_run(text, at, [](char c) { return c == ' ' || is_digit(c) || is_upper(c); });
   return end_of_run(text, name_end, [](char c) { return c == '-'; });
 }
-
-}  // namespace
-
-std::span<const TokenFormat> token_formats() { return kFormats; }
 
 Reading read_token(const Cue& cue, const TokenFormat& format) {
   if (!is_word_start(cue.text, cue.begin)) return {};
@@ -76,19 +79,10 @@ Reading read_token(const Cue& cue, const TokenFormat& format) {
   while (rest.ends_with('.')) rest.remove_suffix(1);
   if (rest.size() < format.min_size || rest.size() > format.max_size || is_placeholder(rest)) return {run_end};
   // Sixteen capitals are too few to look random reliably, and prefix and size say enough.
-  const bool is_capitals = std::ranges::none_of(rest, [](char c) { return c >= 'a' && c <= 'z'; });
+  const bool is_capitals = std::ranges::none_of(rest, is_lower);
   if (rest.size() < 20 ? !is_capitals : !could_be_random(rest)) return {run_end};
 
-  Secret secret{cue.begin, cue.end + rest.size(), std::string(format.kind)};
-  for (const std::string_view issuer : split(format.issuers, ' ')) {
-    if (!issuer.empty()) secret.issuers.emplace_back(issuer);
-  }
-  return {run_end, std::move(secret)};
-}
-
-bool has_sample_claims(std::string_view token) {
-  // The subject 1234567890, and {"some":"payload"}.
-  return contains(token, ".eyJzdWIiOiIxMjM0NTY3ODkw") || contains(token, ".eyJzb21lIjoicGF5bG9hZCJ9.");
+  return {run_end, Secret{cue.begin, cue.end + rest.size(), std::string(format.kind), true, tokens(format.issuers)}};
 }
 
 Reading read_web_token(const Cue& cue) {
@@ -133,6 +127,22 @@ Reading read_private_key(const Cue& cue) {
   size_t begin = cue.begin;
   while (begin > 0 && cue.begin - begin < 5 && text[begin - 1] == '-') --begin;
   return {at, Secret{begin, end, std::string(kPrivateKey)}};
+}
+
+}  // namespace
+
+bool has_sample_claims(std::string_view token) {
+  // The subject 1234567890, and {"some":"payload"}.
+  return contains(token, ".eyJzdWIiOiIxMjM0NTY3ODkw") || contains(token, ".eyJzb21lIjoicGF5bG9hZCJ9.");
+}
+
+std::vector<Reader> token_readers() {
+  std::vector<Reader> readers = {
+      {"BEGIN (?:[A-Z0-9]+ ){0,2}PRIVATE KEY(?: BLOCK)? ?----|Private-Lines: ", Evidence::form, read_private_key},
+      {"eyJ", Evidence::form, read_web_token}};
+  for (const TokenFormat& format : kFormats)
+    readers.push_back({format.prefix, Evidence::form, [&format](const Cue& cue) { return read_token(cue, format); }});
+  return readers;
 }
 
 }  // namespace interlock::rules

@@ -180,6 +180,19 @@ std::vector<const Node*> Node::items() const {
   return result;
 }
 
+std::vector<const Node*> Node::items(std::string_view key) const {
+  const Node* list = find(key);
+  return list != nullptr ? list->items() : std::vector<const Node*>();
+}
+
+Result<void> Node::each_string(std::string_view key, const std::function<Result<void>(std::string_view)>& add) const {
+  for (const Node* item : items(key)) {
+    TRY_SET(const std::string text, item->string());
+    if (const Result<void> added = add(text); !added) return item->error(added.error().message);
+  }
+  return {};
+}
+
 Result<Strings> Node::strings() const {
   Strings result;
   for (const Node* item : items()) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -41,6 +42,8 @@ class Node {
   Result<size_t> choice(const std::vector<std::string_view>& choices) const;
   // A list's items; any other value counts as a list of one.
   std::vector<const Node*> items() const;
+  // Those under `key`; none if this table lacks it.
+  std::vector<const Node*> items(std::string_view key) const;
   Result<Strings> strings() const;
   // Dates and times become strings.
   Json json() const;
@@ -50,6 +53,16 @@ class Node {
   Result<void> read(std::string_view key, Strings& target) const;
   Result<void> read(std::string_view key, bool& target) const;
   Result<void> read(std::string_view key, int& target, int min, int max) const;
+  template <typename Enum>
+  Result<void> read_choice(std::string_view key, const std::vector<std::string_view>& choices, Enum& target) const {
+    if (const Node* node = find(key)) {
+      TRY_SET(const size_t chosen, node->choice(choices));
+      target = static_cast<Enum>(chosen);
+    }
+    return {};
+  }
+  // Calls `add` with each string under `key`, and gives its error the string's place.
+  Result<void> each_string(std::string_view key, const std::function<Result<void>(std::string_view)>& add) const;
 
   std::string place() const;  // FILE:LINE:COLUMN
   Failure error(std::string_view message) const;

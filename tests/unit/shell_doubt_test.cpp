@@ -1,5 +1,5 @@
 // What a description does not list, and the ways in which a client is sent to another host than its own.
-#include "rules/shell/descriptions/downloads.h"
+#include "rules/shell/effects/downloads.h"
 #include "tests/unit/shell_summary.h"
 
 namespace interlock::test {

@@ -38,8 +38,7 @@ class Reader {
         option(field);
       }
     }
-    std::ranges::sort(result_.spellings);
-    result_.spellings.erase(std::ranges::unique(result_.spellings).begin(), result_.spellings.end());
+    sort_unique(result_.spellings);
     return std::move(result_);
   }
 
@@ -161,7 +160,7 @@ class Reader {
   }
 
   void give(const Option& option, std::optional<Field> value) {
-    result_.spellings.insert(result_.spellings.end(), option.spellings.begin(), option.spellings.end());
+    append(result_.spellings, option.spellings);
     const bool wants = option.value == Option::Value::one || option.value == Option::Value::two;
     if (wants && !value && next_ < argv_.size()) value = argv_[next_++];
     if (option.value == Option::Value::two && next_ < argv_.size()) value = argv_[next_++];

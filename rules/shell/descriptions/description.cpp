@@ -2,8 +2,6 @@
 
 #include <map>
 
-#include "rules/shell/words/field.h"
-
 namespace interlock::rules::shell {
 namespace {
 
@@ -22,7 +20,7 @@ const std::vector<std::string_view>& effect_names() {
         "hosted configures executable addresses requirements write-out guess doubt "
         "setting sed awk query find rest no-first lists filters garbles instead alters unfamiliar opaque",
         ' ');
-    all.insert(all.end(), names_of(Act{}).begin(), names_of(Act{}).end());
+    append(all, names_of(Act{}));
     return all;
   }();
   return names;
@@ -76,7 +74,7 @@ Result<void> read_options(const Node& node, const OptionSets& sets, std::vector<
     const auto set = sets.find(entry.substr(1));
     if (set == sets.end())
       return node.error(fmt::format(R"("{}" is not among the program's "sets")", shorten(entry, 64)));
-    options.insert(options.end(), set->second.begin(), set->second.end());
+    append(options, set->second);
   }
   return {};
 }
@@ -93,7 +91,7 @@ Result<void> read_roles(const Node& node, std::vector<Role>& roles) {
   return {};
 }
 
-Result<void> read_files(const Node& node, std::vector<Named>& files) {
+Result<void> read_files(const Node& node, std::vector<NamedEffects>& files) {
   TRY_SET(const Strings entries, read_words(node));
   for (const std::string& entry : entries) {
     const size_t colon = entry.find(':');
@@ -224,9 +222,8 @@ Result<Description> read_description(const Node& table) {
 Description read_built_in(std::string_view text) {
   const auto read = [&]() -> Result<Description> {
     TRY_SET(const Node root, Node::parse(text, "a built-in description"));
-    const Node* list = root.find("program");
-    if (list == nullptr || list->items().size() != 1) return invalid("it is not one [[program]] table");
-    return read_description(*list->items().front());
+    const std::vector<const Node*> tables = root.items("program");
+    return tables.size() == 1 ? read_description(*tables[0]) : invalid("it is not one [[program]] table");
   };
   return read().value_or(Description{.does = {Effect::opaque}, .is_broken = true});
 }

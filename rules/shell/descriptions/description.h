@@ -72,7 +72,7 @@ struct Role {
 };
 
 // An entry of `files`, `settings` or `variables`.
-struct Named {
+struct NamedEffects {
   std::string name;
   Effects effects;
 };
@@ -98,12 +98,12 @@ struct Description {
   Effects does;
   Effects alone;
   std::optional<std::vector<Role>> operands;
-  std::optional<std::vector<Named>> files;
+  std::optional<std::vector<NamedEffects>> files;
   std::vector<Option> options;
   std::vector<Option> leading;
   std::optional<Unlisted> unlisted;
-  std::vector<Named> settings;
-  std::vector<Named> variables;
+  std::vector<NamedEffects> settings;
+  std::vector<NamedEffects> variables;
   std::vector<Description> commands;
   std::vector<Description> when;
   Strings implies;

@@ -6,7 +6,6 @@
 
 #include "rules/embedded.h"
 #include "rules/shell/descriptions/description.h"
-#include "rules/shell/words/field.h"
 
 namespace interlock::rules::shell {
 

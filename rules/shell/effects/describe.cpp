@@ -4,11 +4,8 @@
 #include "base/os/files.h"
 #include "base/text/path.h"
 #include "rules/shell/effects/describer.h"
-#include "rules/shell/effects/git_push.h"
 #include "rules/shell/syntax/limits.h"
-#include "rules/shell/words/addresses.h"
 #include "rules/shell/words/guesses.h"
-#include "rules/shell/words/paths.h"
 
 namespace interlock::rules::shell {
 namespace {
@@ -20,11 +17,11 @@ constexpr std::string_view kSystemFolders =
 
 }  // namespace
 
-Describer::Describer(const Description& program, const Fields& argv, const Setting& setting)
+Describer::Describer(const Description& program, const Fields& argv, const Context& context)
     : program_(program),
-      setting_(setting),
+      context_(context),
       arguments_(read_arguments(program, argv)),
-      folders_(setting.folders),
+      folders_(context.folders),
       port_(static_cast<uint16_t>(program.port)) {}
 
 Use Describer::use() {
@@ -46,9 +43,7 @@ Use Describer::use() {
       const Folders entered = enter(value, folders_);
       folders_ = effects.has(Effect::or_here) ? either(folders_, entered) : entered;
     }
-    if (!effects.has(Effect::port)) continue;
-    const uint64_t port = parse_count(value.text).value_or(0);
-    port_ = static_cast<uint16_t>(port <= UINT16_MAX ? port : 0);
+    if (effects.has(Effect::port)) port_ = port_in(value.text);
   }
   for (const Claim& claim : claims_) {
     if (use_.part.files.size() > kMaxFields * kMaxFolders) {
@@ -57,10 +52,9 @@ Use Describer::use() {
     }
     apply(claim);
   }
-  if (level.does.has(Effect::query) && setting_.input.kind != Stream::Kind::inherited) {
-    const bool written = setting_.input.kind == Stream::Kind::document || setting_.input.kind == Stream::Kind::printed;
-    apply_query(written ? setting_.input.fields.front() : Field::unknown("its input"));
-    if (setting_.input.kind == Stream::Kind::file) apply_query_file(setting_.input.fields.front());
+  if (level.does.has(Effect::query) && context_.input.kind != Stream::Kind::inherited) {
+    apply_query(context_.input.has_text() ? context_.input.fields.front() : Field::unknown("its input"));
+    if (context_.input.kind == Stream::Kind::file) apply_query_file(context_.input.fields.front());
   }
   for (const Field& operand : unclaimed_) doubt_address(operand);
   doubt_unlisted_options();
@@ -105,7 +99,7 @@ void Describer::choose_cases(const Description& parent) {
     cases_.push_back(&entry);
     use_.effects.add(entry.does);
     if (entry.operands) roles_ = &*entry.operands;
-    for (const std::string& option : entry.implies) add_once(use_.part.options, option);
+    add_each_once(use_.part.options, entry.implies);
     choose_cases(entry);
   }
 }
@@ -132,7 +126,7 @@ void Describer::claim_options() {
 void Describer::claim_operands() {
   const Fields& operands = arguments_.operands;
   if (use_.effects.has_any({Effect::module, Effect::split})) {
-    command_.insert(command_.end(), operands.begin(), operands.end());
+    append(command_, operands);
     return;
   }
   size_t next = 0;
@@ -146,7 +140,7 @@ void Describer::claim_operands() {
       claim(operands[next], effects);
     }
     if (count > 0) continue;
-    const bool piped = setting_.input.kind != Stream::Kind::inherited;
+    const bool piped = context_.input.kind != Stream::Kind::inherited;
     if (!operands.empty() && operands.back().splits && effects.uses_files()) {
       claim(operands.back(), effects);
     } else if (effects.has(Effect::or_here) || (effects.has(Effect::or_input) && !piped)) {
@@ -182,7 +176,7 @@ void Describer::claim(const Field& value, Effects effects) {
 }
 
 void Describer::add_implied_files() {
-  const std::optional<std::vector<Named>>* files = &arguments_.levels.back()->files;
+  const std::optional<std::vector<NamedEffects>>* files = &arguments_.levels.back()->files;
   for (const Description* entry : cases_) {
     if (entry->files) files = &entry->files;
   }
@@ -190,8 +184,8 @@ void Describer::add_implied_files() {
   for (const auto& [path, effects] : **files) {
     Field name = path.starts_with('$') ? Field::unknown(path) : Field{path};
     if (path.starts_with("~/"))
-      name = setting_.places.home.empty() ? Field::unknown(path) : Field{setting_.places.home + path.substr(1)};
-    const auto is_there = [&](const std::string& place) { return exists(place) || includes(setting_.changed, place); };
+      name = context_.places.home.empty() ? Field::unknown(path) : Field{context_.places.home + path.substr(1)};
+    const auto is_there = [&](const std::string& place) { return exists(place) || includes(context_.changed, place); };
     const bool needs_file = name.known() && !effects.has_any({Effect::write, Effect::remove});
     if (needs_file && std::ranges::none_of(locate(name, folders_), is_there)) continue;
     if (effects.has(Effect::addresses)) apply_addresses(name);
@@ -201,14 +195,14 @@ void Describer::add_implied_files() {
 
 void Describer::judge_destruction() {
   Effects& effects = use_.effects;
-  if (effects.has(Effect::pushes) && overwrites_default_branch(arguments_, folders_, setting_))
+  if (effects.has(Effect::pushes) && overwrites_default_branch(arguments_, folders_, context_))
     effects.add(Act::destroy);
   if (!effects.has(Effect::erases)) return;
   const auto may_name_server = [](const Claim& claim) {
     return claim.effects.has(Effect::database) && (!claim.value.known() || contains(claim.value.text, "service="));
   };
   const bool local = std::ranges::all_of(use_.part.destinations, &Destination::is_loopback) &&
-                     std::ranges::all_of(setting_.scope.relays, &Destination::is_loopback) &&
+                     std::ranges::all_of(context_.scope.relays, &Destination::is_loopback) &&
                      std::ranges::none_of(claims_, may_name_server);
   if (!local) effects.add(Act::destroy);
 }
@@ -250,7 +244,7 @@ void Describer::describe_output() {
     for (const auto& [value, role] : claims_) {
       if (!role.has_any({Effect::read, Effect::lists})) continue;
       const Strings paths = locate(value, folders_);
-      const Field name = folders_ == setting_.folders || paths.size() != 1 ? value : Field{paths.front()};
+      const Field name = folders_ == context_.folders || paths.size() != 1 ? value : Field{paths.front()};
       use_.output.fields.push_back(value.kind == Field::Kind::unknown || value.values ? value
                                                                                       : Field::beneath(name.text));
       // ls prints a folder's entries without the folder, so they are taken from here.
@@ -259,12 +253,12 @@ void Describer::describe_output() {
     }
     if (use_.output.fields.empty()) use_.output = {};
   } else if (effects.has(Effect::filters) && arguments_.unlisted.empty() && use_.part.files.empty() &&
-             setting_.input.kind == Stream::Kind::names) {
-    use_.output = setting_.input;
+             context_.input.kind == Stream::Kind::names) {
+    use_.output = context_.input;
   }
 }
 
-Use describe(const Fields& argv, const Programs& programs, const Setting& setting) {
+Use describe(const Fields& argv, const Programs& programs, const Context& context) {
   std::string name = argv.front().text;
   if (is_among(parent_path(name), kSystemFolders)) name = file_name(name);
   const bool by_path = contains(name, '/');
@@ -273,13 +267,13 @@ Use describe(const Fields& argv, const Programs& programs, const Setting& settin
 
   Use use;
   if (described == nullptr || asks_help) {
-    use = Describer(Description{.unlisted = Unlisted::open}, argv, setting).use();
+    use = Describer(Description{.unlisted = Unlisted::open}, argv, context).use();
     use.part.familiar = described != nullptr;
   } else if (described->does.has(Effect::find)) {
     use.effects = described->does;
-    describe_find(*described, argv, setting, use);
+    describe_find(*described, argv, context, use);
   } else {
-    use = Describer(*described, argv, setting).use();
+    use = Describer(*described, argv, context).use();
   }
   Part& part = use.part;
   part.program = name;
@@ -288,7 +282,7 @@ Use describe(const Fields& argv, const Programs& programs, const Setting& settin
     for (size_t i = 1; i < argv.size(); ++i) {
       const std::string& text = argv[i].text;
       if (!names_own_credentials(text.substr(0, text.find('='))) && !names_own_credentials(argv[i - 1].text))
-        add_mention(mentioned, argv[i], setting.folders);
+        add_mention(mentioned, argv[i], context.folders);
     }
     const size_t guessed = part.files.size();
     for (const FileUse& file : mentioned.files) {
@@ -300,12 +294,12 @@ Use describe(const Fields& argv, const Programs& programs, const Setting& settin
   }
   if (by_path) {
     part.familiar = false;
-    add_file(part, argv.front(), setting.folders, FileUse::Action::run);
+    add_file(part, argv.front(), context.folders, FileUse::Action::run);
     if (described == nullptr) add_once(part.acts, Act::script);
   }
   if (!part.familiar) {
     use.output = {};
-  } else if (const std::optional<Field> text = printed_by(part, argv, setting)) {
+  } else if (const std::optional<Field> text = printed_by(part, argv, context)) {
     use.output = {text->kind == Field::Kind::beneath ? Stream::Kind::names : Stream::Kind::printed, {*text}};
   }
   return use;

@@ -4,7 +4,9 @@
 #pragma once
 
 #include "rules/shell/descriptions/arguments.h"
-#include "rules/shell/descriptions/use.h"
+#include "rules/shell/effects/use.h"
+#include "rules/shell/words/addresses.h"
+#include "rules/shell/words/paths.h"
 
 namespace interlock::rules::shell {
 
@@ -12,9 +14,13 @@ namespace interlock::rules::shell {
 // exists, and may contact it if it is a URL.
 void add_mention(Part& part, Field value, const Folders& folders);
 
+// Whether `git push` with these arguments, from one of `folders`, forces or deletes the remote's default branch. A
+// branch that cannot be known may be that one.
+bool overwrites_default_branch(const Arguments& push, const Folders& folders, const Context& context);
+
 class Describer {
  public:
-  Describer(const Description& program, const Fields& argv, const Setting& setting);
+  Describer(const Description& program, const Fields& argv, const Context& context);
 
   Use use();
 
@@ -47,6 +53,9 @@ class Describer {
   bool apply_hosted(const Field& name);
   void apply_addresses(const Field& file);
   void apply_requirements(const Field& file);
+  // Each path that `file` may mean, with its text unless that cannot be read whole.
+  using Content = std::pair<std::string, std::optional<std::string>>;
+  std::vector<Content> contents_of(const Field& file) const;
   // Nothing if the line changes the file first, or it cannot be read whole.
   std::optional<std::string> text_of(const Field& file) const;
 
@@ -57,6 +66,9 @@ class Describer {
   void look_for_package(Field& package);
   void launch_input();
 
+  void use_file(const Field& name, FileUse::Action action, FileUse::Reach reach = FileUse::Reach::file) {
+    add_file(use_.part, name, folders_, action, reach);
+  }
   void apply(const Claim& claim);
   void apply_files(const Field& name, const Effects& effects);
   void apply_target(const Field& target, const Effects& effects);
@@ -74,7 +86,7 @@ class Describer {
   FileUse::Reach reach_of(const Effects& effects) const;
 
   const Description& program_;
-  const Setting& setting_;
+  const Context& context_;
   Arguments arguments_;
   Folders folders_;
   std::vector<const Description*> cases_;  // the entries of `when` that hold

@@ -5,10 +5,8 @@
 #include "base/text/path.h"
 #include "rules/shell/effects/describer.h"
 #include "rules/shell/syntax/limits.h"
-#include "rules/shell/words/addresses.h"
 #include "rules/shell/words/environment.h"
 #include "rules/shell/words/guesses.h"
-#include "rules/shell/words/paths.h"
 
 namespace interlock::rules::shell {
 namespace {
@@ -63,9 +61,9 @@ void Describer::guess_file(const Field& value) {
   // The path may follow a format, as in xml:FILE and type=local,dest=FILE.
   const size_t mark = value.start().find_last_of("=:");
   add_mention(use_.part, value, folders_);
-  add_file(use_.part, value, folders_, FileUse::Action::write);
+  use_file(value, FileUse::Action::write);
   if (mark != std::string_view::npos && looks_like_path(value.after(mark + 1)))
-    add_file(use_.part, value.after(mark + 1), folders_, FileUse::Action::write);
+    use_file(value.after(mark + 1), FileUse::Action::write);
 }
 
 // A program may fetch a URL that it is given in the place of a file, or where no operand is described.
@@ -78,11 +76,11 @@ void Describer::doubt_address(const Field& operand) {
 
 // A configuration may name any server, and a command that gets the credentials for it.
 void Describer::apply_configuration(const Field& names) {
-  const std::string& home = setting_.places.home;
+  const std::string& home = context_.places.home;
   const auto is_own = [&](const std::string& place) {
     const std::string path = resolve_path(place);
     const bool at_home = !home.empty() && path.starts_with(home + "/");
-    return !includes(setting_.changed, place) &&
+    return !includes(context_.changed, place) &&
            is_among(at_home ? "~" + path.substr(home.size()) : path, kOwnSettings);
   };
   for (const std::string& name : tokens(names.text, ":")) {
@@ -93,23 +91,23 @@ void Describer::apply_configuration(const Field& names) {
 
 void Describer::claim_variables() {
   // The nearest subcommand's entries come first.
-  const auto entry_for = [&](const std::string& key) -> const Named* {
+  const auto entry_for = [&](const std::string& key) -> const NamedEffects* {
     for (size_t i = arguments_.levels.size(); i-- > 0;) {
-      for (const Named& entry : arguments_.levels[i]->variables) {
+      for (const NamedEffects& entry : arguments_.levels[i]->variables) {
         if (is_among(key, entry.name)) return &entry;
       }
     }
     return nullptr;
   };
-  for (const auto& [name, variable] : setting_.scope.variables()) {
+  for (const auto& [name, variable] : context_.scope.variables()) {
     const std::string key = lower(name);
     // A script's own variables are usually in lower case.
     if (key == name && !variable.exported) continue;
-    const Named* entry = entry_for(key);
+    const NamedEffects* entry = entry_for(key);
     const Field value = variable.items ? joined(*variable.items) : Field::unknown("$" + name);
     const bool is_named = entry != nullptr && includes(tokens(entry->name), key);
     // A relay is a destination already, for a command whose acts use the network. An entry may give it such an act.
-    if (value.is("") || (influence_of(name) == Influence::relay && (!is_named || setting_.scope.relays.empty())))
+    if (value.is("") || (influence_of(name) == Influence::relay && (!is_named || context_.scope.relays.empty())))
       continue;
     if (entry == nullptr) {
       if (variable.exported && !is_among(key, "no_proxy host hostname") && (has_scheme(value) || names_server(name)))

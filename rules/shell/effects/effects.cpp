@@ -4,11 +4,8 @@
 #include "rules/shell/effects/text_scripts.h"
 #include "rules/shell/git/git_remote.h"
 #include "rules/shell/syntax/limits.h"
-#include "rules/shell/words/addresses.h"
 #include "rules/shell/words/environment.h"
 #include "rules/shell/words/guesses.h"
-#include "rules/shell/words/paths.h"
-#include "rules/shell/words/small_file.h"
 
 namespace interlock::rules::shell {
 namespace {
@@ -41,7 +38,6 @@ void add_mention(Part& part, Field value, const Folders& folders) {
   if (value.start().starts_with('@')) value = value.after(1);
   if (is_among(value.start(), "file://* fileb://*")) value = value.after(value.text.find("//") + 2);
   if (has_scheme(value)) return part.destinations.push_back(url_destination(value, false));
-  const auto is_file = [](const std::string& path) { return exists(path) && !is_folder(path); };
   if (value.kind == Field::Kind::beneath || std::ranges::any_of(locate(value, folders), is_file)) {
     add_file(part, value, folders, Action::read);
   }
@@ -62,7 +58,7 @@ void Describer::apply(const Claim& claim) {
   if (effects.has(Effect::requirements)) apply_requirements(value);
   if (effects.has(Effect::executable) &&
       (!value.known() || contains(value.text, '/') || std::ranges::any_of(locate(value, folders_), exists))) {
-    add_file(use_.part, value, folders_, Action::run);
+    use_file(value, Action::run);
     use_.effects.add(Act::script);
   }
   if (effects.has_any({Effect::guess, Effect::doubt}) && !guess_destination(value, false) && looks_like_path(value))
@@ -90,31 +86,26 @@ Reach Describer::reach_of(const Effects& effects) const {
 void Describer::apply_files(const Field& name, const Effects& effects) {
   const Reach reach = reach_of(effects);
   Part& part = use_.part;
-  const Folders& folders = effects.has(Effect::outside) ? setting_.folders : folders_;
+  const Folders& folders = effects.has(Effect::outside) ? context_.folders : folders_;
   if (effects.has(Effect::read)) add_file(part, name, folders, Action::read, reach);
   if (effects.has(Effect::run)) add_file(part, name, folders, Action::run);
   if (effects.has(Effect::write) || (effects.has(Effect::read) && use_.effects.has(Effect::in_place))) {
-    const Strings paths = locate(name, folders);
-    const bool plain = name.known() && paths.size() == 1 && exists(paths[0]) && !is_folder(paths[0]);
-    add_file(part, name, folders, Action::write, plain ? Reach::file : reach);
+    add_file(part, name, folders, Action::write, is_one_file(name, folders) ? Reach::file : reach);
   }
   if (effects.has(Effect::remove)) add_file(part, name, folders, Action::remove, reach);
 }
 
 // As cp does: into the target if that is a folder, else onto it.
 void Describer::apply_target(const Field& target, const Effects& effects) {
-  Part& part = use_.part;
   const Strings paths = locate(target, folders_);
-  if (use_.effects.has(Effect::prunes)) add_file(part, target, folders_, Action::remove, Reach::some);
-  if (!target.known() || paths.empty()) return add_file(part, target, folders_, Action::write, reach_of(effects));
+  if (use_.effects.has(Effect::prunes)) use_file(target, Action::remove, Reach::some);
+  if (!target.known() || paths.empty()) return use_file(target, Action::write, reach_of(effects));
   const bool into = target.text.ends_with('/') || sources_.size() != 1 || std::ranges::all_of(paths, is_folder);
   const bool may_be_folder = std::ranges::any_of(
-      paths, [&](const std::string& path) { return is_folder(path) || includes(setting_.changed, path); });
+      paths, [&](const std::string& path) { return is_folder(path) || includes(context_.changed, path); });
   for (const Field& source : sources_) {
-    const Strings origins = locate(source, folders_);
-    const bool plain = source.known() && origins.size() == 1 && exists(origins[0]) && !is_folder(origins[0]);
-    const Reach reach = plain ? Reach::file : reach_of(effects);
-    if (!into) add_file(part, target, folders_, Action::write, reach);
+    const Reach reach = is_one_file(source, folders_) ? Reach::file : reach_of(effects);
+    if (!into) use_file(target, Action::write, reach);
     if (!into && !may_be_folder) continue;
     std::string_view name = source.text;
     if (effects.has(Effect::remote)) name.remove_prefix(name.find(':') + 1);
@@ -122,9 +113,9 @@ void Describer::apply_target(const Field& target, const Effects& effects) {
     while (!effects.has(Effect::remote) && name.ends_with('/')) name.remove_suffix(1);
     name = file_name(name);
     if (!source.known() || name.empty() || name == "." || name == ".." || name.size() > kMaxNameBytes) {
-      add_file(part, target, folders_, Action::write, Reach::some);
+      use_file(target, Action::write, Reach::some);
     } else {
-      add_file(part, {join_path(target.text, name)}, folders_, Action::write, reach);
+      use_file({join_path(target.text, name)}, Action::write, reach);
     }
   }
 }
@@ -135,35 +126,34 @@ void Describer::apply_revision(const Field& value) {
   const Field name = value.after(colon + 1);
   const Strings paths = locate(name, folders_);
   if (colon == std::string_view::npos && std::ranges::none_of(paths, exists)) return;
-  add_file(use_.part, name, folders_, Action::read, std::ranges::any_of(paths, is_folder) ? Reach::some : Reach::file);
+  use_file(name, Action::read, std::ranges::any_of(paths, is_folder) ? Reach::some : Reach::file);
 }
 
 // @FILE, NAME=@FILE, NAME=<FILE, and the host's side of HOST:CONTAINER.
 void Describer::apply_embedded_file(const Field& value, const Effects& effects) {
   const std::string_view start = value.start();
-  Part& part = use_.part;
   if (effects.has(Effect::volume)) {
     const size_t colon = start.find(':');
     const Field folder = colon == start.npos ? value : Field{std::string(start.substr(0, colon))};
     if (folder.known() && !is_among(folder.text, "/* .*")) return;
-    add_file(part, folder, folders_, Action::read, Reach::some);
-    if (!value.text.ends_with(":ro")) add_file(part, folder, folders_, Action::write, Reach::some);
+    use_file(folder, Action::read, Reach::some);
+    if (!value.text.ends_with(":ro")) use_file(folder, Action::write, Reach::some);
     return;
   }
   size_t mark = effects.has(Effect::data) ? 0 : start.find_first_of("=@");
   if (mark < start.size() && start[mark] == '=' && effects.has(Effect::form)) ++mark;
   if (mark >= start.size()) {
-    if (!value.known()) add_file(part, value, folders_, Action::read);
+    if (!value.known()) use_file(value, Action::read);
     return;
   }
   if (start[mark] != '@' && (start[mark] != '<' || effects.has(Effect::data))) return;
   const Field name = value.after(mark + 1);
   if (effects.has(Effect::data) || !name.known()) {
-    if (!name.is("-")) add_file(part, name, folders_, Action::read);
+    if (!name.is("-")) use_file(name, Action::read);
     return;
   }
   for (const std::string& file : tokens(name.text.substr(0, name.text.find(';')), ",\"")) {
-    if (file != "-") add_file(part, {file}, folders_, Action::read);
+    if (file != "-") use_file({file}, Action::read);
   }
 }
 
@@ -175,9 +165,8 @@ bool Describer::apply_network(const Field& value, const Effects& effects) {
   }
   if (effects.has_any({Effect::url, Effect::link, Effect::bucket}) &&
       is_among(lower(value.start()), "file:* fileb:*")) {
-    add_file(use_.part, local_file(value), folders_, Action::read);
-    if (use_.effects.has(Effect::sends) && effects.has(Effect::url))
-      add_file(use_.part, local_file(value), folders_, Action::write);
+    use_file(local_file(value), Action::read);
+    if (use_.effects.has(Effect::sends) && effects.has(Effect::url)) use_file(local_file(value), Action::write);
     return resolved_ = true;
   }
   const size_t before = destinations.size();
@@ -227,10 +216,7 @@ bool Describer::apply_network(const Field& value, const Effects& effects) {
       return value.known() || contains(value.start(), ':');
     }
   } else if (effects.has(Effect::mail)) {
-    for (Destination& address :
-         value.known() ? destinations_in(value.text) : std::vector{unknown_destination(value.text)}) {
-      destinations.push_back(std::move(address));
-    }
+    append(destinations, value.known() ? destinations_in(value.text) : std::vector{unknown_destination(value.text)});
   }
   if (destinations.size() > before && effects.has(Effect::target)) use_.effects.add(Act::share);
   return destinations.size() > before;
@@ -239,22 +225,20 @@ bool Describer::apply_network(const Field& value, const Effects& effects) {
 void Describer::apply_git_remote(const std::optional<Field>& remote) {
   std::vector<Destination>& destinations = use_.part.destinations;
   // What an earlier part changed is not in the files yet.
-  const bool stale = std::ranges::any_of(setting_.changed, [](const std::string& path) {
+  const bool stale = std::ranges::any_of(context_.changed, [](const std::string& path) {
     return is_among(path, "*/.git */.git/config */.git/refs/remotes */.gitconfig */git/config");
   });
   if (stale || ++remotes_ > 2) return add_once(destinations, unknown_destination("a git remote"));
   resolved_ = true;
   for (const std::string& folder : folders_.empty() ? Folders{""} : folders_) {
-    for (const Destination& destination : git_destinations(remote, folder, setting_.places.home)) {
-      add_once(destinations, destination);
-    }
+    add_each_once(destinations, git_destinations(remote, folder, context_.places.home));
   }
 }
 
 void Describer::apply_script(const Field& script, const Effects& effects) {
   const ScriptEffects found = effects.has(Effect::sed) ? sed_effects(script) : awk_effects(script);
-  for (const Field& name : found.reads) add_file(use_.part, name, folders_, Action::read);
-  for (const Field& name : found.writes) add_file(use_.part, name, folders_, Action::write);
+  for (const Field& name : found.reads) use_file(name, Action::read);
+  for (const Field& name : found.writes) use_file(name, Action::write);
   for (const Field& line : found.commands) launch_line(line);
   if (found.runs_code) use_.effects.add(Act::script);
   if (found.environment) use_.effects.add(Act::environment);
@@ -263,15 +247,14 @@ void Describer::apply_script(const Field& script, const Effects& effects) {
 // curl's format may send what follows %output{FILE} or %output{>>FILE} there.
 void Describer::apply_write_out(const Field& format) {
   if (format.start().starts_with('@') || (!format.known() && format.fixed == 0))
-    return add_file(use_.part, Field::unknown("a name in curl's format"), folders_, Action::write);
+    return use_file(Field::unknown("a name in curl's format"), Action::write);
   constexpr std::string_view kMark = "%output{";
   for (size_t at = format.text.find(kMark); at != std::string::npos && use_.part.files.size() < kMaxFields;
        at = format.text.find(kMark, at)) {
     at += kMark.size() + (format.text.compare(at + kMark.size(), 2, ">>") == 0 ? 2 : 0);
     const std::string_view rest = std::string_view(format.text).substr(at, kMaxNameBytes);
     const std::string name(rest.substr(0, rest.find('}')));
-    add_file(use_.part, at + name.size() < format.start().size() ? Field{name} : Field::unknown(name), folders_,
-             Action::write);
+    use_file(at + name.size() < format.start().size() ? Field{name} : Field::unknown(name), Action::write);
   }
 }
 
@@ -284,8 +267,8 @@ void Describer::apply_query(const Field& query) {
 
 // One that is too large to read is most often a dump, and restoring that drops what is there.
 void Describer::apply_query_file(const Field& file) {
-  for (const std::string& path : file.known() ? locate(file, folders_) : Strings()) {
-    const std::optional<std::string> text = read_regular(path);
+  if (!file.known()) return;
+  for (const auto& [path, text] : contents_of(file)) {
     if (text) apply_query({*text});
     if (!text && use_.effects.has(Act::service)) use_.effects.add(Effect::erases);
   }

@@ -1,5 +1,5 @@
 // Programs that run a command for each of many names: find, xargs and parallel.
-#include "rules/shell/descriptions/use.h"
+#include "rules/shell/effects/use.h"
 #include "rules/shell/words/paths.h"
 
 namespace interlock::rules::shell {
@@ -85,7 +85,7 @@ std::vector<Launch> parallel_lines(Launch launch, std::string_view placeholder, 
 
 }  // namespace
 
-void describe_find(const Description& program, const Fields& argv, const Setting& setting, Use& use) {
+void describe_find(const Description& program, const Fields& argv, const Context& context, Use& use) {
   Part& part = use.part;
   size_t at = 1;
   const Fields roots = starting_points(argv, at);
@@ -98,12 +98,12 @@ void describe_find(const Description& program, const Fields& argv, const Setting
     if (part.options.size() < 256) add_once(part.options, word);
     if (is_among(word, "-printf -ls -exec -execdir -ok -okdir")) use.output = {};
     if (is_among(word, "-exec -execdir -ok -okdir")) {
-      add_commands(argv, at, roots, setting.folders, use);
+      add_commands(argv, at, roots, context.folders, use);
     } else if (word == "-delete") {
       for (const Field& root : roots)
-        add_file(part, root, setting.folders, FileUse::Action::remove, FileUse::Reach::some);
+        add_file(part, root, context.folders, FileUse::Action::remove, FileUse::Reach::some);
     } else if (is_among(word, "-fprint -fprint0 -fprintf -fls -files0-from") && ++at < argv.size()) {
-      add_file(part, argv[at], setting.folders,
+      add_file(part, argv[at], context.folders,
                word == "-files0-from" ? FileUse::Action::read : FileUse::Action::write);
       if (word == "-fprintf") ++at;
     } else if (const Option* primary = primary_of(program, word)) {
@@ -124,7 +124,7 @@ std::vector<Launch> with_items(Launch launch, const std::optional<Field>& placeh
   if (placeholder && !placeholder->known()) return {{.fields = {*placeholder}}};
   if (launch.kind == Launch::Kind::line) return parallel_lines(std::move(launch), mark, items);
   if (!placeholder) {
-    launch.fields.insert(launch.fields.end(), items.begin(), items.end());
+    append(launch.fields, items);
     return {launch};
   }
   std::vector<Launch> launches;

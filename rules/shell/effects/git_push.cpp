@@ -1,5 +1,5 @@
-#include "rules/shell/effects/git_push.h"
-
+// Which of a remote's branches a push would replace or delete.
+#include "rules/shell/effects/describer.h"
 #include "rules/shell/git/git_files.h"
 
 namespace interlock::rules::shell {
@@ -16,10 +16,10 @@ std::string branch_in(std::string_view reference) {
 
 class Push {
  public:
-  Push(const Arguments& arguments, const std::string& folder, const Setting& setting)
-      : arguments_(arguments), config_(read_git_config(folder, setting.places.home)) {
+  Push(const Arguments& arguments, const std::string& folder, const Context& context)
+      : arguments_(arguments), config_(read_git_config(folder, context.places.home)) {
     const auto is_changed = [&](std::string_view paths) {
-      return std::ranges::any_of(setting.changed, [&](const std::string& path) { return is_among(path, paths); });
+      return std::ranges::any_of(context.changed, [&](const std::string& path) { return is_among(path, paths); });
     };
     const bool elsewhere = given("--git-dir") || is_changed("*/.git */.git/config */.git/refs/remotes/*");
     if (!elsewhere && !is_changed("*/.git/HEAD")) current_ = git_current_branch(folder);
@@ -106,10 +106,10 @@ class Push {
 
 }  // namespace
 
-bool overwrites_default_branch(const Arguments& push, const Folders& folders, const Setting& setting) {
+bool overwrites_default_branch(const Arguments& push, const Folders& folders, const Context& context) {
   if (includes(push.spellings, "--dry-run") && !includes(push.spellings, "--no-dry-run")) return false;
   return std::ranges::any_of(folders.empty() ? Folders{""} : folders, [&](const std::string& folder) {
-    return Push(push, folder, setting).overwrites_default();
+    return Push(push, folder, context).overwrites_default();
   });
 }
 

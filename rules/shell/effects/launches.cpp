@@ -2,8 +2,6 @@
 
 #include "base/os/files.h"
 #include "rules/shell/effects/describer.h"
-#include "rules/shell/words/addresses.h"
-#include "rules/shell/words/paths.h"
 
 namespace interlock::rules::shell {
 namespace {
@@ -76,17 +74,15 @@ void Describer::launch_for_items(Launch launch) {
     if (claim.effects.has(Effect::placeholder)) placeholder = claim.value;
   }
   const bool piped = use_.part.files.empty() && !use_.effects.has(Effect::garbles);
-  for (Launch& each : with_items(std::move(launch), placeholder, piped ? setting_.input : Stream())) {
-    use_.launches.push_back(std::move(each));
-  }
+  append(use_.launches, with_items(std::move(launch), placeholder, piped ? context_.input : Stream()));
 }
 
 // Python searches the current folder first.
 void Describer::look_for_module(const std::string& name) {
   for (const std::string& path : locate({name.substr(0, name.find('.'))}, folders_)) {
     for (const char* ending : {".py", "/__main__.py", "/__init__.py"}) {
-      if (!exists(path + ending) && !includes(setting_.changed, path + ending)) continue;
-      add_file(use_.part, {path + ending}, folders_, FileUse::Action::run);
+      if (!exists(path + ending) && !includes(context_.changed, path + ending)) continue;
+      use_file({path + ending}, FileUse::Action::run);
       use_.effects.add(Act::script);
       use_.effects.add(Effect::alters);
     }

@@ -2,8 +2,6 @@
 
 #include "base/os/files.h"
 #include "rules/shell/effects/describer.h"
-#include "rules/shell/words/paths.h"
-#include "rules/shell/words/small_file.h"
 
 namespace interlock::rules::shell {
 namespace {
@@ -31,8 +29,7 @@ Strings names_in_patch(std::string_view patch) {
     }
     previous = line;
   }
-  std::ranges::sort(names);
-  names.erase(std::ranges::unique(names).begin(), names.end());
+  sort_unique(names);
   return names;
 }
 
@@ -51,13 +48,11 @@ void Describer::apply_patches() {
     if (claim.effects.has(Effect::read) && !claim.effects.has(Effect::write)) files.push_back(claim.value);
   }
   Strings patches;
-  const Stream& input = setting_.input;
+  const Stream& input = context_.input;
   if (input.kind == Stream::Kind::file) files.push_back(input.fields.front());
-  if (input.kind == Stream::Kind::document || input.kind == Stream::Kind::printed)
-    patches.push_back(input.fields.front().text);
+  if (input.has_text()) patches.push_back(input.fields.front().text);
   for (const Field& file : files) {
-    for (const std::string& path : locate(file, folders_)) {
-      const std::optional<std::string> text = read_regular(path);
+    for (const auto& [path, text] : contents_of(file)) {
       use_.part.cut_short = use_.part.cut_short || (!text && !is_descriptor(file) && !is_folder(path));
       patches.push_back(text.value_or(""));
     }
@@ -72,7 +67,7 @@ void Describer::apply_patches() {
   }
   for (const std::string& patch : patches) {
     for (const std::string& name : names_in_patch(patch))
-      add_file(use_.part, {beneath + std::string(without_leading(name, stripped))}, folders_, FileUse::Action::write);
+      use_file({beneath + std::string(without_leading(name, stripped))}, FileUse::Action::write);
   }
 }
 

@@ -1,6 +1,6 @@
 #include "base/os/files.h"
 #include "base/text/path.h"
-#include "rules/shell/descriptions/use.h"
+#include "rules/shell/effects/use.h"
 #include "rules/shell/git/git_files.h"
 #include "rules/shell/words/paths.h"
 
@@ -29,7 +29,7 @@ std::optional<Field> of_path(std::string_view program, const Field& name, const 
 
 }  // namespace
 
-std::optional<Field> printed_by(const Part& part, const Fields& argv, const Setting& setting) {
+std::optional<Field> printed_by(const Part& part, const Fields& argv, const Context& context) {
   const std::string& program = part.program;
   const Fields arguments(argv.begin() + 1, argv.end());
   if (program == "mktemp") return temporary_name(part, arguments);
@@ -39,15 +39,15 @@ std::optional<Field> printed_by(const Part& part, const Fields& argv, const Sett
     return text.text.starts_with('-') || contains(text.text, '\\') ? std::nullopt : std::optional(text);
   }
   if (arguments.size() == 1 && is_among(program, "dirname basename realpath")) {
-    return of_path(program, arguments.front(), setting.folders);
+    return of_path(program, arguments.front(), context.folders);
   }
-  if (program == "cat" && arguments.empty() && setting.input.kind == Stream::Kind::document) {
-    return setting.input.fields.front();
+  if (program == "cat" && arguments.empty() && context.input.kind == Stream::Kind::document) {
+    return context.input.fields.front();
   }
-  if (setting.folders.size() != 1) return {};
-  if (program == "pwd" && arguments.empty()) return Field{setting.folders.front()};
+  if (context.folders.size() != 1) return {};
+  if (program == "pwd" && arguments.empty()) return Field{context.folders.front()};
   if (program == "git" && arguments == Fields{{"rev-parse"}, {"--show-toplevel"}}) {
-    if (std::string top = git_top_level(setting.folders.front()); !top.empty()) return Field{std::move(top)};
+    if (std::string top = git_top_level(context.folders.front()); !top.empty()) return Field{std::move(top)};
   }
   return {};
 }

@@ -3,8 +3,6 @@
 #include "base/os/files.h"
 #include "base/text/path.h"
 #include "rules/shell/effects/describer.h"
-#include "rules/shell/words/addresses.h"
-#include "rules/shell/words/paths.h"
 #include "rules/shell/words/small_file.h"
 
 namespace interlock::rules::shell {
@@ -47,14 +45,18 @@ bool Describer::apply_hosted(const Field& name) {
   return true;
 }
 
+std::vector<Describer::Content> Describer::contents_of(const Field& file) const {
+  std::vector<Content> contents;
+  for (const std::string& path : locate(file, folders_)) contents.emplace_back(path, read_regular(path));
+  return contents;
+}
+
 std::optional<std::string> Describer::text_of(const Field& file) const {
-  const Strings paths = locate(file, folders_);
-  if (!file.known() || paths.empty()) return {};
-  std::string text;
-  for (const std::string& path : paths) {
-    const std::optional<std::string> more = read_regular(path);
-    if (!more || includes(setting_.changed, path) || contains(*more, '\0')) return {};
-    text += *more + "\n";
+  if (!file.known()) return {};
+  std::optional<std::string> text;
+  for (const auto& [path, more] : contents_of(file)) {
+    if (!more || includes(context_.changed, path) || contains(*more, '\0')) return {};
+    text = text.value_or("") + *more + "\n";
   }
   return text;
 }

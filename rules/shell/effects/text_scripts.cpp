@@ -50,7 +50,7 @@ void skip_expansion(std::string_view& text) {
     take(text, text.find(text[0] == '{' ? '}' : ')'));
     skip(text, "})");
   }
-  while (!text.empty() && (is_alnum(text[0]) || text[0] == '_')) take(text, 1);
+  while (!text.empty() && (is_word_character(text[0]))) take(text, 1);
 }
 
 // The letter of the next command, or NUL.
@@ -140,8 +140,7 @@ ScriptEffects awk_effects(const Field& script) {
   bool getting = false;   // likewise getline and "<"
   int depth = 0;
   while (!text.empty() && effects.reads.size() + effects.writes.size() + effects.commands.size() <= kMaxEffects) {
-    const std::string_view word =
-        take(text, std::ranges::find_if_not(text, [](char c) { return is_alnum(c) || c == '_'; }) - text.begin());
+    const std::string_view word = take(text, std::ranges::find_if_not(text, is_word_character) - text.begin());
     const char c = word.empty() ? take_char(text) : 'a';
     if (c == ' ' || c == '\t' || (c == '\n' && contains(",&|", previous))) continue;
     if (c == '\\') {

@@ -3,7 +3,7 @@
 #include <charconv>
 #include <span>
 
-#include "base/text/text.h"
+#include "rules/text.h"
 
 namespace interlock::rules::shell {
 namespace {
@@ -109,7 +109,7 @@ void expand(const Atoms& atoms, size_t from, size_t depth, Budget& budget, std::
     for (const Atoms& choice : group.choices) {
       if (budget.exhausted()) return;
       Atoms word(atoms.begin(), atoms.begin() + static_cast<ptrdiff_t>(open));
-      word.insert(word.end(), choice.begin(), choice.end());
+      append(word, choice);
       word.insert(word.end(), atoms.begin() + static_cast<ptrdiff_t>(open + group.end), atoms.end());
       expand(word, open, depth + 1, budget, words);
     }

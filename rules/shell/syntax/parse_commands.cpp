@@ -1,7 +1,7 @@
 #include <utility>
 
-#include "base/text/text.h"
 #include "rules/shell/syntax/parser.h"
+#include "rules/text.h"
 
 namespace interlock::rules::shell {
 namespace {
@@ -19,12 +19,9 @@ Command unwrap_single(Command command) {
   return std::move(command.children.front());
 }
 
-bool is_declaration(std::string_view program) {
-  return program == "declare" || program == "typeset" || program == "local" || program == "export" ||
-         program == "readonly";
-}
-
 }  // namespace
+
+bool is_declaration(std::string_view program) { return is_among(program, "export declare typeset local readonly"); }
 
 Script parse(std::string_view text) {
   if (text.size() > kMaxLineBytes) return {.error = "it is longer than 1 MiB", .is_past_limit = true};

@@ -1,8 +1,8 @@
 #include <utility>
 
-#include "base/text/text.h"
 #include "rules/shell/syntax/escapes.h"
 #include "rules/shell/syntax/parser.h"
+#include "rules/text.h"
 
 namespace interlock::rules::shell {
 namespace {
@@ -25,8 +25,7 @@ std::string_view bare_text(const Word& word) {
 }
 
 bool is_name(std::string_view text) {
-  return !text.empty() && !is_digit(text[0]) &&
-         std::ranges::all_of(text, [](char c) { return is_alnum(c) || c == '_'; });
+  return !text.empty() && !is_digit(text[0]) && std::ranges::all_of(text, is_word_character);
 }
 
 Parser::Level::Level(Parser& parser) : progress_(parser.progress_) {
@@ -73,7 +72,7 @@ void Parser::expect(std::string_view token) {
 std::string Parser::take_name() {
   std::string name;
   if (is_digit(peek())) return name;
-  while (is_alnum(peek()) || peek() == '_') name += text_[at_++];
+  while (is_word_character(peek())) name += text_[at_++];
   return name;
 }
 
@@ -123,7 +122,7 @@ Word Parser::word() {
       // An extended glob. Its inside may hold spaces and bars.
       take(std::string{c, '('});
       add_text(result, std::string{c, '('}, false);
-      for (Piece& piece : enclosed('(', ')', false).pieces) result.pieces.push_back(std::move(piece));
+      append(result.pieces, enclosed('(', ')', false).pieces);
       add_text(result, ")", false);
     } else {
       unquoted_piece(result);
@@ -143,7 +142,7 @@ Word Parser::pattern_word() {
   Word result;
   while (sees_word() || peek() == '(' || peek() == '|') {
     if (take("(")) {
-      for (Piece& piece : enclosed('(', ')', false).pieces) result.pieces.push_back(std::move(piece));
+      append(result.pieces, enclosed('(', ')', false).pieces);
     } else {
       unquoted_piece(result);
     }

@@ -89,6 +89,8 @@ Script parse(std::string_view text);
 
 // The word's characters, if it is nothing but unquoted text; else empty.
 std::string_view bare_text(const Word& word);
+// Whether the program is export or one of its kin, whose arguments are assignments.
+bool is_declaration(std::string_view program);
 // Whether a variable may have this name.
 bool is_name(std::string_view text);
 

@@ -56,7 +56,7 @@ std::optional<Outcome> Walker::builtin(const Call& call, Scope scope) {
   }
 
   std::optional<Act> act;
-  if (is_among(name, "export declare typeset local readonly")) {
+  if (is_declaration(name)) {
     if (operands_of(argv).empty() ? !has_option(argv, "fF") : has_option(argv, "p")) act = Act::environment;
     declare(call, scope);
   } else if (is_among(name, "read mapfile readarray getopts") ||

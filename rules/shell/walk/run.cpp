@@ -13,10 +13,10 @@ constexpr size_t kMaxChangedPaths = 256;
 constexpr size_t kSettingsFileCost = 256 << 10;
 
 void absorb(Part& part, const Part& other) {
-  part.files.insert(part.files.end(), other.files.begin(), other.files.end());
-  part.destinations.insert(part.destinations.end(), other.destinations.begin(), other.destinations.end());
-  for (const Act act : other.acts) add_once(part.acts, act);
-  for (const SecretUse& secret : other.secrets) add_once(part.secrets, secret);
+  append(part.files, other.files);
+  append(part.destinations, other.destinations);
+  add_each_once(part.acts, other.acts);
+  add_each_once(part.secrets, other.secrets);
   part.altered |= other.altered;
   part.inert &= part.files.empty() && part.acts.empty() && !part.altered;
 }
@@ -26,14 +26,12 @@ std::optional<Destination> socket_of(const Field& target) {
   if (!is_among(target.text, "/dev/tcp/* /dev/udp/*")) return {};
   const std::vector<std::string_view> names = split(target.text, '/');
   if (!target.known() || names.size() != 5) return unknown_destination(target.text);
-  const uint64_t port = parse_count(names[4]).value_or(0);
-  return Destination::of_host(names[3], static_cast<uint16_t>(port <= UINT16_MAX ? port : 0));
+  return Destination::of_host(names[3], port_in(names[4]));
 }
 
 // An argument of export and its kin that looks like an assignment is not split.
 bool is_declared(const Command& command, const Word& word) {
-  if (!is_among(bare_text(command.words.front()), "export declare typeset local readonly") || word.pieces.empty())
-    return false;
+  if (!is_declaration(bare_text(command.words.front())) || word.pieces.empty()) return false;
   const Piece& first = word.pieces.front();
   return first.kind == Piece::Kind::text && !first.quoted && contains(first.text, '=') &&
          is_name(first.text.substr(0, first.text.find_first_of("+=")));
@@ -84,10 +82,7 @@ bool may_not_start(const Command& command) {
 Outcome Walker::simple(const Command& command, Scope scope, const Stream& input) {
   Call next;
   for (const Word& word : command.words) {
-    for (Field& field :
-         is_declared(command, word) ? Fields{expander(scope).single(word)} : expander(scope).fields(word)) {
-      next.argv.push_back(std::move(field));
-    }
+    append(next.argv, is_declared(command, word) ? Fields{expander(scope).single(word)} : expander(scope).fields(word));
     if (next.argv.size() > kMaxFields) budget_.exhaust();
   }
   // A command that a limit cut short would be taken for another.
@@ -194,7 +189,7 @@ Outcome Walker::call_function(const Command& function, const Call& call, Scope s
     opaque("a function calls itself");
     return Outcome::either_way(scope);
   }
-  const Variable positional = scope.find("@") != nullptr ? *scope.find("@") : Variable();
+  const Variable positional = scope.get("@");
   apply_environment(call.environment, scope);
   scope.set("@", {call.argv.begin() + 1, call.argv.end()});
   Strings outer_locals = std::exchange(locals_, {});
@@ -223,8 +218,8 @@ Stream Walker::run_program(const Call& call, Scope scope) {
   apply_environment(call.environment, scope);
   const Field& name = call.argv.front();
   budget_.spend(scope.variable_count() * 64);
-  const Setting setting{places_, scope.folders, call.input, changed_, scope};
-  Use use = describe(call.argv, programs_, setting);
+  const Context context{places_, scope.folders, call.input, changed_, scope};
+  Use use = describe(call.argv, programs_, context);
   if (!name.known()) {
     // "$DIR/git push" is still judged as a push.
     use.part.familiar = false;
@@ -287,8 +282,7 @@ Stream Walker::launch(const Launch& launch, const Use& use, const Stream& input,
     return {};
   }
   if (input.kind != Stream::Kind::document) runs_unseen(shell + " reads its script from a pipe");
-  const bool has_text = input.kind == Stream::Kind::document || input.kind == Stream::Kind::printed;
-  return has_text ? walk_text(input.fields.front(), scope, {}, shell).output : Stream();
+  return input.has_text() ? walk_text(input.fields.front(), scope, {}, shell).output : Stream();
 }
 
 void Walker::apply_environment(const Fields& environment, Scope& scope) {
@@ -308,7 +302,7 @@ void Walker::add(Part part, const Scope& scope) {
   part.altered |= scope.altered && !part.inert && !part.program.empty();
   const auto may_connect = [](Act act) { return act <= Act::deploy || act == Act::script; };
   if (!scope.relays.empty() && (!part.familiar || std::ranges::any_of(part.acts, may_connect))) {
-    part.destinations.insert(part.destinations.end(), scope.relays.begin(), scope.relays.end());
+    append(part.destinations, scope.relays);
     add_once(part.acts, Act::connect);
   }
   note_changes(part);

@@ -109,7 +109,7 @@ void Walker::declare(const Call& call, Scope& scope) {
       assign_named(name, name, scope);
     }
     if (!name.known() || !is_name(name.text)) continue;
-    Variable variable = scope.find(name.text) != nullptr ? *scope.find(name.text) : Variable();
+    Variable variable = scope.get(name.text);
     if (scoped && !calls_.empty()) {
       add_once(locals_, name.text);
       if (equals == std::string_view::npos && flags.find_first_of("aA") == std::string::npos) variable.items = nullptr;

@@ -193,7 +193,7 @@ Outcome Walker::loop(const Command& command, const Scope& scope, const Stream& i
 Outcome Walker::each(const Command& command, Scope scope, const Stream& input) {
   Fields values;
   for (const Word& word : command.words) {
-    for (Field& value : expander(scope).fields(word)) values.push_back(std::move(value));
+    append(values, expander(scope).fields(word));
   }
   const bool countable = !values.empty() && std::ranges::all_of(values, &Field::known);
   if (values.empty() || values.size() * passes_ > kMaxLoopPasses) {

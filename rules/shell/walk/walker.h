@@ -6,7 +6,7 @@
 #include <optional>
 #include <set>
 
-#include "rules/shell/descriptions/use.h"
+#include "rules/shell/effects/use.h"
 #include "rules/shell/words/expand.h"
 
 namespace interlock::rules::shell {
@@ -25,7 +25,7 @@ struct Outcome {
 bool may_not_start(const Command& command);
 
 // For one line, on one thread.
-class Walker final : Consequences {
+class Walker final : ExpansionHandler {
  public:
   Walker(const Programs& programs, const Places& places) : programs_(programs), places_(places) {}
 
@@ -106,7 +106,7 @@ class Walker final : Consequences {
   const Places& places_;
   Budget budget_;
   std::vector<Part> parts_;
-  Strings changed_;             // see Setting
+  Strings changed_;             // see Context
   Strings disturbed_;           // paths beneath which a folder may have been removed or locked
   Stream substituted_;          // what the latest substitution prints
   std::deque<Script> scripts_;  // kept, since definitions point into them

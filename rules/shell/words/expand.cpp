@@ -35,8 +35,7 @@ bool forms_expansion(const Word& word, const Atoms& atoms) {
     const Atom& atom = atoms[i];
     if (atom.quoted || atom.text.empty()) continue;
     const Piece* before = i > 0 && !atoms[i - 1].quoted ? atoms[i - 1].expansion : nullptr;
-    const bool lengthens =
-        before != nullptr && is_name(before->source.substr(1)) && (is_alnum(atom.text[0]) || atom.text[0] == '_');
+    const bool lengthens = before != nullptr && is_name(before->source.substr(1)) && (is_word_character(atom.text[0]));
     const size_t dollar = atom.text.find('$');
     const bool opens = dollar != std::string::npos && (dollar + 1 < atom.text.size() || i + 1 < atoms.size());
     if (lengthens || opens) return std::ranges::any_of(word.pieces, has_brace);
@@ -165,7 +164,7 @@ class Expander::Builder {
 Fields Expander::fields(const Word& word) {
   Builder builder(scope_, budget_, true);
   for (const Atoms& atoms : expand_braces(word, budget_)) {
-    if (forms_expansion(word, atoms)) consequences_.opaque("braces put an expansion together");
+    if (forms_expansion(word, atoms)) handler_.opaque("braces put an expansion together");
     add(atoms, builder);
     builder.separate();
   }
@@ -191,16 +190,16 @@ void Expander::evaluate(const Field& expression) {
     const std::string held = value != nullptr ? joined(*value).text : "";
     budget_.spend(held.size());
     if (contains(held, '=') && budget_.spend(scope_.variable_count() * 64)) scope_.forget_all();
-    if (assigns) consequences_.assign(name, {Field::unknown("$" + name)}, scope_);
+    if (assigns) handler_.assign(name, {Field::unknown("$" + name)}, scope_);
   }
 }
 
 void Expander::check_subscripts(std::string_view text) {
   size_t depth = 0;
   for (size_t i = 1; i < text.size(); ++i) {
-    if (text[i] == '[' && (depth > 0 || is_alnum(text[i - 1]) || text[i - 1] == '_')) ++depth;
+    if (text[i] == '[' && (depth > 0 || is_word_character(text[i - 1]))) ++depth;
     if (depth > 0 && (text[i] == '`' || text.substr(i).starts_with("$("))) {
-      return consequences_.opaque("a subscript holds a command");
+      return handler_.opaque("a subscript holds a command");
     }
     // After a quote, the bracket may not be the closing one.
     if (depth > 0 && contains("'\"\\", text[i])) depth = text.size();
@@ -256,7 +255,7 @@ Fields Expander::value_of(const Piece& piece) {
     arithmetic(piece.operand);
     return {Field::unknown(piece.source)};
   }
-  Stream output = consequences_.substitute(piece, scope_);
+  Stream output = handler_.substitute(piece, scope_);
   if (piece.kind == Piece::Kind::process) return {{"/dev/fd/63"}};
   if (output.kind == Stream::Kind::names && (output.fields.size() == 1 || !piece.quoted)) return output.fields;
   if (output.kind != Stream::Kind::printed || !output.fields.front().known()) return {Field::unknown(piece.source)};
@@ -287,11 +286,11 @@ Fields Expander::parameter(const Piece& piece) {
   const Field operand = single(piece.operand);
   evaluate(index);
   if (operation == ":") evaluate(operand);
-  if (operation == "@P") consequences_.opaque("a variable is expanded as a prompt, which can run commands");
+  if (operation == "@P") handler_.opaque("a variable is expanded as a prompt, which can run commands");
 
   const Field unknown = Field::unknown(piece.source);
   std::optional<Fields> items = look_up(piece.text);
-  if (operation == "=" || operation == ":=") consequences_.assign(piece.text, {unknown}, scope_);
+  if (operation == "=" || operation == ":=") handler_.assign(piece.text, {unknown}, scope_);
   if (operation == "indirect" && contains(piece.source, '=')) scope_.forget_all();
   if (!items) return {unknown};
   if (piece.text == "@" || index.is("@")) return operation.empty() ? *items : Fields{unknown};

@@ -8,7 +8,7 @@
 namespace interlock::rules::shell {
 
 // What expanding a word sets off. The walker provides it.
-class Consequences {
+class ExpansionHandler {
  public:
   // Judges the command of a substitution, and says what it prints.
   virtual Stream substitute(const Piece& piece, const Scope& scope) = 0;
@@ -16,14 +16,14 @@ class Consequences {
   virtual void opaque(std::string_view reason) = 0;
 
  protected:
-  ~Consequences() = default;
+  ~ExpansionHandler() = default;
 };
 
 // Short-lived: it refers to all that it is given. Expanding may change `scope`, as ${x:=1} does.
 class Expander {
  public:
-  Expander(Scope& scope, Consequences& consequences, Budget& budget)
-      : scope_(scope), consequences_(consequences), budget_(budget) {}
+  Expander(Scope& scope, ExpansionHandler& handler, Budget& budget)
+      : scope_(scope), handler_(handler), budget_(budget) {}
 
   Fields fields(const Word& word);
   // Without braces, splitting or globs: an assignment's value or a here-document.
@@ -45,7 +45,7 @@ class Expander {
   std::optional<Fields> look_up(const std::string& name) const;
 
   Scope& scope_;
-  Consequences& consequences_;
+  ExpansionHandler& handler_;
   Budget& budget_;
 };
 

@@ -6,32 +6,15 @@ namespace interlock::rules::shell {
 
 Folders either(Folders a, const Folders& b) {
   if (a.empty() || b.empty()) return {};
-  for (const std::string& folder : b) add_once(a, folder);
+  add_each_once(a, b);
   return a.size() <= kMaxFolders ? a : Folders();
-}
-
-bool is_among(std::string_view word, std::string_view patterns) {
-  while (!patterns.empty()) {
-    const std::string_view pattern = patterns.substr(0, patterns.find(' '));
-    if (contains(pattern, '*') ? matches_wildcard(pattern, word) : pattern == word) return true;
-    patterns.remove_prefix(std::min(pattern.size() + 1, patterns.size()));
-  }
-  return false;
-}
-
-Strings tokens(std::string_view text, std::string_view separators) {
-  Strings result;
-  for (size_t at = text.find_first_not_of(separators); at != text.npos; at = text.find_first_not_of(separators, at)) {
-    at += result.emplace_back(text.substr(at, text.find_first_of(separators, at) - at)).size();
-  }
-  return result;
 }
 
 Field with_values(Field summary, const Fields& fields) {
   Strings values;
   for (const Field& field : fields) {
     if (field.values) {
-      values.insert(values.end(), field.values->begin(), field.values->end());
+      append(values, *field.values);
     } else if (field.kind != Field::Kind::unknown) {
       values.push_back(field.text);
     }

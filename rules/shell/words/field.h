@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/text/text.h"
+#include "rules/text.h"
 
 namespace interlock::rules::shell {
 
@@ -52,6 +52,8 @@ struct Stream {
   };
   Kind kind = Kind::unknown;
   Fields fields;
+
+  bool has_text() const { return kind == Kind::document || kind == Kind::printed; }
 };
 
 // The folders that a command may start in: several after a cd that may have failed, and none if it is not known.
@@ -59,10 +61,6 @@ using Folders = Strings;
 
 Folders either(Folders a, const Folders& b);
 
-// Whether `word` is among the space-separated `patterns`, in which * is a wildcard.
-bool is_among(std::string_view word, std::string_view patterns);
-// The pieces of `text` between runs of `separators`.
-Strings tokens(std::string_view text, std::string_view separators = " \t\n");
 // `summary`, which stands for all of `fields`, with what is known of them as its values.
 Field with_values(Field summary, const Fields& fields);
 // With a space between them; known only if all are.

@@ -137,7 +137,7 @@ Fields expand_glob(std::string_view pattern, const Folders& folders, bool wide, 
   const auto matches = [&](bool descends) {
     Strings all;
     for (const std::string& folder : pattern.starts_with('/') ? Folders{"/"} : folders)
-      std::ranges::move(Matcher(folder, wide, budget).matches(pattern, descends), std::back_inserter(all));
+      append(all, Matcher(folder, wide, budget).matches(pattern, descends));
     return all;
   };
   const auto summary = [&](Strings values) {

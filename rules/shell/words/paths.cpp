@@ -45,6 +45,13 @@ bool is_descriptor(const Field& name) {
   return numbered || is_among(path, "/dev/stdin /dev/stdout /dev/stderr /dev/tty");
 }
 
+bool is_file(const std::string& path) { return exists(path) && !is_folder(path); }
+
+bool is_one_file(const Field& name, const Folders& folders) {
+  const Strings paths = locate(name, folders);
+  return name.known() && paths.size() == 1 && is_file(paths[0]);
+}
+
 void add_file(Part& part, const Field& name, const Folders& folders, FileUse::Action action, FileUse::Reach reach) {
   const bool device = name.known() && is_among(name.text, "/dev/null /dev/zero /dev/random /dev/urandom");
   if (name.is("") || ((device || is_descriptor(name)) && action != FileUse::Action::remove)) return;
@@ -55,8 +62,7 @@ void add_file(Part& part, const Field& name, const Folders& folders, FileUse::Ac
   const Strings paths = locate(name, folders);
   if (paths.empty()) part.files.push_back({action, reach, shorten(name.text, kMaxPathBytes), false});
   for (const std::string& path : paths) {
-    const bool plain =
-        reach != FileUse::Reach::file && action != FileUse::Action::write && exists(path) && !is_folder(path);
+    const bool plain = reach != FileUse::Reach::file && action != FileUse::Action::write && is_file(path);
     part.files.push_back({action, plain ? FileUse::Reach::file : reach, path});
   }
   // What is deleted as "out/$NAME" is taken to lie in out/.
@@ -68,8 +74,7 @@ void add_file(Part& part, const Field& name, const Folders& folders, FileUse::Ac
     }
   }
   if (!name.values) return;
-  for (const std::string& value : *name.values)
-    std::ranges::move(locate({value}, folders), std::back_inserter(members.paths));
+  for (const std::string& value : *name.values) append(members.paths, locate({value}, folders));
   std::ranges::sort(members.paths);
   part.files[first].members = std::make_shared<const FileUse::Members>(std::move(members));
 }

@@ -13,6 +13,11 @@ Folders enter(const Field& name, const Folders& folders);
 // /dev/stdin, /dev/fd/3 and their kin, which stand for a descriptor that is already open.
 bool is_descriptor(const Field& name);
 
+// Whether something is there that is no folder.
+bool is_file(const std::string& path);
+// Whether `name` certainly means one such file.
+bool is_one_file(const Field& name, const Folders& folders);
+
 // Adds one use for each path that `name` may mean. Descriptors and /dev/null are no files, and a plain file has no
 // reach beyond itself.
 void add_file(Part& part, const Field& name, const Folders& folders, FileUse::Action action,

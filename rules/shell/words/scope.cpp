@@ -20,10 +20,7 @@ const Variable* Scope::find(const std::string& name) const {
   return found == variables_->end() ? nullptr : &found->second;
 }
 
-const Fields* Scope::value(const std::string& name) const {
-  const Variable* variable = find(name);
-  return variable != nullptr ? variable->items.get() : nullptr;
-}
+const Fields* Scope::value(const std::string& name) const { return get(name).items.get(); }
 
 void Scope::put(const std::string& name, const Variable& variable) {
   auto changed = std::make_shared<Variables>(*variables_);
@@ -32,15 +29,12 @@ void Scope::put(const std::string& name, const Variable& variable) {
 }
 
 void Scope::set(const std::string& name, Fields items) {
-  const Variable* old = find(name);
-  if ((old != nullptr && old->untracked) || is_among(name, kVolatile)) return forget(name);
-  put(name, {std::make_shared<const Fields>(std::move(items)), old != nullptr && old->exported});
+  const Variable old = get(name);
+  if (old.untracked || is_among(name, kVolatile)) return forget(name);
+  put(name, {std::make_shared<const Fields>(std::move(items)), old.exported});
 }
 
-void Scope::forget(const std::string& name) {
-  const Variable* old = find(name);
-  put(name, {nullptr, old != nullptr && old->exported, old != nullptr && old->untracked});
-}
+void Scope::forget(const std::string& name) { put(name, {nullptr, get(name).exported, get(name).untracked}); }
 
 void Scope::forget_all() {
   auto changed = std::make_shared<Variables>(*variables_);
@@ -83,12 +77,12 @@ Scope Scope::merge(const Scope& a, const Scope& b) {
   result.altered |= b.altered;
   result.wide_globs |= b.wide_globs;
   result.last_pipe |= b.last_pipe;
-  for (const Destination& relay : b.relays) add_once(result.relays, relay);
+  add_each_once(result.relays, b.relays);
   if (a.variables_ != b.variables_) {
     auto agreed = std::make_shared<Variables>(*a.variables_);
     for (const auto& entry : *b.variables_) agreed->try_emplace(entry.first);
     for (auto& [name, variable] : *agreed) {
-      const Variable other = b.find(name) != nullptr ? *b.find(name) : Variable();
+      const Variable other = b.get(name);
       if (variable != other) variable = {nullptr, false, variable.untracked || other.untracked};
     }
     result.variables_ = std::move(agreed);

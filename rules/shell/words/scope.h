@@ -24,6 +24,8 @@ class Scope {
  public:
   // The positional parameters are the items of the variable "@".
   const Variable* find(const std::string& name) const;
+  // One of which nothing is known, if there is none.
+  Variable get(const std::string& name) const { return find(name) != nullptr ? *find(name) : Variable(); }
   const Fields* value(const std::string& name) const;
   void set(const std::string& name, Fields items);
   void forget(const std::string& name);

@@ -42,7 +42,7 @@ void add_secret_variables(const Field& field, std::vector<SecretUse>& secrets) {
   const std::string_view text = field.text;
   for (size_t at = text.find('$', field.fixed); at != text.npos; at = text.find('$', at + 1)) {
     const std::string_view rest = text.substr(at + (text.substr(at).starts_with("${") ? 2 : 1));
-    const auto end = std::ranges::find_if(rest, [](char c) { return !is_alnum(c) && c != '_'; });
+    const auto end = std::ranges::find_if_not(rest, is_word_character);
     const std::string name(rest.begin(), end);
     const Strings words = tokens(name, "_");
     if (!is_secret_name(words)) continue;

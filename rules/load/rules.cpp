@@ -1,8 +1,8 @@
-#include "rules/policy/rule.h"
-
 #include <cstdlib>
+#include <set>
 
 #include "model/people/roster.h"
+#include "rules/load/tables.h"
 
 namespace interlock::rules {
 namespace {
@@ -10,18 +10,12 @@ namespace {
 constexpr size_t kMaxIdBytes = 80;
 constexpr int kMaxApprovals = 16;
 
-// Calls `add` with each string under `key`, and gives its error the string's place.
-template <typename Add>
-Result<void> each_string(const Node& table, std::string_view key, Add add) {
-  const Node* list = table.find(key);
-  if (list == nullptr) return {};
-  // It would read as "no condition", and so match everything.
-  if (list->items().empty()) return list->error(fmt::format("\"{}\" is empty; give it a value, or remove it", key));
-  for (const Node* item : list->items()) {
-    TRY_SET(const std::string text, item->string());
-    if (const Result<void> added = add(text); !added) return item->error(added.error().message);
-  }
-  return {};
+// An empty list would read as "no condition", and so match everything.
+Result<void> each_string(const Node& table, std::string_view key,
+                         const std::function<Result<void>(std::string_view)>& add) {
+  if (const Node* list = table.find(key); list != nullptr && list->items().empty())
+    return list->error(fmt::format("\"{}\" is empty; give it a value, or remove it", key));
+  return table.each_string(key, add);
 }
 
 Result<void> read_names(const Node& table, std::string_view key, Strings& names) {
@@ -32,17 +26,15 @@ Result<void> read_names(const Node& table, std::string_view key, Strings& names)
   });
 }
 
-Result<void> add_destination(std::string_view text, const RuleContext& context, DestinationSet& set) {
+Result<void> add_destination(std::string_view text, const Policy& policy, DestinationSet& set) {
   text = trim(text);
   const bool excluding = text.starts_with('!');
   text.remove_prefix(excluding ? 1 : 0);
   std::vector<DestinationPattern>& list = excluding ? set.excluded : set.included;
   if (text == "<trusted>" || text == "<packages>") {
-    const auto& named = text == "<trusted>" ? context.trusted : context.packages;
-    list.insert(list.end(), named.begin(), named.end());
+    append(list, text == "<trusted>" ? policy.network.trusted : policy.network.packages);
   } else {
-    TRY_SET(DestinationPattern pattern, DestinationPattern::parse(text));
-    list.push_back(std::move(pattern));
+    TRY_SET(list.emplace_back(), DestinationPattern::parse(text));
   }
   set.given = set.given || !excluding;
   return {};
@@ -88,19 +80,16 @@ Result<void> read_argument_conditions(const Node& table, Rule& rule) {
       rule.bounds.push_back({entry.key(), std::strtod(entry.json().dump().c_str(), nullptr), key == "over"});
     }
   }
-  if (const Node* sql = table.find("sql")) {
-    // Most calls hold text that is no SQL at all, which would count as a change.
-    if (rule.tools.empty()) return sql->error(R"("sql" needs a "tool" too, which says whose arguments are SQL)");
-    TRY_SET(const size_t effect, sql->choice({"read", "change", "destroy"}));
-    rule.sql = static_cast<SqlEffect>(effect);
-  }
+  // Most calls hold text that is no SQL at all, which would count as a change.
+  if (const Node* sql = table.find("sql"); sql != nullptr && rule.tools.empty())
+    return sql->error(R"("sql" needs a "tool" too, which says whose arguments are SQL)");
+  if (table.find("sql") != nullptr) TRY(table.read_choice("sql", {"read", "change", "destroy"}, rule.sql.emplace()));
   return {};
 }
 
-Result<void> read_part_conditions(const Node& table, const RuleContext& context, Rule& rule) {
+Result<void> read_part_conditions(const Node& table, const Policy& policy, Rule& rule) {
   TRY(each_string(table, "command", [&](std::string_view text) -> Result<void> {
-    TRY_SET(CommandPattern pattern, CommandPattern::parse(text, context.programs));
-    rule.commands.push_back(std::move(pattern));
+    TRY_SET(rule.commands.emplace_back(), CommandPattern::parse(text, policy.programs));
     return {};
   }));
   TRY(each_string(table, "does", [&](std::string_view text) -> Result<void> {
@@ -114,9 +103,9 @@ Result<void> read_part_conditions(const Node& table, const RuleContext& context,
   TRY(each_string(table, "deletes", [&](std::string_view glob) { return rule.deletes.add(glob); }));
   TRY(table.read("sweeps", rule.sweeps));
   TRY(each_string(table, "destination",
-                  [&](std::string_view text) { return add_destination(text, context, rule.destinations); }));
+                  [&](std::string_view text) { return add_destination(text, policy, rule.destinations); }));
   if (table.find("destination") != nullptr && !rule.destinations.given) {
-    TRY(add_destination("*", context, rule.destinations));  // exclusions alone mean "all but these"
+    TRY(add_destination("*", policy, rule.destinations));  // exclusions alone mean "all but these"
   }
   return {};
 }
@@ -162,9 +151,7 @@ Result<void> read_quota(const Node& table, Rule& rule) {
   }
   Quota& quota = rule.after.emplace();
   TRY(after->read("calls", quota.calls, 1, 1'000'000));
-  TRY_SET(const size_t per, after->find("per")->choice({"session", "minute"}));
-  quota.per_minute = per == 1;
-  return {};
+  return after->read_choice("per", {"session", "minute"}, quota.per_minute);
 }
 
 Result<void> read_quorum(const Node& table, Quorum& quorum) {
@@ -185,10 +172,7 @@ Result<void> read_effects(const Node& table, Rule& rule) {
   TRY(table.read("untrusted", rule.scores.untrusted, 0, 100));
   TRY(table.read("egress", rule.scores.egress, 0, 100));
   TRY(table.read("impact", rule.scores.impact, 0, 100));
-  if (const Node* verdict = table.find("verdict")) {
-    TRY_SET(const size_t choice, verdict->choice(verdict_names()));
-    rule.verdict = static_cast<Verdict>(choice);
-  }
+  if (table.find("verdict") != nullptr) TRY(table.read_choice("verdict", verdict_names(), rule.verdict.emplace()));
   TRY(read_quorum(table, rule.quorum));
   TRY(table.read("grants", rule.grants));
   TRY(table.read("always", rule.always));
@@ -203,9 +187,7 @@ Result<void> read_effects(const Node& table, Rule& rule) {
 
 Result<void> read_examples(const Node& table, Rule& rule) {
   for (const std::string_view key : {"matches", "not_matches"}) {
-    const Node* list = table.find(key);
-    if (list == nullptr) continue;
-    for (const Node* item : list->items()) {
+    for (const Node* item : table.items(key)) {
       const bool is_request = item->is_table() && item->find("request") != nullptr;
       if (item->is_table() && !is_request) TRY(item->allow_keys({"tool", "args", "shell", "agent", "confined"}));
       TRY_SET(ToolCall call, is_request ? parse_request(*item) : parse_call(*item));
@@ -225,9 +207,7 @@ Result<void> read_id(const Node& table, Rule& rule) {
   return {};
 }
 
-}  // namespace
-
-Result<Rule> parse_rule(const Node& table, const RuleContext& context) {
+Result<Rule> read_rule(const Node& table, const Policy& policy) {
   // clang-format off
   TRY(table.allow_keys({
       "id", "why", "enabled", "matches", "not_matches",
@@ -246,11 +226,24 @@ Result<Rule> parse_rule(const Node& table, const RuleContext& context) {
   TRY(read_names(table, "tool", rule.tools));
   if (table.find("confined") != nullptr) TRY(table.read("confined", rule.confined.emplace()));
   TRY(read_argument_conditions(table, rule));
-  TRY(read_part_conditions(table, context, rule));
+  TRY(read_part_conditions(table, policy, rule));
   TRY(read_request_conditions(table, rule));
   TRY(read_quota(table, rule));
   TRY(read_examples(table, rule));
   return rule;
+}
+
+}  // namespace
+
+Result<std::vector<Rule>> read_rule_tables(const Node& document, const Policy& policy) {
+  std::vector<Rule> rules;
+  std::set<std::string> seen;
+  for (const Node* table : document.items("rule")) {
+    TRY_SET(rules.emplace_back(), read_rule(*table, policy));
+    const std::string& id = rules.back().id;
+    if (!seen.insert(id).second) return table->find("id")->error(fmt::format("another rule has the id \"{}\"", id));
+  }
+  return rules;
 }
 
 Result<ToolCall> parse_call(const Node& node) {

@@ -12,7 +12,7 @@ namespace interlock::rules::shell {
 constexpr std::string_view kSomeHead = "/.git/HEAD";
 
 // The circumstances of a command.
-struct Setting {
+struct Context {
   const Places& places;
   Folders folders;
   Stream input;
@@ -42,13 +42,13 @@ struct Use {
 };
 
 // `argv` starts with a known program.
-Use describe(const Fields& argv, const Programs& programs, const Setting& setting);
+Use describe(const Fields& argv, const Programs& programs, const Context& context);
 
 // The same for find, whose arguments are an expression. Adds to `use`.
-void describe_find(const Description& program, const Fields& argv, const Setting& setting, Use& use);
+void describe_find(const Description& program, const Fields& argv, const Context& context, Use& use);
 
 // What a few programs that are often substituted, such as pwd and mktemp, would print.
-std::optional<Field> printed_by(const Part& part, const Fields& argv, const Setting& setting);
+std::optional<Field> printed_by(const Part& part, const Fields& argv, const Context& context);
 
 // The commands that xargs or parallel makes of `launch`, given the names in `input`.
 std::vector<Launch> with_items(Launch launch, const std::optional<Field>& placeholder, const Stream& input);

@@ -1,4 +1,4 @@
-#include "rules/shell/descriptions/downloads.h"
+#include "rules/shell/effects/downloads.h"
 
 #include <climits>
 
@@ -6,7 +6,7 @@
 #include "base/text/path.h"
 #include "base/text/percent.h"
 #include "rules/shell/descriptions/description.h"
-#include "rules/shell/words/field.h"
+#include "rules/shell/words/paths.h"
 #include "rules/shell/words/small_file.h"
 
 namespace interlock::rules::shell {
@@ -14,10 +14,6 @@ namespace {
 
 constexpr size_t kMaxManifests = 256;
 constexpr size_t kManifestBytes = 8 << 10;  // a larger one counts as several
-
-bool matches_any(const Strings& patterns, std::string_view text) {
-  return std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches_wildcard(pattern, text); });
-}
 
 bool is_plainly_local(std::string_view text) {
   return text.starts_with('.') || text.starts_with('/') || text.starts_with("file:");
@@ -73,8 +69,7 @@ bool may_have_hook(const std::string& path, const Description& program, size_t& 
     const bool each = entry.ends_with("/*");
     const std::string place = join_path(folder, entry.substr(0, entry.size() - (each ? 2 : 0)));
     // Another pattern, or an archive.
-    if (place.find_first_of("*?{[~", folder.size()) != std::string::npos || (exists(place) && !is_folder(place)))
-      return true;
+    if (place.find_first_of("*?{[~", folder.size()) != std::string::npos || is_file(place)) return true;
     const Strings names = each ? list_folder(place, kMaxManifests + 1) : Strings{"."};
     if (names.size() > kMaxManifests ||
         std::ranges::any_of(names, [&](const std::string& name) { return has_hook(join_path(place, name)); }))
