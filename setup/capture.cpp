@@ -5,8 +5,6 @@
 
 #include <csignal>
 
-#include "adapters/hooks/exchange.h"
-
 namespace interlock::setup {
 namespace {
 
@@ -33,7 +31,7 @@ bool is_flooded(const Fd& file) { return ::lseek(file.get(), 0, SEEK_CUR) > stat
 }  // namespace
 
 Result<Capture> Capture::start(const std::string& line, const std::string& folder, std::string_view input,
-                               const Strings& variables, Millis patience) {
+                               const Strings& variables, Millis timeout) {
   TRY_SET(const Fd in, memory_file(input));
   TRY_SET(Fd out, memory_file());
   TRY_SET(Fd err, memory_file());
@@ -47,7 +45,7 @@ Result<Capture> Capture::start(const std::string& line, const std::string& folde
   const std::string shell = exists("/bin/bash") ? "/bin/bash" : "/bin/sh";
   const std::string script = fmt::format("cd {} || exit\n{}", shell_quote(folder), line);
   TRY_SET(Child child, Child::start({{shell, "-c", script}, environment, {in.get(), out.get(), err.get()}}));
-  return Capture(std::move(child), std::move(out), std::move(err), hooks::elapsed() + patience);
+  return Capture(std::move(child), std::move(out), std::move(err), monotonic_clock() + timeout);
 }
 
 Capture::~Capture() {
@@ -55,7 +53,7 @@ Capture::~Capture() {
 }
 
 Captured Capture::finish() {
-  while (!child_.has_ended() && hooks::elapsed() < deadline_ && !is_flooded(out_) && !is_flooded(err_)) {
+  while (!child_.has_ended() && monotonic_clock() < deadline_ && !is_flooded(out_) && !is_flooded(err_)) {
     ::usleep(kPollMicros);
   }
   const std::optional<int> code = child_.has_ended() ? std::optional(child_.wait()) : std::nullopt;

@@ -20,7 +20,7 @@ class Capture {
  public:
   // `variables` are NAME=VALUE, in place of or beside our own.
   static Result<Capture> start(const std::string& line, const std::string& folder, std::string_view input,
-                               const Strings& variables, Millis patience);
+                               const Strings& variables, Millis timeout);
   Capture(Capture&&) = default;
   ~Capture();
 

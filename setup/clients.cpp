@@ -4,7 +4,6 @@
 
 #include <cerrno>
 
-#include "adapters/hooks/names.h"
 #include "base/os/files.h"
 #include "base/os/process.h"
 #include "base/text/path.h"
@@ -17,7 +16,7 @@ constexpr size_t kMaxSettingsBytes = 16 << 20;
 std::string server_file_of(hooks::Host host, const std::string& folder) {
   switch (host) {
     case hooks::Host::claude:
-      return (hooks::variable("CLAUDE_CONFIG_DIR").empty() ? parent_path(folder) : folder) + "/.claude.json";
+      return (environment_variable("CLAUDE_CONFIG_DIR").empty() ? parent_path(folder) : folder) + "/.claude.json";
     case hooks::Host::gemini: return folder + "/settings.json";
     case hooks::Host::cursor: return folder + "/mcp.json";
     case hooks::Host::copilot: return folder + "/mcp-config.json";
@@ -73,18 +72,18 @@ void add_if_ours(const Node& handler, InstalledHook hook, std::vector<InstalledH
 std::vector<Client> known_clients() {
   std::vector<Client> clients;
   for (const hooks::Host host : hooks::kHosts) {
-    const hooks::Setup setup = hooks::setup_for({.host = host}, "", hooks::variable);
+    const hooks::HostConfig hook_config = hooks::host_config({.host = host}, "");
     const auto is_on_path = [](const std::string& program) { return !find_program(program).empty(); };
     clients.push_back({std::string(name_of(host)),
-                       setup.title,
-                       is_folder(setup.folder) || std::ranges::any_of(setup.programs, is_on_path),
+                       hook_config.title,
+                       is_folder(hook_config.folder) || std::ranges::any_of(hook_config.programs, is_on_path),
                        host,
-                       normal_path(join_path(current_folder(), setup.file)),
-                       server_file_of(host, normal_path(join_path(current_folder(), setup.folder))),
+                       normal_path(join_path(current_folder(), hook_config.file)),
+                       server_file_of(host, normal_path(join_path(current_folder(), hook_config.folder))),
                        {"mcpServers"}});
   }
-  const std::string home = hooks::variable("HOME");
-  std::string config = hooks::variable("XDG_CONFIG_HOME");
+  const std::string home = environment_variable("HOME");
+  std::string config = environment_variable("XDG_CONFIG_HOME");
   if (!config.starts_with('/')) config = home + "/.config";
   clients.push_back(
       without_hooks("claude-desktop", "Claude Desktop", config + "/Claude/claude_desktop_config.json", "mcpServers"));
@@ -117,11 +116,11 @@ std::vector<InstalledHook> hooks_in(const JsonText& settings) {
   std::vector<InstalledHook> found;
   for (const Node& event : settings.at({"hooks"}).children) {
     for (const Node& entry : event.children) {
-      const Place place = {"hooks", event.key, entry.key};
+      const JsonPath place = {"hooks", event.key, entry.key};
       const std::string& matcher = entry["matcher"].text;
       add_if_ours(entry, {event.key, place, "", matcher}, found);
       for (const Node& handler : entry["hooks"].children) {
-        add_if_ours(handler, {event.key, beneath(beneath(place, "hooks"), handler.key), "", matcher}, found);
+        add_if_ours(handler, {event.key, child_path(child_path(place, "hooks"), handler.key), "", matcher}, found);
       }
     }
   }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "adapters/hooks/setup.h"
+#include "adapters/hooks/host_config.h"
 #include "setup/json_text.h"
 
 namespace interlock::setup {
@@ -17,7 +17,7 @@ struct Client {
   std::optional<hooks::Host> host;  // if it can have a hook
   std::string hook_file;
   std::string server_file;  // empty if its MCP servers are not kept in JSON
-  Place servers;
+  JsonPath servers;
 };
 
 std::vector<Client> known_clients();
@@ -29,7 +29,7 @@ Result<JsonText> load_settings(const std::string& path);
 
 struct InstalledHook {
   std::string event;
-  Place place;  // of the object that holds the command
+  JsonPath place;  // of the object that holds the command
   std::string command;
   std::string matcher;
   std::optional<int64_t> timeout;  // in the host's own unit

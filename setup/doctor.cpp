@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-#include "adapters/hooks/notes.h"
+#include "adapters/hooks/session_store.h"
 #include "audit/witness/alarms.h"
 #include "audit/witness/status.h"
 #include "base/text/path.h"
@@ -17,7 +17,7 @@
 namespace interlock::setup {
 namespace {
 
-constexpr timeval kConsolePatience = {.tv_sec = 10};
+constexpr timeval kConsoleTimeout = {.tv_sec = 10};
 constexpr size_t kMaxPageBytes = 1 << 20;
 
 void examine_policy(Examination& exam) {
@@ -42,8 +42,7 @@ void examine_policy(Examination& exam) {
 }
 
 void examine_judging(Examination& exam) {
-  const Result<Json> decision =
-      exam.call("check", Json::object({{"tool", "shell"}, {"args", Json::object({{"command", kHarmlessLine}})}}));
+  const Result<Json> decision = exam.check(kHarmlessLine);
   if (!decision && ::access(exam.home.agent_socket().c_str(), W_OK) != 0) {
     return exam.fail("daemon", "it does not serve this user",
                      "join its --agent-group (interlock, for the system's unit), then log in again");
@@ -107,7 +106,7 @@ void examine_witnesses(Examination& exam) {
 void examine_keys(Examination& exam) {
   const uid_t user = ::geteuid();
   Strings exposed;
-  const Json people = call_in_time(exam.home.operator_socket(), "approvers.list").value_or(Json());
+  const Json people = call_with_timeout(exam.home.operator_socket(), "approvers.list").value_or(Json());
   for (const Json& one : people.items()) {
     const Approver person = codec::read<Approver>(one);
     const auto is_usable = [&](const ApproverKey& key) { return person.is_exposed(key, user); };
@@ -132,7 +131,7 @@ Result<std::string> front_page(const Endpoint& endpoint) {
   const bool is_six = endpoint.host.text().starts_with('[');
   const Fd socket(::socket(is_six ? AF_INET6 : AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   for (const int limit : {SO_RCVTIMEO, SO_SNDTIMEO}) {
-    ::setsockopt(socket.get(), SOL_SOCKET, limit, &kConsolePatience, sizeof(kConsolePatience));
+    ::setsockopt(socket.get(), SOL_SOCKET, limit, &kConsoleTimeout, sizeof(kConsoleTimeout));
   }
   const int connected = is_six ? ::connect(socket.get(), reinterpret_cast<sockaddr*>(&six), sizeof(six))
                                : ::connect(socket.get(), reinterpret_cast<sockaddr*>(&four), sizeof(four));
@@ -145,27 +144,15 @@ Result<std::string> front_page(const Endpoint& endpoint) {
 
 }  // namespace
 
-void Examination::pass(std::string check, std::string text) {
-  findings.push_back({std::move(check), Finding::Level::ok, std::move(text)});
-}
-
-void Examination::fail(std::string check, std::string text, std::string fix) {
-  findings.push_back({std::move(check), Finding::Level::failed, std::move(text), std::move(fix)});
-}
-
-void Examination::skip(std::string check, std::string why) {
-  findings.push_back({std::move(check), Finding::Level::untested, std::move(why)});
-}
-
-void Examination::gap(std::string check, std::string text, std::string fix) {
-  findings.push_back({std::move(check), Finding::Level::uncovered, std::move(text), std::move(fix)});
-}
-
 Result<Json> Examination::call(std::string_view method, Json params) const {
   if (params["session"].is_null()) params.set("session", session).set("cwd", workspace());
-  TRY_SET(Json decision, call_in_time(home.agent_socket(), method, std::move(params)));
+  TRY_SET(Json decision, call_with_timeout(home.agent_socket(), method, std::move(params)));
   if (decision["verdict"] == Json("ask")) withdraw(decision["approval"].string());
   return decision;
+}
+
+Result<Json> Examination::check(std::string_view shell_line) const {
+  return call("check", Json::object({{"tool", "shell"}, {"args", Json::object({{"command", shell_line}})}}));
 }
 
 Result<Json> Examination::exec(Json params) const {
@@ -175,7 +162,7 @@ Result<Json> Examination::exec(Json params) const {
 
 void Examination::withdraw(const std::string& approval) const {
   // If this fails, so does every other call, and the request expires.
-  std::ignore = call_in_time(home.agent_socket(), "withdraw", Json::object({{"approval", approval}}));
+  std::ignore = call_with_timeout(home.agent_socket(), "withdraw", Json::object({{"approval", approval}}));
 }
 
 void examine_daemon(Examination& exam) {
@@ -233,7 +220,7 @@ Result<std::vector<Finding>> examine(const Home& home, const std::function<Resul
   examine_console(exam);
   examine_clients(exam);
   const auto end = [&](const std::string& session) {
-    std::ignore = call_in_time(home.agent_socket(), "end", Json::object({{"session", session}}));
+    std::ignore = call_with_timeout(home.agent_socket(), "end", Json::object({{"session", session}}));
   };
   if (exam.has_daemon()) end(exam.session);
   if (exam.lacks_grant) end(exam.storage_session());

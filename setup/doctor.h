@@ -33,6 +33,8 @@ struct Finding {
 Result<std::vector<Finding>> examine(const Home& home, const std::function<Result<Json>()>& verify);
 
 struct Examination {
+  using Level = Finding::Level;
+
   Home home;
   Json state;  // from read_state
   std::string session;
@@ -45,13 +47,18 @@ struct Examination {
   std::string workspace() const { return scratch + "/workspace"; }
   bool has_daemon() const { return state["daemon"] == Json("running") || state["daemon"] == Json("closed"); }
 
-  void pass(std::string check, std::string text);
-  void fail(std::string check, std::string text, std::string fix);
-  void skip(std::string check, std::string why);
-  void gap(std::string check, std::string text, std::string fix = "");
+  void pass(const std::string& name, const std::string& text) { findings.push_back({name, Level::ok, text}); }
+  void skip(const std::string& name, const std::string& why) { findings.push_back({name, Level::untested, why}); }
+  void fail(const std::string& name, const std::string& text, const std::string& fix) {
+    findings.push_back({name, Level::failed, text, fix});
+  }
+  void gap(const std::string& name, const std::string& text, const std::string& fix = "") {
+    findings.push_back({name, Level::uncovered, text, fix});
+  }
 
   // A call on the agent's socket, in our session. If it is held, its request is withdrawn.
   Result<Json> call(std::string_view method, Json params) const;
+  Result<Json> check(std::string_view shell_line) const;
   // In the workspace; or, for an agent that lacks the grant, in its storage, where nothing is written.
   Result<Json> exec(Json params) const;
   void withdraw(const std::string& approval) const;

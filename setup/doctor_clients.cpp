@@ -1,6 +1,5 @@
 // Each agent's settings, and a trial of the very command that they name.
 
-#include "adapters/hooks/names.h"
 #include "audit/read/snapshot.h"
 #include "base/os/process.h"
 #include "setup/capture.h"
@@ -10,7 +9,7 @@
 namespace interlock::setup {
 namespace {
 
-constexpr Millis kHookPatience = 40 * kSecond;
+constexpr Millis kHookTimeout = 40 * kSecond;
 constexpr const char* kReinstall = "take Interlock's entries out of that file, and run `interlock init`";
 
 struct Dialect {
@@ -42,9 +41,9 @@ Json trial_event(const Examination& exam, hooks::Host host, std::string_view lin
 }
 
 Result<Captured> run_in_workspace(const Examination& exam, const std::string& line, std::string_view input) {
-  TRY_SET(Capture capture, Capture::start(line, exam.workspace(), input, {}, kHookPatience));
+  TRY_SET(Capture capture, Capture::start(line, exam.workspace(), input, {}, kHookTimeout));
   Captured done = capture.finish();
-  if (!done.code) return unavailable("it did not finish in {}", format_duration(kHookPatience));
+  if (!done.code) return unavailable("it did not finish in {}", format_duration(kHookTimeout));
   return done;
 }
 
@@ -68,13 +67,14 @@ Result<bool> lets_pass(const Examination& exam, hooks::Host host, const std::str
 }
 
 // How many decisions our session got after that record, if this user can read the log.
-Result<int64_t> decisions_after(const Examination& exam, int64_t record) {
+Result<int64_t> decisions_after(const Examination& exam, int64_t index) {
   TRY_SET(const audit::Snapshot log, audit::Snapshot::open(exam.home.path));
   int64_t count = 0;
-  TRY(log.records().each(record + 1, [&](int64_t, const std::string& bytes) -> Result<bool> {
-    const record::Record later = record::parse(bytes).value_or(record::Record());
-    if (!later.is<record::Decision>() || later.subject().session != exam.session) return true;
-    if (later.verdict() == Verdict::ask) exam.withdraw(later.approval());
+  TRY(log.records().each(index + 1, [&](int64_t, const std::string& bytes) -> Result<bool> {
+    const Result<audit::StoredRecord> stored = audit::StoredRecord::parse(bytes);
+    const auto* decision = stored ? stored->as<record::Decision>() : nullptr;
+    if (decision == nullptr || decision->subject.session != exam.session) return true;
+    if (decision->verdict == Verdict::ask) exam.withdraw(decision->approval);
     ++count;
     return true;
   }));
@@ -83,12 +83,8 @@ Result<int64_t> decisions_after(const Examination& exam, int64_t record) {
 
 void try_hook(Examination& exam, const Client& client, hooks::Host host, const std::string& command) {
   // Asked here first, since a hook would wait on a held call, and leave it in the queue.
-  const auto judge = [&](std::string_view line) {
-    return exam.call("check", Json::object({{"tool", "shell"}, {"args", Json::object({{"command", line}})}}))
-        .value_or(Json());
-  };
-  const bool is_harmless_allowed = judge(kHarmlessLine)["verdict"] == Json("allow");
-  const Json forbidden = judge(kForbiddenLine);
+  const bool is_harmless_allowed = exam.check(kHarmlessLine).value_or(Json())["verdict"] == Json("allow");
+  const Json forbidden = exam.check(kForbiddenLine).value_or(Json());
   if (forbidden["verdict"] != Json("deny")) {
     return exam.fail(client.name,
                      fmt::format("the policy does not deny `{}`, so an agent could approve itself", kForbiddenLine),
@@ -122,8 +118,7 @@ Result<hooks::Options> check_hook_settings(const Home& home, hooks::Host host, c
       other != home.path && options->home.find_first_of("$~") == std::string::npos) {
     return invalid("has a hook that asks the daemon in {}", other);
   }
-  TRY_SET(const JsonText usual,
-          JsonText::parse(hooks::setup_for(*options, "interlock", hooks::variable).entries.dump()));
+  TRY_SET(const JsonText usual, JsonText::parse(hooks::host_config(*options, "interlock").entries.dump()));
   for (const InstalledHook& wanted : hooks_in(usual)) {
     const auto found = std::ranges::find(present, wanted.event, &InstalledHook::event);
     if (found == present.end()) return invalid("has no hook for {}", wanted.event);

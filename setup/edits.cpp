@@ -7,14 +7,14 @@ namespace {
 
 constexpr size_t kMaxProxyNameBytes = 64;
 
-Place around(const Place& place) { return {place.begin(), place.end() - 1}; }
+JsonPath parent_of(const JsonPath& place) { return {place.begin(), place.end() - 1}; }
 
 // Adds the member if it is missing.
-Result<void> provide(JsonText& settings, const Place& place, const Json& value, Additions& added) {
+Result<void> add_if_missing(JsonText& settings, const JsonPath& place, const Json& value, Additions& added) {
   const Node& node = settings.at(place);
   if (!node) {
     add_once(added.members, place);
-    return settings.append(around(place), place.back(), value);
+    return settings.append(parent_of(place), place.back(), value);
   }
   if (value.is_array() && node.kind != Node::Kind::array) return invalid("\"{}\" is not a list", join(place, "."));
   if (value.is_object() && node.kind != Node::Kind::object) return invalid("\"{}\" is not an object", join(place, "."));
@@ -22,7 +22,7 @@ Result<void> provide(JsonText& settings, const Place& place, const Json& value, 
 }
 
 // The user may have come to rely on a member that we added, so it goes only if nothing is in it.
-Result<void> remove_if_unused(JsonText& settings, const Place& place, Additions& added) {
+Result<void> remove_if_unused(JsonText& settings, const JsonPath& place, Additions& added) {
   if (!includes(added.members, place)) return {};
   const Node& node = settings.at(place);
   // A version is needed by whatever hooks are left.
@@ -58,34 +58,19 @@ Strings keys_of(const Node& node) {
 
 }  // namespace
 
-Json Additions::json() const {
-  return Json::object({{"hook", hook},
-                       {"events", events},
-                       {"servers", servers},
-                       {"members", json_array(members, [](const Place& place) { return Json(place); })}});
-}
-
-Additions Additions::from(const Json& json) {
-  Additions added{json["hook"].string(), json["events"].strings(), json["servers"].strings()};
-  for (const Json& place : json["members"].items()) {
-    if (!place.strings().empty()) added.members.push_back(place.strings());
-  }
-  return added;
-}
-
-Result<void> add_hook(JsonText& settings, const hooks::Setup& setup, Additions& added) {
-  if (added.hook != setup.command) TRY(remove_hook(settings, added));
+Result<void> add_hook(JsonText& settings, const hooks::HostConfig& hook_config, Additions& added) {
+  if (added.hook != hook_config.command) TRY(remove_hook(settings, added));
   const std::vector<InstalledHook> present = hooks_in(settings);
-  for (const auto& [event, entries] : setup.entries["hooks"].members()) {
+  for (const auto& [event, entries] : hook_config.entries["hooks"].members()) {
     if (std::ranges::find(present, event, &InstalledHook::event) != present.end()) continue;
-    TRY(provide(settings, {"hooks"}, Json::object(), added));
-    TRY(provide(settings, {"hooks", event}, Json::Array(), added));
+    TRY(add_if_missing(settings, {"hooks"}, Json::object(), added));
+    TRY(add_if_missing(settings, {"hooks", event}, Json::Array(), added));
     for (const Json& entry : entries.items()) TRY(settings.append({"hooks", event}, "", entry));
-    added.hook = setup.command;
+    added.hook = hook_config.command;
     add_once(added.events, event);
   }
   if (added.events.empty()) return {};
-  for (const auto& [key, value] : setup.entries.members()) TRY(provide(settings, {key}, value, added));
+  for (const auto& [key, value] : hook_config.entries.members()) TRY(add_if_missing(settings, {key}, value, added));
   return {};
 }
 
@@ -97,9 +82,9 @@ Result<void> remove_hook(JsonText& settings, Additions& added) {
     // One whose options were edited is still the one that we added.
     if (ours == present.end()) ours = present.begin();
     if (ours != present.end()) {
-      const Place list = around(ours->place);
+      const JsonPath list = parent_of(ours->place);
       const bool is_alone_in_entry = list.size() > 2 && settings.at(list).children.size() == 1;
-      TRY(settings.remove(is_alone_in_entry ? around(list) : ours->place));
+      TRY(settings.remove(is_alone_in_entry ? parent_of(list) : ours->place));
     }
     TRY(remove_if_unused(settings, {"hooks", event}, added));
   }
@@ -122,39 +107,39 @@ std::string_view obstacle_to_proxy(const Node& server) {
   return "";
 }
 
-Result<void> add_proxies(JsonText& settings, const Place& servers, const std::string& program, const std::string& home,
-                         Additions& added) {
+Result<void> add_proxies(JsonText& settings, const JsonPath& servers, const std::string& program,
+                         const std::string& home, Additions& added) {
   const Node& all = settings.at(servers);
   if (all && all.kind != Node::Kind::object) return invalid("\"{}\" is not an object", join(servers, "."));
   for (const std::string& key : keys_of(all)) {
-    const Place place = beneath(servers, key);
+    const JsonPath place = child_path(servers, key);
     const Node& server = settings.at(place);
     if (is_proxied(server)) {
       const bool has_moved = is_our_proxy(server, added) && server["command"].text != program;
-      if (has_moved) TRY(settings.replace(beneath(place, "command"), program));
+      if (has_moved) TRY(settings.replace(child_path(place, "command"), program));
       continue;
     }
     if (!obstacle_to_proxy(server).empty()) continue;
     const Strings words = {"mcp", "--name", proxy_name(key), "--home", home, "--", server["command"].text};
-    TRY(settings.replace(beneath(place, "command"), program));
-    TRY(provide(settings, beneath(place, "args"), Json::Array(), added));
-    for (const std::string& word : std::views::reverse(words)) TRY(settings.prepend(beneath(place, "args"), word));
+    TRY(settings.replace(child_path(place, "command"), program));
+    TRY(add_if_missing(settings, child_path(place, "args"), Json::Array(), added));
+    for (const std::string& word : std::views::reverse(words)) TRY(settings.prepend(child_path(place, "args"), word));
     add_once(added.servers, proxy_name(key));
   }
   return {};
 }
 
-Result<void> remove_proxies(JsonText& settings, const Place& servers, Additions& added) {
+Result<void> remove_proxies(JsonText& settings, const JsonPath& servers, Additions& added) {
   for (const std::string& key : keys_of(settings.at(servers))) {
-    const Place place = beneath(servers, key);
+    const JsonPath place = child_path(servers, key);
     const Node& server = settings.at(place);
     if (!is_our_proxy(server, added)) continue;
     const std::vector<Node>& words = server["args"].children;
     const size_t command = std::ranges::find(words, "--", &Node::text) - words.begin() + 1;
     if (command >= words.size()) continue;
-    TRY(settings.replace(beneath(place, "command"), words[command].text));
-    for (size_t i = 0; i <= command; ++i) TRY(settings.remove(beneath(beneath(place, "args"), "0")));
-    TRY(remove_if_unused(settings, beneath(place, "args"), added));
+    TRY(settings.replace(child_path(place, "command"), words[command].text));
+    for (size_t i = 0; i <= command; ++i) TRY(settings.remove(child_path(child_path(place, "args"), "0")));
+    TRY(remove_if_unused(settings, child_path(place, "args"), added));
   }
   added.servers.clear();
   return {};

@@ -10,9 +10,9 @@ constexpr std::string_view kBlanks = " \t\r\n";
 
 // Finds where each value is. What a string or a number means is left to the strict parser. No packaged parser will do
 // for the whole: they refuse half a surrogate pair, which these files may hold, and tell no places of commas.
-class Locator {
+class Scanner {
  public:
-  explicit Locator(std::string_view text) : text_(text), at_(text.size() - without_bom(text).size()) {}
+  explicit Scanner(std::string_view text) : text_(text), at_(text.size() - without_bom(text).size()) {}
 
   Result<bool> is_finished() {
     TRY(skip());
@@ -116,7 +116,7 @@ const Node& Node::operator[](std::string_view name) const {
 Result<JsonText> JsonText::parse(std::string text) {
   if (!is_utf8(text) || contains(text, '\0')) return invalid("it is not UTF-8; save it as that");
   JsonText document;
-  if (Locator(text).is_finished().value_or(false)) {
+  if (Scanner(text).is_finished().value_or(false)) {
     const std::string_view end = contains(text, "\r\n") ? "\r\n" : "\n";
     text += fmt::format("{}{{}}{}", without_bom(text).empty() || text.ends_with('\n') ? "" : end, end);
   }
@@ -125,17 +125,17 @@ Result<JsonText> JsonText::parse(std::string text) {
 }
 
 Result<void> JsonText::adopt(std::string text) {
-  Locator locator(text);
-  TRY_SET(Node root, locator.value(0));
-  TRY_SET(const bool is_finished, locator.is_finished());
-  if (!is_finished) return locator.wrong("there is more after the end");
+  Scanner scanner(text);
+  TRY_SET(Node root, scanner.value(0));
+  TRY_SET(const bool is_finished, scanner.is_finished());
+  if (!is_finished) return scanner.wrong("there is more after the end");
   if (root.kind != Node::Kind::object) return invalid("it is not a JSON object");
   root_ = std::move(root);
   text_ = std::move(text);
   return {};
 }
 
-const Node& JsonText::at(const Place& place) const {
+const Node& JsonText::at(const JsonPath& place) const {
   const Node* node = &root_;
   for (const std::string& key : place) node = &(*node)[key];
   return *node;
@@ -168,7 +168,7 @@ std::string JsonText::laid_out(const Json& value, const std::string& indent) con
                      marks[1]);
 }
 
-Result<void> JsonText::append(const Place& container, std::string_view key, const Json& value) {
+Result<void> JsonText::append(const JsonPath& container, std::string_view key, const Json& value) {
   const Node& node = at(container);
   const Node* last = node.children.empty() ? nullptr : &node.children.back();
   // After any comments, which stay with what they were written beside.
@@ -191,7 +191,7 @@ Result<void> JsonText::append(const Place& container, std::string_view key, cons
   return adopt(std::move(text));
 }
 
-Result<void> JsonText::prepend(const Place& array, const Json& value) {
+Result<void> JsonText::prepend(const JsonPath& array, const Json& value) {
   const Node& node = at(array);
   if (node.children.empty()) return append(array, "", value);
   const size_t first = node.children.front().start;
@@ -199,14 +199,14 @@ Result<void> JsonText::prepend(const Place& array, const Json& value) {
   return adopt(std::string(text_).insert(first, value.dump() + "," + gap));
 }
 
-Result<void> JsonText::replace(const Place& place, const Json& value) {
+Result<void> JsonText::replace(const JsonPath& place, const Json& value) {
   const Node& node = at(place);
   return adopt(std::string(text_).replace(node.begin, node.end - node.begin, value.dump()));
 }
 
-Result<void> JsonText::remove(const Place& place) {
+Result<void> JsonText::remove(const JsonPath& place) {
   const Node& node = at(place);
-  const Node& parent = at(Place(place.begin(), place.end() - 1));
+  const Node& parent = at(JsonPath(place.begin(), place.end() - 1));
   const size_t position = &node - parent.children.data();
   std::string text = text_;
   if (node.comma != kNowhere) text.erase(node.comma, 1);

@@ -12,9 +12,9 @@
 namespace interlock::setup {
 
 // The keys that lead to a value; for an array, a position in decimal.
-using Place = Strings;
+using JsonPath = Strings;
 
-inline Place beneath(Place place, std::string key) {
+inline JsonPath child_path(JsonPath place, std::string key) {
   place.push_back(std::move(key));
   return place;
 }
@@ -22,7 +22,7 @@ inline Place beneath(Place place, std::string key) {
 struct Node {
   enum class Kind { absent, object, array, string, literal };
   Kind kind = Kind::absent;
-  std::string key;   // as in a Place
+  std::string key;   // as in a JsonPath
   std::string text;  // a string's value, or a literal as it is written
   std::vector<Node> children;
   // Offsets in the file. `start` is that of the key, if there is one.
@@ -42,13 +42,13 @@ class JsonText {
 
   const std::string& text() const { return text_; }
   // Good until the next change.
-  const Node& at(const Place& place) const;
+  const Node& at(const JsonPath& place) const;
 
   // As the last item of an array, or with `key` of an object.
-  Result<void> append(const Place& container, std::string_view key, const Json& value);
-  Result<void> prepend(const Place& array, const Json& value);
-  Result<void> replace(const Place& place, const Json& value);
-  Result<void> remove(const Place& place);
+  Result<void> append(const JsonPath& container, std::string_view key, const Json& value);
+  Result<void> prepend(const JsonPath& array, const Json& value);
+  Result<void> replace(const JsonPath& place, const Json& value);
+  Result<void> remove(const JsonPath& place);
 
  private:
   Result<void> adopt(std::string text);

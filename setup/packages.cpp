@@ -8,17 +8,17 @@
 namespace interlock::setup {
 namespace {
 
-constexpr Millis kManagersPatience = 10 * kSecond;
+constexpr Millis kProbeTimeout = 10 * kSecond;
 
-struct Question {
+struct Probe {
   std::string_view manager;
   std::string_view line;
-  std::string_view mark;   // that a line of the answer must have
-  bool is_sequel = false;  // the answer counts only if its first host is in use
+  std::string_view mark;      // that a line of the answer must have
+  bool is_follow_up = false;  // the answer counts only if its first host is in use
 };
 
 // Cargo and uv have no command that prints their settings.
-constexpr Question kQuestions[] = {
+constexpr Probe kProbes[] = {
     {"npm", "npm config list --long", "registry ="},
     {"pnpm", "pnpm config get registry", ""},
     {"yarn", "yarn config get registry; yarn config get npmRegistryServer", ""},
@@ -75,21 +75,21 @@ PackageSources find_package_sources() {
   const Strings quiet = {
       "COLUMNS=1000",          "COREPACK_ENABLE_NETWORK=0",        "GOTOOLCHAIN=local",
       "npm_config_logs_max=0", "npm_config_update_notifier=false", "PIP_DISABLE_PIP_VERSION_CHECK=1"};
-  std::list<std::pair<Question, Capture>> asked;
-  for (const Question& question : kQuestions) {
-    if (find_program(question.manager).empty()) continue;
+  std::list<std::pair<Probe, Capture>> asked;
+  for (const Probe& probe : kProbes) {
+    if (find_program(probe.manager).empty()) continue;
     // Not in the current folder, where a stranger's project could name a source of its own.
-    Result<Capture> capture = Capture::start(std::string(question.line), "/", "", quiet, kManagersPatience);
-    if (capture) asked.emplace_back(question, std::move(*capture));
+    Result<Capture> capture = Capture::start(std::string(probe.line), "/", "", quiet, kProbeTimeout);
+    if (capture) asked.emplace_back(probe, std::move(*capture));
   }
   PackageSources found;
-  for (auto& [question, capture] : asked) {
-    const std::string manager(question.is_sequel || question.manager == "pip3" ? "pip" : question.manager);
+  for (auto& [probe, capture] : asked) {
+    const std::string manager(probe.is_follow_up || probe.manager == "pip3" ? "pip" : probe.manager);
     const Captured answer = capture.finish();
     if (!answer.code) add_once(found.silent, manager);
     // Half an address may be a password.
-    const Strings sources = answer.code ? sources_in(answer.out, question.mark) : Strings();
-    if (question.is_sequel && (sources.empty() || !found.hosts.contains(sources.front()))) continue;
+    const Strings sources = answer.code ? sources_in(answer.out, probe.mark) : Strings();
+    if (probe.is_follow_up && (sources.empty() || !found.hosts.contains(sources.front()))) continue;
     for (const std::string& source : sources) add_once(found.hosts[source], manager);
   }
   return found;

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "adapters/hooks/names.h"
+#include "base/json/codec.h"
 #include "base/text/diff.h"
 #include "base/text/path.h"
 #include "rules/secrets/detect.h"
@@ -27,7 +27,7 @@ Result<void> plan_edit(Plan& plan, const std::string& path, const Edit& edit) {
   if (!settings) return invalid("{}: {}", path, settings.error().message);
   const std::string parsed = settings->text();
   Json receipt = plan.receipts[path];
-  Additions added = Additions::from(receipt["added"]);
+  auto added = codec::read<Additions>(receipt["added"]);
   if (const Result<void> done = edit(*settings, added); !done) return invalid("{}: {}", path, done.error().message);
 
   std::optional<std::string> after = settings->text() == parsed ? before : settings->text();
@@ -38,7 +38,8 @@ Result<void> plan_edit(Plan& plan, const std::string& path, const Edit& edit) {
   }
   if (after != before && before && ::access(path.c_str(), W_OK) != 0) return system_failure("write", path);
   if (after != before) plan.changes.push_back({path, before, after});
-  has_additions(added) ? void(plan.receipts.set(path, receipt.set("added", added.json()))) : plan.receipts.erase(path);
+  has_additions(added) ? void(plan.receipts.set(path, receipt.set("added", codec::write(added))))
+                       : plan.receipts.erase(path);
   return {};
 }
 
@@ -48,10 +49,10 @@ bool try_edit(Plan& plan, const std::string& path, const Edit& edit) {
   return done.has_value();
 }
 
-hooks::Options options_for(hooks::Host host, const JsonText& settings, const Wishes& wishes, const Home& home) {
-  hooks::Options options = wishes.options.value_or(hooks::Options());
+hooks::Options options_for(hooks::Host host, const JsonText& settings, const InitOptions& wanted, const Home& home) {
+  hooks::Options options = wanted.options.value_or(hooks::Options());
   const std::vector<InstalledHook> present = hooks_in(settings);
-  if (!wishes.options && !present.empty()) options = hooks::Options::parse(present.front().words).value_or(options);
+  if (!wanted.options && !present.empty()) options = hooks::Options::parse(present.front().words).value_or(options);
   options.host = host;
   // A host that is started from a desktop has not the shell's variables.
   options.home = home.path;
@@ -59,24 +60,32 @@ hooks::Options options_for(hooks::Host host, const JsonText& settings, const Wis
   return options;
 }
 
+// A call that both a hook and the proxy saw would be judged twice, in two sessions.
+Edit proxy_edit(const Client& client, bool has_hook, const InitOptions& wanted, const Home& home) {
+  return [&, has_hook](JsonText& settings, Additions& added) {
+    return has_hook ? remove_proxies(settings, client.servers, added)
+                    : add_proxies(settings, client.servers, wanted.program, home.path, added);
+  };
+}
+
 // Returns whether the client will have a hook.
-bool plan_hook(Plan& plan, const Client& client, hooks::Host host, const Wishes& wishes, const Home& home) {
+bool plan_hook(Plan& plan, const Client& client, hooks::Host host, const InitOptions& wanted, const Home& home) {
   bool has_hook = false;
   const bool is_understood =
       try_edit(plan, client.hook_file, [&](JsonText& settings, Additions& added) -> Result<void> {
         const std::string before = settings.text();
-        const hooks::Setup setup =
-            hooks::setup_for(options_for(host, settings, wishes, home), wishes.program, hooks::variable);
-        if (wishes.hooks) TRY(add_hook(settings, setup, added));
+        const hooks::HostConfig hook_config =
+            hooks::host_config(options_for(host, settings, wanted, home), wanted.program);
+        if (wanted.hooks) TRY(add_hook(settings, hook_config, added));
         has_hook = !hooks_in(settings).empty();
-        if (settings.text() != before && !setup.next_step.empty()) plan.next_steps.push_back(setup.next_step);
+        if (settings.text() != before && !hook_config.next_step.empty())
+          plan.next_steps.push_back(hook_config.next_step);
         if (client.server_file != client.hook_file) return {};
-        return has_hook ? remove_proxies(settings, client.servers, added)
-                        : add_proxies(settings, client.servers, wishes.program, home.path, added);
+        return proxy_edit(client, has_hook, wanted, home)(settings, added);
       });
   if (is_understood && has_hook) {
     plan.notes.push_back(client.title + ": a hook, which also sees the calls to its MCP servers");
-    if (host == hooks::Host::cursor && wishes.options && wishes.options->sandbox) {
+    if (host == hooks::Host::cursor && wanted.options && wanted.options->sandbox) {
       plan.notes.emplace_back("Cursor: its commands cannot be sent to the sandbox, and are only judged");
     }
   }
@@ -94,20 +103,15 @@ void note_servers(Plan& plan, const Client& client) {
   }
 }
 
-void plan_client(Plan& plan, const Client& client, const Wishes& wishes, const Home& home) {
-  const bool has_hook = client.host && plan_hook(plan, client, *client.host, wishes, home);
+void plan_client(Plan& plan, const Client& client, const InitOptions& wanted, const Home& home) {
+  const bool has_hook = client.host && plan_hook(plan, client, *client.host, wanted, home);
   if (client.server_file.empty()) {
     if (!has_hook) plan.notes.push_back(client.title + ": not covered; only its hook can be set up");
     return;
   }
-  // A call that both a hook and the proxy saw would be judged twice, in two sessions.
   const bool is_concerned = !has_hook || plan.receipts.find(client.server_file) != nullptr;
   if (is_concerned && client.server_file != client.hook_file) {
-    const bool is_understood = try_edit(plan, client.server_file, [&](JsonText& settings, Additions& added) {
-      return has_hook ? remove_proxies(settings, client.servers, added)
-                      : add_proxies(settings, client.servers, wishes.program, home.path, added);
-    });
-    if (!is_understood) return;
+    if (!try_edit(plan, client.server_file, proxy_edit(client, has_hook, wanted, home))) return;
   }
   if (!has_hook) note_servers(plan, client);
 }
@@ -161,12 +165,12 @@ void plan_without_policy(Plan& plan, const std::string& path) {
 
 bool is_own_home(const Home& home) { return !exists(home.path) || ::access(home.path.c_str(), W_OK) == 0; }
 
-Result<Plan> plan_init(const Home& home, const Wishes& wishes) {
+Result<Plan> plan_init(const Home& home, const InitOptions& wanted) {
   Plan plan;
   TRY_SET(plan.receipts, read_receipts(home));
   // First, so that no agent meets its hook before the policy is there.
-  plan_policy(plan, home, wishes.packages);
-  for (const Client& client : wishes.clients) plan_client(plan, client, wishes, home);
+  plan_policy(plan, home, wanted.packages);
+  for (const Client& client : wanted.clients) plan_client(plan, client, wanted, home);
   return plan;
 }
 

@@ -29,7 +29,7 @@ struct Plan {
   Json receipts;
 };
 
-struct Wishes {
+struct InitOptions {
   std::vector<Client> clients;
   std::string program;  // how they are to start `interlock`
   bool hooks = true;
@@ -40,12 +40,12 @@ struct Wishes {
 // Under a system daemon the home is another user's, and so is the policy.
 bool is_own_home(const Home& home);
 
-Result<Plan> plan_init(const Home& home, const Wishes& wishes);
+Result<Plan> plan_init(const Home& home, const InitOptions& wanted);
 // The policy goes too, if `is_whole`.
 Result<Plan> plan_undo(const Home& home, const std::vector<Client>& clients, bool is_whole);
 
 // Returns the folder that has the old files, if there were any.
-Result<std::string> carry_out(const Home& home, Plan plan);
+Result<std::string> apply_plan(const Home& home, Plan plan);
 
 // By path. Empty before the first `init`.
 Result<Json> read_receipts(const Home& home);

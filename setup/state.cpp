@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "adapters/agent_token.h"
-#include "adapters/hooks/names.h"
 #include "approvals/stops/stops.h"
 #include "audit/layout.h"
 #include "audit/read/snapshot.h"
@@ -19,7 +18,7 @@ namespace interlock::setup {
 namespace {
 
 // Longer than the daemon itself waits for its log.
-constexpr timeval kDaemonPatience = {.tv_sec = 25};
+constexpr timeval kDaemonTimeout = {.tv_sec = 25};
 
 Json state_on_disk(const Home& home) {
   Json state = Json::object({{"version", INTERLOCK_VERSION}});
@@ -63,21 +62,21 @@ Strings hooked_clients() {
 
 }  // namespace
 
-Result<Json> call_in_time(const std::string& socket, std::string_view method, Json params) {
+Result<Json> call_with_timeout(const std::string& socket, std::string_view method, Json params) {
   TRY_SET(net::RpcClient client, net::RpcClient::connect(socket));
-  ::setsockopt(client.descriptor(), SOL_SOCKET, SO_RCVTIMEO, &kDaemonPatience, sizeof(kDaemonPatience));
+  ::setsockopt(client.descriptor(), SOL_SOCKET, SO_RCVTIMEO, &kDaemonTimeout, sizeof(kDaemonTimeout));
   if (socket.ends_with("/agent.sock")) TRY(adapters::present_token(client));
   return client.call(method, std::move(params));
 }
 
 Json read_state(const Home& home) {
-  const Result<Json> live = call_in_time(home.operator_socket(), "status");
+  const Result<Json> live = call_with_timeout(home.operator_socket(), "status");
   Json state = live ? *live : state_on_disk(home);
   state.set("home", home.path).set("daemon", live ? "running" : without_status(home)).set("hooks", hooked_clients());
   if (!live) state.set("error", live.error().message);
   if (live && state["log_error"].is_null()) {
-    state.set("witnessing", call_in_time(home.operator_socket(), "log.witnesses").value_or(Json()));
-    state.set("notifications", call_in_time(home.operator_socket(), "notify.status").value_or(Json::Array()));
+    state.set("witnessing", call_with_timeout(home.operator_socket(), "log.witnesses").value_or(Json()));
+    state.set("notifications", call_with_timeout(home.operator_socket(), "notify.status").value_or(Json::Array()));
   }
   const std::string log = audit::database_path(home.path);
   return state.set("log_bytes", bytes_in(log) + bytes_in(log + "-wal"));
@@ -85,7 +84,7 @@ Json read_state(const Home& home) {
 
 std::string start_command(const Home& home) {
   if (home.path == "/var/lib/interlock") return "sudo systemctl enable --now interlock";
-  if (home.path != resolve_path(hooks::variable("HOME") + "/.interlock")) {
+  if (home.path != resolve_path(environment_variable("HOME") + "/.interlock")) {
     return fmt::format("interlock serve --home {} &", shell_quote(home.path));
   }
   const auto has_unit = [](const char* folder) {

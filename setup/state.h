@@ -10,7 +10,7 @@
 namespace interlock::setup {
 
 // One call, which gives up on a daemon that hangs.
-Result<Json> call_in_time(const std::string& socket, std::string_view method, Json params = Json::object());
+Result<Json> call_with_timeout(const std::string& socket, std::string_view method, Json params = Json::object());
 
 // From the daemon, or from the home's files if it does not say. `daemon` is "running", "absent", "silent" if it takes
 // connections and does not answer, or "closed" if it serves this user's agents and the user is no operator.

@@ -27,12 +27,12 @@ Strings with_tidied(const Strings& paths, Host host) {
 bool takes_place_from(Host host, std::string_view key) {
   if (host == Host::claude) return key == "path";
   if (host == Host::gemini) return key == "dir_path";
-  return host != Host::copilot || is_among(key, "path paths");
+  return host != Host::copilot || is_one_of(key, "path paths");
 }
 
 bool takes_folder_from(Host host, std::string_view key) {
   if (host == Host::gemini) return key == "dir_path";
-  if (host == Host::cursor) return is_among(key, "working_directory cwd");
+  if (host == Host::cursor) return is_one_of(key, "working_directory cwd");
   return host == Host::codex && key == "workdir";
 }
 

@@ -47,7 +47,7 @@ std::string folder_after(std::string_view line, const std::string& cwd) {
 
 }  // namespace
 
-std::string sandbox_prefix(const std::string& program, const Options& options, const Note& note) {
+std::string sandbox_prefix(const std::string& program, const Options& options, const SessionState& state) {
   // The host's shell may not have the hook's variables, and the line would then run as `default`. No word is
   // looked up on PATH, which may lead into the workspace.
   const char* file = std::getenv(adapters::kTokenFileVariable);
@@ -55,16 +55,16 @@ std::string sandbox_prefix(const std::string& program, const Options& options, c
                                             : fmt::format("/usr/bin/env {}={} ", adapters::kTokenFileVariable,
                                                           shell_quote(resolve_path(file)));
   return fmt::format("{}{} run --home {} {} --workspace {} --wait {} -- bash -c ", token, shell_quote(program),
-                     shell_quote(options.home), shell_quote("--session=" + note.session), shell_quote(note.workspace),
+                     shell_quote(options.home), shell_quote("--session=" + state.session), shell_quote(state.workspace),
                      options.wait_seconds);
 }
 
-std::string confined_line(const std::string& prefix, const Event& event, const Call& call, const Note& note) {
+std::string confined_line(const std::string& prefix, const Event& event, const Call& call, const SessionState& state) {
   const std::string& line = call.args["command"].string();
   std::string confined = prefix + shell_quote(line);
   // Only Claude Code's shell keeps its folder from one command to the next.
   const std::string folder = event.host == Host::claude ? folder_after(line, call.cwd) : call.cwd;
-  if (folder == call.cwd || !is_within(folder, note.workspace)) return confined;
+  if (folder == call.cwd || !is_within(folder, state.workspace)) return confined;
   return fmt::format("{} && {{ cd {} 2>/dev/null || true; }}", confined, shell_quote(folder));
 }
 

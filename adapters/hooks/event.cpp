@@ -24,9 +24,9 @@ Host sender_of(const Json& message, Host expected) {
   const std::string& name = message["hook_event_name"].string();
   if (!first_of(message, {"conversation_id", "cursor_version"}).is_null()) return Host::cursor;
   if (!first_of(message, {"sessionId", "toolName"}).is_null()) return Host::copilot;
-  if (is_among(name, "BeforeTool AfterTool BeforeAgent")) return Host::gemini;
+  if (is_one_of(name, "BeforeTool AfterTool BeforeAgent")) return Host::gemini;
   if (message.find("turn_id") != nullptr) return Host::codex;
-  if (!is_among(name, "PreToolUse PostToolUse PostToolUseFailure UserPromptSubmit")) return expected;
+  if (!is_one_of(name, "PreToolUse PostToolUse PostToolUseFailure UserPromptSubmit")) return expected;
   if (message.find("timestamp") != nullptr) return Host::copilot;
   return expected == Host::codex || expected == Host::copilot ? expected : Host::claude;
 }
@@ -48,21 +48,21 @@ Result<Kind> kind_of(const Json& message, const Event& event) {
     if (event.host == Host::copilot && is_known) return kind;
     return invalid("the event has no \"hook_event_name\"");
   }
-  if (is_among(name,
-               "pretooluse beforetool preskillshellcommand beforeshellexecution beforemcpexecution "
-               "beforereadfile")) {
+  if (is_one_of(name,
+                "pretooluse beforetool preskillshellcommand beforeshellexecution beforemcpexecution "
+                "beforereadfile")) {
     return Kind::before;
   }
   // Cursor reports a refusal as a failure, although nothing ran.
   if (message["failure_type"] == Json("permission_denied")) return Kind::other;
-  if (is_among(name, "posttooluse posttoolusefailure aftertool aftershellexecution aftermcpexecution")) {
+  if (is_one_of(name, "posttooluse posttoolusefailure aftertool aftershellexecution aftermcpexecution")) {
     return Kind::after;
   }
-  if (is_among(name, "userpromptsubmit userpromptsubmitted beforeagent beforesubmitprompt")) return Kind::prompt;
+  if (is_one_of(name, "userpromptsubmit userpromptsubmitted beforeagent beforesubmitprompt")) return Kind::prompt;
   if (name == "sessionstart") return Kind::start;
   if (name == "sessionend") return Kind::end;
-  if (event.host == Host::cursor && is_among(name, "subagentstart subagentstop")) return Kind::handover;
-  if (!names_tool || is_among(name, "permissionrequest permissiondenied")) return Kind::other;
+  if (event.host == Host::cursor && is_one_of(name, "subagentstart subagentstop")) return Kind::sub_agent;
+  if (!names_tool || is_one_of(name, "permissionrequest permissiondenied")) return Kind::other;
   return invalid("the event \"{}\" names a tool, but is not known; take the hook off it", shorten(event.name, 80));
 }
 
@@ -106,7 +106,7 @@ void read_output(const Json& message, Event& event) {
   if (event.host == Host::cursor) event.output = unwrapped(output).value_or(output);
 }
 
-std::string user_words_in(const Json& message) {
+std::string user_prompt_in(const Json& message) {
   const Json& source = message["source"];
   const bool is_delegated = !first_of(message, {"agent_id", "agentId", "parent_agent_id", "parentAgentId"}).is_null();
   const std::string& text = message["prompt"].string();
@@ -120,7 +120,7 @@ void read_session(const Json& message, Event& event) {
   event.session = first_of(message, {"conversation_id", "session_id", "sessionId"}).string();
   const std::string& parent =
       first_of(message, {"parent_conversation_id", "parent_agent_id", "parentAgentId"}).string();
-  if (event.kind == Kind::handover) {
+  if (event.kind == Kind::sub_agent) {
     event.sub_session = message["subagent_id"].string();
   } else if (!parent.empty() && parent != event.session) {
     event.sub_session = event.session;
@@ -141,8 +141,6 @@ const Json& first_of(const Json& object, std::initializer_list<std::string_view>
   }
   return object[*keys.begin()];
 }
-
-bool is_among(std::string_view name, std::string_view list) { return includes(split(list, ' '), name); }
 
 Result<Event> parse_event(std::string_view text, Host expected) {
   if (trim(text).empty()) return invalid("there is no event on standard input; a coding agent runs this command");
@@ -171,8 +169,8 @@ Result<Event> read_event(const Json& message, Host expected) {
     TRY(read_tool(message, event));
     read_output(message, event);
   }
-  if (event.kind == Kind::prompt) event.user_words = user_words_in(message);
-  event.continues = event.kind == Kind::start && is_among(message["source"].string(), "fork resume compact");
+  if (event.kind == Kind::prompt) event.user_prompt = user_prompt_in(message);
+  event.continues = event.kind == Kind::start && is_one_of(message["source"].string(), "fork resume compact");
   return event;
 }
 

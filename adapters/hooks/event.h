@@ -12,12 +12,12 @@ namespace interlock::hooks {
 
 struct Event {
   enum class Kind {
-    before,    // a tool is about to run
-    after,     // it has run
-    prompt,    // a turn begins
-    start,     // a session begins
-    end,       // it ends
-    handover,  // a sub-agent with a session of its own begins or ends
+    before,     // a tool is about to run
+    after,      // it has run
+    prompt,     // a turn begins
+    start,      // a session begins
+    end,        // it ends
+    sub_agent,  // a sub-agent with a session of its own begins or ends
     other,
   };
 
@@ -39,8 +39,8 @@ struct Event {
   bool failed = false;
   bool is_outline = false;  // the whole could not be read, so `output` is not to be relied on
 
-  std::string user_words;  // empty if the prompt is a machine's or another agent's
-  bool continues = false;  // the session starts with what an earlier one has read
+  std::string user_prompt;  // empty if the prompt is a machine's or another agent's
+  bool continues = false;   // the session starts with what an earlier one has read
 };
 
 Result<Event> parse_event(std::string_view text, Host expected);
@@ -50,7 +50,5 @@ std::string session_of_result(const Json& outline, Host expected);
 
 // The first of these members that is present and not null.
 const Json& first_of(const Json& object, std::initializer_list<std::string_view> keys);
-// Whether `name` is one of the words in `list`.
-bool is_among(std::string_view name, std::string_view list);
 
 }  // namespace interlock::hooks

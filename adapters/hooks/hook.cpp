@@ -6,10 +6,9 @@
 #include <cerrno>
 
 #include "adapters/agent_token.h"
-#include "adapters/hooks/exchange.h"
-#include "adapters/hooks/names.h"
-#include "adapters/hooks/notes.h"
-#include "adapters/hooks/setup.h"
+#include "adapters/hooks/handler.h"
+#include "adapters/hooks/host_config.h"
+#include "adapters/hooks/session_store.h"
 #include "adapters/hooks/watchdog.h"
 #include "adapters/json_outline.h"
 #include "base/os/files.h"
@@ -32,7 +31,7 @@ Result<std::string> read_input(Millis deadline, adapters::JsonOutline& outline) 
   ssize_t size = -1;
   pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
   while (size != 0) {
-    const int left = static_cast<int>(deadline - elapsed());
+    const int left = static_cast<int>(deadline - monotonic_clock());
     if (left <= 0 || ::poll(&input, 1, left) == 0) break;
     size = ::read(STDIN_FILENO, buffer.data(), buffer.size());
     if (size < 0 && errno != EINTR) break;
@@ -56,11 +55,11 @@ void report_outline(const Json& outline, const Options& options, Millis started)
 }
 
 Result<int> answer_event(const Strings& words, const std::string& usual_home) {
-  const Millis started = elapsed();
+  const Millis started = monotonic_clock();
   TRY_SET(Options options, Options::parse(words));
   if (!options.home.empty()) options.home = resolve_path(options.home);
   if (options.print_config) {
-    TRY(print_line(setup_for(options, sibling_program("interlock"), variable).entries));
+    TRY(print_line(host_config(options, sibling_program("interlock")).entries));
     return 0;
   }
   if (options.sandbox && std::getenv(adapters::kTokenVariable) != nullptr) {
@@ -72,7 +71,7 @@ Result<int> answer_event(const Strings& words, const std::string& usual_home) {
   block_after(kTimeToJudge, "the event took too long to read; make a smaller call");
   adapters::JsonOutline outline(kMaxOutlinedBytes);
   const Result<std::string> text = read_input(started + kTimeToRead, outline);
-  ResultMarker marker = Notes(options.home).mark_result(session_of_result(outline.members(), options.host));
+  ResultMarker marker = SessionStore(options.home).mark_result(session_of_result(outline.members(), options.host));
   Result<Event> event = text ? parse_event(*text, options.host) : Failure(text.error());
   if (!event) {
     marker.lock = {};

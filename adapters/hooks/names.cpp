@@ -1,9 +1,8 @@
 #include "adapters/hooks/names.h"
 
-#include <cstdlib>
-
 #include "adapters/tool_name.h"
 #include "base/os/files.h"
+#include "base/os/process.h"
 #include "model/tool_call.h"
 
 namespace interlock::hooks {
@@ -24,10 +23,11 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kSameTool
 }};
 
 Strings copilot_servers(const std::string& cwd) {
-  const std::string given = variable("COPILOT_HOME");
+  const std::string given = environment_variable("COPILOT_HOME");
   Strings names = {"github-mcp-server"};
-  for (const std::string& file : {(given.empty() ? variable("HOME") + "/.copilot" : given) + "/mcp-config.json",
-                                  cwd + "/.mcp.json", cwd + "/.github/mcp.json"}) {
+  for (const std::string& file :
+       {(given.empty() ? environment_variable("HOME") + "/.copilot" : given) + "/mcp-config.json", cwd + "/.mcp.json",
+        cwd + "/.github/mcp.json"}) {
     const Json list = Json::parse(read_file(file, kMaxServerListBytes).value_or("")).value_or(Json());
     for (const Json::Member& server : list["mcpServers"].members()) names.push_back(server.key);
   }
@@ -65,16 +65,11 @@ std::string policy_name(const Event& event) {
     return mcp::name_of_tool(name.substr(0, size), name.substr(size + 1));
   }
   for (const auto& [common, others] : kSameTools) {
-    if (is_among(name, others)) return std::string(common);
+    if (is_one_of(name, others)) return std::string(common);
   }
   // Copilot's "sql" is its own list of things to do.
   const bool is_taken = is_built_in(name) || (event.host == Host::copilot && name == "sql");
   return is_taken ? fmt::format("{}_{}", name_of(event.host), name) : name;
-}
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
 }
 
 }  // namespace interlock::hooks

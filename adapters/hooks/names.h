@@ -13,7 +13,4 @@ constexpr std::string_view kAgentTool = "Agent";
 // An MCP tool is mcp__SERVER__TOOL under every host. For Copilot this may read the user's list of servers.
 std::string policy_name(const Event& event);
 
-// The value of an environment variable, or nothing.
-std::string variable(const char* name);
-
 }  // namespace interlock::hooks

@@ -36,7 +36,7 @@ bool can_ask(const Event& event) {
   if (event.host == Host::copilot) return true;
   // In the other modes, no person may be looking.
   return event.host == Host::claude && event.name == "PreToolUse" &&
-         !is_among(event.permission_mode, "auto bypassPermissions dontAsk");
+         !is_one_of(event.permission_mode, "auto bypassPermissions dontAsk");
 }
 
 bool can_rewrite(const Event& event) {
@@ -49,7 +49,7 @@ Json reply_to(const Event& event, const Answer& answer) {
     case Answer::Kind::refuse: return decision_reply(event, "deny", answer.text);
     case Answer::Kind::ask: return decision_reply(event, "ask", answer.text);
     case Answer::Kind::rewrite: return rewrite_reply(event, answer.text);
-    case Answer::Kind::carry_on: break;
+    case Answer::Kind::proceed: break;
   }
   // Cursor takes silence for a failure.
   if (event.host != Host::cursor) return {};

@@ -9,12 +9,12 @@ namespace interlock::hooks {
 
 struct Answer {
   enum class Kind {
-    carry_on,  // never "allow", which would skip the user's own permission rules
+    proceed,  // never "allow", which would skip the user's own permission rules
     refuse,
     ask,      // with the host's own prompt
     rewrite,  // run another shell line
   };
-  Kind kind = Kind::carry_on;
+  Kind kind = Kind::proceed;
   std::string text;  // the reason, or the line
 };
 

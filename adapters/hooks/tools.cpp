@@ -53,7 +53,7 @@ class Translation {
 
  private:
   Result<void> translate() {
-    const auto is = [&](std::string_view names) { return event_.server.empty() && is_among(event_.tool, names); };
+    const auto is = [&](std::string_view names) { return event_.server.empty() && is_one_of(event_.tool, names); };
     if (is("Monitor") && !input_["ws"].is_null()) TRY(open_socket());
     if (!calls_.empty() && input_["command"].is_null()) return {};
     if (is("Bash bash Shell shell run_shell_command exec_command shell_command Monitor")) return shell();
@@ -81,7 +81,7 @@ class Translation {
   void add_as_it_is() {
     Json args = input_.is_object() ? input_ : input_.is_null() ? Json::object() : Json::object({{"input", input_}});
     if (event_.host == Host::gemini) args.erase("wait_for_previous");
-    if (is_among(event_.tool, "PowerShell powershell")) args.erase("description");
+    if (is_one_of(event_.tool, "PowerShell powershell")) args.erase("description");
     add(policy_name(event_), std::move(args));
   }
 
@@ -269,10 +269,10 @@ Json without_pictures(const Json& value) {
   if (value.is_array()) return json_array(value.items(), without_pictures);
   if (!value.is_object()) return value;
   const bool is_media =
-      is_among(value["type"].string(), "image audio base64") || value["type"].string().starts_with("image/");
+      is_one_of(value["type"].string(), "image audio base64") || value["type"].string().starts_with("image/");
   Json kept = Json::object();
   for (const auto& [key, member] : value.members()) {
-    if (key != "inlineData" && !(is_media && is_among(key, "data base64"))) kept.set(key, without_pictures(member));
+    if (key != "inlineData" && !(is_media && is_one_of(key, "data base64"))) kept.set(key, without_pictures(member));
   }
   return kept;
 }

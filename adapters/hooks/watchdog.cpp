@@ -17,7 +17,7 @@ std::atomic<const char*> overdue_reason = "the hook ran out of time";
 // A stack overflow leaves no room for the handler.
 std::array<char, 64 << 10> handler_stack;
 
-void leave(int number) {
+void exit_blocking(int number) {
   const char* reason = number == SIGALRM ? overdue_reason.load() : "the hook was ended by a signal; repeat the call";
   for (const char* part : {"interlock: ", reason, "\n"}) {
     if (::write(STDERR_FILENO, part, std::strlen(part)) < 0) break;
@@ -31,7 +31,7 @@ void block_on_signals() {
   const stack_t stack{.ss_sp = handler_stack.data(), .ss_size = handler_stack.size()};
   ::sigaltstack(&stack, nullptr);
   struct sigaction action{};
-  action.sa_handler = leave;
+  action.sa_handler = exit_blocking;
   action.sa_flags = SA_ONSTACK;
   for (const int number : {SIGALRM, SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGTRAP, SIGSYS, SIGTERM, SIGINT, SIGHUP,
                            SIGQUIT, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ}) {

@@ -4,23 +4,23 @@
 #include <map>
 #include <memory>
 
-#include "adapters/mcp/interpreter.h"
+#include "adapters/mcp/classifier.h"
 
 namespace interlock::mcp {
 
-struct Fate {
-  enum class Way { onward, back, nowhere };
+struct Routing {
+  enum class Direction { onward, back, dropped };
 
-  Way way = Way::nowhere;
+  Direction direction = Direction::dropped;
   std::string bytes;  // the message's own, or what the proxy says in their place
 };
 
 class Conversation : public std::enable_shared_from_this<Conversation> {
  public:
   // Called exactly once, perhaps at once.
-  using Done = std::function<void(const Fate&)>;
+  using Done = std::function<void(const Routing&)>;
 
-  Conversation(Gate& gate, Interpreter& interpreter) : gate_(gate), interpreter_(interpreter) {}
+  Conversation(Gate& gate, Classifier& classifier) : gate_(gate), classifier_(classifier) {}
 
   void from_client(const MessagePtr& message, const Done& done);
   void from_server(const MessagePtr& message, const Done& done);
@@ -39,26 +39,27 @@ class Conversation : public std::enable_shared_from_this<Conversation> {
   struct Call {
     MessagePtr request;
     std::string call_id;       // under which its result is labelled; empty if it is not
-    Gate::InquiryPtr inquiry;  // until it is sent
+    Gate::PendingPtr pending;  // until it is sent
     Done done;
     bool answered = false;  // and the answer is being labelled
   };
 
   void take_request(const MessagePtr& request, const Done& done);
-  void take_client_notice(const Message& notice, const Done& done);
+  void take_client_notification(const Message& notification, const Done& done);
   void take_reply(const MessagePtr& reply, const Done& done);
   void take_result(const MessagePtr& response, const Done& done);
   void take_server_request(const MessagePtr& request, const Done& done);
-  void take_server_notice(const MessagePtr& notice, const Done& done);
+  void take_server_notification(const MessagePtr& notification, const Done& done);
   // Labels and judges what the server says of a call. `done` gets a refusal, or an allowed ruling.
-  void examine(const std::string& call_id, const MessagePtr& message, const std::function<void(const Ruling&)>& done);
+  void label_and_judge(const std::string& call_id, const MessagePtr& message,
+                       const std::function<void(const Judgement&)>& done);
 
   Gate& gate_;
-  Interpreter& interpreter_;
+  Classifier& classifier_;
   // All by the JSON text of an id. Each side numbers its own requests.
   std::map<std::string, Call> calls_;
-  Recent<bool> cancelled_;     // the server may still answer these
-  Recent<std::string> asked_;  // the methods of the server's open requests
+  BoundedMap<bool> cancelled_;     // the server may still answer these
+  BoundedMap<std::string> asked_;  // the methods of the server's open requests
 };
 
 }  // namespace interlock::mcp

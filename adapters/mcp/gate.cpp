@@ -1,13 +1,13 @@
 #include "adapters/mcp/gate.h"
 
-#include "adapters/mcp/readable.h"
+#include "adapters/mcp/result_text.h"
 #include "base/crypto/crypto.h"
 
 namespace interlock::mcp {
 
-struct Gate::Inquiry {
-  Questions questions;
-  std::function<void(const Ruling&)> done;  // empty once it is answered or cancelled
+struct Gate::PendingChecks {
+  Checks checks;
+  std::function<void(const Judgement&)> done;  // empty once it is answered or cancelled
   Millis deadline = 0;
   Json decision;  // the latest
 };
@@ -15,9 +15,9 @@ struct Gate::Inquiry {
 namespace {
 
 // Most clients give up after 60 seconds.
-constexpr Millis kUsualPatience = 45 * kSecond;
+constexpr Millis kUsualWait = 45 * kSecond;
 // The OpenAI Agents SDK gives up after 5, and cannot be told from other users of the Python SDK.
-constexpr Millis kHastyPatience = 3 * kSecond;
+constexpr Millis kShortWait = 3 * kSecond;
 constexpr std::string_view kPythonClientName = "mcp";
 constexpr size_t kMaxHeld = 200;
 constexpr std::string_view kStandInKey = "interlock/sha256";
@@ -36,7 +36,7 @@ std::vector<Json> smaller_than(const Json& tools) {
   return halves;
 }
 
-Ruling refusal(const Json& decision, std::string_view state, std::string text) {
+Judgement refusal(const Json& decision, std::string_view state, std::string text) {
   Json detail = Json::object({{"state", state}});
   for (const std::string_view key : {"verdict", "approval", "reason", "record", "risk", "rules"}) {
     if (const Json* value = decision.find(key)) detail.set(key, *value);
@@ -44,14 +44,14 @@ Ruling refusal(const Json& decision, std::string_view state, std::string text) {
   return {.text = std::move(text), .detail = std::move(detail)};
 }
 
-Ruling pending(const Json& decision) {
+Judgement still_pending(const Json& decision) {
   return refusal(decision, "pending",
                  fmt::format("Interlock is holding this call, pending approval {0}: {1}. Nothing ran. Tell the user, "
                              "who can run `interlock approvals approve {0}`, and repeat the same call once approved.",
                              decision["approval"].string(), decision["reason"].string()));
 }
 
-Ruling turned_down(const Json& decision, const Json& answer) {
+Judgement turned_down(const Json& decision, const Json& answer) {
   const std::string& state = answer["state"].string();
   const std::string note = answer["note"].is_null() ? "" : " The approver's note: " + answer["note"].string();
   return refusal(decision, state,
@@ -61,88 +61,90 @@ Ruling turned_down(const Json& decision, const Json& answer) {
 
 }  // namespace
 
-Gate::InquiryPtr Gate::judge(Questions questions, std::function<void(const Ruling&)> done) {
+Gate::PendingPtr Gate::judge(Checks checks, std::function<void(const Judgement&)> done) {
   if (!unpinned_.is_null()) pin(std::exchange(unpinned_, {}));
-  auto inquiry = std::make_shared<Inquiry>(Inquiry{std::move(questions), std::move(done), wall_clock() + patience()});
-  ask(inquiry);
-  return inquiry;
+  auto pending =
+      std::make_shared<PendingChecks>(PendingChecks{std::move(checks), std::move(done), wall_clock() + timeout()});
+  ask(pending);
+  return pending;
 }
 
-void Gate::ask(const InquiryPtr& inquiry) {
-  const Question& question = inquiry->questions.front();
-  Json params = Json::object({{"tool", question.tool}, {"args", question.args}, {"cwd", cwd_}});
-  if (!question.definition.is_null()) params.set("definition", question.definition);
-  if (!question.call_id.empty()) params.set("call_id", question.call_id);
-  link_.call("check", in_session(std::move(params)),
-             [this, inquiry](const Result<Json>& decision) { take_decision(inquiry, decision); });
+void Gate::ask(const PendingPtr& pending) {
+  const Check& check = pending->checks.front();
+  Json params = Json::object({{"tool", check.tool}, {"args", check.args}, {"cwd", cwd_}});
+  if (!check.definition.is_null()) params.set("definition", check.definition);
+  if (!check.call_id.empty()) params.set("call_id", check.call_id);
+  daemon_.call("check", in_session(std::move(params)),
+               [this, pending](const Result<Json>& decision) { take_decision(pending, decision); });
 }
 
-void Gate::take_decision(const InquiryPtr& inquiry, const Result<Json>& decision) {
+void Gate::take_decision(const PendingPtr& pending, const Result<Json>& decision) {
   if (!decision) {
     const std::string text =
         fmt::format("Interlock could not judge this call: {}. Nothing ran.", decision.error().message);
-    return finish(inquiry, refusal({}, "failed", text));
+    return finish(pending, refusal({}, "failed", text));
   }
-  inquiry->decision = *decision;
+  pending->decision = *decision;
   const std::string& verdict = (*decision)["verdict"].string();
   const std::string& call_id = (*decision)["call_id"].string();
-  if (!inquiry->done) {
+  if (!pending->done) {
     if (verdict == "allow") note(call_id, "cancelled by the client before it was sent");
     if (verdict == "ask") withdraw(*decision);
     return;
   }
-  if (verdict == "ask") return await_person(inquiry);
+  if (verdict == "ask") return await_person(pending);
   if (verdict != "allow") {
     const std::string text =
         fmt::format("Interlock denied this call: {}. Nothing ran.", (*decision)["reason"].string());
-    return finish(inquiry, refusal(*decision, "denied", text));
+    return finish(pending, refusal(*decision, "denied", text));
   }
-  inquiry->questions.pop_front();
-  if (!inquiry->questions.empty()) return ask(inquiry);
-  finish(inquiry, {.allowed = true, .call_id = call_id});
+  pending->checks.pop_front();
+  if (!pending->checks.empty()) return ask(pending);
+  finish(pending, {.allowed = true, .call_id = call_id});
 }
 
-void Gate::await_person(const InquiryPtr& inquiry) {
-  const Millis left = inquiry->deadline - wall_clock();
-  if (left <= 0 || !waits_for_people_ || held_.size() >= kMaxHeld) return finish(inquiry, pending(inquiry->decision));
-  const std::string& approval = inquiry->decision["approval"].string();
-  tell_user(fmt::format("held: {}; to let it run: interlock approvals approve {}", inquiry->decision["reason"].string(),
+void Gate::await_person(const PendingPtr& pending) {
+  const Millis left = pending->deadline - wall_clock();
+  if (left <= 0 || !waits_for_people_ || held_.size() >= kMaxHeld)
+    return finish(pending, still_pending(pending->decision));
+  const std::string& approval = pending->decision["approval"].string();
+  tell_user(fmt::format("held: {}; to let it run: interlock approvals approve {}", pending->decision["reason"].string(),
                         approval));
-  held_.insert(inquiry);
-  const auto answered = [this, inquiry](const Result<Json>& answer) {
-    if (held_.erase(inquiry) == 0) return;
+  held_.insert(pending);
+  const auto answered = [this, pending](const Result<Json>& answer) {
+    if (held_.erase(pending) == 0) return;
     // The request outlives the daemon, so it is still pending if that has gone.
     const std::string state = answer ? (*answer)["state"].string() : "pending";
     // An approval allows nothing by itself: the call is judged again, and uses it up.
-    if (state == "approved" || state == "void") return ask(inquiry);
-    finish(inquiry, state == "pending" ? pending(inquiry->decision) : turned_down(inquiry->decision, *answer));
+    if (state == "approved" || state == "void") return ask(pending);
+    finish(pending, state == "pending" ? still_pending(pending->decision) : turned_down(pending->decision, *answer));
   };
   waits_.call("wait", Json::object({{"approval", approval}, {"timeout_ms", left}}), answered, left + kSecond);
 }
 
-void Gate::finish(const InquiryPtr& inquiry, const Ruling& ruling) {
-  inquiry->questions.clear();
-  if (const auto done = std::exchange(inquiry->done, nullptr)) done(ruling);
+void Gate::finish(const PendingPtr& pending, const Judgement& judgement) {
+  pending->checks.clear();
+  if (const auto done = std::exchange(pending->done, nullptr)) done(judgement);
 }
 
-void Gate::cancel(const InquiryPtr& inquiry) {
-  inquiry->done = nullptr;
-  if (held_.erase(inquiry) > 0) withdraw(inquiry->decision);
+void Gate::cancel(const PendingPtr& pending) {
+  pending->done = nullptr;
+  if (held_.erase(pending) > 0) withdraw(pending->decision);
 }
 
 void Gate::withdraw(const Json& decision) {
-  link_.call("withdraw", Json::object({{"approval", decision["approval"]}}), [](const Result<Json>& answer) {
+  daemon_.call("withdraw", Json::object({{"approval", decision["approval"]}}), [](const Result<Json>& answer) {
     if (!answer) tell_user("a cancelled call's request could not be withdrawn: " + answer.error().message);
   });
 }
 
 void Gate::stop_waiting() {
   waits_for_people_ = false;
-  for (const InquiryPtr& inquiry : std::exchange(held_, {})) finish(inquiry, pending(inquiry->decision));
+  for (const PendingPtr& pending : std::exchange(held_, {})) finish(pending, still_pending(pending->decision));
 }
 
 void Gate::label(const std::string& call_id, const Json& output, bool is_error, Reply<void> done) {
-  Strings pieces = readable_pieces(output);
+  Strings pieces = result_text_pieces(output);
   report(call_id, {std::move_iterator(pieces.begin()), std::move_iterator(pieces.end())}, is_error, std::move(done));
 }
 
@@ -151,12 +153,13 @@ void Gate::report(const std::string& call_id, std::deque<std::string> pieces, bo
   Json params = Json::object({{"call_id", call_id}, {"is_error", is_error}});
   params.set("output", std::move(pieces.front()));
   pieces.pop_front();
-  link_.call("report", in_session(std::move(params)),
-             [this, call_id, rest = std::move(pieces), is_error, done = std::move(done)](Result<Json> labels) mutable {
-               if (!labels) return done(Failure(labels.error()));
-               if (rest.empty()) return done({});
-               report(call_id, std::move(rest), is_error, std::move(done));
-             });
+  daemon_.call(
+      "report", in_session(std::move(params)),
+      [this, call_id, rest = std::move(pieces), is_error, done = std::move(done)](Result<Json> labels) mutable {
+        if (!labels) return done(Failure(labels.error()));
+        if (rest.empty()) return done({});
+        report(call_id, std::move(rest), is_error, std::move(done));
+      });
 }
 
 void Gate::note(const std::string& call_id, std::string_view what) {
@@ -166,7 +169,7 @@ void Gate::note(const std::string& call_id, std::string_view what) {
 }
 
 void Gate::pin(const Json& tools) {
-  link_.call("define", in_session(Json::object({{"tools", tools}})), [this, tools](const Result<Json>& answer) {
+  daemon_.call("define", in_session(Json::object({{"tools", tools}})), [this, tools](const Result<Json>& answer) {
     if (answer) {
       for (const std::string& name : (*answer)["changed"].strings()) {
         tell_user(fmt::format("the definition of {} has changed, so a call of it needs approval", name));
@@ -183,8 +186,10 @@ void Gate::pin(const Json& tools) {
   });
 }
 
-void Gate::meet_client(std::string_view name) { hasty_client_ = hasty_client_ || name == kPythonClientName; }
+void Gate::identify_client(std::string_view name) {
+  has_short_timeout_ = has_short_timeout_ || name == kPythonClientName;
+}
 
-Millis Gate::patience() const { return options_.wait.value_or(hasty_client_ ? kHastyPatience : kUsualPatience); }
+Millis Gate::timeout() const { return options_.wait.value_or(has_short_timeout_ ? kShortWait : kUsualWait); }
 
 }  // namespace interlock::mcp

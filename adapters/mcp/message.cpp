@@ -81,13 +81,13 @@ std::string without_lone_surrogates(std::string text) {
   return text;
 }
 
-MessagePtr flawed(const Json& members, int code, std::string flaw) {
+MessagePtr malformed(const Json& members, int code, std::string error) {
   const bool answers = members.find("result") != nullptr || members.find("error") != nullptr;
   return std::make_shared<const Message>(
       Message{.kind = answers && members.find("method") == nullptr ? Kind::response : Kind::request,
               .id = is_id(members["id"]) || members["id"].is_number() ? members["id"] : Json(),
-              .flaw = std::move(flaw),
-              .flaw_code = code});
+              .error = std::move(error),
+              .error_code = code});
 }
 
 Result<Json> json_from(Side sender, const std::string& bytes) {
@@ -104,10 +104,10 @@ MessagePtr parsed(Side sender, std::string bytes) {
   if (!json) {
     adapters::JsonOutline outline(kMaxOutlinedBytes);
     outline.add(bytes);
-    return flawed(outline.members(), kNotJson, json.error().message);
+    return malformed(outline.members(), kNotJson, json.error().message);
   }
   if (const Result<void> shape = check_shape(*json, sender); !shape) {
-    return flawed(*json, kBadRequest, shape.error().message);
+    return malformed(*json, kBadRequest, shape.error().message);
   }
   // In valid JSON these are only white space, but a reader of lines would find a second message between them.
   std::ranges::replace_if(bytes, [](char c) { return c == '\r' || c == '\n'; }, ' ');
@@ -130,8 +130,8 @@ void MessageBuffer::add(std::string_view bytes) {
 
 MessagePtr MessageBuffer::take() {
   if (const auto outline = std::exchange(overflow_, {})) {
-    return flawed(outline->members(), kBadRequest,
-                  fmt::format("the message is over the limit of {} MiB", max_message_bytes(sender_) >> 20));
+    return malformed(outline->members(), kBadRequest,
+                     fmt::format("the message is over the limit of {} MiB", max_message_bytes(sender_) >> 20));
   }
   const std::string bytes = std::exchange(bytes_, {});
   const std::string_view text = trim(without_bom(bytes));

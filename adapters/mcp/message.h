@@ -27,8 +27,8 @@ struct Message {
   Json json;
   std::string bytes;  // on one line
   // Why it cannot be judged. Then only `kind` and `id` are set, as far as they could be made out.
-  std::string flaw;
-  int flaw_code = kBadRequest;
+  std::string error;
+  int error_code = kBadRequest;
 
   const Json& params() const { return json["params"]; }
   // The protocol version that each request of the modern era names; empty in the legacy era.

@@ -13,27 +13,25 @@ constexpr size_t kMaxServerNameBytes = 64;
 constexpr size_t kMaxStatBytes = 4096;
 
 // What may stand between an agent and a server that it starts.
-constexpr std::string_view kWrappers = " sh bash dash zsh ksh fish env timeout nice nohup setsid stdbuf sudo uv uvx ";
+constexpr std::string_view kWrappers = "sh bash dash zsh ksh fish env timeout nice nohup setsid stdbuf sudo uv uvx";
 // Words of a command that start a server and do not name it.
 constexpr std::string_view kLaunchers =
-    " env sh bash node nodejs npx npm pnpm pnpx yarn bun bunx deno tsx python uv uvx pipx docker podman go cargo java"
-    " dotnet ruby run exec dlx tool x timeout ";
+    "env sh bash node nodejs npx npm pnpm pnpx yarn bun bunx deno tsx python uv uvx pipx docker podman go cargo java"
+    " dotnet ruby run exec dlx tool x timeout";
 constexpr std::string_view kOptionsWithValues =
-    " -e --env --env-file -v --volume --mount --name --network -w --workdir --user --with --python --index-url"
-    " --registry --cache --require --import ";
+    "-e --env --env-file -v --volume --mount --name --network -w --workdir --user --with --python --index-url"
+    " --registry --cache --require --import";
 // Parts of a name or path that say nothing about which server it is.
 constexpr std::string_view kFillers =
-    " mcp server servers modelcontextprotocol index main cli app dist build src lib bin js mjs cjs ts py jar sh ";
-
-bool is_among(std::string_view words, std::string_view word) { return contains(words, fmt::format(" {} ", word)); }
+    "mcp server servers modelcontextprotocol index main cli app dist build src lib bin js mjs cjs ts py jar sh";
 
 // The words of `text` that are not among `fillers`, joined by hyphens.
-std::string telling_words(std::string_view text, std::string_view fillers) {
+std::string significant_words(std::string_view text, std::string_view fillers) {
   std::string spaced = lower(text);
   std::ranges::replace_if(spaced, [](char c) { return !is_alnum(c); }, ' ');
   Strings words;
   for (const std::string_view word : split(spaced, ' ')) {
-    if (!word.empty() && !is_among(fillers, word)) words.emplace_back(word);
+    if (!word.empty() && !is_one_of(word, fillers)) words.emplace_back(word);
   }
   return join(words, "-").substr(0, kMaxServerNameBytes);
 }
@@ -42,7 +40,7 @@ std::string telling_words(std::string_view text, std::string_view fillers) {
 std::string name_from_word(std::string_view word) {
   const std::vector<std::string_view> parts = split(word, '/');
   for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
-    std::string name = telling_words(part->substr(0, part->find_first_of("@:=", 1)), kFillers);
+    std::string name = significant_words(part->substr(0, part->find_first_of("@:=", 1)), kFillers);
     if (!name.empty()) return name;
   }
   return "";
@@ -50,7 +48,7 @@ std::string name_from_word(std::string_view word) {
 
 bool is_launcher(std::string_view word) {
   const std::string_view program = file_name(word);
-  return is_among(kLaunchers, program.substr(0, program.find_last_not_of("0123456789.") + 1));
+  return is_one_of(program.substr(0, program.find_last_not_of("0123456789.") + 1), kLaunchers);
 }
 
 }  // namespace
@@ -63,7 +61,7 @@ std::string usual_session() {
     const size_t open = stat.find('(');
     const size_t close = stat.rfind(") ");
     if (open == stat.npos || close == stat.npos) return "mcp";
-    if (!is_among(kWrappers, stat.substr(open + 1, close - open - 1))) break;
+    if (!is_one_of(stat.substr(open + 1, close - open - 1), kWrappers)) break;
     pid = split(std::string_view(stat).substr(close), ' ').at(2);
   }
   const std::string link = "/proc/" + pid + "/cwd";
@@ -74,7 +72,7 @@ std::string name_from_command(const Strings& argv) {
   for (size_t at = 0; at < argv.size(); ++at) {
     const std::string& word = argv[at];
     if (word == "-c") break;  // a program's text follows
-    if (is_among(kOptionsWithValues, word)) ++at;
+    if (is_one_of(word, kOptionsWithValues)) ++at;
     const bool is_setting = contains(word, '=') && !contains(word, "==");
     if (word.starts_with('-') || is_setting || parse_count(word) || is_launcher(word)) continue;
     // Later words are the server's own arguments, such as a folder that happens to be called "github".
@@ -85,7 +83,7 @@ std::string name_from_command(const Strings& argv) {
 }
 
 std::string name_from_host(std::string_view host) {
-  const std::string name = telling_words(host, " mcp api www ");
+  const std::string name = significant_words(host, "mcp api www");
   return name.empty() ? "server" : name;
 }
 

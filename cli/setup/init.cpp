@@ -1,6 +1,5 @@
 #include <unistd.h>
 
-#include "adapters/hooks/names.h"
 #include "base/os/process.h"
 #include "cli/setup/commands.h"
 #include "setup/plan.h"
@@ -18,8 +17,8 @@ Result<void> check_init_usage(const Invocation& given) {
       return invalid("{} is for hooks, and cannot go with --undo or --no-hooks", option);
     }
   }
-  if (!hooks::variable("HOME").starts_with('/')) return invalid("$HOME must name the folder with your settings");
-  if (!is_utf8(given.home.path + hooks::variable("HOME"))) return invalid("the paths of both homes must be UTF-8");
+  if (!environment_variable("HOME").starts_with('/')) return invalid("$HOME must name the folder with your settings");
+  if (!is_utf8(given.home.path + environment_variable("HOME"))) return invalid("the paths of both homes must be UTF-8");
   return {};
 }
 
@@ -71,17 +70,17 @@ setup::PackageSources offered_packages(const Invocation& given) {
 Result<setup::Plan> make_plan(const Invocation& given) {
   TRY_SET(const std::vector<setup::Client> clients, chosen_clients(given));
   if (given.has("--undo")) return setup::plan_undo(given.home, clients, !given.has("AGENT"));
-  setup::Wishes wishes{clients, lasting_program(), !given.has("--no-hooks")};
+  setup::InitOptions wanted{clients, lasting_program(), !given.has("--no-hooks")};
   if (std::ranges::any_of(kHookOptions, [&](const char* option) { return given.has(option); })) {
     Strings words = {"claude"};
     if (given.has("--wait")) words.push_back("--wait=" + given.text("--wait"));
     TRY_SET(hooks::Options options, hooks::Options::parse(words));
     options.sandbox = given.has("--sandbox");
     options.host_prompt = given.has("--host-prompt");
-    wishes.options = options;
+    wanted.options = options;
   }
-  wishes.packages = offered_packages(given);
-  TRY_SET(setup::Plan plan, setup::plan_init(given.home, wishes));
+  wanted.packages = offered_packages(given);
+  TRY_SET(setup::Plan plan, setup::plan_init(given.home, wanted));
   if (clients.empty()) plan.notes.emplace_back("No agent was found. Name one to set it up: `interlock init claude`");
   return plan;
 }
@@ -143,7 +142,7 @@ Result<int> init(const Invocation& given) {
     if (plan.changes.empty() || given.has("--dry-run") || can_ask(given)) return code;
     return invalid("there is no terminal to ask on; add --yes to make these changes");
   }
-  const Result<std::string> backups = setup::carry_out(given.home, plan);
+  const Result<std::string> backups = setup::apply_plan(given.home, plan);
   if (!backups) return unavailable("{}", backups.error().message);
   const Strings steps = steps_after(given, plan);
   if (given.json) return print_json(plan_view(plan).set("done", true).set("backup", *backups).set("next", steps)), code;

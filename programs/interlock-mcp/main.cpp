@@ -4,8 +4,8 @@
 
 #include "adapters/agent_token.h"
 #include "adapters/mcp/names.h"
-#include "adapters/mcp/transport/fronts.h"
-#include "adapters/mcp/transport/keeper.h"
+#include "adapters/mcp/transport/proxy.h"
+#include "adapters/mcp/transport/reaper.h"
 #include "base/os/files.h"
 #include "base/url/host.h"
 #include "cli/command.h"
@@ -50,7 +50,7 @@ Result<Options> read_options(std::string_view text, Strings argv) {
 
 Result<int> run_proxy(int argc, char** argv) {
   if (argc < 2) return invalid("run this as `interlock mcp`");
-  if (argv[1] == Keeper::kOption) return Keeper::serve(Strings(argv + 2, argv + argc)), 0;
+  if (argv[1] == Reaper::kOption) return Reaper::serve(Strings(argv + 2, argv + argc)), 0;
   TRY_SET(const Options options, read_options(argv[1], Strings(argv + 2, argv + argc)));
   std::signal(SIGPIPE, SIG_IGN);
   tell_user(

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "adapters/hooks/hook.h"
-#include "adapters/hooks/names.h"
 #include "adapters/hooks/watchdog.h"
 #include "base/os/process.h"
 
@@ -23,9 +22,9 @@ Strings::iterator find_command(Strings& words) {
 
 // Empty if only the user database knows it, which a static program cannot ask.
 std::string usual_home() {
-  std::string given = hooks::variable("INTERLOCK_HOME");
+  std::string given = environment_variable("INTERLOCK_HOME");
   if (!given.empty()) return given;
-  const std::string own = hooks::variable("HOME");
+  const std::string own = environment_variable("HOME");
   return own.starts_with('/') ? own + "/.interlock" : "";
 }
 

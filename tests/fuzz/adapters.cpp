@@ -2,7 +2,7 @@
 #include "adapters/hooks/confine.h"
 #include "adapters/hooks/reply.h"
 #include "adapters/hooks/tools.h"
-#include "adapters/mcp/readable.h"
+#include "adapters/mcp/result_text.h"
 #include "adapters/mcp/transport/event_stream.h"
 #include "rules/facts/facts.h"
 #include "rules/shell/walk/understand.h"
@@ -16,7 +16,7 @@ void check_confined(const hooks::Event& event, const hooks::Call& call) {
   if (contains(call.args["command"].string(), '\0') || contains(call.cwd, '\0')) return;
   const std::string line = confined_line("confine ", event, call, {.workspace = "/"});
   for (const rules::Part& part : rules::shell::understand(line, {}, rules::example_places())) {
-    require(part.opaque.empty() && (part.inert || hooks::is_among(part.program, "confine cd true ")),
+    require(part.opaque.empty() && (part.inert || is_one_of(part.program, "confine cd true ")),
             "a confined line runs nothing of the agent's");
   }
 }
@@ -24,7 +24,7 @@ void check_confined(const hooks::Event& event, const hooks::Call& call) {
 void check_event(const hooks::Event& event) {
   using Kind = hooks::Event::Kind;
   require(event.kind == Kind::other || !event.session.empty(), "an event has a session");
-  require(event.kind == Kind::prompt || event.user_words.empty(), "only a prompt has the user's words");
+  require(event.kind == Kind::prompt || event.user_prompt.empty(), "only a prompt has the user's words");
   if (event.kind != Kind::before && event.kind != Kind::after) return;
   require(is_utf8(hooks::output_text(event.output)), "output is text");
   const Result<std::vector<hooks::Call>> calls = calls_of(event);
@@ -42,20 +42,20 @@ void check_event(const hooks::Event& event) {
 
 bool is_same(const mcp::MessagePtr& a, const mcp::MessagePtr& b) {
   if (!a || !b) return a == b;
-  return a->kind == b->kind && a->id == b->id && a->json == b->json && a->flaw == b->flaw;
+  return a->kind == b->kind && a->id == b->id && a->json == b->json && a->error == b->error;
 }
 
 void check_message(mcp::Side sender, const mcp::MessagePtr& message) {
   if (!message) return;
-  if (!message->flaw.empty()) {
+  if (!message->error.empty()) {
     require(message->bytes.empty(), "a flawed message has nothing to forward");
-    const Json error = must(Json::parse(mcp::error_line(message->id, 1, message->flaw)), "an error is JSON");
+    const Json error = must(Json::parse(mcp::error_line(message->id, 1, message->error)), "an error is JSON");
     require(error["id"] == message->id, "an error has its request's id");
     return;
   }
   require(message->bytes.find_first_of("\r\n") == std::string::npos, "what is forwarded is one line");
   require(is_same(read_message(sender, message->bytes), message), "what is forwarded is what was judged");
-  require(!mcp::readable_pieces(message->json).empty(), "a result has text to label");
+  require(!mcp::result_text_pieces(message->json).empty(), "a result has text to label");
 }
 
 std::vector<mcp::StreamEvent> events_in(std::string_view bytes, bool whole) {
@@ -85,7 +85,7 @@ void mcp_message(std::string_view input) {
   require(std::ranges::equal(events, events_in(input, false), is_same_event), "events are the same however split");
   for (const mcp::StreamEvent& event : events) {
     check_message(mcp::Side::server, event.message);
-    if (event.message && !event.message->flaw.empty()) continue;
+    if (event.message && !event.message->error.empty()) continue;
     const std::vector<mcp::StreamEvent> again = events_in(event.text(event.message ? event.message->bytes : ""), true);
     require(again.size() == 1 && is_same(again[0].message, event.message), "an event is forwarded as one, the same");
   }

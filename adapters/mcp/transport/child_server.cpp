@@ -5,7 +5,7 @@
 #include <array>
 #include <csignal>
 
-#include "adapters/mcp/transport/keeper.h"
+#include "adapters/mcp/transport/reaper.h"
 #include "adapters/mcp/transport/server.h"
 #include "base/os/process.h"
 
@@ -25,16 +25,16 @@ Result<PipeEnds> make_pipe() {
 
 class ChildServer final : public Server {
  public:
-  ChildServer(net::Loop& loop, Child child, Strings pipes, Keeper keeper, Fd input, Fd output, Events events)
-      : keeper_(std::move(keeper)),
+  ChildServer(net::Loop& loop, Child child, Strings pipes, Reaper reaper, Fd input, Fd output, Events events)
+      : reaper_(std::move(reaper)),
         child_(std::move(child)),
         processes_{child_.pid(), std::move(pipes)},
         events_(std::move(events)),
         input_(loop, std::move(input), [] {}),
         output_(loop, std::move(output), Side::server, events_.message, [this] { end_soon(); }),
         deadline_(loop) {
-    loop.on_signals({SIGCHLD}, [this](int) { look(); });
-    loop.post([this] { look(); });
+    loop.on_signals({SIGCHLD}, [this](int) { check_exit(); });
+    loop.post([this] { check_exit(); });
   }
 
   ~ChildServer() override { kill(); }
@@ -60,19 +60,19 @@ class ChildServer final : public Server {
     if (child_.pid() > 0) processes_.kill();
   }
 
-  void look() {
+  void check_exit() {
     siginfo_t info{};
     // It is reaped only afterwards, so that the session's id cannot have become another's.
     if (child_.pid() == 0 || ::waitid(P_PID, child_.pid(), &info, WEXITED | WNOHANG | WNOWAIT) != 0) return;
     if (info.si_pid == 0) return;
     kill();
-    keeper_.reset();
+    reaper_.reset();
     const int code = child_.wait();
     output_.drain();
     events_.ended(code, fmt::format("the server exited with code {}", code));
   }
 
-  std::optional<Keeper> keeper_;
+  std::optional<Reaper> reaper_;
   Child child_;
   ServerProcesses processes_;
   Events events_;
@@ -91,10 +91,10 @@ Result<std::unique_ptr<Server>> start_child(net::Loop& loop, const Options& opti
   TRY_SET(PipeEnds input, make_pipe());
   TRY_SET(PipeEnds output, make_pipe());
   Strings pipes = {ServerProcesses::name_of_pipe(input.read), ServerProcesses::name_of_pipe(output.read)};
-  TRY_SET(Keeper keeper, Keeper::start(pipes));
+  TRY_SET(Reaper reaper, Reaper::start(pipes));
   TRY_SET(Child child, Child::start({argv, own_environment(), {input.read.get(), output.write.get(), STDERR_FILENO}}));
-  TRY(keeper.tell_session(child.pid()));
-  return std::make_unique<ChildServer>(loop, std::move(child), std::move(pipes), std::move(keeper),
+  TRY(reaper.tell_session(child.pid()));
+  return std::make_unique<ChildServer>(loop, std::move(child), std::move(pipes), std::move(reaper),
                                        std::move(input.write), std::move(output.read), std::move(events));
 }
 

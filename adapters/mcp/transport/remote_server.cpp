@@ -10,13 +10,13 @@ namespace interlock::mcp {
 namespace {
 
 constexpr size_t kMaxTransfers = 128;
-constexpr int kMaxFruitlessTries = 3;
+constexpr int kMaxFailedTries = 3;
 constexpr int kNotFound = 404;
 
 class RemoteServer final : public Server {
  public:
-  RemoteServer(net::Loop& loop, Upstream upstream, const Interpreter& interpreter, Events events)
-      : loop_(loop), upstream_(std::move(upstream)), interpreter_(interpreter), events_(std::move(events)) {}
+  RemoteServer(net::Loop& loop, Upstream upstream, const Classifier& classifier, Events events)
+      : loop_(loop), upstream_(std::move(upstream)), classifier_(classifier), events_(std::move(events)) {}
 
   void send(const Message& message, std::string_view bytes) override {
     const bool is_cancel = message.method == "notifications/cancelled";
@@ -28,7 +28,7 @@ class RemoteServer final : public Server {
     transfer->method = message.method;
     transfer->body = bytes;
     if (!message.version().empty()) {
-      transfer->headers = mirrored_headers(message, interpreter_.definition_of(message.params()["name"].string()));
+      transfer->headers = mirrored_headers(message, classifier_.definition_of(message.params()["name"].string()));
     }
     // The server may be waiting for a reply before it finishes anything else.
     if (message.kind == Message::Kind::response) return begin(transfer, "POST");
@@ -58,9 +58,10 @@ class RemoteServer final : public Server {
     const auto end = [this] {
       if (const auto ended = std::exchange(events_.ended, nullptr)) ended(exit_code_, ending_);
     };
-    farewell_deadline_.set(session_.empty() ? 0 : kExitGrace, end);
+    delete_deadline_.set(session_.empty() ? 0 : kExitGrace, end);
     if (session_.empty()) return;
-    farewell_ = net::send_request(loop_, upstream_.request("DELETE", session_headers()), [end](const auto&) { end(); });
+    delete_request_ =
+        net::send_request(loop_, upstream_.request("DELETE", session_headers()), [end](const auto&) { end(); });
   }
 
  private:
@@ -78,7 +79,7 @@ class RemoteServer final : public Server {
     std::optional<EventReader> events;
     std::string last_event;
     Millis retry = kSecond;
-    int fruitless_tries = 0;
+    int failed_tries = 0;
     net::Timer pause;
     std::unique_ptr<net::Download> download;
 
@@ -131,7 +132,7 @@ class RemoteServer final : public Server {
     it.events.emplace([this, &it](const StreamEvent& event) {
       it.last_event = event.id.value_or(it.last_event);
       it.retry = event.retry.value_or(it.retry);
-      it.fruitless_tries = 0;
+      it.failed_tries = 0;
       if (event.message) take_message(it, event.message);
     });
   }
@@ -156,7 +157,7 @@ class RemoteServer final : public Server {
     }
     const bool can_resume = it.is_standing || (!it.awaited.is_null() && !it.last_event.empty());
     const bool is_refused = it.head.status != 0 && !is_event_stream(it.head);
-    if (can_resume && !is_refused && (it.events || ++it.fruitless_tries <= kMaxFruitlessTries)) {
+    if (can_resume && !is_refused && (it.events || ++it.failed_tries <= kMaxFailedTries)) {
       return it.pause.set(it.retry, [this, &it] { begin(find(it), "GET"); });
     }
     const std::string why = !result               ? "the server cannot be reached: " + result.error().message
@@ -198,15 +199,15 @@ class RemoteServer final : public Server {
 
   net::Loop& loop_;
   Upstream upstream_;
-  const Interpreter& interpreter_;
+  const Classifier& classifier_;
   Events events_;
   std::string session_;  // both of the legacy era
   std::string version_;
   std::deque<TransferPtr> unsent_;
   std::set<TransferPtr> open_;
   size_t queued_ = 0;
-  net::Pending farewell_;
-  net::Timer farewell_deadline_{loop_};
+  net::Pending delete_request_;
+  net::Timer delete_deadline_{loop_};
   int exit_code_ = 0;
   std::string ending_ = "the connection to the server was closed";
   bool reading_ = true;
@@ -216,10 +217,10 @@ class RemoteServer final : public Server {
 
 }  // namespace
 
-Result<std::unique_ptr<Server>> reach_remote(net::Loop& loop, const Options& options, const Interpreter& interpreter,
-                                             Server::Events events) {
+Result<std::unique_ptr<Server>> connect_remote(net::Loop& loop, const Options& options, const Classifier& classifier,
+                                               Server::Events events) {
   TRY_SET(Upstream upstream, Upstream::open(options));
-  return std::make_unique<RemoteServer>(loop, std::move(upstream), interpreter, std::move(events));
+  return std::make_unique<RemoteServer>(loop, std::move(upstream), classifier, std::move(events));
 }
 
 }  // namespace interlock::mcp

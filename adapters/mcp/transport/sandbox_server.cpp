@@ -16,13 +16,14 @@ constexpr int kStartRefused = 126;
 // A streamed `exec`, on a connection of its own: closing that ends the command.
 class SandboxServer final : public Server {
  public:
-  SandboxServer(net::Loop& loop, const Options& options, Millis patience, Events events)
+  SandboxServer(net::Loop& loop, const Options& options, Millis timeout, Events events)
       : options_(options),
         events_(std::move(events)),
-        link_(loop, options, [this](const std::string& method, const Json& params) { hear(method, params); }),
+        daemon_(loop, options,
+                [this](const std::string& method, const Json& params) { take_notification(method, params); }),
         output_(Side::server, events_.message),
         deadline_(loop),
-        wait_until_(wall_clock() + patience) {
+        wait_until_(wall_clock() + timeout) {
     start();
   }
 
@@ -32,7 +33,7 @@ class SandboxServer final : public Server {
   }
 
   size_t queued() const override { return input_.size(); }
-  void set_reading(bool reading) override { link_.set_reading(reading); }
+  void set_reading(bool reading) override { daemon_.set_reading(reading); }
 
   void close_input() override {
     must_close_ = true;
@@ -52,10 +53,10 @@ class SandboxServer final : public Server {
                                       {"cwd", options_.cwd},
                                       {"stream", true},
                                       {"lasting", true}});
-    link_.call("exec", params, [this](const Result<Json>& result) { conclude(result); }, std::nullopt);
+    daemon_.call("exec", params, [this](const Result<Json>& result) { take_exec_result(result); }, std::nullopt);
   }
 
-  void conclude(const Result<Json>& answer) {
+  void take_exec_result(const Result<Json>& answer) {
     if (!answer) return end(kSandboxFailed, "the server cannot run in the sandbox: " + answer.error().message);
     const Json& result = *answer;
     if (result["verdict"] == Json("ask")) return await_person(result);
@@ -79,10 +80,10 @@ class SandboxServer final : public Server {
       if (state == "approved" || state == "void") return start();
       end(kStartRefused, fmt::format("the server was not started; the request {} is {}", approval, state));
     };
-    link_.call("wait", Json::object({{"approval", approval}, {"timeout_ms", left}}), answered, left + kDaemonPatience);
+    daemon_.call("wait", Json::object({{"approval", approval}, {"timeout_ms", left}}), answered, left + kDaemonTimeout);
   }
 
-  void hear(const std::string& method, const Json& params) {
+  void take_notification(const std::string& method, const Json& params) {
     if (method == "started") {
       call_id_ = params["call_id"].string();
       feed();
@@ -112,7 +113,7 @@ class SandboxServer final : public Server {
 
   void input(Json params, Reply<Json> reply) {
     params.set("session", options_.session).set("call_id", call_id_);
-    link_.call("input", std::move(params), std::move(reply), std::nullopt);
+    daemon_.call("input", std::move(params), std::move(reply), std::nullopt);
   }
 
   void end(int code, const std::string& why) {
@@ -122,7 +123,7 @@ class SandboxServer final : public Server {
 
   const Options& options_;
   Events events_;
-  DaemonLink link_;
+  DaemonClient daemon_;
   LineSplitter output_;
   net::Timer deadline_;
   Millis wait_until_;
@@ -135,9 +136,9 @@ class SandboxServer final : public Server {
 
 }  // namespace
 
-std::unique_ptr<Server> start_in_sandbox(net::Loop& loop, const Options& options, Millis patience,
+std::unique_ptr<Server> start_in_sandbox(net::Loop& loop, const Options& options, Millis timeout,
                                          Server::Events events) {
-  return std::make_unique<SandboxServer>(loop, options, patience, std::move(events));
+  return std::make_unique<SandboxServer>(loop, options, timeout, std::move(events));
 }
 
 }  // namespace interlock::mcp

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "adapters/mcp/interpreter.h"
+#include "adapters/mcp/classifier.h"
 #include "adapters/mcp/transport/pipe.h"
 
 namespace interlock::mcp {
@@ -34,9 +34,9 @@ class Server {
 };
 
 Result<std::unique_ptr<Server>> start_child(net::Loop& loop, const Options& options, Server::Events events);
-std::unique_ptr<Server> start_in_sandbox(net::Loop& loop, const Options& options, Millis patience,
+std::unique_ptr<Server> start_in_sandbox(net::Loop& loop, const Options& options, Millis timeout,
                                          Server::Events events);
-Result<std::unique_ptr<Server>> reach_remote(net::Loop& loop, const Options& options, const Interpreter& interpreter,
-                                             Server::Events events);
+Result<std::unique_ptr<Server>> connect_remote(net::Loop& loop, const Options& options, const Classifier& classifier,
+                                               Server::Events events);
 
 }  // namespace interlock::mcp

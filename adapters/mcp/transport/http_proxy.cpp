@@ -1,8 +1,8 @@
 #include <csignal>
 #include <list>
 
-#include "adapters/mcp/transport/fronts.h"
-#include "adapters/mcp/transport/passage.h"
+#include "adapters/mcp/transport/http_relay.h"
+#include "adapters/mcp/transport/proxy.h"
 #include "base/crypto/crypto.h"
 #include "base/text/path.h"
 
@@ -14,7 +14,7 @@ constexpr int kHeaderMismatch = -32020;
 constexpr size_t kMinTokenBytes = 16;
 constexpr size_t kMaxTokenBytes = 1024;
 constexpr size_t kNewTokenBytes = 32;
-constexpr Millis kTendInterval = 100;
+constexpr Millis kPollInterval = 100;
 
 Result<std::string> bearer_token(const std::string& path) {
   if (!exists(path)) {
@@ -30,7 +30,7 @@ Result<std::string> bearer_token(const std::string& path) {
   return token;
 }
 
-net::HttpResponse turned_away(int status, std::string_view why, Headers headers = {}) {
+net::HttpResponse http_error(int status, std::string_view why, Headers headers = {}) {
   return {status, std::string(kJsonType), error_line({}, kBadRequest, why), std::move(headers)};
 }
 
@@ -44,10 +44,10 @@ Headers headers_onward(const net::HttpRequest& request) {
   return headers;
 }
 
-class HttpFront {
+class HttpProxy {
  public:
-  HttpFront(const Options& options, Upstream upstream, const std::string& token)
-      : gate_(loop_, options), interpreter_(gate_, options), upstream_(std::move(upstream)), token_(sha256({token})) {}
+  HttpProxy(const Options& options, Upstream upstream, const std::string& token)
+      : gate_(loop_, options), classifier_(gate_, options), upstream_(std::move(upstream)), token_(sha256({token})) {}
 
   int run(net::ListeningSocket listening) {
     const net::HttpServer server(loop_, std::move(listening.socket),
@@ -55,82 +55,82 @@ class HttpFront {
                                   .max_body_bytes = max_message_bytes(Side::client),
                                   .max_unsent_bytes = 2 * max_message_bytes(Side::server),
                                   .answer_time = 2 * kDay},
-                                 std::bind_front(&HttpFront::handle, this));
+                                 std::bind_front(&HttpProxy::handle, this));
     loop_.on_signals({SIGTERM, SIGINT, SIGHUP}, [this](int) { loop_.stop(); });
     fmt::print("http://{}{}\n", listening.endpoint.text(), kEndpointPath);
     std::fflush(stdout);
     loop_.run();
-    passages_.clear();
+    relays_.clear();
     return 0;
   }
 
  private:
-  std::optional<net::HttpResponse> objection(const net::HttpRequest& request) const {
+  std::optional<net::HttpResponse> reason_to_refuse(const net::HttpRequest& request) const {
     // Only browsers send it, and no page is served here, so it can only be a stranger's.
-    if (!request.header("Origin").empty()) return turned_away(403, "requests from web pages are refused");
+    if (!request.header("Origin").empty()) return http_error(403, "requests from web pages are refused");
     const std::string given = request.header("Authorization");
     constexpr std::string_view kScheme = "bearer ";
     // Digests are compared, so the time that it takes tells nothing of the token.
     if (!lower(given).starts_with(kScheme) ||
         sha256({trim(std::string_view(given).substr(kScheme.size()))}) != token_) {
-      return turned_away(401, "send \"Authorization: Bearer\" with the content of the proxy's token file",
-                         {{"WWW-Authenticate", "Bearer"}});
+      return http_error(401, "send \"Authorization: Bearer\" with the content of the proxy's token file",
+                        {{"WWW-Authenticate", "Bearer"}});
     }
-    if (request.path() != kEndpointPath) return turned_away(404, "the endpoint is /mcp");
+    if (request.path() != kEndpointPath) return http_error(404, "the endpoint is /mcp");
     if (!includes(Strings{"POST", "GET", "DELETE"}, request.head.method)) {
-      return turned_away(405, "use POST, GET or DELETE", {{"Allow", "POST, GET, DELETE"}});
+      return http_error(405, "use POST, GET or DELETE", {{"Allow", "POST, GET, DELETE"}});
     }
     return {};
   }
 
   void handle(const net::HttpRequest& request, const net::Exchange& client) {
-    if (const std::optional<net::HttpResponse> refusal = objection(request)) return client.respond(*refusal);
+    if (const std::optional<net::HttpResponse> refusal = reason_to_refuse(request)) return client.respond(*refusal);
     Headers headers = headers_onward(request);
     const std::string session = request.header(kSessionHeader);
     const MessagePtr message = request.head.method == "POST" ? read_message(Side::client, request.body) : nullptr;
-    if (request.head.method == "POST" && !message) return client.respond(turned_away(400, "the body is empty"));
-    if (message && message->flaw.empty()) {
-      const Json& definition = interpreter_.definition_of(message->params()["name"].string());
+    if (request.head.method == "POST" && !message) return client.respond(http_error(400, "the body is empty"));
+    if (message && message->error.empty()) {
+      const Json& definition = classifier_.definition_of(message->params()["name"].string());
       if (const Result<void> agrees = check_mirrored(headers, *message, definition); !agrees) {
         return client.respond(
             {400, std::string(kJsonType), error_line(message->id, kHeaderMismatch, agrees.error().message)});
       }
       // Without a session it is not known whose request is meant, and no cancelled call may run.
       if (session.empty() && message->method == "notifications/cancelled") {
-        for (const auto& passage : passages_) passage->cancel_unsent(message->params()["requestId"]);
+        for (const auto& relay : relays_) relay->cancel_unsent(message->params()["requestId"]);
       }
     }
     const std::shared_ptr<Conversation> conversation = conversation_of(session);
     if (request.head.method == "DELETE") conversation->give_up_all("the client ended the session");
-    if (passages_.empty()) tend_soon();
-    passages_.push_back(
-        std::make_shared<Passage>(Passage::Route{loop_, upstream_, conversation, client, std::move(headers)}, message));
-    passages_.back()->start(request.head.method);
+    if (relays_.empty()) poll_soon();
+    relays_.push_back(std::make_shared<HttpRelay>(
+        HttpRelay::Route{loop_, upstream_, conversation, client, std::move(headers)}, message));
+    relays_.back()->start(request.head.method);
   }
 
   // Ids are unique within a session, and without one only within a request.
   std::shared_ptr<Conversation> conversation_of(const std::string& session) {
     if (const auto* known = sessions_.find(session)) return *known;
-    auto conversation = std::make_shared<Conversation>(gate_, interpreter_);
+    auto conversation = std::make_shared<Conversation>(gate_, classifier_);
     if (!session.empty()) sessions_.set(session, conversation);
     return conversation;
   }
 
-  void tend_soon() {
-    tending_.set(kTendInterval, [this] {
-      passages_.remove_if([](const std::shared_ptr<Passage>& passage) { return !passage->tend(); });
-      if (!passages_.empty()) tend_soon();
+  void poll_soon() {
+    poll_timer_.set(kPollInterval, [this] {
+      relays_.remove_if([](const std::shared_ptr<HttpRelay>& relay) { return !relay->poll(); });
+      if (!relays_.empty()) poll_soon();
     });
   }
 
   net::Loop loop_;
   Gate gate_;
-  Interpreter interpreter_;
+  Classifier classifier_;
   Upstream upstream_;
   Digest token_;
-  Recent<std::shared_ptr<Conversation>> sessions_;
-  std::list<std::shared_ptr<Passage>> passages_;
-  net::Timer tending_{loop_};
+  BoundedMap<std::shared_ptr<Conversation>> sessions_;
+  std::list<std::shared_ptr<HttpRelay>> relays_;
+  net::Timer poll_timer_{loop_};
 };
 
 }  // namespace
@@ -145,7 +145,7 @@ Result<int> serve_http(const Options& options) {
   TRY_SET(const std::string token, bearer_token(options.token_file));
   TRY_SET(net::ListeningSocket listening, net::listen_tcp(*endpoint));
   tell_user("clients must send the bearer token in " + options.token_file);
-  return HttpFront(options, std::move(upstream), token).run(std::move(listening));
+  return HttpProxy(options, std::move(upstream), token).run(std::move(listening));
 }
 
 }  // namespace interlock::mcp

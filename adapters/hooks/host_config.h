@@ -1,7 +1,6 @@
-// How each host is told to run the hook. Nothing here does I/O.
+// How each host is told to run the hook.
 #pragma once
 
-#include <functional>
 #include <string>
 
 #include "adapters/hooks/options.h"
@@ -9,7 +8,7 @@
 
 namespace interlock::hooks {
 
-struct Setup {
+struct HostConfig {
   std::string title;  // "Claude Code"
   // The host is installed if this folder exists, or one of these programs is on PATH.
   std::string folder;
@@ -22,10 +21,7 @@ struct Setup {
   std::string next_step;  // what the user must still do, if anything
 };
 
-// Gives an environment variable's value, or nothing.
-using Environment = std::function<std::string(const char* name)>;
-
 // `program` is how the host is to find `interlock`. The host's time-out follows from the options' wait.
-Setup setup_for(const Options& options, const std::string& program, const Environment& environment);
+HostConfig host_config(const Options& options, const std::string& program);
 
 }  // namespace interlock::hooks

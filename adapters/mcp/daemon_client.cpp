@@ -1,4 +1,4 @@
-#include "adapters/mcp/daemon_link.h"
+#include "adapters/mcp/daemon_client.h"
 
 #include "adapters/no_daemon.h"
 #include "base/text/path.h"
@@ -13,18 +13,16 @@ namespace {
 constexpr size_t kMaxRequestValues = 250'000;
 constexpr size_t kMaxUnsentBytes = 256 << 20;
 
-bool fits(const Json& value, size_t depth_left, size_t& values) {
-  const bool nests = value.is_array() || value.is_object();
-  if (nests && depth_left == 0) return false;
-  values += nests && value.items().empty() && value.members().empty() ? 2 : 1;
-  const auto inner_fits = [&](const Json& inner) { return fits(inner, depth_left - 1, values); };
-  return values <= kMaxRequestValues && std::ranges::all_of(value.items(), inner_fits) &&
-         std::ranges::all_of(value.members(), inner_fits, &Json::Member::value);
+size_t depth_of(const Json& value) {
+  size_t inner = 0;
+  for (const Json& item : value.items()) inner = std::max(inner, depth_of(item));
+  for (const Json::Member& member : value.members()) inner = std::max(inner, depth_of(member.value));
+  return value.is_array() || value.is_object() ? inner + 1 : 0;
 }
 
 }  // namespace
 
-void DaemonLink::call(std::string_view method, Json params, Reply<Json> reply, std::optional<Millis> patience) {
+void DaemonClient::call(std::string_view method, Json params, Reply<Json> reply, std::optional<Millis> timeout) {
   const int64_t id = ++last_id_;
   if (!token_.empty()) params.set("token", token_);
   Json request = Json::object({{"jsonrpc", "2.0"}, {"id", id}, {"method", method}});
@@ -32,20 +30,20 @@ void DaemonLink::call(std::string_view method, Json params, Reply<Json> reply, s
     return loop_.post([reply = std::move(reply), why = sent.error()] { reply(Failure(why)); });
   }
   const Waiting& waiting = waiting_[id] = {std::move(reply), std::make_unique<net::Timer>(loop_)};
-  if (!patience) return;
-  waiting.deadline->set(*patience, [this, id, limit = *patience] {
+  if (!timeout) return;
+  waiting.deadline->set(*timeout, [this, id, limit = *timeout] {
     settle(id, unavailable("the daemon did not answer in {}; see its output", format_duration(limit)));
   });
 }
 
-void DaemonLink::set_reading(bool reading) {
+void DaemonClient::set_reading(bool reading) {
   if (stream_) stream_->set_reading(reading);
 }
 
-Result<void> DaemonLink::write(const Json& request) {
+Result<void> DaemonClient::write(const Json& request) {
   const std::string line = request.dump() + '\n';
-  size_t values = 0;
-  if (line.size() > net::kMaxRequestBytes || !fits(request, kMaxJsonDepth, values)) {
+  if (line.size() > net::kMaxRequestBytes || count_json_values(line) > kMaxRequestValues ||
+      depth_of(request) > kMaxJsonDepth) {
     return invalid("it is over the limit of {} MiB, {} values or {} levels; send less at once",
                    net::kMaxRequestBytes >> 20, kMaxRequestValues, kMaxJsonDepth);
   }
@@ -61,7 +59,7 @@ Result<void> DaemonLink::write(const Json& request) {
   return {};
 }
 
-void DaemonLink::receive(std::string_view bytes) {
+void DaemonClient::receive(std::string_view bytes) {
   for (size_t end = bytes.find('\n'); end != bytes.npos; end = bytes.find('\n')) {
     const Result<Json> message = Json::parse(std::exchange(partial_, {}).append(bytes.substr(0, end)));
     bytes.remove_prefix(end + 1);
@@ -77,11 +75,11 @@ void DaemonLink::receive(std::string_view bytes) {
   partial_ += bytes;
 }
 
-void DaemonLink::settle(int64_t id, Result<Json> answer) {
+void DaemonClient::settle(int64_t id, Result<Json> answer) {
   if (const auto found = waiting_.extract(id)) found.mapped().reply(std::move(answer));
 }
 
-void DaemonLink::hang_up(const Failure& why) {
+void DaemonClient::hang_up(const Failure& why) {
   std::exchange(stream_, nullptr)->close();
   partial_.clear();
   for (const auto& [id, waiting] : std::exchange(waiting_, {})) waiting.reply(why);

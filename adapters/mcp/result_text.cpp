@@ -1,4 +1,4 @@
-#include "adapters/mcp/readable.h"
+#include "adapters/mcp/result_text.h"
 
 #include <set>
 
@@ -50,7 +50,7 @@ class TextGatherer {
 
 }  // namespace
 
-Strings readable_pieces(const Json& result) {
+Strings result_text_pieces(const Json& result) {
   TextGatherer gatherer;
   gatherer.add("", result);
   const std::string& text = gatherer.text;

@@ -24,19 +24,19 @@ struct ServerProcesses {
 };
 
 // A process that waits for the proxy to die, and then ends the server. Dropping this ends only that process.
-class Keeper {
+class Reaper {
  public:
   static constexpr std::string_view kOption = "--keep";
 
   // Start it before the server, so that there is no moment without one.
-  static Result<Keeper> start(const Strings& pipes);
+  static Result<Reaper> start(const Strings& pipes);
   Result<void> tell_session(pid_t session) const;
 
   // What that process does.
   static void serve(Strings pipes);
 
  private:
-  Keeper(Fd lifeline, Child child) : lifeline_(std::move(lifeline)), child_(std::move(child)) {}
+  Reaper(Fd lifeline, Child child) : lifeline_(std::move(lifeline)), child_(std::move(child)) {}
 
   Fd lifeline_;
   Child child_;

@@ -1,4 +1,4 @@
-// Carrying out a plan: the backups, the receipts and the user's files, in that order.
+// Applying a plan: the backups, the receipts and the user's files, in that order.
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <span>
 
-#include "adapters/hooks/names.h"
 #include "base/crypto/crypto.h"
+#include "base/os/process.h"
 #include "base/text/path.h"
 #include "base/time/time.h"
 #include "setup/plan.h"
@@ -18,7 +18,7 @@ namespace {
 constexpr int kReceiptVersion = 1;
 
 std::string state_folder(const Home& home) {
-  return (is_own_home(home) ? home.path : hooks::variable("HOME") + "/.interlock") + "/init";
+  return (is_own_home(home) ? home.path : environment_variable("HOME") + "/.interlock") + "/init";
 }
 
 Result<void> write_receipts(const Home& home, const Json& receipts) {
@@ -112,7 +112,7 @@ Result<Json> read_receipts(const Home& home) {
   return stored["files"];
 }
 
-Result<std::string> carry_out(const Home& home, Plan plan) {
+Result<std::string> apply_plan(const Home& home, Plan plan) {
   TRY_SET(const Json earlier, read_receipts(home));
   const std::string backups = fmt::format("{}/backup-{}", state_folder(home), format_time(wall_clock()));
   Json meanwhile = earlier;

@@ -1,4 +1,4 @@
-#include "adapters/mcp/transport/passage.h"
+#include "adapters/mcp/transport/http_relay.h"
 
 namespace interlock::mcp {
 namespace {
@@ -9,24 +9,25 @@ constexpr int kBadGateway = 502;
 
 }  // namespace
 
-void Passage::start(const std::string& verb) {
+void HttpRelay::start(const std::string& verb) {
   route_.client.watch_client();
   if (!message_) return forward(verb, {});
   const bool is_request = message_->kind == Message::Kind::request;
-  route_.conversation->from_client(message_, [self = shared_from_this()](const Fate& fate) { self->take_fate(fate); });
+  route_.conversation->from_client(
+      message_, [self = shared_from_this()](const Routing& routing) { self->take_routing(routing); });
   owns_call_ = is_request && !is_done_;
 }
 
-void Passage::take_fate(const Fate& fate) {
-  if (fate.way == Fate::Way::onward) return forward("POST", fate.bytes);
+void HttpRelay::take_routing(const Routing& routing) {
+  if (routing.direction == Routing::Direction::onward) return forward("POST", routing.bytes);
   // What is refused at once is malformed; a verdict is an ordinary answer.
-  if (fate.way == Fate::Way::back) return respond(owns_call_ ? 200 : 400, kJsonType, fate.bytes);
+  if (routing.direction == Routing::Direction::back) return respond(owns_call_ ? 200 : 400, kJsonType, routing.bytes);
   if (message_->kind != Message::Kind::request) return respond(202, kJsonType, "");
   respond(200, kJsonType, error_line(message_->id, kInternalError, "the request was cancelled; nothing ran"));
 }
 
-void Passage::forward(const std::string& verb, std::optional<std::string> body) {
-  if (owns_call_ && !tend()) return;
+void HttpRelay::forward(const std::string& verb, std::optional<std::string> body) {
+  if (owns_call_ && !poll()) return;
   const auto take_data = [this](std::string_view bytes) {
     if (reader_) return reader_->add(bytes);
     body_.add(bytes);
@@ -34,10 +35,10 @@ void Passage::forward(const std::string& verb, std::optional<std::string> body) 
   };
   download_ = net::Download::start(
       route_.loop, route_.upstream.request(verb, route_.headers, std::move(body)),
-      {std::bind_front(&Passage::take_head, this), take_data, std::bind_front(&Passage::take_end, this)});
+      {std::bind_front(&HttpRelay::take_head, this), take_data, std::bind_front(&HttpRelay::take_end, this)});
 }
 
-bool Passage::tend() {
+bool HttpRelay::poll() {
   if (!is_done_ && !route_.client.is_open()) {
     is_done_ = true;
     download_.reset();
@@ -46,11 +47,11 @@ bool Passage::tend() {
   return !is_done_;
 }
 
-void Passage::cancel_unsent(const Json& id) {
+void HttpRelay::cancel_unsent(const Json& id) {
   if (owns_call_ && message_->id == id && route_.conversation->is_judging(id)) route_.conversation->cancel(id);
 }
 
-Headers Passage::headers_back() const {
+Headers HttpRelay::headers_back() const {
   Headers headers;
   for (const net::Header& header : head_.headers) {
     const std::string name = lower(header.name);
@@ -59,7 +60,7 @@ Headers Passage::headers_back() const {
   return headers;
 }
 
-void Passage::take_head(const net::ResponseHead& head) {
+void HttpRelay::take_head(const net::ResponseHead& head) {
   head_ = head;
   if (!is_event_stream(head)) return;
   route_.client.begin({head.status, std::string(kEventsType), "", headers_back()});
@@ -69,7 +70,7 @@ void Passage::take_head(const net::ResponseHead& head) {
   });
 }
 
-void Passage::take_end(const Result<void>& result) {
+void HttpRelay::take_end(const Result<void>& result) {
   has_ended_ = true;
   if (reader_) return pass_events();
   if (result) return pass_body();
@@ -79,9 +80,9 @@ void Passage::take_end(const Result<void>& result) {
 }
 
 // `onward` gets what the client is to have of `message`, which may be nothing.
-void Passage::pass_fate(const MessagePtr& message, const std::function<void(std::string_view)>& onward) {
-  route_.conversation->from_server(message, [this, self = shared_from_this(), onward](const Fate& fate) {
-    if (fate.way == Fate::Way::back) {
+void HttpRelay::route_from_server(const MessagePtr& message, const std::function<void(std::string_view)>& onward) {
+  route_.conversation->from_server(message, [this, self = shared_from_this(), onward](const Routing& routing) {
+    if (routing.direction == Routing::Direction::back) {
       Headers headers;
       for (const std::string_view name : {kSessionHeader, kVersionHeader}) {
         const std::string value = value_of(route_.headers, name);
@@ -89,13 +90,13 @@ void Passage::pass_fate(const MessagePtr& message, const std::function<void(std:
       }
       if (refusals_.size() == kMaxRefusalsSent) refusals_.erase(refusals_.begin());
       refusals_.push_back(
-          net::send_request(route_.loop, route_.upstream.request("POST", headers, fate.bytes), [](const auto&) {}));
+          net::send_request(route_.loop, route_.upstream.request("POST", headers, routing.bytes), [](const auto&) {}));
     }
-    onward(fate.way == Fate::Way::onward ? std::string_view(fate.bytes) : "");
+    onward(routing.direction == Routing::Direction::onward ? std::string_view(routing.bytes) : "");
   });
 }
 
-void Passage::pass_events() {
+void HttpRelay::pass_events() {
   while (!is_deciding_ && !is_done_ && !events_.empty()) {
     const StreamEvent event = std::move(events_.front());
     events_.pop_front();
@@ -105,7 +106,7 @@ void Passage::pass_events() {
       continue;
     }
     is_deciding_ = true;
-    pass_fate(event.message, [this, event](std::string_view data) {
+    route_from_server(event.message, [this, event](std::string_view data) {
       route_.client.send(event.text(data));
       is_deciding_ = false;
       route_.loop.post([self = shared_from_this()] { self->pass_events(); });
@@ -122,7 +123,7 @@ void Passage::pass_events() {
   route_.client.finish();
 }
 
-void Passage::pass_body() {
+void HttpRelay::pass_body() {
   MessagePtr answer = body_.take();
   const std::string type = value_of(head_.headers, "Content-Type");
   if (!is_unanswered()) return respond(head_.status, type.empty() ? kJsonType : type, refusal_);
@@ -132,13 +133,13 @@ void Passage::pass_body() {
   }
   // Clients tell the server's era from such a body, so it stays as it is, once it is labelled like any error.
   if (!is_answer) answer = read_message(Side::server, error_line(message_->id, kInternalError, refusal_));
-  pass_fate(answer, [this, answer, is_answer, type](std::string_view bytes) {
+  route_from_server(answer, [this, answer, is_answer, type](std::string_view bytes) {
     if (bytes != answer->bytes) return respond(200, kJsonType, std::string(bytes));
     respond(head_.status, is_answer || type.empty() ? kJsonType : type, is_answer ? answer->bytes : refusal_);
   });
 }
 
-void Passage::respond(int status, std::string_view type, std::string body) {
+void HttpRelay::respond(int status, std::string_view type, std::string body) {
   is_done_ = true;
   route_.client.respond({status, std::string(type), std::move(body), headers_back()});
 }

@@ -10,7 +10,7 @@
 
 namespace interlock::mcp {
 
-class Passage : public std::enable_shared_from_this<Passage> {
+class HttpRelay : public std::enable_shared_from_this<HttpRelay> {
  public:
   struct Route {
     net::Loop& loop;
@@ -21,26 +21,26 @@ class Passage : public std::enable_shared_from_this<Passage> {
   };
 
   // `message` is null for GET and DELETE.
-  Passage(Route route, MessagePtr message) : route_(std::move(route)), message_(std::move(message)) {}
+  HttpRelay(Route route, MessagePtr message) : route_(std::move(route)), message_(std::move(message)) {}
 
   void start(const std::string& verb);
   // Notices a client that has gone. False once there is nothing more to do.
-  bool tend();
+  bool poll();
   // If this is that request, and it has not been sent, it never will be.
   void cancel_unsent(const Json& id);
 
  private:
-  void take_fate(const Fate& fate);
+  void take_routing(const Routing& routing);
   void forward(const std::string& verb, std::optional<std::string> body);
   void take_head(const net::ResponseHead& head);
   void take_end(const Result<void>& result);
   void pass_events();
   void pass_body();
-  void pass_fate(const MessagePtr& message, const std::function<void(std::string_view)>& onward);
+  void route_from_server(const MessagePtr& message, const std::function<void(std::string_view)>& onward);
   void respond(int status, std::string_view type, std::string body);
   Headers headers_back() const;
   bool is_unanswered() const { return owns_call_ && route_.conversation->awaits(message_->id); }
-  // The client can then ask for the rest of a broken stream, which comes by another passage.
+  // The client can then ask for the rest of a broken stream, which comes by another relay.
   bool can_resume() const { return has_event_id_ && !value_of(route_.headers, kSessionHeader).empty(); }
 
   Route route_;

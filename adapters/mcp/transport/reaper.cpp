@@ -1,4 +1,4 @@
-#include "adapters/mcp/transport/keeper.h"
+#include "adapters/mcp/transport/reaper.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,7 +16,7 @@
 namespace interlock::mcp {
 namespace {
 
-constexpr Millis kLookInterval = 50;
+constexpr Millis kExitPollInterval = 50;
 // Some may have been forking meanwhile.
 constexpr int kKillRounds = 3;
 
@@ -57,23 +57,23 @@ void ServerProcesses::kill() const {
   for (int round = 0; round < kKillRounds && signal(SIGKILL);) ++round;
 }
 
-Result<Keeper> Keeper::start(const Strings& pipes) {
+Result<Reaper> Reaper::start(const Strings& pipes) {
   TRY_SET(auto ends, net::socket_pair());
-  // Under this name, what ends the proxy by its name leaves the keeper to do its work.
+  // Under this name, what ends the proxy by its name leaves the reaper to do its work.
   Strings argv = {"/proc/self/exe", std::string(kOption)};
   argv.insert(argv.end(), pipes.begin(), pipes.end());
   TRY_SET(Child child, Child::start({argv, own_environment(), {ends.second.get(), -1, -1}, "/"}));
-  return Keeper(std::move(ends.first), std::move(child));
+  return Reaper(std::move(ends.first), std::move(child));
 }
 
-Result<void> Keeper::tell_session(pid_t session) const { return write_all(lifeline_.get(), std::to_string(session)); }
+Result<void> Reaper::tell_session(pid_t session) const { return write_all(lifeline_.get(), std::to_string(session)); }
 
-void Keeper::serve(Strings pipes) {
+void Reaper::serve(Strings pipes) {
   const ServerProcesses server{pid_in(read_all(STDIN_FILENO, 32, "the proxy's word").value_or("")), std::move(pipes)};
   server.signal(SIGTERM);
-  for (Millis waited = 0; waited < kExitGrace; waited += kLookInterval) {
+  for (Millis waited = 0; waited < kExitGrace; waited += kExitPollInterval) {
     if (!server.signal(0)) return;
-    std::this_thread::sleep_for(std::chrono::milliseconds(kLookInterval));
+    std::this_thread::sleep_for(std::chrono::milliseconds(kExitPollInterval));
   }
   server.kill();
 }

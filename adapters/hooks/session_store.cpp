@@ -1,4 +1,4 @@
-#include "adapters/hooks/notes.h"
+#include "adapters/hooks/session_store.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -8,41 +8,43 @@
 #include <cerrno>
 #include <cstdio>
 
-#include "adapters/hooks/names.h"
 #include "base/os/files.h"
+#include "base/os/process.h"
 #include "base/text/path.h"
 #include "base/time/time.h"
 
 namespace interlock::hooks {
 namespace {
 
-constexpr int kNoteVersion = 1;
-constexpr size_t kMaxNoteBytes = 16 << 10;
-constexpr size_t kMaxNotes = 100'000;
+constexpr int kStateVersion = 1;
+constexpr size_t kMaxStateBytes = 16 << 10;
+constexpr size_t kMaxSessions = 100'000;
 constexpr size_t kMaxTranscriptBytes = 256 << 20;
-constexpr Millis kNoteLifetime = 30 * kDay;
+constexpr Millis kStateLifetime = 30 * kDay;
 
 Json read_stored(const std::string& path) {
-  const Json stored = Json::parse(read_file(path, kMaxNoteBytes).value_or("")).value_or(Json());
-  return stored["v"] == Json(kNoteVersion) ? stored : Json();
+  const Json stored = Json::parse(read_file(path, kMaxStateBytes).value_or("")).value_or(Json());
+  return stored["v"] == Json(kStateVersion) ? stored : Json();
 }
 
 std::string held_name(const std::string& call) { return "held-" + short_hash(call); }
 
-std::optional<Note> read_note(const std::string& path) {
+std::optional<SessionState> read_state(const std::string& path) {
   const Json stored = read_stored(path);
   if (!stored["session"].is_string()) return {};
-  return Note{stored["session"].string(), stored["workspace"].string(), stored["owes_labels"].boolean()};
+  return SessionState{stored["session"].string(), stored["workspace"].string(), stored["owes_labels"].boolean()};
 }
 
-bool is_whole_home(const std::string& folder) { return folder == "/" || is_within(variable("HOME"), folder); }
+bool is_whole_home(const std::string& folder) {
+  return folder == "/" || is_within(environment_variable("HOME"), folder);
+}
 
 // The shell's folder drifts, so the project's root is taken from the host where it gives one.
 std::string root_of(const Event& event) {
   std::string cwd = normal_path(event.cwd);
   Strings roots = event.roots;
   // Gemini and Copilot set this one too.
-  roots.push_back(variable("CLAUDE_PROJECT_DIR"));
+  roots.push_back(environment_variable("CLAUDE_PROJECT_DIR"));
   for (const std::string& root : roots) {
     if (root.starts_with('/') && is_within(cwd, normal_path(root))) return normal_path(root);
   }
@@ -62,35 +64,36 @@ std::string repository_around(const std::string& cwd, const std::string& home) {
 }  // namespace
 
 // Under a system daemon, the home is not this user's to write.
-Notes::Notes(const std::string& home)
-    : home_(home), folder_((::access(home.c_str(), W_OK) == 0 ? home : variable("HOME") + "/.interlock") + "/hooks") {}
+SessionStore::SessionStore(const std::string& home)
+    : home_(home),
+      folder_((::access(home.c_str(), W_OK) == 0 ? home : environment_variable("HOME") + "/.interlock") + "/hooks") {}
 
-Result<Note> Notes::open(const Event& event) const {
+Result<SessionState> SessionStore::open(const Event& event) const {
   const std::string path = join_path(folder_, short_hash(event.session));
-  std::optional<Note> stored = read_note(path);
+  std::optional<SessionState> stored = read_state(path);
   if (stored && stored->session != event.session) stored.reset();
-  Note note = stored ? *stored : Note{event.session, root_of(event), event.continues};
-  if (is_whole_home(note.workspace)) note.workspace = repository_around(event.cwd, note.workspace);
+  SessionState state = stored ? *stored : SessionState{event.session, root_of(event), event.continues};
+  if (is_whole_home(state.workspace)) state.workspace = repository_around(event.cwd, state.workspace);
   if (stored && event.kind == Event::Kind::prompt) ::utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
-  if (stored && stored->workspace == note.workspace) return note;
-  // The daemon pins the workspace too, so only a fork's note is worth failing for.
-  const Result<void> saved = save(note);
-  if (!saved && note.owes_labels) return Failure(saved.error());
-  return note;
+  if (stored && stored->workspace == state.workspace) return state;
+  // The daemon pins the workspace too, so only a fork's state is worth failing for.
+  const Result<void> saved = save(state);
+  if (!saved && state.needs_parent_labels) return Failure(saved.error());
+  return state;
 }
 
-Result<void> Notes::save(const Note& note) const {
-  return store(short_hash(note.session), Json::object({{"v", kNoteVersion},
-                                                       {"session", note.session},
-                                                       {"workspace", note.workspace},
-                                                       {"owes_labels", note.owes_labels}}));
+Result<void> SessionStore::save(const SessionState& state) const {
+  return write(short_hash(state.session), Json::object({{"v", kStateVersion},
+                                                        {"session", state.session},
+                                                        {"workspace", state.workspace},
+                                                        {"owes_labels", state.needs_parent_labels}}));
 }
 
-std::string Notes::markers_of(const std::string& session) const {
+std::string SessionStore::markers_of(const std::string& session) const {
   return join_path(folder_, "results-" + short_hash(session));
 }
 
-ResultMarker Notes::mark_result(const std::string& session) const {
+ResultMarker SessionStore::mark_result(const std::string& session) const {
   if (session.empty() || !is_folder(home_) || !make_folders(markers_of(session))) return {};
   // It is locked before it is moved to where others look.
   std::string draft = folder_ + "/result-XXXXXX";
@@ -100,9 +103,9 @@ ResultMarker Notes::mark_result(const std::string& session) const {
   return {std::move(path), std::move(lock)};
 }
 
-Strings Notes::lost_results(const std::string& session) const {
+Strings SessionStore::lost_results(const std::string& session) const {
   Strings lost;
-  for (const std::string& name : list_folder(markers_of(session), kMaxNotes)) {
+  for (const std::string& name : list_folder(markers_of(session), kMaxSessions)) {
     std::string path = join_path(markers_of(session), name);
     const Fd marker(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
     const bool is_held = marker && ::flock(marker.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
@@ -112,17 +115,17 @@ Strings Notes::lost_results(const std::string& session) const {
   return lost;
 }
 
-Strings Notes::held_parts(const std::string& name) const {
+Strings SessionStore::held_parts(const std::string& name) const {
   return read_stored(join_path(folder_, held_name(name)))["held"].strings();
 }
 
-void Notes::save_held_parts(const std::string& name, const Strings& approvals) const {
+void SessionStore::save_held_parts(const std::string& name, const Strings& approvals) const {
   // Without this a person may have to approve a part twice, which is nothing to block a call for.
   if (approvals.empty()) return (void)::unlink(join_path(folder_, held_name(name)).c_str());
-  (void)store(held_name(name), Json::object({{"v", kNoteVersion}, {"held", approvals}}));
+  (void)write(held_name(name), Json::object({{"v", kStateVersion}, {"held", approvals}}));
 }
 
-Result<void> Notes::store(const std::string& name, const Json& content) const {
+Result<void> SessionStore::write(const std::string& name, const Json& content) const {
   const std::string path = join_path(folder_, name);
   const std::string draft = fmt::format("{}.{}", path, ::getpid());
   if (!is_folder(home_)) return unavailable("there is no {}; start the daemon with `interlock serve`", home_);
@@ -132,7 +135,7 @@ Result<void> Notes::store(const std::string& name, const Json& content) const {
   return {};
 }
 
-Strings Notes::possible_parents(const Note& fork, const std::string& transcript) const {
+Strings SessionStore::possible_parents(const SessionState& fork, const std::string& transcript) const {
   const std::string history = read_file(transcript, kMaxTranscriptBytes).value_or("");
   Strings mentioned;
   Strings nearby;
@@ -144,10 +147,10 @@ Strings Notes::possible_parents(const Note& fork, const std::string& transcript)
       add_once(named, history.substr(at, history.find('"', at) - at));
     }
   }
-  for (const std::string& name : list_folder(folder_, kMaxNotes)) {
-    const std::optional<Note> other = read_note(join_path(folder_, name));
+  for (const std::string& name : list_folder(folder_, kMaxSessions)) {
+    const std::optional<SessionState> other = read_state(join_path(folder_, name));
     if (!other || other->session == fork.session) continue;
-    if (includes(named, other->session) && !other->owes_labels) mentioned.push_back(other->session);
+    if (includes(named, other->session) && !other->needs_parent_labels) mentioned.push_back(other->session);
     if (is_within(other->workspace, fork.workspace) || is_within(fork.workspace, other->workspace)) {
       nearby.push_back(other->session);
     }
@@ -155,11 +158,11 @@ Strings Notes::possible_parents(const Note& fork, const std::string& transcript)
   return mentioned.empty() ? nearby : mentioned;
 }
 
-void Notes::forget_old() const {
-  for (const std::string& name : list_folder(folder_, kMaxNotes)) {
+void SessionStore::forget_old() const {
+  for (const std::string& name : list_folder(folder_, kMaxSessions)) {
     const std::string path = join_path(folder_, name);
     struct stat status{};
-    if (::stat(path.c_str(), &status) == 0 && status.st_mtime * kSecond < wall_clock() - kNoteLifetime) {
+    if (::stat(path.c_str(), &status) == 0 && status.st_mtime * kSecond < wall_clock() - kStateLifetime) {
       remove_tree(path);
     }
   }

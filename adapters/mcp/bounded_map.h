@@ -8,7 +8,7 @@ namespace interlock::mcp {
 
 // A map that a stranger may fill: when it is full, the entry that was set longest ago gives way.
 template <typename T>
-class Recent {
+class BoundedMap {
  public:
   void set(const std::string& key, T value) {
     erase(key);

@@ -9,10 +9,10 @@
 
 namespace interlock::hooks {
 
-struct Note {
+struct SessionState {
   std::string session;
   std::string workspace;
-  bool owes_labels = false;  // it carries on from a session whose labels it has yet to take
+  bool needs_parent_labels = false;  // it carries on from a session whose labels it has yet to take
 };
 
 // A hook cannot withhold a result, and may be cut off at any point. So it makes this file first, and removes it once
@@ -22,16 +22,16 @@ struct ResultMarker {
   Fd lock;
 };
 
-class Notes {
+class SessionStore {
  public:
   // `home` is Interlock's.
-  explicit Notes(const std::string& home);
+  explicit SessionStore(const std::string& home);
 
-  // The note on the event's session, which is made at first sight.
-  Result<Note> open(const Event& event) const;
-  Result<void> save(const Note& note) const;
+  // That of the event's session, which is made at first sight.
+  Result<SessionState> open(const Event& event) const;
+  Result<void> save(const SessionState& state) const;
   // No host names a fork's parent. It is a session that the transcript mentions, or else any in the same project.
-  Strings possible_parents(const Note& fork, const std::string& transcript) const;
+  Strings possible_parents(const SessionState& fork, const std::string& transcript) const;
   void forget_old() const;
 
   ResultMarker mark_result(const std::string& session) const;
@@ -43,7 +43,7 @@ class Notes {
   void save_held_parts(const std::string& name, const Strings& approvals) const;
 
  private:
-  Result<void> store(const std::string& name, const Json& content) const;
+  Result<void> write(const std::string& name, const Json& content) const;
 
   std::string markers_of(const std::string& session) const;
 

@@ -13,10 +13,7 @@ constexpr Millis kTimeToJudge = 9 * kSecond;
 // An output may be long, and nothing hangs on the answer.
 constexpr Millis kTimeToReport = 25 * kSecond;
 
-// `started` is when the hook did. It ends the process if the daemon does not answer in time.
+// `started` is when the hook did, on the monotonic clock. It ends the process if the daemon does not answer in time.
 Result<Answer> handle(const Event& event, const Options& options, Millis started);
-
-// Milliseconds on a clock that is never set back.
-Millis elapsed();
 
 }  // namespace interlock::hooks

@@ -3,22 +3,22 @@
 
 #include <map>
 
+#include "adapters/mcp/bounded_map.h"
 #include "adapters/mcp/gate.h"
 #include "adapters/mcp/message.h"
-#include "adapters/mcp/recent.h"
 
 namespace interlock::mcp {
 
-class Interpreter {
+class Classifier {
  public:
-  Interpreter(Gate& gate, const Options& options) : gate_(gate), options_(options) {}
+  Classifier(Gate& gate, const Options& options) : gate_(gate), options_(options) {}
 
   // Each gives what must be allowed before the message goes on, which may be nothing.
-  Questions about_client_request(const Message& request);
-  Questions about_server_request(const std::string& method, const Json& params) const;
-  Questions about_input_requests(const Json& result) const;
+  Checks about_client_request(const Message& request);
+  Checks about_server_request(const std::string& method, const Json& params) const;
+  Checks about_input_requests(const Json& result) const;
   // `method` is that of the server's request, or empty if that is not known.
-  Questions about_reply(const std::string& method, const Json& result);
+  Checks about_reply(const std::string& method, const Json& result);
 
   // From a result, before it is released. `call_id` is that of the request's decision, if it had one.
   void learn(const Message& request, const std::string& call_id, const Json& result);
@@ -33,8 +33,8 @@ class Interpreter {
     uint64_t listing = 0;
   };
 
-  Question about_method(std::string_view method, Json args) const;
-  Question about_request_itself(const Message& request) const;
+  Check about_method(std::string_view method, Json args) const;
+  Check about_request_itself(const Message& request) const;
   void learn_tools(const Message& request, const Json& result);
 
   Gate& gate_;
@@ -42,9 +42,9 @@ class Interpreter {
   // Never forgotten, or a server could hide a change behind a flood of other tools.
   std::map<std::string, Tool> tools_;
   uint64_t listing_ = 0;
-  Recent<bool> resources_;
-  Recent<std::string> tasks_;
-  Recent<std::string> unfinished_;  // calls that wait for the client's input
+  BoundedMap<bool> resources_;
+  BoundedMap<std::string> tasks_;
+  BoundedMap<std::string> unfinished_;  // calls that wait for the client's input
 };
 
 }  // namespace interlock::mcp

@@ -1,6 +1,4 @@
-#include "adapters/hooks/exchange.h"
-
-#include <chrono>
+#include "adapters/hooks/handler.h"
 
 #include "adapters/agent_token.h"
 #include "adapters/hooks/confine.h"
@@ -54,20 +52,20 @@ Answer still_held(const std::vector<Held>& held) {
                       reasons_of(held), join(commands, " and "))};
 }
 
-class Exchange {
+class EventHandler {
  public:
-  Exchange(const Event& event, const Options& options, Note& note, net::RpcClient daemon, Millis deadline)
-      : event_(event), options_(options), note_(note), daemon_(std::move(daemon)), deadline_(deadline) {}
+  EventHandler(const Event& event, const Options& options, SessionState& state, net::RpcClient daemon, Millis deadline)
+      : event_(event), options_(options), state_(state), daemon_(std::move(daemon)), deadline_(deadline) {}
 
   Result<Answer> before() {
-    TRY(take_owed_labels());
+    TRY(catch_up_labels());
     TRY_SET(std::vector<Call> calls, calls_of(event_));
     Answer passed;
     if (options_.sandbox) {
       TRY_SET(passed, confine(calls));
     }
     TRY_SET(Answer judged, judge(calls));
-    if (judged.kind != Answer::Kind::carry_on) return judged;
+    if (judged.kind != Answer::Kind::proceed) return judged;
     if (!calls.empty() && calls[0].tool == kAgentTool) TRY(share_labels());
     // Cursor shows a hook a file before the model sees it, and says nothing afterwards.
     if (event_.name == "beforeReadFile" && !event_.output.is_null()) TRY(report(calls[0], output_text(event_.output)));
@@ -75,7 +73,7 @@ class Exchange {
   }
 
   Result<void> after() {
-    TRY(take_owed_labels());
+    TRY(catch_up_labels());
     // A tool that could not be judged has still given something back.
     const std::vector<Call> calls =
         calls_of(event_).value_or(std::vector{Call{policy_name(event_), Json::object(), event_.cwd}});
@@ -89,12 +87,12 @@ class Exchange {
       const bool gave_output = &call == &calls.back() || call.args.find("content") == nullptr;
       TRY(report(call, gave_output ? output : ""));
     }
-    if (is_among(calls[0].tool, "Agent TaskOutput")) TRY(share_labels());
+    if (is_one_of(calls[0].tool, "Agent TaskOutput")) TRY(share_labels());
     return {};
   }
 
   Result<void> prompt() {
-    TRY(ask("prompt", Json::object({{"text", shorten(event_.user_words, kPieceBytes)}})));
+    TRY(ask("prompt", Json::object({{"text", shorten(event_.user_prompt, kPieceBytes)}})));
     return {};
   }
 
@@ -124,34 +122,35 @@ class Exchange {
   }
 
   // Not at the session's start, where a failure could block nothing and the transcript is not yet written.
-  Result<void> take_owed_labels() {
-    const Notes notes(options_.home);
-    const Strings lost = notes.lost_results(event_.session);
+  Result<void> catch_up_labels() {
+    const SessionStore store(options_.home);
+    const Strings lost = store.lost_results(event_.session);
     bool has_lost = !lost.empty();
-    for (const std::string& parent : note_.owes_labels ? notes.possible_parents(note_, event_.transcript) : Strings()) {
+    for (const std::string& parent :
+         state_.needs_parent_labels ? store.possible_parents(state_, event_.transcript) : Strings()) {
       TRY(inherit(event_.session, parent));
-      has_lost = has_lost || !notes.lost_results(parent).empty();
+      has_lost = has_lost || !store.lost_results(parent).empty();
     }
     if (has_lost) {
       // The policy says what to assume of it. As the model has seen it, that holds whatever the verdict.
-      TRY_SET(const Json decision, ask("check", Json::object({{"tool", "UnseenResult"}, {"cwd", note_.workspace}})));
+      TRY_SET(const Json decision, ask("check", Json::object({{"tool", "UnseenResult"}, {"cwd", state_.workspace}})));
       TRY(withdraw(decision));
       TRY(ask("report", Json::object({{"call_id", decision["call_id"]}, {"ran", true}})));
     }
     for (const std::string& marker : lost) remove_tree(marker);
-    return std::exchange(note_.owes_labels, false) ? notes.save(note_) : Result<void>();
+    return std::exchange(state_.needs_parent_labels, false) ? store.save(state_) : Result<void>();
   }
 
-  std::string prefix() const { return sandbox_prefix(sibling_program("interlock"), options_, note_); }
+  std::string prefix() const { return sandbox_prefix(sibling_program("interlock"), options_, state_); }
 
   // Takes the shell line out of `calls`: `interlock run` has it judged, as one that is confined.
   Result<Answer> confine(std::vector<Call>& calls) const {
-    const bool is_other_shell = is_among(calls.back().tool, "PowerShell powershell");
+    const bool is_other_shell = is_one_of(calls.back().tool, "PowerShell powershell");
     if (!calls.back().runs_in_shell && !is_other_shell) return Answer();
     if (is_other_shell || !can_rewrite(event_)) {
       return invalid("this command cannot be sent to the sandbox, so it does not run; use the ordinary shell tool");
     }
-    Answer rewritten{Answer::Kind::rewrite, confined_line(prefix(), event_, calls.back(), note_)};
+    Answer rewritten{Answer::Kind::rewrite, confined_line(prefix(), event_, calls.back(), state_)};
     calls.pop_back();
     return rewritten;
   }
@@ -161,7 +160,7 @@ class Exchange {
   std::string id_of(const Call& call) const {
     const bool has_id = !event_.call_id.empty();
     // The host adds the user's answer to the arguments of these.
-    const bool is_answered = has_id && is_among(call.tool, "AskUserQuestion ExitPlanMode");
+    const bool is_answered = has_id && is_one_of(call.tool, "AskUserQuestion ExitPlanMode");
     const std::string content = call.tool + (is_answered ? "" : call.args.dump()) + (has_id ? "" : call.cwd);
     return fmt::format("{}:{}",
                        has_id ? shorten(printable(event_.call_id), kMaxHostIdBytes) : std::string(name_of(event_.host)),
@@ -171,9 +170,9 @@ class Exchange {
   Result<Json> check(const Call& call) {
     Json params = Json::object({{"tool", call.tool}, {"args", call.args}, {"call_id", id_of(call)}});
     if (event_.kind == Event::Kind::after) params.set("ran", true);
-    Result<Json> decision = ask("check", params.set("cwd", call.cwd).set("workspace", note_.workspace));
+    Result<Json> decision = ask("check", params.set("cwd", call.cwd).set("workspace", state_.workspace));
     if (was_refused(decision)) {
-      // The session may be older than its note, and have another workspace already.
+      // The session may be older than its file, and have another workspace already.
       params.erase("workspace");
       decision = ask("check", params);
     }
@@ -197,13 +196,13 @@ class Exchange {
   // Whether people have answered all of them, or refused one, before the time is up.
   Result<bool> await(const std::vector<Held>& held) {
     for (const Held& one : held) {
-      const Millis started = elapsed();
-      const Millis patience = std::max<Millis>(options_.wait_seconds * kSecond - waited_, 0);
-      if (patience == 0) return false;
-      block_after(deadline_ + waited_ + patience - started, kHung);
-      TRY_SET(const Json answer, ask_about(one.decision, "wait", Json::object({{"timeout_ms", patience}})));
-      waited_ += std::clamp<Millis>(elapsed() - started, 1, patience);
-      block_after(deadline_ + waited_ - elapsed(), kHung);
+      const Millis started = monotonic_clock();
+      const Millis timeout = std::max<Millis>(options_.wait_seconds * kSecond - waited_, 0);
+      if (timeout == 0) return false;
+      block_after(deadline_ + waited_ + timeout - started, kHung);
+      TRY_SET(const Json answer, ask_about(one.decision, "wait", Json::object({{"timeout_ms", timeout}})));
+      waited_ += std::clamp<Millis>(monotonic_clock() - started, 1, timeout);
+      block_after(deadline_ + waited_ - monotonic_clock(), kHung);
       if (answer["state"] == Json("pending")) return false;
       if (answer["state"] == Json("denied")) break;
     }
@@ -231,8 +230,8 @@ class Exchange {
     if (calls.size() < 2) return judge_parts(calls, held);
     std::string name = event_.session;
     for (const Call& call : calls) name += short_hash(call.tool + call.args.dump() + call.cwd);
-    const Notes notes(options_.home);
-    TRY_SET(const std::vector<Held> open, still_open(notes.held_parts(name)));
+    const SessionStore store(options_.home);
+    TRY_SET(const std::vector<Held> open, still_open(store.held_parts(name)));
     TRY_SET(const bool answered, await(open));
     if (!answered) return still_held(open);
     Result<Answer> answer = judge_parts(calls, held);
@@ -240,7 +239,7 @@ class Exchange {
     for (const Held& one : held) {
       if (held.size() > 1 && one.decision["verdict"] == Json("ask")) approvals.push_back(one.id());
     }
-    notes.save_held_parts(name, approvals);
+    store.save_held_parts(name, approvals);
     return answer;
   }
 
@@ -254,7 +253,7 @@ class Exchange {
     while (true) {
       for (Held& one : held) {
         TRY_SET(one.decision, check(*one.call));
-        if (is_among(one.decision["verdict"].string(), "allow ask")) continue;
+        if (is_one_of(one.decision["verdict"].string(), "allow ask")) continue;
         if (one.decision["verdict"] != Json("deny")) return unavailable("the daemon's answer has no verdict");
         for (const Held& other : held) TRY(withdraw(other.decision));
         return Answer{Answer::Kind::refuse, "Interlock denied this call: " + one.decision["reason"].string()};
@@ -294,28 +293,28 @@ class Exchange {
 
   const Event& event_;
   const Options& options_;
-  Note& note_;
+  SessionState& state_;
   net::RpcClient daemon_;
   Millis deadline_;  // not counting the next
   Millis waited_ = 0;
 };
 
 bool needs_daemon(const Event& event, const Options& options) {
-  if (event.kind == Event::Kind::prompt) return !event.user_words.empty();
+  if (event.kind == Event::Kind::prompt) return !event.user_prompt.empty();
   if (event.kind == Event::Kind::end) return options.sandbox && event.sub_session.empty();
   return event.kind != Event::Kind::start;
 }
 
-Result<Answer> exchange_with_daemon(const Event& event, const Options& options, Note& note, Millis deadline) {
+Result<Answer> ask_daemon(const Event& event, const Options& options, SessionState& state, Millis deadline) {
   Result<net::RpcClient> daemon = net::RpcClient::connect(options.home + "/agent.sock");
   if (!daemon) return adapters::no_daemon(options.home, daemon.error());
   TRY(adapters::present_token(*daemon));
-  Exchange exchange(event, options, note, std::move(*daemon), deadline);
-  if (event.kind == Event::Kind::before) return exchange.before();
-  if (event.kind == Event::Kind::after) TRY(exchange.after());
-  if (event.kind == Event::Kind::prompt) TRY(exchange.prompt());
-  if (event.kind == Event::Kind::handover) TRY(exchange.share_labels());
-  if (event.kind == Event::Kind::end) TRY(exchange.end());
+  EventHandler handler(event, options, state, std::move(*daemon), deadline);
+  if (event.kind == Event::Kind::before) return handler.before();
+  if (event.kind == Event::Kind::after) TRY(handler.after());
+  if (event.kind == Event::Kind::prompt) TRY(handler.prompt());
+  if (event.kind == Event::Kind::sub_agent) TRY(handler.share_labels());
+  if (event.kind == Event::Kind::end) TRY(handler.end());
   return Answer();
 }
 
@@ -324,16 +323,11 @@ Result<Answer> exchange_with_daemon(const Event& event, const Options& options, 
 Result<Answer> handle(const Event& event, const Options& options, Millis started) {
   if (event.kind == Event::Kind::other) return Answer();
   const Millis deadline = started + (event.kind == Event::Kind::after ? kTimeToReport : kTimeToJudge);
-  block_after(deadline - elapsed(), kHung);
-  const Notes notes(options.home);
-  if (event.kind == Event::Kind::start) notes.forget_old();
-  TRY_SET(Note note, notes.open(event));
-  return needs_daemon(event, options) ? exchange_with_daemon(event, options, note, deadline) : Answer();
-}
-
-Millis elapsed() {
-  using namespace std::chrono;
-  return duration_cast<milliseconds>(steady_clock::now().time_since_epoch()).count();
+  block_after(deadline - monotonic_clock(), kHung);
+  const SessionStore store(options.home);
+  if (event.kind == Event::Kind::start) store.forget_old();
+  TRY_SET(SessionState state, store.open(event));
+  return needs_daemon(event, options) ? ask_daemon(event, options, state, deadline) : Answer();
 }
 
 }  // namespace interlock::hooks

@@ -1,6 +1,7 @@
-#include "adapters/hooks/setup.h"
+#include "adapters/hooks/host_config.h"
 
-#include "adapters/hooks/exchange.h"
+#include "adapters/hooks/handler.h"
+#include "base/os/process.h"
 
 namespace interlock::hooks {
 namespace {
@@ -48,36 +49,36 @@ Json entry_for(Host host, std::string_view event, bool guards, const std::string
   return Json::object({{"hooks", Json::Array{handler.set("type", "command")}}});
 }
 
-std::string folder_of(Host host, const Layout& layout, const Environment& environment) {
-  std::string given = layout.folder_variable != nullptr ? environment(layout.folder_variable) : "";
+std::string folder_of(Host host, const Layout& layout) {
+  std::string given = layout.folder_variable != nullptr ? environment_variable(layout.folder_variable) : "";
   if (!given.empty()) return given;
-  const std::string parent = host == Host::gemini ? environment("GEMINI_CLI_HOME") : "";
-  return fmt::format("{}/{}", parent.empty() ? environment("HOME") : parent, layout.folder);
+  const std::string parent = host == Host::gemini ? environment_variable("GEMINI_CLI_HOME") : "";
+  return fmt::format("{}/{}", parent.empty() ? environment_variable("HOME") : parent, layout.folder);
 }
 
 }  // namespace
 
-Setup setup_for(const Options& options, const std::string& program, const Environment& environment) {
+HostConfig host_config(const Options& options, const std::string& program) {
   const Host host = options.host;
   const Layout& layout = kLayouts.at(static_cast<size_t>(host));
-  Setup setup{.title = std::string(layout.title),
-              .folder = folder_of(host, layout, environment),
-              .command = shell_quote(program),
-              .next_step = std::string(layout.next_step)};
-  setup.file = fmt::format("{}/{}", setup.folder, layout.file);
-  for (const std::string_view name : split(layout.programs, ' ')) setup.programs.emplace_back(name);
-  for (const std::string& word : options.words()) setup.command += " " + shell_quote(word);
+  HostConfig config{.title = std::string(layout.title),
+                    .folder = folder_of(host, layout),
+                    .command = shell_quote(program),
+                    .next_step = std::string(layout.next_step)};
+  config.file = fmt::format("{}/{}", config.folder, layout.file);
+  for (const std::string_view name : split(layout.programs, ' ')) config.programs.emplace_back(name);
+  for (const std::string& word : options.words()) config.command += " " + shell_quote(word);
 
   Json events;
   for (const bool guards : {true, false}) {
     for (const std::string_view event : split(guards ? layout.guards : layout.others, ' ')) {
       const int64_t seconds = kSpareSeconds + (guards ? options.wait_seconds : 0);
-      events.set(event, Json::Array{entry_for(host, event, guards, setup.command, seconds)});
+      events.set(event, Json::Array{entry_for(host, event, guards, config.command, seconds)});
     }
   }
-  setup.entries.set("hooks", std::move(events));
-  if (host == Host::cursor || host == Host::copilot) setup.entries.set("version", 1);
-  return setup;
+  config.entries.set("hooks", std::move(events));
+  if (host == Host::cursor || host == Host::copilot) config.entries.set("version", 1);
+  return config;
 }
 
 }  // namespace interlock::hooks

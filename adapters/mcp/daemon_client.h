@@ -12,18 +12,18 @@
 namespace interlock::mcp {
 
 // A little longer than the daemon waits for its own log.
-constexpr Millis kDaemonPatience = 12 * kSecond;
+constexpr Millis kDaemonTimeout = 12 * kSecond;
 
 // Requests to the daemon, many at once. It connects when there is something to ask, and so again after a restart.
-class DaemonLink {
+class DaemonClient {
  public:
   using Notified = std::function<void(const std::string& method, const Json& params)>;
 
-  DaemonLink(net::Loop& loop, const Options& options, Notified notified = {})
+  DaemonClient(net::Loop& loop, const Options& options, Notified notified = {})
       : loop_(loop), socket_(options.socket), token_(options.agent_token), notified_(std::move(notified)) {}
 
-  // `reply` is never called from inside this. With no `patience` it waits as long as the connection lasts.
-  void call(std::string_view method, Json params, Reply<Json> reply, std::optional<Millis> patience = kDaemonPatience);
+  // `reply` is never called from inside this. With no `timeout` it waits as long as the connection lasts.
+  void call(std::string_view method, Json params, Reply<Json> reply, std::optional<Millis> timeout = kDaemonTimeout);
   size_t unanswered() const { return waiting_.size(); }
   void set_reading(bool reading);
 
