@@ -1,2 +1,2 @@
 # The facts about a call, and the decision on it.
-interlock_library(USES model rules/arguments)
+interlock_library(USES model rules rules/arguments)

@@ -1,2 +1,2 @@
 # Reads a policy's text and packs into a Policy, and checks its examples.
-interlock_library(USES rules/evaluate)
+interlock_library(USES model/people rules/evaluate)

@@ -1,2 +1,2 @@
 # A loaded policy, and whether the conditions of its rules hold.
-interlock_library(USES model/people model/settings rules/shell/walk LINKS PkgConfig::re2)
+interlock_library(USES model/settings rules/shell/walk LINKS PkgConfig::re2)

@@ -1,2 +1,2 @@
 # Detects secrets and personal data in text.
-interlock_library(USES base/crypto LINKS PkgConfig::re2)
+interlock_library(USES base/crypto rules LINKS PkgConfig::re2)

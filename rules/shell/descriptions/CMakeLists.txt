@@ -1,2 +1,2 @@
 # Reads the descriptions of programs and their options.
-interlock_library(USES rules rules/shell/words rules/toml)
+interlock_library(USES rules/shell/words rules/toml)

@@ -1,2 +1,2 @@
 # Walks a parsed script, tracking its variables and folder.
-interlock_library(USES rules/shell/descriptions)
+interlock_library(USES rules/shell/effects)
