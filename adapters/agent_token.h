@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdlib>
-#include <string>
 
 #include "base/os/files.h"
 #include "net/unix/rpc_client.h"

@@ -2,9 +2,6 @@
 // error, and what says whose message it is may come after one. Nothing is allowed on an outline's word.
 #pragma once
 
-#include <string>
-#include <string_view>
-
 #include "base/json/json.h"
 
 namespace interlock::adapters {

@@ -1,9 +1,7 @@
 #include "cli/handover.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
-#include <array>
 #include <cstdio>
 
 #include "base/os/process.h"

@@ -1,7 +1,6 @@
 #include "cli/task.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <cstdio>
 

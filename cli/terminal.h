@@ -3,9 +3,6 @@
 
 #include <termios.h>
 
-#include <string>
-#include <string_view>
-
 #include "base/result.h"
 #include "base/text/text.h"
 

@@ -3,9 +3,7 @@
 
 #include <sys/types.h>
 
-#include <functional>
 #include <map>
-#include <string>
 
 #include "base/reply.h"
 #include "model/people/roster.h"

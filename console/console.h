@@ -1,9 +1,6 @@
 // The console's server. console.cpp shows who may use each route; docs/console.md says why.
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "console/backend.h"
 #include "console/feed.h"
 #include "console/links.h"

@@ -2,9 +2,6 @@
 // page fetches that with its own person's roles.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "console/backend.h"
 #include "model/records/record.h"
 #include "net/http/http_server.h"

@@ -4,9 +4,6 @@
 #include <sys/types.h>
 
 #include <deque>
-#include <optional>
-#include <string>
-#include <string_view>
 
 #include "base/crypto/crypto.h"
 #include "base/time/time.h"

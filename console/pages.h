@@ -1,9 +1,6 @@
 // The console's static files, and the headers that confine them.
 #pragma once
 
-#include <string_view>
-#include <vector>
-
 #include "net/http/http_server.h"
 
 namespace interlock::console {

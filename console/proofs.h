@@ -2,8 +2,6 @@
 #pragma once
 
 #include <set>
-#include <string>
-#include <string_view>
 
 #include "base/crypto/crypto.h"
 #include "base/time/steady_time.h"

@@ -1,11 +1,7 @@
 // Where the console listens, and the names by which a browser may reach it.
 #pragma once
 
-#include <string>
-#include <string_view>
-
 #include "base/json/codec.h"
-#include "base/text/text.h"
 #include "net/http/http_server.h"
 
 namespace interlock::console {

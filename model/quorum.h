@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "base/json/json.h"
 #include "base/text/text.h"
 

@@ -1,9 +1,6 @@
 // Residency. A region is a name that an operator declares; nothing here knows where anything is.
 #pragma once
 
-#include <string>
-#include <string_view>
-
 #include "base/result.h"
 
 namespace interlock {

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <string_view>
-#include <vector>
 
 #include "base/json/json.h"
 

@@ -1,9 +1,6 @@
 // Running someone else's program for its answer.
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "base/os/process.h"
 #include "base/time/time.h"
 

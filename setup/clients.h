@@ -1,10 +1,6 @@
 // The agents and MCP clients that `init` knows, and what their settings say about Interlock.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "adapters/hooks/host_config.h"
 #include "setup/json_text.h"
 

@@ -3,8 +3,6 @@
 
 #include <array>
 #include <functional>
-#include <string>
-#include <vector>
 
 #include "base/json/codec.h"
 #include "model/home.h"

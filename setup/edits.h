@@ -1,9 +1,6 @@
 // Putting Interlock into one settings file, and taking it out again. Nothing here does I/O.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "setup/clients.h"
 
 namespace interlock::setup {

@@ -2,10 +2,6 @@
 // indentation and line ends stay. Comments and a comma after the last item are accepted, as in editors' settings.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "base/json/json.h"
 #include "base/text/text.h"
 

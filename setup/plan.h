@@ -1,10 +1,6 @@
 // What `init` and `init --undo` would change, worked out before anything is written.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "model/home.h"
 #include "setup/clients.h"
 #include "setup/packages.h"

@@ -1,9 +1,6 @@
 // What `status` shows and `doctor` starts from.
 #pragma once
 
-#include <string>
-#include <string_view>
-
 #include "base/json/json.h"
 #include "model/home.h"
 

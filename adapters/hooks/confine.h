@@ -1,8 +1,6 @@
 // Sending a host's shell command to the sandbox, by having the host run `interlock run` in its place.
 #pragma once
 
-#include <string>
-
 #include "adapters/hooks/session_store.h"
 #include "adapters/hooks/tools.h"
 

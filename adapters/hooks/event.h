@@ -1,10 +1,6 @@
 // What a host tells its hook, in one form for all five. Nothing here does I/O.
 #pragma once
 
-#include <initializer_list>
-#include <string>
-#include <string_view>
-
 #include "adapters/hooks/options.h"
 #include "base/json/json.h"
 

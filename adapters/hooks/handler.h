@@ -1,8 +1,6 @@
 // What a hook asks the daemon about one event.
 #pragma once
 
-#include <string>
-
 #include "adapters/hooks/reply.h"
 #include "base/time/time.h"
 

@@ -1,8 +1,6 @@
 // `interlock hook`: reads one event from a coding agent, asks the daemon, and answers in the agent's own form.
 #pragma once
 
-#include <string>
-
 #include "base/text/text.h"
 
 namespace interlock::hooks {

@@ -1,8 +1,6 @@
 // How each host is told to run the hook.
 #pragma once
 
-#include <string>
-
 #include "adapters/hooks/options.h"
 #include "base/json/json.h"
 

@@ -1,8 +1,6 @@
 // What rules call a tool that is none of the built-in ones.
 #pragma once
 
-#include <string>
-
 #include "adapters/hooks/event.h"
 
 namespace interlock::hooks {

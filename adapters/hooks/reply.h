@@ -1,8 +1,6 @@
 // What a hook prints, in each host's form. Nothing here does I/O.
 #pragma once
 
-#include <string>
-
 #include "adapters/hooks/event.h"
 
 namespace interlock::hooks {

@@ -8,7 +8,6 @@
 #include <cerrno>
 #include <cstdio>
 
-#include "base/os/files.h"
 #include "base/os/process.h"
 #include "base/text/path.h"
 #include "base/time/time.h"

@@ -2,8 +2,6 @@
 // is a new process, so this is kept in a small file for each session. Labels are the daemon's, and are never kept here.
 #pragma once
 
-#include <string>
-
 #include "adapters/hooks/event.h"
 #include "base/os/files.h"
 

@@ -1,9 +1,6 @@
 // A host's tools, as the calls that the policy knows.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "adapters/hooks/event.h"
 
 namespace interlock::hooks {

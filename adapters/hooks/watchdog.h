@@ -2,8 +2,6 @@
 // that is how every failure ends.
 #pragma once
 
-#include <string_view>
-
 #include "base/time/time.h"
 
 namespace interlock::hooks {

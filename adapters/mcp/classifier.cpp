@@ -3,7 +3,6 @@
 #include "adapters/mcp/names.h"
 #include "base/crypto/crypto.h"
 #include "base/json/fields.h"
-#include "base/os/files.h"
 #include "base/text/percent.h"
 
 namespace interlock::mcp {

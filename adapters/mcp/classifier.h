@@ -1,8 +1,6 @@
 // What MCP's messages mean to the rules: which must be judged, as what, and what has to be remembered for that.
 #pragma once
 
-#include <map>
-
 #include "adapters/mcp/bounded_map.h"
 #include "adapters/mcp/gate.h"
 #include "adapters/mcp/message.h"

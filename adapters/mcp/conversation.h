@@ -1,9 +1,6 @@
 // Decides what becomes of each message between one client and one server. It knows no transport.
 #pragma once
 
-#include <map>
-#include <memory>
-
 #include "adapters/mcp/classifier.h"
 
 namespace interlock::mcp {

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <map>
-#include <memory>
-#include <string>
 
 #include "adapters/mcp/options.h"
 #include "base/json/json.h"

@@ -2,12 +2,7 @@
 // in the first two.
 #pragma once
 
-#include <string>
-#include <string_view>
-
 #include "adapters/tool_name.h"
-#include "base/result.h"
-#include "base/text/text.h"
 
 namespace interlock::mcp {
 

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <cstdio>
-#include <optional>
-#include <string>
 
 #include "base/json/json.h"
 #include "base/text/text.h"

@@ -2,7 +2,6 @@
 
 #include "adapters/no_daemon.h"
 #include "base/as_unavailable.h"
-#include "base/json/codec.h"
 #include "base/os/process.h"
 #include "net/unix/unix_socket.h"
 

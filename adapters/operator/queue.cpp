@@ -3,7 +3,6 @@
 #include <poll.h>
 
 #include "adapters/operator/daemon.h"
-#include "model/records/record.h"
 
 namespace interlock::adapters {
 namespace {

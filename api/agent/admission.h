@@ -1,8 +1,5 @@
 #pragma once
 
-#include <map>
-#include <memory>
-
 #include "base/json/fields.h"
 #include "engine/context/loop_state.h"
 #include "engine/journal/fair_queue.h"

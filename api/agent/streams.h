@@ -1,8 +1,5 @@
 #pragma once
 
-#include <map>
-#include <memory>
-
 #include "engine/commands/running.h"
 #include "net/rpc/rpc_server.h"
 

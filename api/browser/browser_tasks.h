@@ -2,9 +2,6 @@
 // its `summary` or an `error`. A stream without that last line was cut short.
 #pragma once
 
-#include <list>
-#include <memory>
-
 #include "api/operator/reviews.h"
 #include "net/http/http_server.h"
 

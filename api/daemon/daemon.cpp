@@ -1,7 +1,5 @@
 #include "api/daemon/daemon.h"
 
-#include <unistd.h>
-
 #include <csignal>
 
 #include "api/agent/agent_methods.h"

@@ -1,7 +1,5 @@
 #include "api/operator/monitor.h"
 
-#include <unistd.h>
-
 namespace interlock::api {
 namespace {
 

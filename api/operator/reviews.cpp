@@ -1,11 +1,5 @@
 #include "api/operator/reviews.h"
 
-#include <atomic>
-#include <chrono>
-#include <condition_variable>
-#include <mutex>
-#include <thread>
-
 #include "audit/read/damage.h"
 #include "net/loop/detached.h"
 #include "review/tasks.h"

@@ -1,9 +1,6 @@
 // Reviewers' tasks in the daemon. Each has a thread and a snapshot of its own, so that no call waits for one.
 #pragma once
 
-#include <list>
-#include <memory>
-
 #include "api/operator/request.h"
 
 namespace interlock::api {

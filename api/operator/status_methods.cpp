@@ -1,7 +1,5 @@
 #include "api/operator/status_methods.h"
 
-#include <unistd.h>
-
 #include "review/statistics/activity.h"
 
 namespace interlock::api {

@@ -1,6 +1,5 @@
 #include "approvals/grants/grants.h"
 
-#include <array>
 
 #include "approvals/requests/requests.h"
 

@@ -2,12 +2,7 @@
 // call passes only if every ground of its own is in one. Only live grants are kept here; the log has the rest.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <vector>
-
 #include "base/crypto/crypto.h"
-#include "base/result.h"
 #include "base/sqlite/table.h"
 #include "base/text/text.h"
 #include "base/time/time.h"

@@ -1,9 +1,6 @@
 // The request that tells each kind of endpoint the news, and what its answer means. These are pure functions.
 #pragma once
 
-#include <cstdint>
-#include <string>
-
 #include "approvals/notify/notice.h"
 #include "approvals/notify/target.h"
 #include "net/curl/http_client.h"

@@ -1,9 +1,6 @@
 // Something that operators are told of. A notification leaves the machine, so this is all that one is made from.
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "base/time/time.h"
 #include "model/records/record.h"
 #include "model/settings/notify_settings.h"

@@ -1,6 +1,5 @@
 #include "approvals/notify/outbox.h"
 
-#include <array>
 
 namespace interlock::approvals::notify {
 namespace {

@@ -2,11 +2,6 @@
 // together with the record that causes it. No URL or secret is stored. For the journal's thread alone.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "approvals/notify/formats.h"
 #include "base/crypto/crypto.h"
 #include "base/sqlite/table.h"

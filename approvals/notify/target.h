@@ -1,9 +1,6 @@
 // An endpoint with its secrets fetched. They stay in memory, and no error quotes one.
 #pragma once
 
-#include <string>
-
-#include "base/result.h"
 #include "base/text/text.h"
 #include "model/settings/notify_settings.h"
 

@@ -1,7 +1,5 @@
 #include "approvals/people/approvers.h"
 
-#include <array>
-
 namespace interlock::approvals {
 
 Result<void> Approvers::migrate() {

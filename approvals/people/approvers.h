@@ -1,7 +1,6 @@
 // The roster as it stands, kept in the log's database so that a start need not read the log to learn it.
 #pragma once
 
-#include "base/result.h"
 #include "base/sqlite/table.h"
 #include "model/people/roster.h"
 

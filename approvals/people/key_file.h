@@ -1,11 +1,8 @@
 // An approver's signing key, as it is kept on disk.
 #pragma once
 
-#include <string>
-
 #include "base/crypto/crypto.h"
 #include "base/json/json.h"
-#include "base/result.h"
 
 namespace interlock::approvals {
 

@@ -1,8 +1,6 @@
 #include "approvals/requests/requests.h"
 
-#include <array>
 
-#include "base/text/text.h"
 
 namespace interlock::approvals {
 namespace {

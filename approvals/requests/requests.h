@@ -2,14 +2,7 @@
 // record of it. Nothing here is free text: what a request is about is in the payload of its record.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "base/crypto/crypto.h"
-#include "base/result.h"
 #include "base/sqlite/table.h"
 #include "base/time/time.h"
 #include "model/quorum.h"

@@ -4,10 +4,8 @@
 #pragma once
 
 #include <map>
-#include <string>
 
 #include "base/json/json.h"
-#include "base/result.h"
 #include "base/time/time.h"
 
 namespace interlock::approvals {

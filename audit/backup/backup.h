@@ -1,11 +1,7 @@
 // Copies of the log that are consistent although the daemon goes on writing. docs/backup.md describes them.
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "audit/verify/verify.h"
-#include "base/result.h"
 
 namespace interlock::audit {
 

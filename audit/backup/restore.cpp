@@ -1,7 +1,6 @@
 #include "audit/backup/restore.h"
 
 #include <cstdio>
-#include <set>
 
 #include "audit/backup/backup.h"
 #include "audit/layout.h"

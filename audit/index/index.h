@@ -2,12 +2,6 @@
 // it, and without it queries are only slower. Nothing that claims to be complete uses it.
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <optional>
-#include <set>
-#include <string>
-
 #include "audit/index/segment.h"
 #include "audit/read/source.h"
 

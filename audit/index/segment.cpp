@@ -3,7 +3,6 @@
 #include <endian.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <cstring>
 

@@ -2,12 +2,6 @@
 // A file can be deleted at any time, which is how it is erased, repaired and upgraded.
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "audit/index/terms.h"
 #include "base/sqlite/sqlite.h"
 

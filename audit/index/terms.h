@@ -1,15 +1,8 @@
 // The terms under which the index lists a record, and those that a query looks up.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "audit/query/query.h"
 #include "audit/read/source.h"
-#include "base/text/text.h"
 
 namespace interlock::audit::index {
 

@@ -2,11 +2,8 @@
 #pragma once
 
 #include <atomic>
-#include <string>
-#include <string_view>
 
 #include "base/json/json.h"
-#include "base/result.h"
 #include "base/text/text.h"
 
 namespace interlock::audit {

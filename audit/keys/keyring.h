@@ -2,14 +2,10 @@
 // wrapped by the master key. They have a small database of their own, so that backups of the log need not hold them.
 #pragma once
 
-#include <cstdint>
 #include <map>
-#include <memory>
 #include <set>
-#include <string>
 
 #include "base/crypto/crypto.h"
-#include "base/result.h"
 #include "base/sqlite/sqlite.h"
 
 namespace interlock::audit {

@@ -1,13 +1,8 @@
 // The key that wraps every other in the keyring, and its file. docs/keys.md describes both.
 #pragma once
 
-#include <atomic>
-#include <optional>
-#include <string>
-
 #include "audit/keys/key_service.h"
 #include "base/crypto/crypto.h"
-#include "base/result.h"
 
 namespace interlock::audit {
 

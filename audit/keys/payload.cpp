@@ -1,7 +1,5 @@
 #include "audit/keys/payload.h"
 
-#include <fmt/core.h>
-
 namespace interlock::audit {
 namespace {
 

@@ -2,11 +2,6 @@
 // the record proves what it was without helping anyone guess it.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-
 #include "base/crypto/crypto.h"
 #include "base/json/json.h"
 

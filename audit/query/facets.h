@@ -1,11 +1,6 @@
 // What records are found and counted by. Filters, counts and the index all read a record through these, so they agree.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "model/records/record.h"
 
 namespace interlock::audit {

@@ -1,10 +1,6 @@
 // The files that a call reached without naming them, by reading or writing a whole folder: grep -r, tar, rm -r.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-
 #include "base/json/json.h"
 #include "base/text/text.h"
 

@@ -1,17 +1,9 @@
 // Which records a reviewer wants, and whether one record is among them.
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <map>
-#include <optional>
-#include <string>
-
 #include "audit/read/evidence.h"
 #include "audit/read/source.h"
 #include "base/json/json.h"
-#include "base/result.h"
-#include "base/text/text.h"
 
 namespace interlock::audit {
 

@@ -2,8 +2,6 @@
 // longer as the log grows, checks the records that it shows, and heeds what the last verification found.
 #pragma once
 
-#include <string>
-
 #include "audit/read/source.h"
 
 namespace interlock::audit {

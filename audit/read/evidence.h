@@ -2,11 +2,6 @@
 // checkpoint.
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <optional>
-#include <string>
-
 #include "audit/read/source.h"
 #include "base/time/time.h"
 

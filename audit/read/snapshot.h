@@ -1,8 +1,6 @@
 // The log as it is now, however much is appended meanwhile. Reading it needs no secret and no daemon.
 #pragma once
 
-#include <memory>
-
 #include "audit/store/tables.h"
 
 namespace interlock::audit {

@@ -1,8 +1,6 @@
 // What became of a held call. Its record cannot say, since the votes come after it.
 #pragma once
 
-#include <map>
-
 #include "audit/read/evidence.h"
 
 namespace interlock::audit {

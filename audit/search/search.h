@@ -2,11 +2,6 @@
 // tested again, so none is invented; but an edited index could hide one, which `scan` rules out.
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <optional>
-#include <string>
-
 #include "audit/query/query.h"
 
 namespace interlock::audit {

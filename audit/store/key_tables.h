@@ -1,8 +1,6 @@
 // What the log's database says about payload keys. The keys themselves are in the keyring.
 #pragma once
 
-#include <set>
-
 #include "audit/keys/keyring.h"
 #include "base/sqlite/table.h"
 

@@ -1,9 +1,6 @@
 // Signed checkpoints and their keys, in the C2SP formats signed-note and tlog-checkpoint.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/crypto/crypto.h"

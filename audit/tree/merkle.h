@@ -1,9 +1,7 @@
 // The hash tree of RFC 6962, as pure functions.
 #pragma once
 
-#include <cstdint>
 #include <functional>
-#include <string_view>
 #include <vector>
 
 #include "base/crypto/crypto.h"

@@ -3,15 +3,10 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "audit/tree/checkpoint.h"
 #include "audit/tree/merkle.h"
 #include "base/json/json.h"
-#include "base/result.h"
 
 namespace interlock::audit {
 

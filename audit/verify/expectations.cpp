@@ -1,7 +1,5 @@
 #include "audit/verify/expectations.h"
 
-#include "base/text/text.h"
-
 namespace interlock::audit {
 namespace {
 

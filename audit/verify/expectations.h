@@ -1,12 +1,6 @@
 // The signed checkpoints that a log must agree with: its own, its witnesses', and those held elsewhere.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <span>
-#include <string>
-#include <vector>
-
 #include "audit/read/snapshot.h"
 #include "audit/verify/verify.h"
 #include "audit/witness/witnessing.h"

@@ -1,9 +1,6 @@
 #include "audit/verify/hashed_records.h"
 
 #include <future>
-#include <memory>
-#include <utility>
-#include <vector>
 
 #include "audit/tree/merkle.h"
 

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <string>
-
 #include "audit/store/records.h"
 #include "base/crypto/crypto.h"
 

@@ -2,11 +2,6 @@
 // erased.
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <optional>
-#include <string>
-
 #include "audit/keys/keyring.h"
 #include "audit/read/snapshot.h"
 

@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <map>
-
 #include "audit/index/index.h"
 #include "audit/keys/master_key.h"
 #include "audit/layout.h"
@@ -14,7 +12,6 @@
 #include "audit/verify/payload_check.h"
 #include "audit/verify/votes.h"
 #include "audit/witness/alarms.h"
-#include "base/json/json.h"
 #include "base/os/files.h"
 
 namespace interlock::audit {

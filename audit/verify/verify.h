@@ -1,15 +1,10 @@
 // Checks a whole log against its signed checkpoints, in one pass. Memory grows only with the checkpoints kept.
 #pragma once
 
-#include <cstdint>
 #include <functional>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "audit/tree/checkpoint.h"
 #include "base/json/json.h"
-#include "base/result.h"
 #include "model/settings/witness_key.h"
 
 namespace interlock::audit {

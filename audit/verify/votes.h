@@ -1,10 +1,8 @@
 // Checks each vote in a log against the keys that the log itself had enrolled by then.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <set>
-#include <string>
 
 #include "model/people/roster.h"
 #include "model/records/record.h"

@@ -1,13 +1,6 @@
 // Witnesses' cosignatures, in the C2SP format tlog-cosignature, and the table that keeps them with their checkpoints.
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "base/sqlite/table.h"
 #include "base/time/time.h"
 #include "model/settings/witness_key.h"

@@ -1,11 +1,6 @@
 // The log's side of the C2SP protocol tlog-witness, without the sending: what to offer, and what an answer means.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "audit/store/tables.h"
 #include "audit/witness/cosignatures.h"
 

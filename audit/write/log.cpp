@@ -4,7 +4,6 @@
 #include "audit/layout.h"
 #include "audit/read/damage.h"
 #include "audit/read/snapshot.h"
-#include "audit/tree/rotation.h"
 
 namespace interlock::audit {
 namespace {

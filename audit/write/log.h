@@ -2,12 +2,6 @@
 // with whatever else its owner wrote to other tables. For one thread at a time.
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <memory>
-#include <string>
-#include <string_view>
-
 #include "audit/keys/keyring.h"
 #include "audit/store/key_tables.h"
 #include "audit/store/tables.h"
@@ -16,7 +10,6 @@
 #include "audit/write/writer_files.h"
 #include "base/json/json.h"
 #include "base/os/files.h"
-#include "base/result.h"
 #include "base/sqlite/sqlite.h"
 #include "base/time/time.h"
 #include "model/records/record.h"

@@ -2,10 +2,6 @@
 // the same steps between calls, in engine/services/master_key_changer.cpp.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-
 #include "audit/keys/master_key.h"
 #include "audit/write/log.h"
 

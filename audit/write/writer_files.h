@@ -2,12 +2,8 @@
 // someone else has been at the database's files.
 #pragma once
 
-#include <cstdint>
-#include <string>
-
 #include "audit/tree/checkpoint.h"
 #include "base/os/files.h"
-#include "base/result.h"
 
 namespace interlock::audit {
 

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "base/os/files.h"
-#include "base/text/text.h"
 
 namespace interlock {
 namespace {

@@ -4,11 +4,8 @@
 
 #include <cctz/time_zone.h>
 
-#include <optional>
-#include <string_view>
 #include <vector>
 
-#include "base/result.h"
 #include "base/time/time.h"
 
 namespace interlock {

@@ -1,9 +1,6 @@
 // Times as people type them.
 #pragma once
 
-#include <string_view>
-
-#include "base/result.h"
 #include "base/time/time.h"
 
 namespace interlock {

@@ -11,7 +11,6 @@
 #pragma once
 
 #include <type_traits>
-#include <utility>
 
 #include "base/json/json.h"
 

@@ -1,12 +1,6 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "base/json/json.h"
-#include "base/result.h"
 #include "base/text/text.h"
 
 namespace interlock {

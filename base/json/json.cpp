@@ -1,6 +1,5 @@
 #include "base/json/json.h"
 
-#include <algorithm>
 #include <span>
 
 #include "base/text/text.h"

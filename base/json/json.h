@@ -6,8 +6,6 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
-#include <string>
-#include <string_view>
 #include <variant>
 #include <vector>
 

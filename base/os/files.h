@@ -1,10 +1,6 @@
 // Files and descriptors, with every failure returned. What is made here is for the owner's eyes only.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <utility>
-
 #include "base/result.h"
 #include "base/text/text.h"
 

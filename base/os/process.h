@@ -3,13 +3,7 @@
 
 #include <sys/types.h>
 
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "base/os/files.h"
-#include "base/result.h"
-#include "base/text/text.h"
 
 namespace interlock {
 

@@ -1,8 +1,6 @@
 // A pattern over the parts of a path: `*`, `?` and `[a-z]` within one part, and `**` for any number of parts.
 #pragma once
 
-#include <string_view>
-
 #include "base/text/text.h"
 
 namespace interlock {

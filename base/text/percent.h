@@ -1,10 +1,6 @@
 // Percent escapes, as in URLs.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-
 #include "base/text/text.h"
 
 namespace interlock {

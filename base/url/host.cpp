@@ -2,10 +2,7 @@
 
 #include <arpa/inet.h>
 
-#include <algorithm>
-
 #include "base/text/percent.h"
-#include "base/text/text.h"
 
 namespace interlock {
 namespace {

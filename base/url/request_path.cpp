@@ -1,7 +1,5 @@
 #include "base/url/request_path.h"
 
-#include <string>
-
 #include "base/text/percent.h"
 
 namespace interlock {

@@ -1,8 +1,6 @@
 // No error here quotes the URL, which may hold a password.
-#include <algorithm>
 
 #include "base/text/percent.h"
-#include "base/text/text.h"
 #include "base/url/host.h"
 
 namespace interlock {

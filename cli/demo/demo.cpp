@@ -3,7 +3,6 @@
 
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 
 #include "audit/backup/forgery.h"

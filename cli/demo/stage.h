@@ -3,12 +3,9 @@
 
 #include <atomic>
 #include <memory>
-#include <optional>
-#include <string>
 #include <thread>
 
 #include "base/os/process.h"
-#include "base/result.h"
 #include "model/home.h"
 
 namespace interlock::cli {

@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <sys/signalfd.h>
 
-#include <array>
 #include <chrono>
 #include <csignal>
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "base/json/json.h"
-#include "base/result.h"
 #include "net/unix/rpc_client.h"
 
 namespace interlock::cli {

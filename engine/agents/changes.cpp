@@ -3,7 +3,6 @@
 #include <grp.h>
 #include <pwd.h>
 
-#include <array>
 #include <sstream>
 
 #include "base/os/user.h"

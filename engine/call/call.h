@@ -4,10 +4,6 @@
 #include <sys/types.h>
 #include <unistd.h>
 
-#include <memory>
-#include <optional>
-#include <string>
-
 #include "model/people/caller.h"
 #include "model/records/calls.h"
 #include "model/tool_call.h"

@@ -1,7 +1,6 @@
 #include "engine/call/file_reads.h"
 
 #include <climits>
-#include <map>
 
 #include "rules/evaluate/file_rules.h"
 #include "rules/evaluate/wording.h"

@@ -1,9 +1,6 @@
 // Which folders a call works in.
 #pragma once
 
-#include <atomic>
-#include <memory>
-
 #include "base/os/user.h"
 #include "engine/call/call.h"
 #include "engine/storage/storage_manager.h"

@@ -1,9 +1,6 @@
 #include "engine/call/identity.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
-
-#include <set>
 
 namespace interlock::engine {
 namespace {

@@ -3,10 +3,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <algorithm>
-#include <array>
-#include <map>
-
 #include "engine/call/outcome.h"
 #include "engine/commands/launch.h"
 

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <array>
-#include <memory>
-
 #include "engine/call/outcome.h"
 #include "engine/sessions/memory.h"
 

@@ -1,8 +1,5 @@
 #include "engine/commands/supervisor.h"
 
-#include <array>
-#include <chrono>
-
 #include "engine/commands/routing.h"
 #include "engine/consent/voiding.h"
 

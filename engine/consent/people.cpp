@@ -1,7 +1,5 @@
 #include "engine/consent/people.h"
 
-#include <unistd.h>
-
 #include "approvals/people/key_file.h"
 #include "base/os/user.h"
 #include "engine/consent/voiding.h"

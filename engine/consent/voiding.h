@@ -2,8 +2,6 @@
 // change is made in the transaction that causes it. For the journal's thread alone.
 #pragma once
 
-#include <variant>
-
 #include "engine/context/context.h"
 
 namespace interlock::engine {

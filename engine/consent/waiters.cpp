@@ -1,7 +1,5 @@
 #include "engine/consent/waiters.h"
 
-#include <vector>
-
 namespace interlock::engine {
 
 void Waiters::add(const std::string& request, std::string agent, Millis timeout, Wake wake, IsGone is_gone) {

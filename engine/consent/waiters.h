@@ -1,8 +1,6 @@
 #pragma once
 
 #include <map>
-#include <memory>
-#include <string>
 
 #include "net/loop/loop.h"
 

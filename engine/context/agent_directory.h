@@ -1,9 +1,5 @@
 #pragma once
 
-#include <map>
-#include <memory>
-#include <set>
-
 #include "engine/context/context.h"
 
 namespace interlock::engine {

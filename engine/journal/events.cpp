@@ -1,8 +1,5 @@
 #include "engine/journal/events.h"
 
-#include <algorithm>
-#include <array>
-
 namespace interlock::engine {
 
 bool Events::concerns_operators(const record::Record& record) {

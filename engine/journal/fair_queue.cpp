@@ -1,7 +1,5 @@
 #include "engine/journal/fair_queue.h"
 
-#include <algorithm>
-
 namespace interlock::engine {
 namespace {
 

@@ -2,8 +2,6 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <deque>
-#include <memory>
 #include <mutex>
 #include <thread>
 

@@ -4,8 +4,6 @@
 // Nothing new is allowed while the log fails, so there are only as many as was under way when it began to.
 #pragma once
 
-#include <chrono>
-
 #include "engine/state/store.h"
 
 namespace interlock::engine {

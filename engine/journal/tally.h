@@ -1,11 +1,8 @@
 // What the journal has made durable since the daemon started, for metrics. Nothing here is named by an agent.
 #pragma once
 
-#include <array>
 #include <chrono>
-#include <cstdint>
 #include <map>
-#include <string>
 
 #include "engine/state/session_memory.h"
 #include "model/records/record.h"

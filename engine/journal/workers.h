@@ -1,8 +1,6 @@
 #pragma once
 
-#include <functional>
 #include <list>
-#include <memory>
 #include <thread>
 
 #include "base/reply.h"

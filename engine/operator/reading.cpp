@@ -1,6 +1,5 @@
 #include "engine/operator/reading.h"
 
-#include "audit/store/records.h"
 #include "engine/call/judge.h"
 #include "engine/consent/voting.h"
 #include "engine/operator/timeline.h"

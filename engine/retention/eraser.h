@@ -1,8 +1,6 @@
 // Takes erasures through their steps between other work, and applies retention. For the loop's thread.
 #pragma once
 
-#include <memory>
-
 #include "engine/context/loop_state.h"
 #include "engine/journal/journal.h"
 #include "engine/retention/erasure.h"

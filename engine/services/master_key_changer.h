@@ -1,7 +1,5 @@
 #pragma once
 
-#include <atomic>
-
 #include "audit/keys/master_key.h"
 #include "engine/context/loop_state.h"
 #include "engine/journal/journal.h"

@@ -2,9 +2,6 @@
 // transaction; all sending happens later and apart.
 #pragma once
 
-#include <map>
-#include <memory>
-
 #include "engine/context/loop_state.h"
 #include "engine/journal/journal.h"
 

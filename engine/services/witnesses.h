@@ -1,9 +1,6 @@
 // Sends checkpoints to the policy's witnesses, and keeps what they answer. No decision waits for one.
 #pragma once
 
-#include <map>
-#include <memory>
-
 #include "engine/context/loop_state.h"
 #include "engine/journal/journal.h"
 

@@ -1,8 +1,6 @@
 #include "engine/state/agents.h"
 
-#include <unistd.h>
 
-#include <array>
 
 #include "base/text/path.h"
 

@@ -4,8 +4,6 @@
 
 #include <sys/types.h>
 
-#include <memory>
-
 #include "audit/write/log.h"
 #include "base/sqlite/table.h"
 #include "model/people/caller.h"

@@ -1,6 +1,5 @@
 #include "engine/state/calls.h"
 
-#include <array>
 
 namespace interlock::engine {
 

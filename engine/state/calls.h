@@ -1,11 +1,6 @@
 // What has become of each call id, which is what makes a retry safe.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "base/crypto/crypto.h"
 #include "base/sqlite/table.h"
 #include "base/time/time.h"

@@ -1,7 +1,5 @@
 #include "engine/state/definitions.h"
 
-#include <array>
-
 #include "model/tool_call.h"
 
 namespace interlock::engine {

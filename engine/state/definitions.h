@@ -2,8 +2,6 @@
 // can put new orders before the model, so a changed one is held.
 #pragma once
 
-#include <string>
-
 #include "base/crypto/crypto.h"
 #include "base/sqlite/table.h"
 #include "model/people/caller.h"

@@ -1,6 +1,5 @@
 #include "engine/state/secrets.h"
 
-#include <array>
 
 namespace interlock::engine {
 namespace {

@@ -1,6 +1,5 @@
 #include "engine/state/sessions.h"
 
-#include <array>
 
 namespace interlock::engine {
 namespace {

@@ -1,8 +1,6 @@
 #include "engine/state/storages.h"
 
-#include <unistd.h>
 
-#include <array>
 
 namespace interlock::engine {
 

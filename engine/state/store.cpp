@@ -1,7 +1,5 @@
 #include "engine/state/store.h"
 
-#include "audit/store/key_tables.h"
-
 namespace interlock::engine {
 
 Result<void> Store::migrate() {

@@ -4,7 +4,6 @@
 #include <ftw.h>
 #include <sys/mount.h>
 #include <sys/statvfs.h>
-#include <unistd.h>
 
 #include <cstdio>
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <memory>
 
 #include "engine/state/storages.h"
 #include "sandbox/interface/runner.h"

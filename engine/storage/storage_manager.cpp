@@ -1,7 +1,5 @@
 #include "engine/storage/storage_manager.h"
 
-#include <unistd.h>
-
 #include "base/os/diagnostics.h"
 
 namespace interlock::engine {

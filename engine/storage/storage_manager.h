@@ -2,10 +2,6 @@
 // the loop's thread. What blocks is done by workers, one step at a time for each agent.
 #pragma once
 
-#include <atomic>
-#include <map>
-#include <memory>
-
 #include "engine/context/context.h"
 #include "engine/journal/journal.h"
 #include "engine/journal/workers.h"

@@ -3,7 +3,6 @@
 #include <libpq-fe.h>
 
 #include <charconv>
-#include <vector>
 
 namespace interlock::fleet {
 namespace {

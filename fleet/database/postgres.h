@@ -2,7 +2,6 @@
 // error is `unavailable`.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <memory>
 

@@ -1,9 +1,6 @@
 // The schema `interlock` in the fleet's database. Its statements are in sql/.
 #pragma once
 
-#include <string_view>
-#include <vector>
-
 #include "base/time/time.h"
 #include "fleet/database/postgres.h"
 

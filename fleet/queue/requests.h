@@ -2,8 +2,6 @@
 // the database says.
 #pragma once
 
-#include <map>
-
 #include "adapters/operator/voter.h"
 #include "fleet/verify/pins.h"
 

@@ -2,8 +2,6 @@
 
 #include <sodium.h>
 
-#include <array>
-
 #include "audit/keys/payload.h"
 
 namespace interlock::fleet {

@@ -2,8 +2,6 @@
 // brings their votes back. It decides nothing, since the daemon checks each vote as it does any other.
 #pragma once
 
-#include <set>
-
 #include "adapters/operator/queue.h"
 #include "base/time/time.h"
 #include "fleet/ship/shipper.h"

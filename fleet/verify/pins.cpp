@@ -1,6 +1,5 @@
 #include "fleet/verify/pins.h"
 
-#include <array>
 #include <tuple>
 
 #include "base/time/time.h"

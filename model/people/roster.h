@@ -4,11 +4,6 @@
 
 #include <sys/types.h>
 
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "base/text/text.h"
 #include "model/people/principal.h"
 #include "model/records/record.h"
 

@@ -2,9 +2,6 @@
 // does the console; docs/approvals.md gives the format.
 #pragma once
 
-#include <string>
-
-#include "base/text/text.h"
 #include "model/records/record.h"
 
 namespace interlock {

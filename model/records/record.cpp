@@ -1,7 +1,5 @@
 #include "model/records/record.h"
 
-#include <algorithm>
-
 namespace interlock::record {
 namespace {
 

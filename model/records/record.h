@@ -1,8 +1,6 @@
 // A record of the log, with one type for each kind. docs/log.md describes them.
 #pragma once
 
-#include <variant>
-
 #include "model/records/agents.h"
 #include "model/records/calls.h"
 #include "model/records/lifecycle.h"

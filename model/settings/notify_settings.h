@@ -1,8 +1,6 @@
 // What a policy says about notifications. It holds no secret, only where each is kept.
 #pragma once
 
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/result.h"

@@ -1,9 +1,6 @@
 // A witness's public key, in the C2SP format tlog-cosignature. Policies and auditors both give them.
 #pragma once
 
-#include <string>
-#include <string_view>
-
 #include "base/crypto/crypto.h"
 #include "base/result.h"
 

@@ -1,8 +1,6 @@
 // A [[witness]] table of a policy.
 #pragma once
 
-#include <string>
-
 #include "model/settings/witness_key.h"
 
 namespace interlock {

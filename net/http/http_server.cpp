@@ -4,7 +4,6 @@
 
 #include <cerrno>
 
-#include "base/text/text.h"
 #include "net/loop/stream.h"
 
 namespace interlock::net {

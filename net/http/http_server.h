@@ -2,12 +2,7 @@
 // buffer is bounded. A request's body must state its length: servers and proxies disagree about chunked ones.
 #pragma once
 
-#include <functional>
 #include <list>
-#include <memory>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "net/http/http.h"
 #include "net/loop/loop.h"

@@ -1,7 +1,6 @@
 #include "net/loop/detached.h"
 
 #include <future>
-#include <memory>
 #include <thread>
 
 #include "net/unix/unix_socket.h"

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "base/reply.h"
 #include "net/loop/loop.h"
 

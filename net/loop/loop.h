@@ -4,7 +4,6 @@
 
 #include <functional>
 #include <memory>
-#include <vector>
 
 #include "base/os/files.h"
 #include "base/time/time.h"

@@ -5,7 +5,6 @@
 #include <array>
 #include <cstring>
 #include <deque>
-#include <optional>
 #include <stdexcept>
 
 namespace interlock::net {

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <string_view>
-
 #include "net/loop/loop.h"
 
 namespace interlock::net {

@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "base/text/text.h"
 #include "net/loop/stream.h"
 
 namespace interlock::net {

@@ -3,11 +3,8 @@
 
 #include <sys/types.h>
 
-#include <functional>
 #include <map>
-#include <memory>
 #include <set>
-#include <string>
 
 #include "base/json/json.h"
 #include "base/reply.h"

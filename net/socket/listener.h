@@ -3,11 +3,6 @@
 
 #include <sys/types.h>
 
-#include <functional>
-#include <memory>
-#include <optional>
-#include <string>
-
 #include "net/loop/loop.h"
 
 namespace interlock::net {

@@ -2,10 +2,6 @@
 // in between.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "base/os/files.h"
 #include "base/reply.h"
 #include "base/url/host.h"

@@ -3,7 +3,6 @@
 #include <openssl/ec.h>
 #include <openssl/x509v3.h>
 
-#include <utility>
 #include <vector>
 
 #include "base/crypto/crypto.h"

@@ -1,10 +1,6 @@
 // X.509 certificates in PEM. OpenSSL is seen only in certificates.cpp and tls.cpp, which the daemon alone links.
 #pragma once
 
-#include <string>
-#include <string_view>
-
-#include "base/result.h"
 #include "base/time/time.h"
 #include "base/url/host.h"
 

@@ -3,10 +3,8 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
-#include <array>
 #include <cstdlib>
 #include <map>
-#include <utility>
 
 #include "net/tls/openssl.h"
 

@@ -1,9 +1,6 @@
 // TLS 1.2 or later over another stream, for HTTP/1.1. For the loop's thread.
 #pragma once
 
-#include <memory>
-#include <string>
-
 #include "net/loop/stream.h"
 #include "net/tls/certificates.h"
 

@@ -1,13 +1,8 @@
 // A blocking JSON-RPC client, for commands that make a few calls and exit.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-
 #include "base/json/json.h"
 #include "base/os/files.h"
-#include "base/result.h"
 
 namespace interlock::net {
 

@@ -1,11 +1,7 @@
 // Unix stream sockets. A path may be of any length, although the kernel's addresses hold only 107 bytes.
 #pragma once
 
-#include <string>
-#include <utility>
-
 #include "base/os/files.h"
-#include "base/result.h"
 
 namespace interlock::net {
 

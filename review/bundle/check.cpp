@@ -1,7 +1,5 @@
 // Verifies a bundle in one pass. What it reports comes from signed records alone, never from what the file claims.
 
-#include <map>
-
 #include "audit/keys/payload.h"
 #include "audit/tree/rotation.h"
 #include "audit/verify/votes.h"

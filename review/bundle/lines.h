@@ -1,9 +1,6 @@
 // Reads a bundle a line at a time, also if it has gained CRLF or a byte-order mark on its way.
 #pragma once
 
-#include <string>
-#include <string_view>
-
 #include "base/crypto/crypto.h"
 #include "base/os/files.h"
 

@@ -1,8 +1,6 @@
 // Records as a spreadsheet: RFC 4180 in UTF-8, in which no cell is ever a formula.
 #pragma once
 
-#include <string>
-
 #include "audit/search/answers.h"
 #include "review/read/task.h"
 

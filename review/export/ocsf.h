@@ -1,8 +1,6 @@
 // Records as events of the Open Cybersecurity Schema Framework, version 1.8.0. docs/evidence.md has the mapping.
 #pragma once
 
-#include <string_view>
-
 #include "audit/search/answers.h"
 #include "review/read/task.h"
 

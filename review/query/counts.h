@@ -1,10 +1,6 @@
 // Counts records by the values of some facets, as `--count-by` asks.
 #pragma once
 
-#include <map>
-#include <set>
-#include <span>
-
 #include "audit/query/facets.h"
 #include "review/read/task.h"
 

@@ -1,4 +1,3 @@
-#include <set>
 
 #include "audit/query/event_text.h"
 #include "audit/search/answers.h"

@@ -1,8 +1,6 @@
 // What an answer cannot see. Reading every record proves that none was left out, and not that all was recorded.
 #pragma once
 
-#include <set>
-
 #include "audit/query/query.h"
 #include "review/read/task.h"
 

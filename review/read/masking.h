@@ -1,8 +1,6 @@
 // Payloads as a reviewer is shown them: with secrets masked, unless they asked to see those.
 #pragma once
 
-#include <map>
-
 #include "review/read/task.h"
 #include "rules/gather/content.h"
 

@@ -2,9 +2,6 @@
 // authorized. It shares no state and little code with the engine, so that it can catch the engine's mistakes.
 #pragma once
 
-#include <map>
-#include <set>
-
 #include "audit/verify/votes.h"
 #include "review/read/task.h"
 #include "rules/facts/payload.h"

@@ -2,10 +2,6 @@
 // !, groups, encoded words), so only those that all of it reads alike are accepted.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-
 #include "base/text/text.h"
 
 namespace interlock::rules {

@@ -1,9 +1,7 @@
 #include "rules/arguments/sql.h"
 
-#include <optional>
 #include <span>
 
-#include "base/text/text.h"
 #include "rules/arguments/arguments.h"
 
 namespace interlock::rules {

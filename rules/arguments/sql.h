@@ -1,8 +1,6 @@
 // What a database tool's SQL does, as far as its text tells. The grammar is PostgreSQL's and SQLite's.
 #pragma once
 
-#include <string_view>
-
 #include "base/json/json.h"
 
 namespace interlock::rules {

@@ -1,7 +1,6 @@
 #include "rules/evaluate/assess.h"
 
 #include "rules/evaluate/wording.h"
-#include "rules/gather/targets.h"
 #include "rules/policy/match.h"
 
 namespace interlock::rules {

@@ -1,9 +1,6 @@
 // The first half of the evaluator: what the rules make of each part of a call, before the session's labels come in.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "model/tool_call.h"
 #include "rules/facts/decision.h"
 #include "rules/facts/facts.h"

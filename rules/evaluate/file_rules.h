@@ -1,9 +1,5 @@
 #pragma once
 
-#include <memory>
-#include <string>
-#include <vector>
-
 #include "rules/facts/facts.h"
 #include "rules/policy/policy.h"
 

@@ -2,7 +2,6 @@
 
 #include "rules/evaluate/layers.h"
 
-#include "rules/evaluate/evaluate.h"
 #include "rules/evaluate/wording.h"
 
 namespace interlock::rules {

@@ -1,7 +1,5 @@
 #include "rules/evaluate/lookalike.h"
 
-#include <array>
-
 #include "rules/arguments/arguments.h"
 
 namespace interlock::rules {

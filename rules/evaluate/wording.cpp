@@ -3,7 +3,6 @@
 #include <set>
 
 #include "base/text/path.h"
-#include "rules/policy/request_pattern.h"
 
 namespace interlock::rules {
 namespace {

@@ -1,9 +1,6 @@
 // The phrases that reasons are made of.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "model/tool_call.h"
 #include "rules/facts/decision.h"
 #include "rules/facts/facts.h"

@@ -3,14 +3,9 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <map>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "base/json/codec.h"
-#include "base/text/text.h"
 #include "model/quorum.h"
 #include "model/verdict.h"
 

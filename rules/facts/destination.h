@@ -1,13 +1,8 @@
 // Where a call sends something, or what it acts on, and the patterns that a policy matches them with.
 #pragma once
 
-#include <array>
-#include <optional>
-#include <string>
-#include <string_view>
 #include <vector>
 
-#include "base/result.h"
 #include "base/url/host.h"
 
 namespace interlock::rules {

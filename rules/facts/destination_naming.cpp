@@ -1,6 +1,5 @@
 // Whether a text names a destination. A yes vouches for it, so every doubt is a no.
 #include "base/text/percent.h"
-#include "base/text/text.h"
 #include "rules/arguments/links.h"
 #include "rules/facts/destination.h"
 

@@ -3,11 +3,8 @@
 // Each `fields` is a stored format: add to it, and change nothing.
 #pragma once
 
-#include <array>
 #include <map>
 #include <memory>
-#include <string>
-#include <vector>
 
 #include "base/json/codec.h"
 #include "rules/facts/destination.h"

@@ -3,8 +3,6 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "rules/secrets/detect.h"
-
 namespace interlock::rules {
 namespace {
 

@@ -1,10 +1,6 @@
 // Secrets in arguments and output: those that have a known form, and those that the session has seen before.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "base/crypto/crypto.h"
 #include "base/json/json.h"
 #include "rules/facts/decision.h"

@@ -1,7 +1,5 @@
 #include "rules/gather/foreign_code.h"
 
-#include <utility>
-
 #include "base/os/files.h"
 #include "base/text/path.h"
 

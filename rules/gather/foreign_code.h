@@ -1,8 +1,6 @@
 // Which parts of a line run text that was downloaded or decoded, and so was written out for nobody to read.
 #pragma once
 
-#include <vector>
-
 #include "rules/facts/facts.h"
 
 namespace interlock::rules {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/result.h"
 #include "model/tool_call.h"
 #include "rules/facts/facts.h"
 #include "rules/gather/content.h"

@@ -1,8 +1,6 @@
 // Searches that say which file each of their lines came from. Their output shows whose labels they bring.
 #pragma once
 
-#include <string_view>
-
 #include "rules/facts/facts.h"
 
 namespace interlock::rules {

@@ -1,9 +1,6 @@
 // Where a call sends to and what it acts on, and which of those someone has vouched for.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "model/tool_call.h"
 #include "rules/facts/facts.h"
 #include "rules/policy/policy.h"

@@ -1,6 +1,5 @@
 #include "rules/gather/tool_facts.h"
 
-#include <array>
 #include <climits>
 #include <set>
 

@@ -1,9 +1,6 @@
 // What a call of a tool other than the shell would do, by its arguments and by what the rules say of them.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "model/tool_call.h"
 #include "rules/facts/facts.h"
 #include "rules/policy/policy.h"

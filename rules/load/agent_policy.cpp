@@ -1,6 +1,5 @@
 #include "rules/load/agent_policy.h"
 
-#include "base/crypto/crypto.h"
 #include "rules/load/tables.h"
 
 namespace interlock::rules {

@@ -2,9 +2,6 @@
 // stands; of two limits the lower holds; and keys that would change the facts, or concern the whole host, are refused.
 #pragma once
 
-#include <memory>
-#include <string_view>
-
 #include "rules/policy/policy.h"
 
 namespace interlock::rules {

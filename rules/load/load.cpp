@@ -1,6 +1,5 @@
 #include "rules/load/load.h"
 
-#include "base/crypto/crypto.h"
 #include "base/os/files.h"
 #include "rules/embedded.h"
 #include "rules/evaluate/assess.h"

@@ -1,10 +1,6 @@
 // From a policy's text to a Policy.
 #pragma once
 
-#include <memory>
-#include <string>
-#include <string_view>
-
 #include "rules/policy/policy.h"
 
 namespace interlock::rules {

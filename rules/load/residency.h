@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "rules/toml/document.h"
 
 namespace interlock::rules {

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-
-#include "base/result.h"
 #include "rules/facts/facts.h"
 #include "rules/shell/descriptions/programs.h"
 

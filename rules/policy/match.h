@@ -2,9 +2,6 @@
 // that allows must cover all of a part, and any other needs only one thing in it.
 #pragma once
 
-#include <optional>
-#include <vector>
-
 #include "model/tool_call.h"
 #include "rules/facts/facts.h"
 #include "rules/policy/rule.h"

@@ -1,11 +1,6 @@
 // The globs of a rule's `reads`, `writes` or `deletes`. Matching is pure: links were looked up when the facts were.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
-
-#include "base/result.h"
 #include "rules/facts/facts.h"
 
 namespace interlock::rules {

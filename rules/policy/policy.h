@@ -1,13 +1,6 @@
 // A policy, loaded and checked whole. It never changes afterwards, so threads can share it.
 #pragma once
 
-#include <map>
-#include <memory>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "base/json/json.h"
 #include "base/url/host.h"
 #include "model/settings/notify_settings.h"

@@ -1,10 +1,6 @@
 // The conditions on an HTTP request that goes through the sandbox's proxy: its method, its path and its secrets.
 #pragma once
 
-#include <string>
-#include <string_view>
-
-#include "base/result.h"
 #include "model/tool_call.h"
 #include "rules/text.h"
 

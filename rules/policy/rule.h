@@ -1,10 +1,6 @@
 // One [[rule]] of a policy. docs/policy.md says what each key means.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "model/quorum.h"
 #include "model/tool_call.h"
 #include "model/verdict.h"

@@ -1,12 +1,6 @@
 // Scenario files, with which a policy's author tests several calls in a row. docs/policy-tools.md has the format.
 #pragma once
 
-#include <memory>
-#include <string>
-#include <string_view>
-#include <vector>
-
-#include "base/result.h"
 #include "rules/policy/policy.h"
 
 namespace interlock::rules {

@@ -2,7 +2,6 @@
 
 #include "rules/arguments/arguments.h"
 #include "rules/evaluate/evaluate.h"
-#include "rules/gather/targets.h"
 
 namespace interlock::rules {
 

@@ -1,11 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <memory>
-#include <string>
-#include <vector>
-
 #include "base/time/time.h"
 #include "rules/facts/decision.h"
 #include "rules/gather/content.h"

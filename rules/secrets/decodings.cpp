@@ -1,8 +1,5 @@
 #include "rules/secrets/decodings.h"
 
-#include <string>
-#include <vector>
-
 #include "base/text/percent.h"
 #include "rules/text.h"
 

@@ -1,10 +1,6 @@
 // Finds secrets in text by their form.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "rules/text.h"
 
 namespace interlock::rules {

@@ -1,13 +1,6 @@
 // Remembers secrets without keeping them, and finds them again.
 #pragma once
 
-#include <array>
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "base/crypto/crypto.h"
 #include "rules/secrets/detect.h"
 

@@ -2,15 +2,10 @@
 // starts with FILE:LINE:COLUMN. toml++ does the parsing, inside document.cpp alone.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <memory>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "base/json/json.h"
-#include "base/result.h"
 #include "base/text/text.h"
 
 namespace interlock::rules {

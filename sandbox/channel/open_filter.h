@@ -1,9 +1,7 @@
 // interlock-init uses this too, so it stands on the standard library alone.
 #pragma once
 
-#include <optional>
 #include <set>
-#include <string>
 
 #include "sandbox/channel/protocol.h"
 

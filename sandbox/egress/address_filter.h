@@ -1,8 +1,6 @@
 // Which addresses a sandbox may be connected to. Pure.
 #pragma once
 
-#include <optional>
-#include <string_view>
 #include <vector>
 
 #include "base/url/host.h"

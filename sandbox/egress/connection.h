@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <string>
 
 #include "sandbox/egress/dial.h"
 #include "sandbox/egress/proxy.h"

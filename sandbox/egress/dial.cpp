@@ -1,8 +1,5 @@
 #include "sandbox/egress/dial.h"
 
-#include <utility>
-
-#include "base/text/text.h"
 #include "sandbox/egress/address_filter.h"
 #include "sandbox/egress/rewrite.h"
 

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <string>
-
 #include "net/loop/stream.h"
 #include "net/socket/tcp.h"
 #include "sandbox/interface/supervisor.h"

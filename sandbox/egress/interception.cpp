@@ -1,7 +1,5 @@
 #include "sandbox/egress/interception.h"
 
-#include <utility>
-
 namespace interlock::sandbox {
 namespace {
 

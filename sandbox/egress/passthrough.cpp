@@ -1,6 +1,5 @@
 #include "sandbox/egress/passthrough.h"
 
-#include "base/text/text.h"
 #include "sandbox/egress/interception.h"
 #include "sandbox/egress/rewrite.h"
 #include "sandbox/egress/tls_name.h"

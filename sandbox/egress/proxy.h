@@ -1,8 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <memory>
 #include <set>
 
 #include "net/tls/tls.h"

@@ -1,7 +1,5 @@
 #include "sandbox/egress/rewrite.h"
 
-#include <initializer_list>
-
 #include "base/crypto/crypto.h"
 #include "base/url/request_path.h"
 

@@ -2,8 +2,6 @@
 // rewritten too. Pure.
 #pragma once
 
-#include <string>
-
 #include "net/http/http.h"
 #include "sandbox/interface/credential.h"
 #include "sandbox/interface/proxy_request.h"

@@ -1,8 +1,6 @@
 // init's line to the daemon, on descriptor 0. When it closes, the sandbox ends.
 #pragma once
 
-#include <string>
-
 #include "sandbox/channel/protocol.h"
 
 namespace interlock::sandbox::guest {

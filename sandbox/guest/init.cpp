@@ -10,12 +10,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstddef>
-#include <map>
-#include <set>
 
 #include "sandbox/channel/inbox.h"
 #include "sandbox/guest/channel.h"

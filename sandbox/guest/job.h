@@ -3,9 +3,6 @@
 #include <sys/types.h>
 
 #include <ctime>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "sandbox/channel/protocol.h"
 #include "sandbox/guest/flow.h"

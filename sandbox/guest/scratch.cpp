@@ -6,8 +6,6 @@
 #include <sys/stat.h>
 
 #include <cerrno>
-#include <cstring>
-#include <string_view>
 #include <tuple>
 
 #include "sandbox/guest/channel.h"

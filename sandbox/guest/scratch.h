@@ -3,8 +3,6 @@
 #include <ctime>
 #include <map>
 #include <set>
-#include <string>
-#include <vector>
 
 #include "sandbox/guest/flow.h"
 

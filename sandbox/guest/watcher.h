@@ -1,8 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <map>
-#include <string>
 
 #include "sandbox/channel/open_filter.h"
 #include "sandbox/guest/flow.h"

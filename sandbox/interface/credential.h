@@ -1,10 +1,6 @@
 // Secrets that the proxy holds for an agent, whose sandbox sees only placeholders.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <vector>
-
 #include "base/text/text.h"
 #include "base/url/host.h"
 #include "net/tls/certificates.h"

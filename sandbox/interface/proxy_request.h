@@ -1,11 +1,6 @@
 // What a sandbox asks of the proxy, and the company's proxy that it may have to go through. Pure.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-
-#include "base/result.h"
 #include "base/text/text.h"
 #include "base/url/host.h"
 

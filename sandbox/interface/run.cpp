@@ -2,7 +2,6 @@
 
 #include <sys/wait.h>
 
-#include <array>
 #include <csignal>
 
 namespace interlock::sandbox {

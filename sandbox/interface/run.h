@@ -1,14 +1,6 @@
 // One command in a sandbox: what it is, how it ended, and the handle on it in between.
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <memory>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "base/text/text.h"
 #include "base/time/time.h"
 #include "net/loop/stream.h"
 #include "sandbox/interface/runner.h"

@@ -3,11 +3,6 @@
 
 #include <sys/types.h>
 
-#include <functional>
-#include <memory>
-#include <string>
-#include <vector>
-
 #include "base/os/files.h"
 #include "base/reply.h"
 #include "model/settings/sandbox_settings.h"

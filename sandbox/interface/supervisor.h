@@ -1,13 +1,8 @@
 // What a sandbox needs from whoever judges and records. The engine provides one for each session.
 #pragma once
 
-#include <cstdint>
-#include <functional>
 #include <map>
 #include <memory>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "base/reply.h"
 #include "model/verdict.h"

@@ -2,10 +2,7 @@
 
 #include <unistd.h>
 
-#include <set>
-
 #include "base/os/user.h"
-#include "base/text/path.h"
 
 namespace interlock::sandbox {
 namespace {

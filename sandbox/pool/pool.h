@@ -1,12 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <deque>
-#include <list>
-#include <map>
-#include <memory>
-#include <string>
-
 #include "sandbox/pool/sandbox.h"
 
 namespace interlock::sandbox {

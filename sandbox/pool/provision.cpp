@@ -1,6 +1,5 @@
 #include "sandbox/pool/provision.h"
 
-#include <map>
 
 #include "base/os/files.h"
 

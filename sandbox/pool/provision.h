@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "base/os/user.h"
 #include "model/settings/sandbox_settings.h"
 #include "sandbox/channel/protocol.h"

@@ -1,13 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <deque>
-#include <functional>
-#include <map>
-#include <memory>
-#include <set>
-#include <string>
-
 #include "sandbox/egress/proxy.h"
 #include "sandbox/interface/run.h"
 #include "sandbox/interface/runner.h"

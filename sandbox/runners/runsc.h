@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "sandbox/interface/runner.h"
 
 namespace interlock::sandbox {

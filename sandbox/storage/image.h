@@ -1,8 +1,6 @@
 // Root filesystems that sandboxes can be built on instead of the host's /usr. They are kept in the home, under images/.
 #pragma once
 
-#include <string>
-
 #include "base/result.h"
 #include "base/text/text.h"
 

@@ -1,10 +1,6 @@
 // A file or folder on its way from one place to another, as a row of pieces of bounded size.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <vector>
-
 #include "base/json/json.h"
 
 namespace interlock::sandbox {

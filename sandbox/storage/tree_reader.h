@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include <map>
-#include <string>
 
 #include "base/os/files.h"
 #include "sandbox/storage/piece.h"

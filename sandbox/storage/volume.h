@@ -7,9 +7,7 @@
 #include <linux/fscrypt.h>
 #include <sys/types.h>
 
-#include <cstdint>
 #include <memory>
-#include <string>
 
 #include "base/crypto/crypto.h"
 #include "base/os/files.h"

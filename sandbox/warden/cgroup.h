@@ -3,11 +3,6 @@
 
 #include <sys/types.h>
 
-#include <string>
-#include <string_view>
-#include <vector>
-
-#include "base/text/text.h"
 #include "model/settings/sandbox_settings.h"
 
 namespace interlock::sandbox {

@@ -1,8 +1,6 @@
 // What the warden looks up for the daemon, whose loop must not wait for a disk.
 #pragma once
 
-#include <string>
-
 #include "base/result.h"
 #include "base/text/text.h"
 

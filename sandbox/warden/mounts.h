@@ -1,10 +1,7 @@
 // The warden's mounts. All are in its own mount namespace, so none shows on the host or outlives it.
 #pragma once
 
-#include <string>
-
 #include "base/os/files.h"
-#include "base/result.h"
 
 namespace interlock::sandbox::warden {
 

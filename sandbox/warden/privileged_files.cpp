@@ -14,9 +14,7 @@
 #include <climits>
 #include <cstddef>
 #include <future>
-#include <optional>
 #include <thread>
-#include <vector>
 
 #include "base/os/files.h"
 

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
 #include <set>
-#include <string>
 
 #include "sandbox/interface/supervisor.h"
 

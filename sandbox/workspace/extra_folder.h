@@ -1,8 +1,5 @@
 #pragma once
 
-#include <memory>
-#include <string>
-
 #include "sandbox/workspace/workspace.h"
 
 namespace interlock::sandbox {

@@ -2,10 +2,6 @@
 // host over a sandbox's files.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "base/text/git_config.h"
 
 namespace interlock::sandbox {

@@ -1,14 +1,11 @@
 #include "sandbox/workspace/guard.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdio>
 
 #include "base/crypto/crypto.h"
-#include "base/os/files.h"
-#include "base/text/path.h"
 #include "sandbox/workspace/git_config.h"
 
 namespace interlock::sandbox {

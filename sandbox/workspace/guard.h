@@ -1,11 +1,7 @@
 #pragma once
 
-#include <map>
-#include <optional>
 #include <set>
-#include <string>
 
-#include "base/text/text.h"
 #include "sandbox/interface/supervisor.h"
 #include "sandbox/workspace/tree.h"
 

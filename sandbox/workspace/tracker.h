@@ -1,13 +1,6 @@
 #pragma once
 
-#include <array>
-#include <functional>
 #include <list>
-#include <map>
-#include <memory>
-#include <set>
-#include <string>
-#include <vector>
 
 #include "sandbox/channel/open_filter.h"
 #include "sandbox/interface/run.h"

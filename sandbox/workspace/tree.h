@@ -2,10 +2,7 @@
 
 #include <sys/stat.h>
 
-#include <cstdint>
 #include <ctime>
-#include <memory>
-#include <string>
 
 #include "base/os/path_overlay.h"
 #include "base/text/path.h"

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/inotify.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -12,7 +11,6 @@
 #include <cstring>
 
 #include "base/os/user.h"
-#include "base/text/path.h"
 
 namespace interlock::sandbox {
 namespace {

@@ -2,15 +2,9 @@
 
 #include <sys/types.h>
 
-#include <cstdint>
 #include <deque>
-#include <functional>
-#include <map>
-#include <memory>
 #include <set>
-#include <string>
 
-#include "base/result.h"
 #include "net/loop/loop.h"
 #include "sandbox/workspace/tree.h"
 

@@ -3,12 +3,10 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <sys/stat.h>
 #include <sys/statfs.h>
 #include <unistd.h>
 
 #include "base/os/user.h"
-#include "base/text/path.h"
 
 namespace interlock::sandbox {
 namespace {

@@ -2,14 +2,6 @@
 
 #include <sys/types.h>
 
-#include <functional>
-#include <map>
-#include <memory>
-#include <optional>
-#include <set>
-#include <string>
-#include <vector>
-
 #include "sandbox/interface/runner.h"
 #include "sandbox/interface/supervisor.h"
 #include "sandbox/workspace/guard.h"

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
-#include <string>
 
 #include "adapters/mcp/message.h"
 #include "base/time/time.h"

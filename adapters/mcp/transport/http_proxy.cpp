@@ -1,5 +1,4 @@
 #include <csignal>
-#include <list>
 
 #include "adapters/mcp/transport/http_relay.h"
 #include "adapters/mcp/transport/proxy.h"

@@ -1,8 +1,6 @@
 // One HTTP request of the client on its way to the server, and the response on its way back.
 #pragma once
 
-#include <deque>
-
 #include "adapters/mcp/conversation.h"
 #include "adapters/mcp/transport/event_stream.h"
 #include "adapters/mcp/transport/upstream.h"

@@ -1,8 +1,6 @@
 // The two ends of stdio. net::Stream takes only sockets, and these may be pipes, files or terminals as well.
 #pragma once
 
-#include <string>
-
 #include "adapters/mcp/message.h"
 #include "net/loop/loop.h"
 

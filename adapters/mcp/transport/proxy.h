@@ -2,7 +2,6 @@
 #pragma once
 
 #include "adapters/mcp/options.h"
-#include "base/result.h"
 
 namespace interlock::mcp {
 

@@ -7,7 +7,6 @@
 #include <charconv>
 #include <chrono>
 #include <csignal>
-#include <cstdint>
 #include <thread>
 
 #include "adapters/mcp/transport/server.h"

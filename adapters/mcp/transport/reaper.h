@@ -3,9 +3,6 @@
 
 #include <sys/types.h>
 
-#include <string>
-#include <string_view>
-
 #include "base/os/process.h"
 
 namespace interlock::mcp {

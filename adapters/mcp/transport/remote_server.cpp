@@ -1,7 +1,5 @@
 // The client's half of Streamable HTTP, on behalf of a client that speaks stdio.
 
-#include <deque>
-
 #include "adapters/mcp/transport/event_stream.h"
 #include "adapters/mcp/transport/server.h"
 #include "adapters/mcp/transport/upstream.h"

@@ -1,8 +1,6 @@
 // The server, as a client on stdio reaches it: a child process, a command in the sandbox, or a URL.
 #pragma once
 
-#include <memory>
-
 #include "adapters/mcp/classifier.h"
 #include "adapters/mcp/transport/pipe.h"
 

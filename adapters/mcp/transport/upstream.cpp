@@ -1,7 +1,6 @@
 #include "adapters/mcp/transport/upstream.h"
 
 #include "base/crypto/crypto.h"
-#include "base/os/files.h"
 #include "base/url/host.h"
 
 namespace interlock::mcp {

@@ -1,6 +1,5 @@
 #include "rules/shell/descriptions/description.h"
 
-#include <map>
 
 namespace interlock::rules::shell {
 namespace {

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <bitset>
-#include <cstdint>
-#include <optional>
 
 #include "rules/facts/facts.h"
 #include "rules/toml/document.h"

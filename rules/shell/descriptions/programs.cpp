@@ -1,7 +1,6 @@
 #include "rules/shell/descriptions/programs.h"
 
 #include <deque>
-#include <map>
 #include <mutex>
 
 #include "rules/embedded.h"

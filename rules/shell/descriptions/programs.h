@@ -1,10 +1,6 @@
 // What programs do with their arguments, as described in rules/programs/ and in a policy's [[program]] tables.
 #pragma once
 
-#include <memory>
-#include <vector>
-
-#include "base/result.h"
 #include "rules/toml/document.h"
 
 namespace interlock::rules::shell {

@@ -1,5 +1,4 @@
 #include <span>
-#include <utility>
 
 #include "base/os/files.h"
 #include "base/text/path.h"

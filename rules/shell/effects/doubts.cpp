@@ -1,5 +1,4 @@
 // What a description does not list is not taken to do nothing.
-#include <array>
 
 #include "base/os/files.h"
 #include "base/text/path.h"

@@ -1,10 +1,6 @@
 // A repository's own files. Git itself is never run: a repository's configuration can make it run anything.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "base/text/git_config.h"
 #include "base/text/text.h"
 

@@ -1,8 +1,6 @@
 // Where git would connect, read from its configuration files.
 #pragma once
 
-#include <optional>
-
 #include "rules/facts/destination.h"
 #include "rules/shell/words/field.h"
 

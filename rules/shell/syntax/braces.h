@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "rules/shell/syntax/limits.h"
 #include "rules/shell/syntax/syntax.h"
 

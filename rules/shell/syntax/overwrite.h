@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-
 #include "rules/facts/facts.h"
 
 namespace interlock::rules::shell {

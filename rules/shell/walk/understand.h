@@ -1,9 +1,6 @@
 // From a shell line to the parts that it would run.
 #pragma once
 
-#include <string_view>
-#include <vector>
-
 #include "rules/facts/facts.h"
 #include "rules/shell/descriptions/programs.h"
 

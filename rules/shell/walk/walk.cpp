@@ -1,4 +1,3 @@
-#include <utility>
 
 #include "base/text/path.h"
 #include "rules/shell/walk/understand.h"

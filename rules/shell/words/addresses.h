@@ -1,8 +1,6 @@
 // The ways in which command lines name other machines. Whatever could be read in two ways is an unknown destination.
 #pragma once
 
-#include <optional>
-
 #include "rules/facts/destination.h"
 #include "rules/shell/words/field.h"
 

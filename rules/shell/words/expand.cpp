@@ -2,8 +2,6 @@
 
 #include <fnmatch.h>
 
-#include <utility>
-
 #include "rules/shell/words/glob.h"
 
 namespace interlock::rules::shell {

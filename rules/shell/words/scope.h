@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <memory>
 
 #include "rules/facts/destination.h"
 #include "rules/shell/syntax/syntax.h"
