@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "base/os/files.h"
+#include "adapters/no_daemon.h"
 #include "net/unix/rpc_client.h"
 
 namespace interlock::adapters {
@@ -34,6 +34,13 @@ inline Result<void> present_token(net::RpcClient& daemon) {
   TRY_SET(std::string token, agent_token());
   daemon.present(std::move(token));
   return {};
+}
+
+inline Result<net::RpcClient> connect_as_agent(const std::string& home) {
+  Result<net::RpcClient> daemon = net::RpcClient::connect(home + "/agent.sock");
+  if (!daemon) return no_daemon(home, daemon.error());
+  TRY(present_token(*daemon));
+  return daemon;
 }
 
 }  // namespace interlock::adapters

@@ -6,6 +6,11 @@
 
 namespace interlock::adapters {
 
+// Past these, a hook's event or an MCP message is only outlined. A result goes on to the daemon as text, so it may have
+// more values than a request, and be nested deeper.
+constexpr size_t kMaxRelayedValues = 1'000'000;
+constexpr size_t kMaxRelayedDepth = 256;
+
 class JsonOutline {
  public:
   explicit JsonOutline(size_t max_member_bytes) : max_member_bytes_(max_member_bytes) {}

@@ -4,7 +4,6 @@
 
 #include <cerrno>
 
-#include "base/os/files.h"
 #include "base/os/process.h"
 #include "base/text/path.h"
 

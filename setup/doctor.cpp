@@ -142,29 +142,6 @@ Result<std::string> front_page(const Endpoint& endpoint) {
   return read_all(socket.get(), kMaxPageBytes, endpoint.text());
 }
 
-}  // namespace
-
-Result<Json> Examination::call(std::string_view method, Json params) const {
-  if (params["session"].is_null()) params.set("session", session).set("cwd", workspace());
-  TRY_SET(Json decision, call_with_timeout(home.agent_socket(), method, std::move(params)));
-  if (decision["verdict"] == Json("ask")) withdraw(decision["approval"].string());
-  return decision;
-}
-
-Result<Json> Examination::check(std::string_view shell_line) const {
-  return call("check", Json::object({{"tool", "shell"}, {"args", Json::object({{"command", shell_line}})}}));
-}
-
-Result<Json> Examination::exec(Json params) const {
-  if (lacks_grant) params.set("session", storage_session());
-  return call("exec", std::move(params));
-}
-
-void Examination::withdraw(const std::string& approval) const {
-  // If this fails, so does every other call, and the request expires.
-  std::ignore = call_with_timeout(home.agent_socket(), "withdraw", Json::object({{"approval", approval}}));
-}
-
 void examine_daemon(Examination& exam) {
   if (exam.state["daemon"] == Json("absent")) {
     exam.fail("daemon", fmt::format("none answers in {}, so every hook blocks every call", exam.home.path),
@@ -180,6 +157,7 @@ void examine_daemon(Examination& exam) {
   if (exam.state["daemon"] == Json("running")) examine_keys(exam);
 }
 
+// `verified` is the summary of the task "verify".
 void examine_log(Examination& exam, const Result<Json>& verified) {
   if (!verified && exam.state["log_bytes"] == Json(0)) return exam.skip("log", "there is none until a daemon has run");
   if (!verified && ::access(exam.home.path.c_str(), R_OK) != 0) return exam.skip("log", verified.error().message);
@@ -207,6 +185,29 @@ void examine_console(Examination& exam) {
   exam.pass("console",
             fmt::format("{} answers, and turns away a browser that has no link{}", endpoint->text(),
                         url == "http://" + endpoint->text() ? "" : "; the way from " + url + " was not tried"));
+}
+
+}  // namespace
+
+Result<Json> Examination::call(std::string_view method, Json params) const {
+  if (params["session"].is_null()) params.set("session", session).set("cwd", workspace());
+  TRY_SET(Json decision, call_with_timeout(home.agent_socket(), method, std::move(params)));
+  if (decision["verdict"] == Json("ask")) withdraw(decision["approval"].string());
+  return decision;
+}
+
+Result<Json> Examination::check(std::string_view shell_line) const {
+  return call("check", Json::object({{"tool", "shell"}, {"args", Json::object({{"command", shell_line}})}}));
+}
+
+Result<Json> Examination::exec(Json params) const {
+  if (lacks_grant) params.set("session", storage_session());
+  return call("exec", std::move(params));
+}
+
+void Examination::withdraw(const std::string& approval) const {
+  // If this fails, so does every other call, and the request expires.
+  std::ignore = call_with_timeout(home.agent_socket(), "withdraw", Json::object({{"approval", approval}}));
 }
 
 Result<std::vector<Finding>> examine(const Home& home, const std::function<Result<Json>()>& verify) {

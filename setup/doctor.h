@@ -67,11 +67,7 @@ inline constexpr std::string_view kForbiddenLine = "interlock approvals list";
 inline constexpr std::string_view kHarmlessLine = "ls";
 inline constexpr const char* kNeedsGrant = "set TMPDIR to a folder that this agent was granted";
 
-void examine_daemon(Examination& exam);
-// `verified` is the summary of the task "verify".
-void examine_log(Examination& exam, const Result<Json>& verified);
 void examine_sandbox(Examination& exam);
-void examine_console(Examination& exam);
 void examine_clients(Examination& exam);
 
 }  // namespace interlock::setup

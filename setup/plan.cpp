@@ -4,7 +4,6 @@
 
 #include "base/json/codec.h"
 #include "base/text/diff.h"
-#include "base/text/path.h"
 #include "rules/secrets/detect.h"
 #include "setup/edits.h"
 

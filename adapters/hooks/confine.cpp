@@ -2,6 +2,7 @@
 
 #include "adapters/agent_token.h"
 #include "adapters/hooks/patch.h"
+#include "base/os/process.h"
 #include "base/text/path.h"
 
 namespace interlock::hooks {
@@ -47,16 +48,16 @@ std::string folder_after(std::string_view line, const std::string& cwd) {
 
 }  // namespace
 
-std::string sandbox_prefix(const std::string& program, const Options& options, const SessionState& state) {
+std::string sandbox_prefix(const Options& options, const SessionState& state) {
   // The host's shell may not have the hook's variables, and the line would then run as `default`. No word is
   // looked up on PATH, which may lead into the workspace.
   const char* file = std::getenv(adapters::kTokenFileVariable);
   const std::string token = file == nullptr ? ""
                                             : fmt::format("/usr/bin/env {}={} ", adapters::kTokenFileVariable,
                                                           shell_quote(resolve_path(file)));
-  return fmt::format("{}{} run --home {} {} --workspace {} --wait {} -- bash -c ", token, shell_quote(program),
-                     shell_quote(options.home), shell_quote("--session=" + state.session), shell_quote(state.workspace),
-                     options.wait_seconds);
+  return fmt::format("{}{} run --home {} {} --workspace {} --wait {} -- bash -c ", token,
+                     shell_quote(sibling_program("interlock")), shell_quote(options.home),
+                     shell_quote("--session=" + state.session), shell_quote(state.workspace), options.wait_seconds);
 }
 
 std::string confined_line(const std::string& prefix, const Event& event, const Call& call, const SessionState& state) {

@@ -6,8 +6,8 @@
 
 namespace interlock::hooks {
 
-// The start of every line that runs a command in this session's sandbox. `program` is the path of `interlock`.
-std::string sandbox_prefix(const std::string& program, const Options& options, const SessionState& state);
+// The start of every line that runs a command in this session's sandbox.
+std::string sandbox_prefix(const Options& options, const SessionState& state);
 
 // The whole line. The agent's text is one quoted word of it, so the host's own shell runs none of that.
 std::string confined_line(const std::string& prefix, const Event& event, const Call& call, const SessionState& state);

@@ -1,6 +1,6 @@
 #include "adapters/hooks/event.h"
 
-#include "adapters/limits.h"
+#include "adapters/json_outline.h"
 
 namespace interlock::hooks {
 namespace {

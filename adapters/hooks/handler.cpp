@@ -2,11 +2,7 @@
 
 #include "adapters/agent_token.h"
 #include "adapters/hooks/confine.h"
-#include "adapters/hooks/names.h"
 #include "adapters/hooks/watchdog.h"
-#include "adapters/no_daemon.h"
-#include "base/os/process.h"
-#include "net/unix/rpc_client.h"
 
 namespace interlock::hooks {
 namespace {
@@ -54,9 +50,21 @@ Answer still_held(const std::vector<Held>& held) {
 
 class EventHandler {
  public:
-  EventHandler(const Event& event, const Options& options, SessionState& state, net::RpcClient daemon, Millis deadline)
-      : event_(event), options_(options), state_(state), daemon_(std::move(daemon)), deadline_(deadline) {}
+  EventHandler(const Event& event, const Options& options, SessionState state, net::RpcClient daemon, Millis deadline)
+      : event_(event), options_(options), state_(std::move(state)), daemon_(std::move(daemon)), deadline_(deadline) {}
 
+  Result<Answer> run() {
+    if (event_.kind == Event::Kind::before) return before();
+    if (event_.kind == Event::Kind::after) TRY(after());
+    if (event_.kind == Event::Kind::sub_agent) TRY(share_labels());
+    if (event_.kind == Event::Kind::end) TRY(ask("end", Json::object()));
+    if (event_.kind == Event::Kind::prompt) {
+      TRY(ask("prompt", Json::object({{"text", shorten(event_.user_prompt, kPieceBytes)}})));
+    }
+    return Answer();
+  }
+
+ private:
   Result<Answer> before() {
     TRY(catch_up_labels());
     TRY_SET(std::vector<Call> calls, calls_of(event_));
@@ -78,9 +86,8 @@ class EventHandler {
     const std::vector<Call> calls =
         calls_of(event_).value_or(std::vector{Call{policy_name(event_), Json::object(), event_.cwd}});
     // The sandbox has already seen more than the host can tell.
-    if (options_.sandbox && calls.back().runs_in_shell && calls.back().args["command"].string().starts_with(prefix())) {
-      return {};
-    }
+    const std::string& line = calls.back().args["command"].string();
+    if (options_.sandbox && calls.back().runs_in_shell && line.starts_with(sandbox_prefix(options_, state_))) return {};
     const std::string output = shows_output(event_) ? output_text(event_.output) : "";
     for (const Call& call : calls) {
       // Which part gave which output is not known. It goes with each one that is more than a write.
@@ -88,16 +95,6 @@ class EventHandler {
       TRY(report(call, gave_output ? output : ""));
     }
     if (is_one_of(calls[0].tool, "Agent TaskOutput")) TRY(share_labels());
-    return {};
-  }
-
-  Result<void> prompt() {
-    TRY(ask("prompt", Json::object({{"text", shorten(event_.user_prompt, kPieceBytes)}})));
-    return {};
-  }
-
-  Result<void> end() {
-    TRY(ask("end", Json::object()));
     return {};
   }
 
@@ -109,7 +106,6 @@ class EventHandler {
     return inherit(event_.sub_session, event_.session);
   }
 
- private:
   Result<Json> ask(std::string_view method, Json params) {
     return daemon_.call(method, std::move(params.set("session", event_.session)));
   }
@@ -141,8 +137,6 @@ class EventHandler {
     return std::exchange(state_.needs_parent_labels, false) ? store.save(state_) : Result<void>();
   }
 
-  std::string prefix() const { return sandbox_prefix(sibling_program("interlock"), options_, state_); }
-
   // Takes the shell line out of `calls`: `interlock run` has it judged, as one that is confined.
   Result<Answer> confine(std::vector<Call>& calls) const {
     const bool is_other_shell = is_one_of(calls.back().tool, "PowerShell powershell");
@@ -150,9 +144,9 @@ class EventHandler {
     if (is_other_shell || !can_rewrite(event_)) {
       return invalid("this command cannot be sent to the sandbox, so it does not run; use the ordinary shell tool");
     }
-    Answer rewritten{Answer::Kind::rewrite, confined_line(prefix(), event_, calls.back(), state_)};
+    std::string line = confined_line(sandbox_prefix(options_, state_), event_, calls.back(), state_);
     calls.pop_back();
-    return rewritten;
+    return Answer{Answer::Kind::rewrite, std::move(line)};
   }
 
   // The same before and after a call, and another for each part of it. A shell's folder may change in between, so that
@@ -293,7 +287,7 @@ class EventHandler {
 
   const Event& event_;
   const Options& options_;
-  SessionState& state_;
+  SessionState state_;
   net::RpcClient daemon_;
   Millis deadline_;  // not counting the next
   Millis waited_ = 0;
@@ -305,19 +299,6 @@ bool needs_daemon(const Event& event, const Options& options) {
   return event.kind != Event::Kind::start;
 }
 
-Result<Answer> ask_daemon(const Event& event, const Options& options, SessionState& state, Millis deadline) {
-  Result<net::RpcClient> daemon = net::RpcClient::connect(options.home + "/agent.sock");
-  if (!daemon) return adapters::no_daemon(options.home, daemon.error());
-  TRY(adapters::present_token(*daemon));
-  EventHandler handler(event, options, state, std::move(*daemon), deadline);
-  if (event.kind == Event::Kind::before) return handler.before();
-  if (event.kind == Event::Kind::after) TRY(handler.after());
-  if (event.kind == Event::Kind::prompt) TRY(handler.prompt());
-  if (event.kind == Event::Kind::sub_agent) TRY(handler.share_labels());
-  if (event.kind == Event::Kind::end) TRY(handler.end());
-  return Answer();
-}
-
 }  // namespace
 
 Result<Answer> handle(const Event& event, const Options& options, Millis started) {
@@ -327,7 +308,9 @@ Result<Answer> handle(const Event& event, const Options& options, Millis started
   const SessionStore store(options.home);
   if (event.kind == Event::Kind::start) store.forget_old();
   TRY_SET(SessionState state, store.open(event));
-  return needs_daemon(event, options) ? ask_daemon(event, options, state, deadline) : Answer();
+  if (!needs_daemon(event, options)) return Answer();
+  TRY_SET(net::RpcClient daemon, adapters::connect_as_agent(options.home));
+  return EventHandler(event, options, std::move(state), std::move(daemon), deadline).run();
 }
 
 }  // namespace interlock::hooks

@@ -11,7 +11,6 @@
 #include "adapters/hooks/session_store.h"
 #include "adapters/hooks/watchdog.h"
 #include "adapters/json_outline.h"
-#include "base/os/files.h"
 #include "base/os/process.h"
 
 namespace interlock::hooks {
@@ -79,14 +78,13 @@ Result<int> answer_event(const Strings& words, const std::string& usual_home) {
     return Failure(event.error());
   }
   if (event->cwd.empty()) event->cwd = current_folder();
-  const Result<Answer> handled = handle(*event, options, started);
+  const Result<Answer> answer = handle(*event, options, started);
   // A failure may be only the host's word for a call that was blocked.
-  if (handled || event->failed) ::unlink(marker.path.c_str());
-  if (!handled) return Failure(handled.error());
-  const Answer& answer = *handled;
-  if (const Json reply = reply_to(*event, answer); !reply.is_null()) TRY(print_line(reply));
+  if (answer || event->failed) ::unlink(marker.path.c_str());
+  if (!answer) return Failure(answer.error());
+  if (const Json reply = reply_to(*event, *answer); !reply.is_null()) TRY(print_line(reply));
   // A host that has loaded another's hook may expect either's form, but none mistakes this.
-  return answer.kind == Answer::Kind::refuse && event->host != options.host ? block(answer.text) : 0;
+  return answer->kind == Answer::Kind::refuse && event->host != options.host ? block(answer->text) : 0;
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ std::string refusing_answer(const Message& request, const Judgement& judgement) 
                               {"content", Json::Array{Json::object({{"type", "text"}, {"text", judgement.text}})}},
                               {"_meta", Json::object({{"interlock/decision", judgement.detail}})}});
   if (!request.version().empty()) result.set("resultType", "complete");
-  return result_line(request.id, std::move(result));
+  return Json::object({{"jsonrpc", "2.0"}, {"id", request.id}, {"result", std::move(result)}}).dump();
 }
 
 Judgement withheld(std::string_view why) {
@@ -30,14 +30,12 @@ Judgement withheld(std::string_view why) {
           .detail = Json::object({{"state", "withheld"}})};
 }
 
-std::string not_relayed(const Json& id, int code, std::string_view why) {
-  return error_line(id, code, fmt::format("Interlock did not relay this message: {}", why));
+Routing not_relayed(const Json& id, int code, std::string_view why, Direction direction = Direction::back) {
+  return {direction, error_line(id, code, fmt::format("Interlock did not relay this message: {}", why))};
 }
 
 // Under that id, our error would pass for the answer to the first request.
-Routing id_in_use() {
-  return {Direction::back, not_relayed({}, kBadRequest, "its id is that of an unanswered request; use a new one")};
-}
+Routing id_in_use() { return not_relayed({}, kBadRequest, "its id is that of an unanswered request; use a new one"); }
 
 bool only_asks_for_input(const Json& result) {
   const Strings keys = {"resultType", "inputRequests", "requestState", "_meta"};
@@ -61,11 +59,9 @@ void Conversation::from_client(const MessagePtr& message, const Done& done) {
   if (message->kind == Message::Kind::notification) return take_client_notification(*message, done);
   const std::string key = message->id.dump();
   if (calls_.contains(key) || cancelled_.find(key) != nullptr) return done(id_in_use());
-  if (!message->error.empty())
-    return done({Direction::back, not_relayed(message->id, message->error_code, message->error)});
+  if (!message->error.empty()) return done(not_relayed(message->id, message->error_code, message->error));
   if (calls_.size() >= kMaxOpenCalls) {
-    return done(
-        {Direction::back, not_relayed(message->id, kRefused, "too many requests are unanswered; wait for some")});
+    return done(not_relayed(message->id, kRefused, "too many requests are unanswered; wait for some"));
   }
   take_request(message, done);
 }
@@ -90,7 +86,7 @@ void Conversation::take_request(const MessagePtr& request, const Done& done) {
 void Conversation::take_client_notification(const Message& notification, const Done& done) {
   // Some servers would run a call that has no id, and there would be no result to label.
   if (!notification.method.starts_with("notifications/")) {
-    return done({Direction::back, not_relayed({}, kBadRequest, "a request needs an \"id\"")});
+    return done(not_relayed({}, kBadRequest, "a request needs an \"id\""));
   }
   const Json& id = notification.params()["requestId"];
   const bool is_ours = notification.method == "notifications/cancelled" && calls_.contains(id.dump()) && !cancel(id);
@@ -101,7 +97,7 @@ void Conversation::take_reply(const MessagePtr& reply, const Done& done) {
   const std::string key = reply->id.dump();
   const std::string method = asked_.find(key) != nullptr ? *asked_.find(key) : "";
   asked_.erase(key);
-  if (!reply->error.empty()) return done({Direction::onward, not_relayed(reply->id, kInternalError, reply->error)});
+  if (!reply->error.empty()) return done(not_relayed(reply->id, kInternalError, reply->error, Direction::onward));
   Checks checks = classifier_.about_reply(method, reply->json["result"]);
   if (checks.empty()) return done({Direction::onward, reply->bytes});
   gate_.judge(std::move(checks), [reply, done](const Judgement& judgement) {
@@ -117,7 +113,7 @@ void Conversation::from_server(const MessagePtr& message, const Done& done) {
   if (!message->error.empty()) {
     tell_user("the server sent something that was not relayed: " + message->error);
     if (message->id.is_null()) return done({});
-    return done({Direction::back, not_relayed(message->id, message->error_code, message->error)});
+    return done(not_relayed(message->id, message->error_code, message->error));
   }
   if (message->kind == Message::Kind::notification) return take_server_notification(message, done);
   take_server_request(message, done);

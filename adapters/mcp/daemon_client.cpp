@@ -9,8 +9,6 @@
 namespace interlock::mcp {
 namespace {
 
-// Past its limits the daemon answers without an id, which would cost every other request on the connection.
-constexpr size_t kMaxRequestValues = 250'000;
 constexpr size_t kMaxUnsentBytes = 256 << 20;
 
 size_t depth_of(const Json& value) {
@@ -42,10 +40,11 @@ void DaemonClient::set_reading(bool reading) {
 
 Result<void> DaemonClient::write(const Json& request) {
   const std::string line = request.dump() + '\n';
-  if (line.size() > net::kMaxRequestBytes || count_json_values(line) > kMaxRequestValues ||
+  // Past its limits the daemon answers without an id, which would cost every other request on the connection.
+  if (line.size() > net::kMaxRequestBytes || count_json_values(line) > net::kMaxRequestValues ||
       depth_of(request) > kMaxJsonDepth) {
     return invalid("it is over the limit of {} MiB, {} values or {} levels; send less at once",
-                   net::kMaxRequestBytes >> 20, kMaxRequestValues, kMaxJsonDepth);
+                   net::kMaxRequestBytes >> 20, net::kMaxRequestValues, kMaxJsonDepth);
   }
   if (!stream_) {
     Result<Fd> socket = net::connect_unix(socket_);

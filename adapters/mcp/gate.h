@@ -5,7 +5,6 @@
 #include <set>
 
 #include "adapters/mcp/daemon_client.h"
-#include "adapters/mcp/options.h"
 
 namespace interlock::mcp {
 

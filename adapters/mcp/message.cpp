@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "adapters/limits.h"
 #include "base/text/text.h"
 
 namespace interlock::mcp {
@@ -148,10 +147,6 @@ std::string error_line(const Json& id, int code, std::string_view text, Json dat
   Json error = Json::object({{"code", code}, {"message", text}});
   if (!data.is_null()) error.set("data", std::move(data));
   return Json::object({{"jsonrpc", "2.0"}, {"id", id}, {"error", std::move(error)}}).dump();
-}
-
-std::string result_line(const Json& id, Json result) {
-  return Json::object({{"jsonrpc", "2.0"}, {"id", id}, {"result", std::move(result)}}).dump();
 }
 
 }  // namespace interlock::mcp

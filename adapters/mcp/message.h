@@ -53,6 +53,5 @@ class MessageBuffer {
 MessagePtr read_message(Side sender, std::string_view bytes);
 
 std::string error_line(const Json& id, int code, std::string_view text, Json data = {});
-std::string result_line(const Json& id, Json result);
 
 }  // namespace interlock::mcp

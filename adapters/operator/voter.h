@@ -3,7 +3,6 @@
 
 #include "adapters/operator/queue.h"
 #include "base/crypto/crypto.h"
-#include "model/people/vote.h"
 
 namespace interlock::adapters {
 

@@ -8,9 +8,9 @@
 
 #include <cerrno>
 #include <csignal>
-#include <cstdlib>
 
 #include "base/crypto/crypto.h"
+#include "base/os/process.h"
 #include "cli/print.h"
 
 namespace interlock::cli {
@@ -136,8 +136,8 @@ Result<Json> exec_attached(net::RpcClient& daemon, Json params) {
   // With a stream redirected, a terminal would merge the two outputs and change their line ends.
   const bool terminal = ::isatty(STDIN_FILENO) == 1 && ::isatty(STDOUT_FILENO) == 1 && ::isatty(STDERR_FILENO) == 1;
   if (terminal) {
-    const char* type = std::getenv("TERM");
-    params = with_size(std::move(params)).set("term", type != nullptr && *type != '\0' ? type : "xterm");
+    const std::string type = environment_variable("TERM");
+    params = with_size(std::move(params)).set("term", type.empty() ? "xterm" : type);
   }
   Attachment attachment(daemon, params["session"].string(), terminal);
   TRY_SET(const int64_t request, daemon.send("exec", std::move(params.set("stream", true))));

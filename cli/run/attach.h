@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/json/json.h"
 #include "net/unix/rpc_client.h"
 
 namespace interlock::cli {

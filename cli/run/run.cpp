@@ -1,7 +1,6 @@
 #include <csignal>
 
 #include "adapters/agent_token.h"
-#include "adapters/no_daemon.h"
 #include "base/crypto/crypto.h"
 #include "base/text/path.h"
 #include "base/time/time.h"
@@ -40,12 +39,10 @@ int report_outcome(const Json& result) {
 }
 
 Result<int> run_when_allowed(const Invocation& given, const Json& params, Millis patience) {
-  Result<net::RpcClient> daemon = net::RpcClient::connect(given.home.agent_socket());
-  if (!daemon) return adapters::no_daemon(given.home.path, daemon.error());
-  TRY(adapters::present_token(*daemon));
+  TRY_SET(net::RpcClient daemon, adapters::connect_as_agent(given.home.path));
   const Millis deadline = wall_clock() + patience;
   while (true) {
-    TRY_SET(const Json result, exec_attached(*daemon, params));
+    TRY_SET(const Json result, exec_attached(daemon, params));
     if (result["verdict"] == Json("allow")) return report_outcome(result);
     if (result["verdict"] != Json("ask")) return complain("denied: " + result["reason"].string()), kNotAllowed;
 
@@ -53,7 +50,7 @@ Result<int> run_when_allowed(const Invocation& given, const Json& params, Millis
     complain("held: " + result["reason"].string());
     complain("to let it run: interlock approvals approve " + id);
     const Json waiting = Json::object({{"approval", id}, {"timeout_ms", std::max<Millis>(deadline - wall_clock(), 0)}});
-    TRY_SET(const Json answer, daemon->call("wait", waiting));
+    TRY_SET(const Json answer, daemon.call("wait", waiting));
     const std::string& state = answer["state"].string();
     if (state == "approved" || state == "void") continue;
     const std::string note = answer["note"].is_null() ? "" : ": " + answer["note"].string();

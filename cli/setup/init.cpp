@@ -142,13 +142,12 @@ Result<int> init(const Invocation& given) {
     if (plan.changes.empty() || given.has("--dry-run") || can_ask(given)) return code;
     return invalid("there is no terminal to ask on; add --yes to make these changes");
   }
-  const Result<std::string> backups = setup::apply_plan(given.home, plan);
-  if (!backups) return unavailable("{}", backups.error().message);
+  TRY_SET(const std::string backups, as_unavailable(setup::apply_plan(given.home, plan)));
   const Strings steps = steps_after(given, plan);
-  if (given.json) return print_json(plan_view(plan).set("done", true).set("backup", *backups).set("next", steps)), code;
+  if (given.json) return print_json(plan_view(plan).set("done", true).set("backup", backups).set("next", steps)), code;
   print_line();
   print_line(given.has("--undo") ? "Done." : "Done. `interlock init --undo` takes it back.");
-  if (!backups->empty()) print_line("The old files are under " + *backups);
+  if (!backups.empty()) print_line("The old files are under " + backups);
   print_line();
   for (size_t i = 0; i < steps.size(); ++i) print_line("{}. {}", i + 1, steps[i]);
   return code;

@@ -7,13 +7,12 @@
 #include "net/loop/stream.h"
 
 namespace interlock::net {
-namespace {
 
+constexpr Millis kRequestTime = 10 * kSecond;  // from a request's first byte to its last
+constexpr Millis kIdleTime = kMinute;          // to take an answer, and start the next request
 constexpr Millis kPauseAfterFailedAccept = 50;
 // Closing on unread input resets the connection, and the client may then lose our last answer.
 constexpr Millis kTimeToHangUp = 5 * kSecond;
-
-}  // namespace
 
 std::string HttpRequest::header(std::string_view name) const {
   Strings values;
@@ -41,7 +40,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
                     .end = [this] { drop(); },
                     .drained = [this] { drained(); },
                     .broken = [this] { drop(); }});
-    deadline_.set(server_.options_.request_time, [this] { drop(); });
+    deadline_.set(kRequestTime, [this] { drop(); });
   }
 
   bool is_streaming() const { return phase_ == Phase::streaming; }
@@ -54,7 +53,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
     if (is_last_) return hang_up();
     phase_ = Phase::reading;
     server_.connections_.splice(server_.connections_.end(), server_.connections_, place_);
-    deadline_.set(server_.options_.idle_time, [this] { drop(); });
+    deadline_.set(kIdleTime, [this] { drop(); });
     // Not from here, where the handler may still be running.
     server_.loop_.post([weak = weak_from_this()] {
       if (const auto self = weak.lock()) self->read_request();
@@ -66,7 +65,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
     phase_ = Phase::closing;
     stream_->finish_writing();
     stream_->set_reading(true);
-    deadline_.set(stream_->queued() == 0 ? kTimeToHangUp : server_.options_.idle_time, [this] { drop(); });
+    deadline_.set(stream_->queued() == 0 ? kTimeToHangUp : kIdleTime, [this] { drop(); });
   }
 
   void drop() {
@@ -83,7 +82,7 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
 
   void receive(std::string_view bytes) {
     if (phase_ != Phase::reading) return;
-    if (input_.empty() && !head_) deadline_.set(server_.options_.request_time, [this] { too_slow(); });
+    if (input_.empty() && !head_) deadline_.set(kRequestTime, [this] { too_slow(); });
     input_ += bytes;
     read_request();
   }

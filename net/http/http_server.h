@@ -5,7 +5,6 @@
 #include <list>
 
 #include "net/http/http.h"
-#include "net/loop/loop.h"
 #include "net/socket/tcp.h"
 
 namespace interlock::net {
@@ -67,9 +66,7 @@ class HttpServer {
     size_t max_unsent_bytes = 1 << 20;  // of a streamed answer
     // One more takes the place of the one that has waited longest without a request under way.
     size_t max_connections = 512;
-    Millis request_time = 10 * kSecond;  // from a request's first byte to its last
-    Millis answer_time = kMinute;        // for the handler to begin its answer
-    Millis idle_time = kMinute;          // to take an answer, and start the next request
+    Millis answer_time = kMinute;  // for the handler to begin its answer
   };
 
   HttpServer(Loop& loop, Fd listening, Options options, Handler handler);

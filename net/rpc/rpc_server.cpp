@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "net/loop/stream.h"
+#include "net/unix/unix_socket.h"
 
 namespace interlock::net {
 namespace {
@@ -11,8 +12,6 @@ namespace {
 constexpr size_t kMaxQueuedBytes = 1 << 20;
 // Bounds the memory that one connection can hold, and how much of its work others may have to wait behind.
 constexpr size_t kMaxBytesInFlight = 2 * kMaxRequestBytes;
-// A value costs far more memory and time than its two bytes, and every other client waits while a call is judged.
-constexpr size_t kMaxValues = 250'000;
 // About what a request holds in memory until it is answered, beyond its own bytes.
 constexpr size_t kRequestCost = 2048;
 constexpr size_t kValueCost = 80;
@@ -170,10 +169,10 @@ class RpcServer::Connection final : public Peer, public std::enable_shared_from_
     if (trim(line).empty()) return;
     if (place_) budget_->note_progress(*place_);
     const size_t values = count_json_values(line);
-    if (values > kMaxValues) {
+    if (values > kMaxRequestValues) {
       return send_error(
           {}, kInvalidRequest,
-          fmt::format("the request is over the limit of {} values; send bulk data as a string", kMaxValues));
+          fmt::format("the request is over the limit of {} values; send bulk data as a string", kMaxRequestValues));
     }
     const Result<Json> request = Json::parse(line);
     if (!request) return send_error({}, kParseError, request.error().message);
@@ -257,13 +256,13 @@ class RpcServer::Connection final : public Peer, public std::enable_shared_from_
 
 Result<std::unique_ptr<RpcServer>> RpcServer::open(Loop& loop, const std::string& path, Methods methods,
                                                    Callers callers) {
+  TRY_SET(Fd listening, listen_unix(path, callers.group));
   std::unique_ptr<RpcServer> server(new RpcServer(loop, std::move(methods)));
-  TRY_SET(server->listener_,
-          Listener::open(loop, path, callers.group, [self = server.get(), callers](Fd socket, uid_t peer) {
-            const auto connection = std::make_shared<Connection>(*self, std::move(socket), peer);
-            self->connections_.insert(connection);
-            connection->start(callers.anyone);
-          }));
+  server->listener_.emplace(loop, std::move(listening), path, [self = server.get(), callers](Fd socket, uid_t peer) {
+    const auto connection = std::make_shared<Connection>(*self, std::move(socket), peer);
+    self->connections_.insert(connection);
+    connection->start(callers.anyone);
+  });
   return server;
 }
 

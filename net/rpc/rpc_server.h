@@ -1,20 +1,19 @@
 // JSON-RPC 2.0 on a Unix socket: one message a line, many requests at once on one connection, answered in any order.
 #pragma once
 
-#include <sys/types.h>
-
 #include <map>
 #include <set>
 
 #include "base/json/json.h"
 #include "base/reply.h"
-#include "net/loop/loop.h"
 #include "net/rpc/connection_budget.h"
 #include "net/socket/listener.h"
 
 namespace interlock::net {
 
 constexpr size_t kMaxRequestBytes = 16 << 20;
+// A value costs far more memory and time than its two bytes, and every other client waits while a call is judged.
+constexpr size_t kMaxRequestValues = 250'000;
 constexpr size_t kMaxRequestsInFlight = 256;  // on one connection; more wait unread
 
 // The other end of a connection. After it is gone, sending to it does nothing.
@@ -59,7 +58,7 @@ class RpcServer {
   std::shared_ptr<ConnectionBudget> budget_ = std::make_shared<ConnectionBudget>();
   Timer shedder_;
   bool is_shedding_due_ = false;
-  std::unique_ptr<Listener> listener_;
+  std::optional<Listener> listener_;
   std::set<std::shared_ptr<Connection>> connections_;
 };
 

@@ -2,30 +2,13 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 
-#include "net/unix/unix_socket.h"
-
 namespace interlock::net {
 
 constexpr Millis kAcceptRetry = 50;
-
-Result<std::unique_ptr<Listener>> Listener::open(Loop& loop, const std::string& path, std::optional<gid_t> group,
-                                                 Accept accept) {
-  // Bound under another name, so that a client that waits for the file never finds it refusing.
-  const std::string draft = path + ".new";
-  ::unlink(draft.c_str());
-  Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (!socket || !bind_unix(socket, draft) || (group && ::chown(draft.c_str(), -1, *group) != 0) ||
-      ::chmod(draft.c_str(), group ? 0660 : 0600) != 0 || ::listen(socket.get(), SOMAXCONN) != 0 ||
-      ::rename(draft.c_str(), path.c_str()) != 0) {
-    return system_failure("listen on", path);
-  }
-  return std::unique_ptr<Listener>(new Listener(loop, std::move(socket), path, std::move(accept)));
-}
 
 Listener::Listener(Loop& loop, Fd socket, std::string path, Accept accept)
     : socket_(loop, std::move(socket)),

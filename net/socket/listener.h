@@ -11,14 +11,12 @@ class Listener {
  public:
   using Accept = std::function<void(Fd socket, uid_t peer)>;
 
-  // Replaces whatever is at `path`, so the caller must hold the folder's lock. Only the owner and `group` can connect.
-  static Result<std::unique_ptr<Listener>> open(Loop& loop, const std::string& path, std::optional<gid_t> group,
-                                                Accept accept);
+  // `socket` is what `listen_unix` gave for `path`.
+  Listener(Loop& loop, Fd socket, std::string path, Accept accept);
   // Removes the socket's file.
   ~Listener();
 
  private:
-  Listener(Loop& loop, Fd socket, std::string path, Accept accept);
   void accept_next();
   void regain_spare();
 

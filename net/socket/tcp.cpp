@@ -14,6 +14,7 @@
 #include <future>
 #include <thread>
 
+#include "base/os/process.h"
 #include "net/unix/unix_socket.h"
 
 namespace interlock::net {
@@ -177,10 +178,7 @@ Result<ListeningSocket> listen_tcp(const Endpoint& endpoint) {
 
 Result<std::optional<ListeningSocket>> inherited_socket() {
   constexpr int kFirstPassed = 3;
-  const auto number_in = [](const char* variable) {
-    const char* value = std::getenv(variable);
-    return parse_count(value != nullptr ? value : "").value_or(0);
-  };
+  const auto number_in = [](const char* variable) { return parse_count(environment_variable(variable)).value_or(0); };
   if (std::cmp_not_equal(number_in("LISTEN_PID"), ::getpid())) return std::optional<ListeningSocket>();
   int listens = 0;
   socklen_t size = sizeof(listens);

@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include <array>
+#include <cstdio>
 
 #include "base/text/path.h"
 
@@ -40,9 +42,17 @@ Result<std::pair<Fd, Fd>> socket_pair() {
   return std::pair(Fd(ends[0]), Fd(ends[1]));
 }
 
-Result<void> bind_unix(const Fd& socket, const std::string& path) {
-  if (use_address(::bind, socket.get(), path) != 0) return system_failure("bind", path);
-  return {};
+Result<Fd> listen_unix(const std::string& path, std::optional<gid_t> group) {
+  // Bound under another name, so that a client that waits for the file never finds it refusing.
+  const std::string draft = path + ".new";
+  ::unlink(draft.c_str());
+  Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (!socket || use_address(::bind, socket.get(), draft) != 0 || (group && ::chown(draft.c_str(), -1, *group) != 0) ||
+      ::chmod(draft.c_str(), group ? 0660 : 0600) != 0 || ::listen(socket.get(), SOMAXCONN) != 0 ||
+      ::rename(draft.c_str(), path.c_str()) != 0) {
+    return system_failure("listen on", path);
+  }
+  return socket;
 }
 
 }  // namespace interlock::net

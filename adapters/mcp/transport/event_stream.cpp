@@ -3,12 +3,9 @@
 #include "base/text/text.h"
 
 namespace interlock::mcp {
-namespace {
 
 constexpr std::string_view kDataField = "data:";
 constexpr size_t kMaxFieldBytes = 4096;
-
-}  // namespace
 
 std::string StreamEvent::text(std::string_view data) const {
   std::string text;

@@ -33,16 +33,6 @@ net::HttpResponse http_error(int status, std::string_view why, Headers headers =
   return {status, std::string(kJsonType), error_line({}, kBadRequest, why), std::move(headers)};
 }
 
-// Only the protocol's own: the client's token is for us, and nothing else of it was judged.
-Headers headers_onward(const net::HttpRequest& request) {
-  Headers headers;
-  for (const net::Header& header : request.head.headers) {
-    const std::string name = lower(header.name);
-    if (name.starts_with("mcp-") || name == lower(kResumeHeader)) headers.push_back(header);
-  }
-  return headers;
-}
-
 class HttpProxy {
  public:
   HttpProxy(const Options& options, Upstream upstream, const std::string& token)
@@ -84,7 +74,8 @@ class HttpProxy {
 
   void handle(const net::HttpRequest& request, const net::Exchange& client) {
     if (const std::optional<net::HttpResponse> refusal = reason_to_refuse(request)) return client.respond(*refusal);
-    Headers headers = headers_onward(request);
+    // The client's token is for us, and none of its other headers was judged.
+    Headers headers = protocol_headers(request.head.headers, lower(kResumeHeader));
     const std::string session = request.header(kSessionHeader);
     const MessagePtr message = request.head.method == "POST" ? read_message(Side::client, request.body) : nullptr;
     if (request.head.method == "POST" && !message) return client.respond(http_error(400, "the body is empty"));

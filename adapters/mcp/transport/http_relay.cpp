@@ -1,13 +1,10 @@
 #include "adapters/mcp/transport/http_relay.h"
 
 namespace interlock::mcp {
-namespace {
 
 constexpr size_t kMaxRefusalBytes = 64 << 10;
 constexpr size_t kMaxRefusalsSent = 64;
 constexpr int kBadGateway = 502;
-
-}  // namespace
 
 void HttpRelay::start(const std::string& verb) {
   route_.client.watch_client();
@@ -51,15 +48,6 @@ void HttpRelay::cancel_unsent(const Json& id) {
   if (owns_call_ && message_->id == id && route_.conversation->is_judging(id)) route_.conversation->cancel(id);
 }
 
-Headers HttpRelay::headers_back() const {
-  Headers headers;
-  for (const net::Header& header : head_.headers) {
-    const std::string name = lower(header.name);
-    if (name.starts_with("mcp-") || name == "retry-after" || name == "allow") headers.push_back(header);
-  }
-  return headers;
-}
-
 void HttpRelay::take_head(const net::ResponseHead& head) {
   head_ = head;
   if (!is_event_stream(head)) return;
@@ -83,11 +71,8 @@ void HttpRelay::take_end(const Result<void>& result) {
 void HttpRelay::route_from_server(const MessagePtr& message, const std::function<void(std::string_view)>& onward) {
   route_.conversation->from_server(message, [this, self = shared_from_this(), onward](const Routing& routing) {
     if (routing.direction == Routing::Direction::back) {
-      Headers headers;
-      for (const std::string_view name : {kSessionHeader, kVersionHeader}) {
-        const std::string value = value_of(route_.headers, name);
-        if (!value.empty()) headers.push_back({std::string(name), value});
-      }
+      const Headers headers =
+          session_headers(value_of(route_.headers, kSessionHeader), value_of(route_.headers, kVersionHeader));
       if (refusals_.size() == kMaxRefusalsSent) refusals_.erase(refusals_.begin());
       refusals_.push_back(
           net::send_request(route_.loop, route_.upstream.request("POST", headers, routing.bytes), [](const auto&) {}));

@@ -36,7 +36,7 @@ class HttpRelay : public std::enable_shared_from_this<HttpRelay> {
   void pass_body();
   void route_from_server(const MessagePtr& message, const std::function<void(std::string_view)>& onward);
   void respond(int status, std::string_view type, std::string body);
-  Headers headers_back() const;
+  Headers headers_back() const { return protocol_headers(head_.headers, "retry-after allow"); }
   bool is_unanswered() const { return owns_call_ && route_.conversation->awaits(message_->id); }
   // The client can then ask for the rest of a broken stream, which comes by another relay.
   bool can_resume() const { return has_event_id_ && !value_of(route_.headers, kSessionHeader).empty(); }

@@ -1,8 +1,6 @@
 // Ending all of a server's processes, also when the proxy is killed and can do nothing.
 #pragma once
 
-#include <sys/types.h>
-
 #include "base/os/process.h"
 
 namespace interlock::mcp {

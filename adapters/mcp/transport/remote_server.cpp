@@ -58,8 +58,8 @@ class RemoteServer final : public Server {
     };
     delete_deadline_.set(session_.empty() ? 0 : kExitGrace, end);
     if (session_.empty()) return;
-    delete_request_ =
-        net::send_request(loop_, upstream_.request("DELETE", session_headers()), [end](const auto&) { end(); });
+    delete_request_ = net::send_request(loop_, upstream_.request("DELETE", session_headers(session_, version_)),
+                                        [end](const auto&) { end(); });
   }
 
  private:
@@ -86,13 +86,6 @@ class RemoteServer final : public Server {
   };
   using TransferPtr = std::shared_ptr<Transfer>;
 
-  Headers session_headers() const {
-    Headers headers;
-    if (!session_.empty()) headers.push_back({std::string(kSessionHeader), session_});
-    if (!version_.empty()) headers.push_back({std::string(kVersionHeader), version_});
-    return headers;
-  }
-
   void proceed() {
     while (!unsent_.empty() && open_.size() < kMaxTransfers &&
            std::ranges::none_of(open_, &Transfer::must_come_first)) {
@@ -109,7 +102,7 @@ class RemoteServer final : public Server {
   void begin(const TransferPtr& transfer, const std::string& verb) {
     if (terminating_) return;
     Transfer& it = *transfer;
-    Headers headers = it.headers.empty() ? session_headers() : it.headers;
+    Headers headers = it.headers.empty() ? session_headers(session_, version_) : it.headers;
     if (!it.last_event.empty()) headers.push_back({std::string(kResumeHeader), it.last_event});
     const auto body = verb == "POST" ? std::optional(std::exchange(it.body, {})) : std::nullopt;
     it.head = {};

@@ -15,7 +15,7 @@ bool is_visible_ascii(char c) { return c >= ' ' && c <= '~'; }
 // An error never quotes a line, which is likely to hold a secret.
 Result<Headers> read_headers(const std::string& path) {
   TRY_SET(const std::string text, read_text_file(path, kMaxHeadersFileBytes));
-  const Strings reserved = {"accept", "content-type", "content-length", "transfer-encoding", "last-event-id"};
+  constexpr std::string_view kReserved = "accept content-type content-length transfer-encoding last-event-id";
   Headers headers;
   size_t number = 0;
   for (const std::string_view line : split(text, '\n')) {
@@ -28,7 +28,7 @@ Result<Headers> read_headers(const std::string& path) {
         !std::ranges::all_of(value, is_visible_ascii)) {
       return invalid("{}:{}: write a header as \"Name: value\", in ASCII", path, number);
     }
-    if (includes(reserved, lower(name)) || lower(name).starts_with("mcp-")) {
+    if (is_one_of(lower(name), kReserved) || lower(name).starts_with("mcp-")) {
       return invalid("{}:{}: the protocol sets {}; remove this line", path, number, name);
     }
     headers.push_back({name, value});
@@ -95,6 +95,22 @@ std::string value_of(const Headers& headers, std::string_view name) {
   const auto is_it = [&](const net::Header& header) { return lower(header.name) == lower(name); };
   const auto found = std::ranges::find_if(headers, is_it);
   return found != headers.end() ? found->value : "";
+}
+
+Headers protocol_headers(const Headers& all, std::string_view others) {
+  Headers headers;
+  for (const net::Header& header : all) {
+    const std::string name = lower(header.name);
+    if (name.starts_with("mcp-") || is_one_of(name, others)) headers.push_back(header);
+  }
+  return headers;
+}
+
+Headers session_headers(const std::string& session, const std::string& version) {
+  Headers headers;
+  if (!session.empty()) headers.push_back({std::string(kSessionHeader), session});
+  if (!version.empty()) headers.push_back({std::string(kVersionHeader), version});
+  return headers;
 }
 
 bool is_success(const net::ResponseHead& head) { return head.status >= 200 && head.status < 300; }

@@ -28,6 +28,10 @@ class Upstream {
 
 // Empty if absent.
 std::string value_of(const Headers& headers, std::string_view name);
+// The protocol's own, and those whose names, in lower case, are among the words of `others`.
+Headers protocol_headers(const Headers& all, std::string_view others);
+// Leaves out an empty one.
+Headers session_headers(const std::string& session, const std::string& version);
 bool is_success(const net::ResponseHead& head);
 bool is_event_stream(const net::ResponseHead& head);
 
