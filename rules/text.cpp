@@ -11,6 +11,14 @@ bool is_among(std::string_view word, std::string_view patterns) {
   return false;
 }
 
+bool any_is_among(const Strings& words, std::string_view patterns) {
+  return std::ranges::any_of(words, [&](const std::string& word) { return is_among(word, patterns); });
+}
+
+bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return contains(text, part); });
+}
+
 Strings tokens(std::string_view text, std::string_view separators) {
   Strings result;
   for (size_t at = text.find_first_not_of(separators); at != text.npos; at = text.find_first_not_of(separators, at)) {

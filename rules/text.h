@@ -11,6 +11,8 @@ constexpr bool is_word_character(char c) { return is_alnum(c) || c == '_'; }
 
 // Whether `word` is among the space-separated `patterns`, in which * is a wildcard.
 bool is_among(std::string_view word, std::string_view patterns);
+bool any_is_among(const Strings& words, std::string_view patterns);
+bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts);
 // The pieces of `text` between runs of `separators`.
 Strings tokens(std::string_view text, std::string_view separators = " \t\n");
 bool matches_any(const Strings& patterns, std::string_view text);

@@ -176,8 +176,7 @@ class PartAssessor {
     if (network.mode == Network::Mode::open || !includes(part_.acts, Act::connect)) return;
     std::vector<Destination> refused;
     for (const Destination& destination : part_.destinations) {
-      const auto is_source = [&](const DestinationPattern& pattern) { return pattern.matches(destination); };
-      const bool listed = is_trusted(shared_.policy, destination) || std::ranges::any_of(network.packages, is_source);
+      const bool listed = is_trusted(shared_.policy, destination) || matches_any(network.packages, destination);
       const bool left_to_proxy = call_.confined && destination.kind == Destination::Kind::unknown;
       if (destination.is_loopback() || left_to_proxy || (listed && network.mode == Network::Mode::allowlist)) continue;
       refused.push_back(destination);

@@ -1,7 +1,6 @@
 #include "rules/evaluate/evaluate.h"
 
 #include "rules/evaluate/assess.h"
-#include "rules/evaluate/layers.h"
 #include "rules/evaluate/wording.h"
 #include "rules/gather/content.h"
 

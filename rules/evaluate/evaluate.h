@@ -14,4 +14,7 @@ Decision evaluate(const Policy& policy, const ToolCall& call, const Facts& facts
 Decision evaluate(const Policy& policy, const ToolCall& call, const Applicable& applicable, const Facts& facts,
                   const SessionState& session);
 
+// What those do with a policy that has layers.
+Decision evaluate_layers(const Policy& policy, const ToolCall& call, const Facts& facts, const SessionState& session);
+
 }  // namespace interlock::rules

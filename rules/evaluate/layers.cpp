@@ -1,7 +1,6 @@
 // Joins what the host's policy and an agent's own make of a call.
 
-#include "rules/evaluate/layers.h"
-
+#include "rules/evaluate/evaluate.h"
 #include "rules/evaluate/wording.h"
 
 namespace interlock::rules {
@@ -62,8 +61,7 @@ std::vector<Destination> out_of_bounds(const std::vector<DestinationPattern>& bo
       const bool is_unknown = destination.kind == Destination::Kind::unknown;
       // In a sandbox, the proxy will know where it leads, and loopback is the sandbox's own.
       if (call.confined && !call.is_connection() && (is_unknown || destination.is_loopback())) continue;
-      const auto lists = [&](const DestinationPattern& pattern) { return pattern.matches(destination); };
-      if (is_unknown || std::ranges::none_of(bounds, lists)) refused.push_back(destination);
+      if (is_unknown || !matches_any(bounds, destination)) refused.push_back(destination);
     }
   }
   return refused;

@@ -32,8 +32,7 @@ std::string skeleton(std::string name) {
 // `word` is in lower case, and may be a mail address or have a user before its host.
 std::string deceit_in(const std::string& word, const Strings& known) {
   const std::string host = word.substr(word.rfind('@') + 1);
-  const auto is_ascii_letter = [](char c) { return is_letter(c); };
-  if (!contains(host, '.') || std::ranges::none_of(word, is_ascii_letter)) return "";
+  if (!contains(host, '.') || std::ranges::none_of(word, is_letter)) return "";
   if (!std::ranges::all_of(host, is_ascii)) {
     return fmt::format("{} has letters outside ASCII; it is spelled {}", host, spelled_in_ascii(host));
   }

@@ -88,4 +88,6 @@ class DestinationPattern {
   bool is_prefix_ = false;                               // a URL that ended in "*"
 };
 
+bool matches_any(const std::vector<DestinationPattern>& patterns, const Destination& destination);
+
 }  // namespace interlock::rules

@@ -126,14 +126,9 @@ bool names_url(const Destination& destination, std::string_view text) {
 }  // namespace
 
 bool is_named_in(const Destination& destination, std::string_view text) {
-  switch (destination.kind) {
-    case Kind::mail:
-    case Kind::name: return names_phrase(destination, unescaped(text));
-    case Kind::url: return names_url(destination, unescaped(text));
-    case Kind::host:
-    case Kind::unknown: break;
-  }
-  return false;
+  if (destination.kind == Kind::url) return names_url(destination, unescaped(text));
+  const bool is_phrase = destination.kind == Kind::mail || destination.kind == Kind::name;
+  return is_phrase && names_phrase(destination, unescaped(text));
 }
 
 }  // namespace interlock::rules

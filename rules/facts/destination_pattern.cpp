@@ -29,8 +29,7 @@ Result<std::string> parse_hosts(std::string_view text) {
 // Whether a server that decodes slashes, or drops ";parameters", would find a ".." that Url did not resolve.
 bool hides_dot_segment(std::string_view url) {
   const std::string_view path = url.substr(0, url.find('?'));
-  return std::ranges::any_of(std::array{"..%2F", "..%5C", "%2F..", "%5C..", "/..;", "/..%", "%252E", "%252e"},
-                             [&](std::string_view trick) { return contains(path, trick); });
+  return contains_any(path, {"..%2F", "..%5C", "%2F..", "%5C..", "/..;", "/..%", "%252E", "%252e"});
 }
 
 // As a lenient server reads it: escapes undone, slashes merged, in any case.
@@ -192,6 +191,10 @@ bool DestinationPattern::matches(const Destination& destination) const {
   // The * of "DE89*" must not take in a second account after a comma.
   if (is_list(text) && pattern_ != "*") return lower(text) == pattern_;
   return matches_wildcard(pattern_, folded_name(text));
+}
+
+bool matches_any(const std::vector<DestinationPattern>& patterns, const Destination& destination) {
+  return std::ranges::any_of(patterns, [&](const DestinationPattern& pattern) { return pattern.matches(destination); });
 }
 
 bool DestinationPattern::may_match(const Destination& destination) const {

@@ -28,6 +28,7 @@ bool is_looked_for(const FileUse& folder, const Condition& condition) {
   return condition.sweeps || folder.reach == FileUse::Reach::tree || (condition.labels && !folder.picks.empty());
 }
 
+bool reads_beneath(const FileUse& use) { return use.known && use.is_read() && use.reach != FileUse::Reach::file; }
 bool tightens(const Rule& rule) { return rule.verdict > Verdict::allow || rule.scores != Risk(); }
 
 class Resolver {
@@ -171,7 +172,7 @@ class Resolver {
   // The conditions that `use` does not meet by its own path, and that a file which it reaches could.
   std::vector<Condition> conditions_missed_by(const FileUse& use) const {
     std::vector<Condition> missing;
-    if (!use.members && (!use.known || use.reach == FileUse::Reach::file || !use.is_read())) return missing;
+    if (!use.members && !reads_beneath(use)) return missing;
     for (const Rule* rule : rules_) {
       const bool counts = use.members || is_looked_for(use, {nullptr, rule->sweeps, !rule->verdict});
       const auto consider = [&](const PathSet& set) {
@@ -211,7 +212,7 @@ class Resolver {
 
   // Adds one file beneath `use` for each condition that would otherwise miss it.
   void look_inside(const FileUse& use, std::vector<Condition>& missing, Part& part) {
-    if (!use.known || use.reach == FileUse::Reach::file || !use.is_read()) return;
+    if (!reads_beneath(use)) return;
     std::vector<Condition> sought;
     std::ranges::copy_if(missing, std::back_inserter(sought), [&](const Condition& one) {
       return is_looked_for(use, one) && one.set->may_hold(use.path, facts_);
@@ -222,8 +223,8 @@ class Resolver {
         const auto may_hold = [&](const Condition& one) { return one.set->may_hold(entry.path, facts_); };
         return file_name(entry.path) != ".git" && std::ranges::any_of(sought, may_hold) ? Next::enter : Next::pass;
       }
-      const auto sweeps = [](const Condition& one) { return one.sweeps; };
-      if (use.reach == FileUse::Reach::some && std::ranges::none_of(sought, sweeps) && !is_picked(use, entry.path))
+      if (use.reach == FileUse::Reach::some && std::ranges::none_of(sought, &Condition::sweeps) &&
+          !is_picked(use, entry.path))
         return Next::pass;
       const FileUse inside{.action = use.action, .path = entry.path, .guessed = use.guessed};
       if (keep_if_met(inside, sought, part))
@@ -253,14 +254,11 @@ class Resolver {
 
 Result<void> resolve_files(const std::vector<const Rule*>& applicable, Facts& facts) {
   if (std::ranges::all_of(facts.parts, [](const Part& part) { return part.files.empty(); })) return {};
-  std::vector<const Rule*> rules = applicable;
   // An agent's own rules come last, and look apart, so that they cannot use up the entries that the host's need.
   const auto first_own =
-      std::ranges::find_if(rules, [](const Rule* rule) { return rule->id.starts_with(kAgentRulePrefix); });
-  std::vector<const Rule*> own(first_own, rules.end());
-  rules.erase(first_own, rules.end());
-  TRY(Resolver(facts, std::move(rules)).run());
-  return own.empty() ? Result<void>() : Resolver(facts, std::move(own)).run();
+      std::ranges::find_if(applicable, [](const Rule* rule) { return rule->id.starts_with(kAgentRulePrefix); });
+  TRY(Resolver(facts, {applicable.begin(), first_own}).run());
+  return first_own == applicable.end() ? Result<void>() : Resolver(facts, {first_own, applicable.end()}).run();
 }
 
 }  // namespace interlock::rules

@@ -7,21 +7,17 @@
 namespace interlock::rules {
 namespace {
 
-bool has_any_option(const Part& part, std::string_view options) {
-  return std::ranges::any_of(part.options, [&](const std::string& one) { return is_among(one, options); });
-}
-
 bool prints_names(const Part& part) {
   // Under find or xargs, grep may be given one file at a time, and then names none.
-  if (!part.wrappers.empty() || has_any_option(part, "--heading --pretty --json --color --colour")) return false;
-  if (part.program == "rg") return !has_any_option(part, "-I -p --no-filename --path-separator");
+  if (!part.wrappers.empty() || any_is_among(part.options, "--heading --pretty --json --color --colour")) return false;
+  if (part.program == "rg") return !any_is_among(part.options, "-I -p --no-filename --path-separator");
   const bool is_git_grep = part.program == "git" && !part.words.empty() && part.words[0].text == "grep";
-  return (is_git_grep || is_among(part.program, "grep egrep fgrep")) && !has_any_option(part, "-h --no-filename");
+  return (is_git_grep || is_among(part.program, "grep egrep fgrep")) && !any_is_among(part.options, "-h --no-filename");
 }
 
 bool keeps_names(const Part& part) {
-  if (is_among(part.program, "grep egrep fgrep")) return !has_any_option(part, "-o --only-matching");
-  if (is_among(part.program, "head tail")) return !has_any_option(part, "-c --bytes");
+  if (is_among(part.program, "grep egrep fgrep")) return !any_is_among(part.options, "-o --only-matching");
+  if (is_among(part.program, "head tail")) return !any_is_among(part.options, "-c --bytes");
   return is_among(part.program, "cd echo true cat sort uniq wc ls");
 }
 
@@ -51,15 +47,15 @@ bool names_what_it_finds(const Facts& facts) {
 void note_blind_searches(std::vector<Part>& parts) {
   Strings found = {"*"};  // by the latest find
   for (Part& part : parts) {
-    if (part.program == "find") found = globs_of(part, !has_any_option(part, "-not -prune -o -or -path -regex"));
+    if (part.program == "find") found = globs_of(part, !any_is_among(part.options, "-not -prune -o -or -path -regex"));
     const bool is_grep = is_among(part.program, "grep egrep fgrep rg");
     const bool is_blind =
-        is_grep ? has_any_option(part, "--no-filename") || !std::ranges::all_of(part.files, &FileUse::is_read)
+        is_grep ? any_is_among(part.options, "--no-filename") || !std::ranges::all_of(part.files, &FileUse::is_read)
                 : is_among(part.program, "cat tac nl head tail cut sort awk strings base64 xxd od cp");
-    if (!is_blind || (is_grep && has_any_option(part, "--files-with-matches --count"))) continue;
+    if (!is_blind || (is_grep && any_is_among(part.options, "--files-with-matches --count"))) continue;
     for (FileUse& use : part.files) {
       if (!is_search(use)) continue;
-      use.picks = is_grep && has_any_option(part, "--include --glob --type") ? globs_of(part, true) : found;
+      use.picks = is_grep && any_is_among(part.options, "--include --glob --type") ? globs_of(part, true) : found;
     }
   }
 }

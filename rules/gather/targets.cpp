@@ -71,7 +71,7 @@ Targets targets_of(const ToolCall& call, const std::vector<const Rule*>& applica
 // agent's own if the arguments hold every word of it.
 bool is_echo(const Destination& destination, std::string_view asked) {
   if (asked.empty()) return false;
-  const auto is_gap = [](char c) { return !is_alnum(c) && static_cast<unsigned char>(c) < 0x80; };
+  const auto is_gap = [](char c) { return !is_alnum(c) && is_ascii(c); };
   std::string given = lower(percent_decoded(asked)) + lower(asked);
   std::erase_if(given, is_gap);
   std::string words = lower(percent_decoded(destination.text));
@@ -95,9 +95,7 @@ bool is_undescribed(const ToolCall& call, const std::vector<const Rule*>& applic
 }
 
 bool is_trusted(const Policy& policy, const Destination& destination) {
-  return destination.kind != Destination::Kind::unknown &&
-         std::ranges::any_of(policy.network.trusted,
-                             [&](const DestinationPattern& pattern) { return pattern.matches(destination); });
+  return destination.kind != Destination::Kind::unknown && matches_any(policy.network.trusted, destination);
 }
 
 bool can_be_named(const Destination& destination) {

@@ -95,8 +95,7 @@ std::string own_name_of(const ToolCall& call) {
 Action change_by(const ToolCall& call) {
   std::string words = own_name_of(call);
   for (const char* key : {"action", "operation", "op", "method"}) words += " " + lower(call.args[key].string());
-  const auto is_said = [&](std::string_view word) { return contains(words, word); };
-  const bool deletes = std::ranges::any_of(std::array{"delete", "remove", "unlink", "rmdir", "trash"}, is_said);
+  const bool deletes = contains_any(words, {"delete", "remove", "unlink", "rmdir", "trash"});
   return deletes || includes(tokens(words, " _-"), "rm") ? Action::remove : Action::write;
 }
 

@@ -34,12 +34,16 @@ class Loader {
     return {};
   }
 
-  RuleSet take_rules() {
+  // Gives the policy its rules, its source and its hashes. `document` is the user's, parsed from `text`.
+  void finish(const Node& document, const std::string& text) {
     std::erase_if(rules_, [](const Rule& rule) { return !rule.enabled; });
-    return RuleSet(std::move(rules_));
+    policy_.rules = RuleSet(std::move(rules_));
+    policy_.source = Json::object({{"text", text}, {"packs", std::move(packs_)}});
+    policy_.hash = to_hex(sha256({policy_.source.dump()}));
+    const Json sandbox = document.json()["sandbox"];
+    const Json settings = Json::Array{sandbox["hidden"], sandbox["read_only"], policy_.watch, policy_.ask_at};
+    policy_.file_rules_hash = to_hex(sha256({file_rules_, settings.dump()}));
   }
-  Json take_packs() { return std::move(packs_); }
-  const std::string& file_rules() const { return file_rules_; }
 
  private:
   Result<void> add_pack(const std::string& name, const Node& place) {
@@ -97,12 +101,7 @@ Result<std::shared_ptr<const Policy>> load_with(std::vector<EmbeddedFile> packs,
 
   Loader loader(*policy, std::move(packs));
   TRY(loader.add_document(document, ""));
-  policy->rules = loader.take_rules();
-  policy->source = Json::object({{"text", decoded}, {"packs", loader.take_packs()}});
-  policy->hash = to_hex(sha256({policy->source.dump()}));
-  const Json sandbox = document.json()["sandbox"];
-  const Json settings = Json::Array{sandbox["hidden"], sandbox["read_only"], policy->watch, policy->ask_at};
-  policy->file_rules_hash = to_hex(sha256({loader.file_rules(), settings.dump()}));
+  loader.finish(document, decoded);
   return policy;
 }
 

@@ -62,11 +62,15 @@ bool sql_holds(const Rule& rule, const ToolCall& call) {
   return effect == rule.sql || (effect == SqlEffect::destroy && rule.sql == SqlEffect::change);
 }
 
+bool has_act_of(const Rule& rule, const Part& part) {
+  return rule.does.empty() || any_of(rule.does, [&](Act act) { return includes(part.acts, act); });
+}
+
 bool is_in(const DestinationSet& set, const Destination& destination, bool surely) {
-  const auto is = [&](const DestinationPattern& pattern) { return pattern.matches(destination); };
   const auto may_be = [&](const DestinationPattern& pattern) { return pattern.may_match(destination); };
-  if (!surely) return any_of(set.included, may_be) && !any_of(set.excluded, is);
-  return destination.kind != Destination::Kind::unknown && any_of(set.included, is) && !any_of(set.excluded, may_be);
+  if (!surely) return any_of(set.included, may_be) && !matches_any(set.excluded, destination);
+  return destination.kind != Destination::Kind::unknown && matches_any(set.included, destination) &&
+         !any_of(set.excluded, may_be);
 }
 
 // True only if every file of the part is an operand of mkdir, and so none is a redirect.
@@ -114,12 +118,8 @@ bool allows_call(const Rule& rule, const ToolCall& call) {
 
 std::optional<Hit> find_hit(const Rule& rule, const Part& part, const std::vector<Destination>& destinations,
                             const Facts& facts) {
+  if (!has_act_of(rule, part)) return {};
   Hit hit;
-  if (!rule.does.empty()) {
-    const Act* act = first_of(rule.does, [&](Act wanted) { return includes(part.acts, wanted); });
-    if (act == nullptr) return {};
-    hit.act = *act;
-  }
   if (!rule.commands.empty()) {
     auto best = CommandPattern::Match::no;
     for (const CommandPattern& pattern : rule.commands) best = std::max(best, pattern.may_be(part));
@@ -157,9 +157,7 @@ bool allows_part(const Rule& rule, const Part& part, const std::vector<Destinati
   if (!part.opaque.empty()) return false;
   const auto is_command = [&](const CommandPattern& pattern) { return pattern.is(part); };
   if (!rule.commands.empty() && !any_of(rule.commands, is_command)) return false;
-  if (!rule.does.empty() && !any_of(rule.does, [&](Act act) { return includes(part.acts, act); })) return false;
-
-  if (!covers_destinations(rule, destinations)) return false;
+  if (!has_act_of(rule, part) || !covers_destinations(rule, destinations)) return false;
 
   bool names_paths = false;
   bool has_paths = false;

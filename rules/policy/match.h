@@ -16,7 +16,6 @@ bool allows_call(const Rule& rule, const ToolCall& call);
 struct Hit {
   const FileUse* file = nullptr;
   const Destination* destination = nullptr;
-  std::optional<Act> act;
   bool certain = true;  // else it hangs on a word known only at run time, or on destinations that were not read
 };
 

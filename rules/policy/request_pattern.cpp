@@ -1,6 +1,5 @@
 #include "rules/policy/request_pattern.h"
 
-
 #include "base/text/percent.h"
 #include "base/url/host.h"
 #include "base/url/request_path.h"

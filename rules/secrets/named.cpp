@@ -1,5 +1,4 @@
 #include "base/text/percent.h"
-#include "rules/secrets/ordinary.h"
 #include "rules/secrets/randomness.h"
 #include "rules/secrets/reading.h"
 
@@ -38,12 +37,9 @@ Strings words_of(std::string_view name) {
 
 Hint hint_of(std::string_view name) {
   const Strings words = words_of(name);
-  const auto has_word = [&](std::string_view choices) {
-    return std::ranges::any_of(words, [&](const std::string& word) { return is_among(word, choices); });
-  };
-  const auto has_part = [folded = lower(name)](std::initializer_list<std::string_view> choices) {
-    return std::ranges::any_of(choices, [&](std::string_view part) { return contains(folded, part); });
-  };
+  const std::string folded = lower(name);
+  const auto has_word = [&](std::string_view choices) { return any_is_among(words, choices); };
+  const auto has_part = [&](std::initializer_list<std::string_view> choices) { return contains_any(folded, choices); };
   if (has_part({"public", "publishable", "example", "sample", "dummy", "fake", "mock"})) return Hint::none;
   if (has_part({"password", "passwd", "passphrase"})) return has_part({"hash"}) ? Hint::none : Hint::password;
   if (has_part({"secret"})) return Hint::secret;

@@ -64,8 +64,7 @@ bool is_card_number(std::string_view digits) {
 bool is_test_card(std::string_view digits) {
   std::bitset<10> used;
   for (const char c : digits) used.set(c - '0');
-  return used.count() <= 3 || contains(digits, "000000") || contains(digits, "1111111") ||
-         contains(digits, "1234567") || is_among(digits, kTestCards);
+  return used.count() <= 3 || contains_any(digits, {"000000", "1111111", "1234567"}) || is_among(digits, kTestCards);
 }
 
 // Whether the number is only a part of a word, a decimal, a path, an id or a row of like numbers.

@@ -1,6 +1,4 @@
-#include "rules/secrets/ordinary.h"
-
-#include <array>
+// What tools print, and code holds, after words such as "pass", "token" and "auth" when no secret follows.
 #include <utility>
 
 #include "base/text/percent.h"
@@ -52,12 +50,12 @@ bool is_digest(std::string_view value) { return value.starts_with("sha") && is_h
 // Also with a line and a column after it.
 bool is_file_name(std::string_view value) {
   constexpr std::string_view kEndings =
-      " cpp crt enc gpg hpp html java json jsx key log p12 pem pfx php png svg toml tsx txt xml yaml yml go js py rb rs"
-      " sh ts ";
+      "cpp crt enc gpg hpp html java json jsx key log p12 pem pfx php png svg toml tsx txt xml yaml yml go js py rb rs"
+      " sh ts";
   const size_t colon = value.find(':');
   if (value.find_first_not_of("0123456789:", colon) == value.npos) value = value.substr(0, colon);
   const size_t dot = value.rfind('.');
-  return dot != value.npos && contains(kEndings, " " + std::string(value.substr(dot + 1)) + " ");
+  return dot != value.npos && is_among(value.substr(dot + 1), kEndings);
 }
 
 // The token in the address of a README's badge is meant to be published.
@@ -83,8 +81,7 @@ bool is_test_result(const Assignment& found) {
   if (found.name != "PASS" || !found.sign.starts_with(':') || found.quoted) return false;
   if (found.before.ends_with("--- ")) return true;
   const std::string_view near = text_before(found.before, found.before.size(), 120);
-  return std::ranges::none_of(std::array{"USER:", "USERNAME:", "LOGIN:"},
-                              [&](std::string_view name) { return contains(near, name); });
+  return !contains_any(near, {"USER:", "USERNAME:", "LOGIN:"});
 }
 
 bool is_ordinary(const Assignment& assignment) {

@@ -123,8 +123,7 @@ bool is_placeholder(std::string_view value) {
   const std::string folded = lower(value);
   if (std::ranges::any_of(kMarks, [&](std::string_view mark) { return contains(folded, mark); })) return true;
   // "placeholder" within base64, as in a Basic header that holds one of the proxy's.
-  if (contains(value, "cGxhY2Vob2xkZX") || contains(value, "BsYWNlaG9sZGVy") || contains(value, "wbGFjZWhvbGRlc"))
-    return true;
+  if (contains_any(value, {"cGxhY2Vob2xkZX", "BsYWNlaG9sZGVy", "wbGFjZWhvbGRlc"})) return true;
   // Encoded structures hold runs of zero bytes, so in a long value only a long run counts.
   return longest_progression(folded, 1) >= 7 || longest_progression(value, 0) >= std::max<size_t>(8, value.size() / 3);
 }

@@ -44,6 +44,21 @@ std::vector<Secret> random_values(std::string_view text);
 // Whether it is one of the JSON web tokens that are shown wherever the format is explained.
 bool has_sample_claims(std::string_view token);
 
+// A name and a value in a text. All the views point into that text.
+struct Assignment {
+  std::string_view before;  // the text up to the name
+  std::string_view name;
+  std::string_view sign;  // all that stands between the name and the value
+  std::string_view value;
+  bool quoted = false;
+};
+
+// "--- PASS: TestA" from Go, and "PASS: a.sh" from Automake, DejaGnu and lit. After "USER: ann" it is a login.
+bool is_test_result(const Assignment& found);
+
+// A test's result, a package's or an image's coordinates, a version, pointer, digest, file's name or badge, or code.
+bool is_ordinary(const Assignment& assignment);
+
 // The end of the run of bytes from `at` that pass `test`.
 template <typename Test>
 size_t end_of_run(std::string_view text, size_t at, Test test) {

@@ -100,8 +100,7 @@ class NodeBuilder {
     } else if (const toml::array* list = source.as_array()) {
       node.type_ = Node::Type::list;
       for (const toml::node& item : *list) {
-        TRY_SET(Node child, build(item, key, depth + 1));
-        node.children_.push_back(std::move(child));
+        TRY_SET(node.children_.emplace_back(), build(item, key, depth + 1));
       }
     } else {
       node.value_ = scalar(source);
@@ -154,18 +153,6 @@ Result<std::string> Node::string() const {
   return value_.string();
 }
 
-Result<bool> Node::boolean() const {
-  if (!value_.is_bool()) return error(fmt::format("\"{}\" must be true or false, without quotes", key_));
-  return value_.boolean();
-}
-
-Result<int64_t> Node::integer(int64_t min, int64_t max) const {
-  if (!value_.is_integer() || value_.integer() < min || value_.integer() > max) {
-    return error(fmt::format("\"{}\" must be a whole number from {} to {}, without quotes", key_, min, max));
-  }
-  return value_.integer();
-}
-
 Result<size_t> Node::choice(const std::vector<std::string_view>& choices) const {
   const auto found = std::ranges::find(choices, lower(trim(value_.string())));
   if (found != choices.end()) return static_cast<size_t>(found - choices.begin());
@@ -196,8 +183,7 @@ Result<void> Node::each_string(std::string_view key, const std::function<Result<
 Result<Strings> Node::strings() const {
   Strings result;
   for (const Node* item : items()) {
-    TRY_SET(std::string text, item->string());
-    result.push_back(std::move(text));
+    TRY_SET(result.emplace_back(), item->string());
   }
   return result;
 }
@@ -226,17 +212,20 @@ Result<void> Node::read(std::string_view key, Strings& target) const {
 }
 
 Result<void> Node::read(std::string_view key, bool& target) const {
-  if (const Node* node = find(key)) {
-    TRY_SET(target, node->boolean());
-  }
+  const Node* node = find(key);
+  if (node == nullptr) return {};
+  if (!node->value_.is_bool()) return node->error(fmt::format("\"{}\" must be true or false, without quotes", key));
+  target = node->value_.boolean();
   return {};
 }
 
 Result<void> Node::read(std::string_view key, int& target, int min, int max) const {
-  if (const Node* node = find(key)) {
-    TRY_SET(const int64_t value, node->integer(min, max));
-    target = static_cast<int>(value);
-  }
+  const Node* node = find(key);
+  if (node == nullptr) return {};
+  const Json& value = node->value_;
+  if (!value.is_integer() || value.integer() < min || value.integer() > max)
+    return node->error(fmt::format("\"{}\" must be a whole number from {} to {}, without quotes", key, min, max));
+  target = static_cast<int>(value.integer());
   return {};
 }
 

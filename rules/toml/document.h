@@ -31,8 +31,6 @@ class Node {
   Result<void> allow_keys(const std::vector<std::string_view>& keys) const;
 
   Result<std::string> string() const;
-  Result<bool> boolean() const;
-  Result<int64_t> integer(int64_t min, int64_t max) const;
   // The position of this string in `choices`, whatever its case.
   Result<size_t> choice(const std::vector<std::string_view>& choices) const;
   // A list's items; any other value counts as a list of one.

@@ -1,6 +1,5 @@
 #include "rules/shell/descriptions/description.h"
 
-
 namespace interlock::rules::shell {
 namespace {
 

@@ -16,12 +16,6 @@ constexpr std::string_view kOwnSettings =
     "~/.config/pip/* "
     "~/.pypirc ~/.config/rclone/* /etc/* /dev/null";
 
-bool may_use_network(const Effects& effects) {
-  return std::ranges::any_of(std::array{Act::connect, Act::service, Act::inbox, Act::install, Act::publish, Act::share,
-                                        Act::deploy, Act::script},
-                             [&](Act act) { return effects.has(act); });
-}
-
 }  // namespace
 
 void Describer::doubt_unlisted_options() {
@@ -118,7 +112,8 @@ void Describer::claim_variables() {
 }
 
 void Describer::doubt_unlisted_variables() {
-  if (!may_use_network(use_.effects) && use_.part.destinations.empty()) return;
+  const bool may_use_network = std::ranges::any_of(kNetworkActs, [&](Act act) { return use_.effects.has(act); });
+  if (!may_use_network && use_.part.destinations.empty()) return;
   for (const Field& value : addresses_) {
     // A script may connect anywhere as it is, and a variable that holds the command's own URL adds nothing.
     if (use_.effects.has(Act::script) && !value.known()) continue;

@@ -7,7 +7,6 @@
 #include "base/text/percent.h"
 #include "rules/shell/descriptions/description.h"
 #include "rules/shell/words/paths.h"
-#include "rules/shell/words/small_file.h"
 
 namespace interlock::rules::shell {
 namespace {

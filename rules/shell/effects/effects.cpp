@@ -2,7 +2,7 @@
 #include "base/text/path.h"
 #include "rules/shell/effects/describer.h"
 #include "rules/shell/effects/text_scripts.h"
-#include "rules/shell/git/git_remote.h"
+#include "rules/shell/git/git_files.h"
 #include "rules/shell/syntax/limits.h"
 #include "rules/shell/words/environment.h"
 #include "rules/shell/words/guesses.h"
@@ -225,9 +225,8 @@ bool Describer::apply_network(const Field& value, const Effects& effects) {
 void Describer::apply_git_remote(const std::optional<Field>& remote) {
   std::vector<Destination>& destinations = use_.part.destinations;
   // What an earlier part changed is not in the files yet.
-  const bool stale = std::ranges::any_of(context_.changed, [](const std::string& path) {
-    return is_among(path, "*/.git */.git/config */.git/refs/remotes */.gitconfig */git/config");
-  });
+  const bool stale =
+      any_is_among(context_.changed, "*/.git */.git/config */.git/refs/remotes */.gitconfig */git/config");
   if (stale || ++remotes_ > 2) return add_once(destinations, unknown_destination("a git remote"));
   resolved_ = true;
   for (const std::string& folder : folders_.empty() ? Folders{""} : folders_) {

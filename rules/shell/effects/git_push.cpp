@@ -18,11 +18,9 @@ class Push {
  public:
   Push(const Arguments& arguments, const std::string& folder, const Context& context)
       : arguments_(arguments), config_(read_git_config(folder, context.places.home)) {
-    const auto is_changed = [&](std::string_view paths) {
-      return std::ranges::any_of(context.changed, [&](const std::string& path) { return is_among(path, paths); });
-    };
-    const bool elsewhere = given("--git-dir") || is_changed("*/.git */.git/config */.git/refs/remotes/*");
-    if (!elsewhere && !is_changed("*/.git/HEAD")) current_ = git_current_branch(folder);
+    const bool elsewhere =
+        given("--git-dir") || any_is_among(context.changed, "*/.git */.git/config */.git/refs/remotes/*");
+    if (!elsewhere && !any_is_among(context.changed, "*/.git/HEAD")) current_ = git_current_branch(folder);
     remote_ = chosen_remote();
     const std::string known = elsewhere ? "" : git_default_branch(folder, remote_);
     defaults_ = known.empty() ? Strings{"main", "master", "trunk"} : Strings{known};

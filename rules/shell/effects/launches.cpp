@@ -1,4 +1,3 @@
-
 #include "base/os/files.h"
 #include "rules/shell/effects/describer.h"
 

@@ -3,7 +3,6 @@
 #include "base/os/files.h"
 #include "base/text/path.h"
 #include "rules/shell/effects/describer.h"
-#include "rules/shell/words/small_file.h"
 
 namespace interlock::rules::shell {
 namespace {

@@ -132,8 +132,8 @@ ScriptEffects sed_effects(const Field& script) {
 ScriptEffects awk_effects(const Field& script) {
   ScriptEffects effects;
   // Telling a division from a pattern takes a full parser, so "system(" counts even where it seems to be quoted.
-  effects.runs_code = (!script.known() && script.fixed == 0) || contains(script.text, "/inet") ||
-                      contains(script.text, "system(") || contains(script.text, "system (");
+  effects.runs_code =
+      (!script.known() && script.fixed == 0) || contains_any(script.text, {"/inet", "system(", "system ("});
   std::string_view text = script.text;
   char previous = ';';    // the last character that was not a blank
   bool printing = false;  // within a print statement, where ">" outside parentheses redirects

@@ -2,7 +2,7 @@
 
 #include "base/os/files.h"
 #include "base/text/path.h"
-#include "rules/shell/words/small_file.h"
+#include "rules/shell/words/paths.h"
 
 namespace interlock::rules::shell {
 namespace {

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/text/git_config.h"
-#include "base/text/text.h"
+#include "rules/facts/destination.h"
+#include "rules/shell/words/field.h"
 
 namespace interlock::rules::shell {
 
@@ -22,5 +23,10 @@ GitConfig read_git_config(const std::string& folder, const std::string& home);
 // The branch that is checked out in `folder`, and the default branch of a remote. Empty if the files do not say.
 std::string git_current_branch(const std::string& folder);
 std::string git_default_branch(const std::string& folder, const std::string& remote);
+
+// The destinations of `remote`, a name or an address, from `folder`. With no `remote`, those of every remote that git
+// might choose. A local path has none. Anything that may redirect git gives an unknown destination.
+std::vector<Destination> git_destinations(const std::optional<Field>& remote, const std::string& folder,
+                                          const std::string& home);
 
 }  // namespace interlock::rules::shell

@@ -1,5 +1,4 @@
-#include "rules/shell/git/git_remote.h"
-
+// Where git would connect, read from its configuration files.
 #include "rules/shell/git/git_files.h"
 #include "rules/shell/words/addresses.h"
 

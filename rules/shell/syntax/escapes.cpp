@@ -1,6 +1,5 @@
-#include "rules/shell/syntax/escapes.h"
-
 #include "base/text/text.h"
+#include "rules/shell/syntax/parser.h"
 
 namespace interlock::rules::shell {
 namespace {

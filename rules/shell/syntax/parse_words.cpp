@@ -1,6 +1,5 @@
 #include <utility>
 
-#include "rules/shell/syntax/escapes.h"
 #include "rules/shell/syntax/parser.h"
 #include "rules/text.h"
 

@@ -2,7 +2,6 @@
 // The first error moves the cursor to the end, so every rule returns what it has and nothing needs to unwind.
 #pragma once
 
-#include <initializer_list>
 #include <optional>
 
 #include "rules/shell/syntax/limits.h"
@@ -116,5 +115,8 @@ class Parser {
 constexpr bool ends_word(char c) {
   return c == '\0' || std::string_view(" \t\n|&;()<>").find(c) != std::string_view::npos;
 }
+
+// The value of $'TEXT', in a UTF-8 locale. As in bash, a NUL ends it.
+std::string decode_escapes(std::string_view text);
 
 }  // namespace interlock::rules::shell

@@ -1,9 +1,9 @@
-
 #include "base/os/files.h"
+#include "base/text/path.h"
 #include "rules/shell/walk/walker.h"
 #include "rules/shell/words/addresses.h"
+#include "rules/shell/words/environment.h"
 #include "rules/shell/words/paths.h"
-#include "rules/shell/words/secret_variables.h"
 
 namespace interlock::rules::shell {
 namespace {
@@ -299,8 +299,8 @@ void Walker::apply_environment(const Fields& environment, Scope& scope) {
 void Walker::add(Part part, const Scope& scope) {
   budget_.spend(weight(part));
   part.altered |= scope.altered && !part.inert && !part.program.empty();
-  const auto may_connect = [](Act act) { return act <= Act::deploy || act == Act::script; };
-  if (!scope.relays.empty() && (!part.familiar || std::ranges::any_of(part.acts, may_connect))) {
+  const auto does = [&](Act act) { return includes(part.acts, act); };
+  if (!scope.relays.empty() && (!part.familiar || std::ranges::any_of(kNetworkActs, does))) {
     append(part.destinations, scope.relays);
     add_once(part.acts, Act::connect);
   }

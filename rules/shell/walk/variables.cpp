@@ -45,7 +45,7 @@ void Walker::assign(const Assignment& assignment, Scope& scope) {
   const Fields unknown = {Field::unknown("$" + assignment.name)};
   Fields value;
   bool keyed = !assignment.index.empty();
-  for (const Word& index : assignment.index) expander(scope).arithmetic(index);
+  for (const Word& index : assignment.index) expander(scope).evaluate(expander(scope).single(index));
   for (const Word& word : assignment.values) {
     for (Field& field : assignment.array ? expander(scope).fields(word) : Fields{expander(scope).single(word)}) {
       keyed |= assignment.array && field.text.starts_with('[');

@@ -1,4 +1,3 @@
-
 #include "base/text/path.h"
 #include "rules/shell/walk/understand.h"
 #include "rules/shell/walk/walker.h"
@@ -191,9 +190,7 @@ Outcome Walker::loop(const Command& command, const Scope& scope, const Stream& i
 
 Outcome Walker::each(const Command& command, Scope scope, const Stream& input) {
   Fields values;
-  for (const Word& word : command.words) {
-    append(values, expander(scope).fields(word));
-  }
+  for (const Word& word : command.words) append(values, expander(scope).fields(word));
   const bool countable = !values.empty() && std::ranges::all_of(values, &Field::known);
   if (values.empty() || values.size() * passes_ > kMaxLoopPasses) {
     return Outcome::either_way(until_stable(command, scope, input, any_of(values, command.name)));

@@ -175,8 +175,6 @@ Field Expander::single(const Word& word) {
   return builder.finish().front();
 }
 
-void Expander::arithmetic(const Word& word) { evaluate(single(word)); }
-
 void Expander::evaluate(const Field& expression) {
   const std::string& text = expression.text;
   if (expression.known()) check_subscripts(text);
@@ -250,7 +248,7 @@ Field Expander::tilde(std::string_view user) const {
 Fields Expander::value_of(const Piece& piece) {
   if (piece.kind == Piece::Kind::parameter) return parameter(piece);
   if (piece.kind == Piece::Kind::arithmetic) {
-    arithmetic(piece.operand);
+    evaluate(single(piece.operand));
     return {Field::unknown(piece.source)};
   }
   Stream output = handler_.substitute(piece, scope_);

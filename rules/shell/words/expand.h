@@ -28,7 +28,6 @@ class Expander {
   Fields fields(const Word& word);
   // Without braces, splitting or globs: an assignment's value or a here-document.
   Field single(const Word& word);
-  void arithmetic(const Word& word);
   // For text that bash evaluates as arithmetic: forgets the variables that it may assign.
   void evaluate(const Field& expression);
   // Bash runs the substitution in a value such as 'a[$(x)]' when it uses that as a number or as a variable's name.

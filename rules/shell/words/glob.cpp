@@ -61,8 +61,7 @@ class Matcher {
  private:
   void match_in(const std::string& prefix, std::string_view name, Strings& found) {
     const std::string pattern = without_groups(name);
-    const bool hidden =
-        wide_ || (pattern != name && contains(name, '.') && (contains(name, "(.") || contains(name, "|.")));
+    const bool hidden = wide_ || (pattern != name && (contains(name, "(.") || contains(name, "|.")));
     const int flags = (hidden ? 0 : FNM_PERIOD) | (wide_ ? FNM_CASEFOLD : 0);
     const Strings entries = list_folder(join_path(folder_, prefix), budget_.glob_entries);
     pay(entries.size() + 1);

@@ -1,6 +1,11 @@
 #include "rules/shell/words/paths.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "base/os/files.h"
+#include "base/os/path_overlay.h"
 #include "base/text/path.h"
 
 namespace interlock::rules::shell {
@@ -8,6 +13,7 @@ namespace {
 
 constexpr size_t kMaxPathBytes = 4096;
 constexpr size_t kMaxFolderBytes = 1024;
+constexpr size_t kMaxSmallFileBytes = 256 << 10;
 
 // ".." stays, since what it means depends on links.
 std::string without_dots(std::string_view path) {
@@ -50,6 +56,19 @@ bool is_file(const std::string& path) { return exists(path) && !is_folder(path);
 bool is_one_file(const Field& name, const Folders& folders) {
   const Strings paths = locate(name, folders);
   return name.known() && paths.size() == 1 && is_file(paths[0]);
+}
+
+std::optional<std::string> read_regular(const std::string& path) {
+  struct stat status{};
+  const std::string target = PathOverlay::target_of(path);
+  if (::stat(target.c_str(), &status) != 0) return exists(path) ? std::nullopt : std::optional<std::string>("");
+  if (!S_ISREG(status.st_mode)) return {};
+  const Fd file(::open(target.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  if (!file || ::fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+  if (static_cast<size_t>(status.st_size) > kMaxSmallFileBytes) return {};
+  std::string text(status.st_size, '\0');
+  if (::read(file.get(), text.data(), text.size()) != status.st_size) return {};
+  return text;
 }
 
 void add_file(Part& part, const Field& name, const Folders& folders, FileUse::Action action, FileUse::Reach reach) {

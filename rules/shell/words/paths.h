@@ -1,4 +1,4 @@
-// From an argument to the files that it names.
+// From an argument to the files that it names, and what is on the disk there.
 #pragma once
 
 #include "rules/facts/facts.h"
@@ -17,6 +17,10 @@ bool is_descriptor(const Field& name);
 bool is_file(const std::string& path);
 // Whether `name` certainly means one such file.
 bool is_one_file(const Field& name, const Folders& folders);
+
+// Reads a program's settings, whatever an agent has put in their place.
+// Empty if there is no such file; nothing if it is too large or is not a regular file. Opening a FIFO does not block.
+std::optional<std::string> read_regular(const std::string& path);
 
 // Adds one use for each path that `name` may mean. Descriptors and /dev/null are no files, and a plain file has no
 // reach beyond itself.

@@ -1,4 +1,4 @@
-#include "rules/shell/words/secret_variables.h"
+#include "rules/shell/words/environment.h"
 
 namespace interlock::rules::shell {
 namespace {
@@ -32,7 +32,7 @@ constexpr std::pair<std::string_view, std::string_view> kVariableIssuers[] = {
 bool is_secret_name(const Strings& words) {
   if (words.empty() || is_among(words.back(), kAboutWords)) return false;
   const bool is_key = words.size() > 1 && words.back() == "KEY" && !is_among(words[words.size() - 2], kHarmlessKeys);
-  return is_key || std::ranges::any_of(words, [](const std::string& word) { return is_among(word, kSecretWords); });
+  return is_key || any_is_among(words, kSecretWords);
 }
 
 }  // namespace
