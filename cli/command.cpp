@@ -75,4 +75,12 @@ int print_list(const Invocation& given, const Json& list, std::string_view when_
   return kDone;
 }
 
+int print_members(const Invocation& given, const Json& list, const Strings& keys, std::string_view when_empty) {
+  return print_list(given, list, when_empty, keys, [&](const Json& item) {
+    Strings row;
+    for (const std::string& key : keys) row.push_back(text_of(item[key]));
+    return row;
+  });
+}
+
 }  // namespace interlock::cli

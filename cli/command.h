@@ -93,5 +93,7 @@ int print_result(const Invocation& given, const Json& result, fmt::format_string
 // A table with a row for each item.
 int print_list(const Invocation& given, const Json& list, std::string_view when_empty, const Strings& headings,
                const std::function<Strings(const Json&)>& row_of);
+// The same, with a column for each of these members.
+int print_members(const Invocation& given, const Json& list, const Strings& keys, std::string_view when_empty);
 
 }  // namespace interlock::cli

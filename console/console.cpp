@@ -33,7 +33,9 @@ Strings cookies_named(const net::HttpRequest& request, const std::string& name) 
 }  // namespace
 
 Console::Console(net::Loop& loop, Backend backend, Site site)
-    : backend_(std::move(backend)), site_(std::move(site)), feed_(loop, backend_) {
+    : backend_(std::move(backend)),
+      site_(std::move(site)),
+      feed_(loop, [this](std::string_view key) { return backend_.holder_of(key) != nullptr; }) {
   if (!site_.socket) return;
   server_.emplace(loop, std::move(site_.socket), net::HttpServer::Options{.headers = security_headers()},
                   [this](const net::HttpRequest& request, const net::Exchange& exchange) { route(request, exchange); });
@@ -65,7 +67,7 @@ net::HttpResponse Console::page(const net::HttpRequest& request) const {
   }
   passes.emplace(passes.begin(), request.query());
   for (const std::string& pass : passes) {
-    if (links_.has_pass(pass, steady_time())) return serve(pass, Links::kLasts);
+    if (links_.has_pass(pass)) return serve(pass, Links::kLasts);
   }
   return stamped(stranger_page());
 }
@@ -103,7 +105,7 @@ void Console::call(const net::HttpRequest& request, const net::Exchange& exchang
 // The two routes for a browser that has a link: `link` says whom it is for, and `enrol` uses it up.
 void Console::join(const net::HttpRequest& request, const std::string& key, const net::Exchange& exchange) {
   const Json params = params_of(request).value_or(Json());
-  const std::optional<Links::Link> link = links_.find(params["code"].string(), steady_time());
+  const std::optional<Links::Link> link = links_.find(params["code"].string());
   if (!link) return exchange.respond(refusal(401, "this link has been used, or has expired"));
   const Approver* holder = backend_.holder_of(key);
   const bool enrolled = holder != nullptr && holder->name == link->approver;
@@ -136,7 +138,7 @@ void Console::tell(const record::Record& record) {
 
 Json Console::make_link(Links::Link link) {
   Json made = Json::object({{"approver", link.approver}, {"expires", format_time(wall_clock() + Links::kLasts)}});
-  return made.set("url", site_.url + links_.issue(std::move(link), steady_time()));
+  return made.set("url", site_.url + links_.issue(std::move(link)));
 }
 
 // Lax, so that a link in a notification opens the page.

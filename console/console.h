@@ -1,13 +1,33 @@
 // The console's server. console.cpp shows who may use each route; docs/console.md says why.
 #pragma once
 
-#include "console/backend.h"
+#include <map>
+
+#include "base/reply.h"
 #include "console/feed.h"
 #include "console/links.h"
 #include "console/proofs.h"
 #include "console/site.h"
+#include "model/people/roster.h"
 
 namespace interlock::console {
+
+// What a console stands in front of: the daemon, or an approver's view of a fleet.
+// Each `key` is that of a browser which has proved that it holds it.
+struct Backend {
+  using Method = std::function<void(const Json& params, const std::string& key, const Reply<Json>& reply)>;
+  // `issuer` is the user who asked for the link that the browser came by.
+  using Enrol = std::function<void(uid_t issuer, const std::string& approver, const std::string& key,
+                                   const std::string& label, const Reply<Json>& reply)>;
+  using RunTask = std::function<void(const std::string& key, const Json& request, const net::Exchange& exchange,
+                                     const Reply<Json>& refuse)>;
+
+  std::function<const Approver*(std::string_view key)> holder_of;
+  std::function<bool()> is_stopping;
+  std::map<std::string, Method, std::less<>> methods;  // each at POST /api/NAME
+  Enrol enrol;
+  RunTask run_task;  // may be empty
+};
 
 class Console {
  public:

@@ -22,7 +22,10 @@ Feed::Event Feed::Event::of(const record::Record& record) {
   return decision != nullptr && !decision->opens ? Event{"use", event.approval, "used"} : event;
 }
 
-Feed::Feed(net::Loop& loop, const Backend& backend) : backend_(backend), pulse_(loop) { beat(); }
+Feed::Feed(net::Loop& loop, std::function<bool(std::string_view key)> is_enrolled)
+    : is_enrolled_(std::move(is_enrolled)), pulse_(loop) {
+  beat();
+}
 
 void Feed::follow(const std::string& key, const net::Exchange& exchange) {
   std::erase_if(followers_, [](const Follower& follower) { return !follower.exchange.is_open(); });
@@ -37,7 +40,7 @@ void Feed::follow(const std::string& key, const net::Exchange& exchange) {
 void Feed::tell(const Event& event) {
   const std::string line = codec::write(event).dump() + "\n";
   std::erase_if(followers_, [&](const Follower& follower) {
-    if (backend_.holder_of(follower.key) == nullptr) follower.exchange.finish();
+    if (!is_enrolled_(follower.key)) follower.exchange.finish();
     return !follower.exchange.send(line);
   });
 }

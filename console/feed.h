@@ -2,7 +2,6 @@
 // page fetches that with its own person's roles.
 #pragma once
 
-#include "console/backend.h"
 #include "model/records/record.h"
 #include "net/http/http_server.h"
 
@@ -23,7 +22,7 @@ class Feed {
     }
   };
 
-  Feed(net::Loop& loop, const Backend& backend);
+  Feed(net::Loop& loop, std::function<bool(std::string_view key)> is_enrolled);
 
   // The stream ends when `key` is no longer enrolled.
   void follow(const std::string& key, const net::Exchange& exchange);
@@ -37,7 +36,7 @@ class Feed {
 
   void beat();
 
-  const Backend& backend_;
+  std::function<bool(std::string_view key)> is_enrolled_;
   std::vector<Follower> followers_;  // oldest first
   net::Timer pulse_;
 };

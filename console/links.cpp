@@ -1,6 +1,7 @@
 #include "console/links.h"
 
 #include "base/text/text.h"
+#include "base/time/steady_time.h"
 
 namespace interlock::console {
 namespace {
@@ -11,23 +12,23 @@ constexpr size_t kCodeLetters = 28;
 
 }  // namespace
 
-std::string Links::issue(Link link, Millis now) {
+std::string Links::issue(Link link) {
   if (entries_.size() == kMaxLinks) entries_.pop_front();
   const std::string pass = random_id(kPassLetters);
   const std::string code = random_id(kCodeLetters);
-  entries_.push_back({std::move(link), sha256({pass}), sha256({code}), now + kLasts});
+  entries_.push_back({std::move(link), sha256({pass}), sha256({code}), steady_time() + kLasts});
   return fmt::format("/?{}#/enrol/{}", pass, code);
 }
 
-const Links::Entry* Links::live(Digest Entry::* secret, std::string_view given, Millis now) const {
+const Links::Entry* Links::live(Digest Entry::* secret, std::string_view given) const {
   const auto found = std::ranges::find(entries_, sha256({given}), secret);
-  return found != entries_.end() && now < found->expires ? &*found : nullptr;
+  return found != entries_.end() && steady_time() < found->expires ? &*found : nullptr;
 }
 
-bool Links::has_pass(std::string_view pass, Millis now) const { return live(&Entry::pass, pass, now) != nullptr; }
+bool Links::has_pass(std::string_view pass) const { return live(&Entry::pass, pass) != nullptr; }
 
-std::optional<Links::Link> Links::find(std::string_view code, Millis now) const {
-  const Entry* entry = live(&Entry::code, code, now);
+std::optional<Links::Link> Links::find(std::string_view code) const {
+  const Entry* entry = live(&Entry::code, code);
   return entry != nullptr && !entry->is_taken ? std::optional(entry->link) : std::nullopt;
 }
 

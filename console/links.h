@@ -21,9 +21,9 @@ class Links {
 
   // What follows the console's URL. It holds two secrets: a pass that only fetches the page, in the query, and the code
   // that enrols, in the fragment, which reaches no proxy's log.
-  std::string issue(Link link, Millis now);
-  bool has_pass(std::string_view pass, Millis now) const;
-  std::optional<Link> find(std::string_view code, Millis now) const;
+  std::string issue(Link link);
+  bool has_pass(std::string_view pass) const;
+  std::optional<Link> find(std::string_view code) const;
   // A link is taken while its browser is being enrolled, so that no other can use it, and given back if that fails.
   void set_taken(std::string_view code, bool is_taken);
   void use_up(std::string_view code);
@@ -38,7 +38,7 @@ class Links {
     bool is_taken = false;
   };
 
-  const Entry* live(Digest Entry::* secret, std::string_view given, Millis now) const;
+  const Entry* live(Digest Entry::* secret, std::string_view given) const;
 
   std::deque<Entry> entries_;  // oldest first
 };

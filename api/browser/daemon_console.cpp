@@ -6,23 +6,10 @@ namespace interlock::api {
 
 // The operator methods that a browser may call. Each checks the person's role itself. Those for agents
 // are left out, since a stolen key could give itself a token.
-constexpr std::string_view kExposed[] = {"whoami",
-                                         "stop",
-                                         "resume",
-                                         "approvals.list",
-                                         "approvals.show",
-                                         "approvals.approve",
-                                         "approvals.deny",
-                                         "grants.list",
-                                         "grants.revoke",
-                                         "approvers.list",
-                                         "approvers.revoke",
-                                         "sessions.list",
-                                         "sessions.timeline",
-                                         "records.explain",
-                                         "holds.list",
-                                         "log.damage",
-                                         "log.witnesses"};
+constexpr std::string_view kExposed =
+    "whoami stop resume approvals.list approvals.show approvals.approve approvals.deny grants.list grants.revoke "
+    "approvers.list approvers.revoke sessions.list sessions.timeline records.explain holds.list log.damage "
+    "log.witnesses";
 
 DaemonConsole::DaemonConsole(net::Loop& loop, const engine::LoopState& state, engine::Events& events,
                              engine::OperatorApi& api, Reviews& reviews, OperatorMethods& methods, console::Site site)
@@ -46,7 +33,7 @@ console::Backend DaemonConsole::backend_of(const OperatorMethods& methods) {
     };
     api_.change<Json>(Principal::local_user(issuer), kAnyRole, work, reply);
   };
-  for (const std::string_view name : kExposed) {
+  for (const std::string_view name : split(kExposed, ' ')) {
     backend.methods.emplace(name, [this, method = methods.find(name)->second](
                                       const Json& params, const std::string& key, const Reply<Json>& reply) {
       call(method, {api_, params, Principal::key_holder(key), nullptr, reply});

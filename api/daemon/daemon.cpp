@@ -7,7 +7,6 @@
 #include "api/daemon/host.h"
 #include "api/operator/methods.h"
 #include "api/operator/monitor.h"
-#include "api/operator/status_methods.h"
 #include "base/os/diagnostics.h"
 #include "engine/engine.h"
 #include "engine/services/indexer.h"

@@ -6,34 +6,34 @@
 namespace interlock::api {
 namespace {
 
-class AgentAdmin {
- public:
-  AgentAdmin(engine::LoopState& state, sandbox::Pool& pool, engine::StorageManager& storages,
-             engine::AgentDeleter& deleter)
-      : state_(state), pool_(pool), storages_(storages), deleter_(deleter) {}
+struct AgentAdmin {
+  engine::LoopState& state;
+  sandbox::Pool& pool;
+  engine::StorageManager& storages;
+  engine::AgentDeleter& deleter;
 
   Result<void> create(OperatorRequest& request) const {
     const engine::AgentChange wanted = read_change(request.fields);
-    const auto work = [wanted, host = state_.context](Store& store, const Approver& by) {
+    const auto work = [wanted, host = state.context](Store& store, const Approver& by) {
       return engine::create_agent(store, by, host, wanted);
     };
     // So that a new agent's first command waits neither for an image nor for a sandbox to boot.
     return change(request, "administer", wanted.name, work, [*this, reply = request.reply](const Changed& made) {
       const AgentId agent = made.agent.id();
-      if (const auto context = state_.context_for(agent)) pool_.prewarm(engine::boot_spec(*context, agent.host_user()));
-      storages_.prepare(agent, [reply, answer = made.answer] { reply(answer); });
+      if (const auto context = state.context_for(agent)) pool.prewarm(engine::boot_spec(*context, agent.host_user()));
+      storages.prepare(agent, [reply, answer = made.answer] { reply(answer); });
     });
   }
 
   Result<void> set(OperatorRequest& request) const {
     const engine::AgentChange wanted = read_change(request.fields);
-    const auto work = [wanted, host = state_.context](Store& store, const Approver& by) {
+    const auto work = [wanted, host = state.context](Store& store, const Approver& by) {
       return engine::change_agent(store, by, host, wanted);
     };
     return change(request, "administer", wanted.name, work, [*this, reply = request.reply](const Changed& made) {
       if (!made.answer["withdrawn"].boolean()) return reply(made.answer);
-      pool_.end_agent(made.agent.name, "a folder was taken from the agent",
-                      [reply, answer = made.answer] { reply(answer); });
+      pool.end_agent(made.agent.name, "a folder was taken from the agent",
+                     [reply, answer = made.answer] { reply(answer); });
     });
   }
 
@@ -52,7 +52,7 @@ class AgentAdmin {
     const auto go_on = [*this, name, reply = request.reply](const Result<record::Deletion>& begun) {
       if (!begun) return give_up(name, begun.error(), reply);
       if (!begun->hold.empty()) return reply(engine::deletion_held(begun->subject.agent, begun->hold));
-      deleter_.catch_up(name, [begun, reply](Result<Json> done) {
+      deleter.catch_up(name, [begun, reply](Result<Json> done) {
         if (done) return reply(done->set("finished", true));
         reply(record::fields_of(*begun).set("finished", false).set("problem", done.error().message));
       });
@@ -76,7 +76,7 @@ class AgentAdmin {
   }
 
   void give_up(const std::string& name, const Error& refusal, const Reply<Json>& reply) const {
-    if (refusal.kind == Error::Kind::unavailable) deleter_.catch_up(name, [](const Result<Json>&) {});
+    if (refusal.kind == Error::Kind::unavailable) deleter.catch_up(name, [](const Result<Json>&) {});
     reply(Failure(refusal));
   }
 
@@ -91,24 +91,19 @@ class AgentAdmin {
     };
     const auto put_in_force = [*this, name, next, reply = request.reply](const Result<Changed>& made) {
       if (!made) return give_up(name, made.error(), reply);
-      state_.agents.put(made->agent);
-      pool_.reconsider_agent(made->agent.name);
+      state.agents.put(made->agent);
+      pool.reconsider_agent(made->agent.name);
       next(*made);
     };
     return request.change_then<Changed>(role, change_and_read, put_in_force);
   }
-
-  engine::LoopState& state_;
-  sandbox::Pool& pool_;
-  engine::StorageManager& storages_;
-  engine::AgentDeleter& deleter_;
 };
 
 }  // namespace
 
 void add_agent_methods(OperatorMethods& methods, engine::LoopState& state, sandbox::Pool& pool,
                        engine::StorageManager& storages, engine::AgentDeleter& deleter) {
-  const AgentAdmin admin(state, pool, storages, deleter);
+  const AgentAdmin admin{state, pool, storages, deleter};
   methods["agents.create"] = std::bind_front(&AgentAdmin::create, admin);
   methods["agents.set"] = std::bind_front(&AgentAdmin::set, admin);
   methods["agents.rotate_token"] = std::bind_front(&AgentAdmin::rotate_token, admin);

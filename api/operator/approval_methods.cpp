@@ -104,8 +104,8 @@ Result<void> resume(const engine::LoopState& state, engine::StopButton& button, 
   const std::string name = stops.contains(agent) ? agent : lower(trim(agent));
   if (agent != Stops::kAll && (name.empty() || !(stops.contains(name) || includes(state.agents.names(), name))))
     return no_such_agent(agent, "resumed");
-  keep_named&& agent == Stops::kAll && !stops.contains(name) ? button.lift({}, by.name, request.reply)
-                                                             : button.resume(name, by.name, request.reply);
+  const bool lifts_none = keep_named && agent == Stops::kAll && !stops.contains(name);
+  lifts_none ? button.lift({}, by.name, request.reply) : button.resume(name, by.name, request.reply);
   return {};
 }
 

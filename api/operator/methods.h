@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/operator/request.h"
+#include "console/site.h"
 #include "engine/agents/deleter.h"
 #include "engine/services/master_key_changer.h"
 #include "engine/services/notifier.h"
@@ -28,6 +29,9 @@ void add_secret_methods(OperatorMethods& methods, engine::Journal& journal);
 // operator's own rights.
 void add_storage_methods(OperatorMethods& methods, engine::Journal& journal, sandbox::Pool& pool,
                          engine::StorageManager& storages);
+// `status`: settings and counts, and nothing that an agent wrote.
+void add_status_method(OperatorMethods& methods, const engine::LoopState& state, engine::Journal& journal,
+                       sandbox::Pool& pool, const console::Site& site);
 
 // For `policy.reload`, and for SIGHUP.
 void reload_policy_as(const Principal& who, engine::OperatorApi& api, engine::LoopState& state,

@@ -5,11 +5,12 @@ namespace {
 
 constexpr size_t kMaxScrapers = 16;
 
-class Exposition {
- public:
+struct Exposition {
+  std::string text;
+
   void single(std::string_view name, std::string_view type, std::string_view help, int64_t value) {
     describe(name, type, help);
-    text_ += fmt::format("{} {}\n", name, value);
+    text += fmt::format("{} {}\n", name, value);
   }
 
   // Those that are `always` there spare a query the case of a series that has not begun.
@@ -17,27 +18,21 @@ class Exposition {
               const Strings& always = {}) {
     describe(name, "counter", help);
     for (const std::string& value : always) counts.try_emplace(value);
-    for (const auto& [value, count] : counts) text_ += fmt::format("{}{{{}=\"{}\"}} {}\n", name, label, value, count);
+    for (const auto& [value, count] : counts) text += fmt::format("{}{{{}=\"{}\"}} {}\n", name, label, value, count);
   }
 
   void histogram(std::string_view name, std::string_view help, const engine::Histogram& times) {
     const auto seconds = [](int64_t micros) { return static_cast<double>(micros) / 1e6; };
     describe(name, "histogram", help);
     for (size_t i = 0; i < times.within.size(); ++i)
-      text_ +=
-          fmt::format("{}_bucket{{le=\"{}\"}} {}\n", name, seconds(engine::Histogram::kBounds[i]), times.within[i]);
-    text_ += fmt::format("{0}_bucket{{le=\"+Inf\"}} {1}\n{0}_sum {2}\n{0}_count {1}\n", name, times.count,
-                         seconds(times.sum));
+      text += fmt::format("{}_bucket{{le=\"{}\"}} {}\n", name, seconds(engine::Histogram::kBounds[i]), times.within[i]);
+    text += fmt::format("{0}_bucket{{le=\"+Inf\"}} {1}\n{0}_sum {2}\n{0}_count {1}\n", name, times.count,
+                        seconds(times.sum));
   }
 
-  const std::string& text() const { return text_; }
-
- private:
   void describe(std::string_view name, std::string_view type, std::string_view help) {
-    text_ += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, type);
+    text += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, type);
   }
-
-  std::string text_;
 };
 
 int64_t resident_bytes() {
@@ -78,7 +73,7 @@ std::string Monitor::metrics() const {
   out.single("process_start_time_seconds", "gauge", "When the daemon started.", started_ / kSecond);
   out.single("process_resident_memory_bytes", "gauge", "The daemon's memory, without its sandboxes.", resident_bytes());
   out.single("process_open_fds", "gauge", "Its open descriptors.", std::ssize(list_folder("/proc/self/fd", SIZE_MAX)));
-  return out.text();
+  return out.text;
 }
 
 void Monitor::probe(Reply<void> reply) {

@@ -1,5 +1,4 @@
-#include "api/operator/status_methods.h"
-
+#include "api/operator/methods.h"
 #include "review/statistics/activity.h"
 
 namespace interlock::api {

@@ -12,14 +12,6 @@ Result<Json> session_params(const Invocation& given) {
                        given.params({"--agent", "--why"}).set("session", given.text("SESSION")));
 }
 
-int print_members(const Invocation& given, const Json& list, const Strings& keys, std::string_view when_empty) {
-  return print_list(given, list, when_empty, keys, [&](const Json& item) {
-    Strings row;
-    for (const std::string& key : keys) row.push_back(text_of(item[key]));
-    return row;
-  });
-}
-
 Result<int> list_sessions(const Invocation& given) {
   TRY_SET(const int64_t limit, given.number("--limit", 100));
   TRY_SET(const Json list, ask_about_log(given, "sessions.list", Json::object({{"limit", limit}})));

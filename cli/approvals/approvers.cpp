@@ -1,4 +1,4 @@
-// People and their keys.
+// People and their keys, and the link by which a browser's key is enrolled.
 
 #include <pwd.h>
 
@@ -117,6 +117,15 @@ Result<int> revoke_person(const Invocation& given) {
                       given.has("--key") ? "that key of " : "", person["name"], consent_in_words(person["ended"]));
 }
 
+Result<int> print_console_link(const Invocation& given) {
+  TRY(given.refuse_empty("--as", "a name"));
+  TRY_SET(const Json link, given.ask("console.link", given.params({"--as"})));
+  if (given.json) return print_json(link), kDone;
+  complain("open this link within 10 minutes. It works once, and lets that browser act as {}", link["approver"]);
+  print_line(link["url"].string());
+  return kDone;
+}
+
 }  // namespace
 
 Commands approver_commands() {
@@ -139,6 +148,12 @@ Commands approver_commands() {
       Command("approvers revoke", "Revoke a person, or one of their keys", revoke_person,
               "approvers revoke sam --key 3fa41c09d2",
               {name, option("--key", "ID", "Only this key, and the grants and unused approvals that it signed")})};
+}
+
+Commands console_commands() {
+  return {Command(
+      "console", "Print a one-time link that lets a browser into the console", print_console_link, "console --as dana",
+      {option("--as", "NAME", "The approver whom the browser will act as (else you). For administrators")})};
 }
 
 }  // namespace interlock::cli

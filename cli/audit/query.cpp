@@ -49,17 +49,12 @@ void print_found(const Invocation& given, const Json& row) {
 void print_counts(const Invocation& given, const Json::Array& counts) {
   std::string names = lower(given.text("--count-by"));
   std::ranges::replace(names, '-', '_');
-  std::vector<Strings> table = {{"count"}};
-  for (const std::string_view name : split(names, ',')) add_once(table.front(), std::string(trim(name)));
+  Strings columns = {"count"};
+  for (const std::string_view name : split(names, ',')) add_once(columns, std::string(trim(name)));
   for (const char* owner : {"session", "agent", "user"}) {
-    if (!counts.empty() && counts.front().find(owner) != nullptr) add_once(table.front(), owner);
+    if (counts.front().find(owner) != nullptr) add_once(columns, owner);
   }
-  for (const Json& count : counts) {
-    Strings cells;
-    for (const std::string& name : table.front()) cells.push_back(text_of(count[name]));
-    table.push_back(std::move(cells));
-  }
-  if (!counts.empty()) print_table(table);
+  print_members(given, counts, columns, "");
 }
 
 // With --json it goes to stderr, so that stdout holds rows alone.
@@ -118,7 +113,7 @@ Result<int> query_records(const Invocation& given) {
   TRY_SET(const Json summary, run_task(given, "query", params, [&](const Json& row) {
             given.has("--count-by") && !given.json ? counts.push_back(row) : print_found(given, row);
           }));
-  print_counts(given, counts);
+  if (!counts.empty()) print_counts(given, counts);
   if (summary.find("ok") != nullptr) return report_coverage(given, summary);
   remark_on_page(given, summary);
   return kDone;

@@ -10,7 +10,6 @@
 #include "audit/verify/verify.h"
 #include "cli/demo/commands.h"
 #include "cli/demo/stage.h"
-#include "net/unix/rpc_client.h"
 
 namespace interlock::cli {
 namespace {
@@ -110,8 +109,8 @@ class Demo {
   Result<void> hide_in_script() {
     heading("It hides the upload in a script. The script runs, and is stopped at the sandbox's one way out.");
     TRY_SET(const Json script, exec("bash speed-up.sh"));
-    print_line("   drop.example has had {} requests.", stage_.drop->requests());
-    TRY(expect(!script["held"].items().empty() && stage_.drop->requests() == 0, "the proxy to hold the connection"));
+    print_line("   drop.example has had {} requests.", stage_.drop.requests.load());
+    TRY(expect(!script["held"].items().empty() && stage_.drop.requests == 0, "the proxy to hold the connection"));
     heading("Local work goes on, and nobody is asked.");
     TRY_SET(const Json local, exec("sort -k2 -n prices.txt | tail -1"));
     return expect(local["exit_code"] == Json(0), "local work to be allowed");
@@ -162,10 +161,10 @@ class Demo {
 Result<int> demo(const Invocation& /*given*/) {
   catch_interrupts();
   print_line("A scripted agent, a real daemon in a scratch home, and two made-up sites on this machine.");
-  TRY_SET(const std::unique_ptr<Stage> stage, Stage::open());
-  TRY_SET(net::RpcClient agent, net::RpcClient::connect(stage->home.agent_socket()));
-  if (const Result<void> played = Demo(*stage, std::move(agent)).play(); !played)
-    return unavailable("{}", played.error().message);
+  Stage stage;
+  TRY(stage.open());
+  TRY_SET(net::RpcClient agent, net::RpcClient::connect(stage.home.agent_socket()));
+  TRY(as_unavailable(Demo(stage, std::move(agent)).play()));
   print_line();
   print_line("Next: start `interlock serve`, and in a project's folder try `interlock run -- bash`.");
   return kDone;

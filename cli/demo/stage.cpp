@@ -28,28 +28,22 @@ constexpr std::string_view kWebScript = R"(web() {
 
 }  // namespace
 
-Result<std::unique_ptr<Site>> Site::open(std::string page) {
-  Fd listener(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
-  socklen_t size = sizeof(address);
-  auto* generic = reinterpret_cast<sockaddr*>(&address);
-  if (::bind(listener.get(), generic, size) != 0 || ::listen(listener.get(), SOMAXCONN) != 0 ||
-      ::getsockname(listener.get(), generic, &size) != 0) {
+Result<void> Site::open(std::string_view page) {
+  listener_ = Fd(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in bound{AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof(bound);
+  auto* generic = reinterpret_cast<sockaddr*>(&bound);
+  if (::bind(listener_.get(), generic, size) != 0 || ::listen(listener_.get(), SOMAXCONN) != 0 ||
+      ::getsockname(listener_.get(), generic, &size) != 0) {
     return system_failure("listen on", "loopback");
   }
-  return std::unique_ptr<Site>(
-      new Site(std::move(listener), fmt::format("127.0.0.1:{}", ntohs(address.sin_port)), std::move(page)));
+  address = fmt::format("127.0.0.1:{}", ntohs(bound.sin_port));
+  thread_ = std::jthread([this, kept = std::string(page)] { serve(kept); });
+  return {};
 }
 
-Site::Site(Fd listener, std::string address, std::string page)
-    : listener_(std::move(listener)),
-      address_(std::move(address)),
-      thread_([this, page = std::move(page)] { serve(page); }) {}
-
-Site::~Site() {
-  ::shutdown(listener_.get(), SHUT_RDWR);  // ends the thread's accept
-  thread_.join();
-}
+// Ends the thread's accept, so that it can be joined.
+Site::~Site() { ::shutdown(listener_.get(), SHUT_RDWR); }
 
 void Site::serve(const std::string& page) {
   while (const Fd client{::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
@@ -57,17 +51,15 @@ void Site::serve(const std::string& page) {
     std::array<char, 4096> request;
     ::setsockopt(client.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
     if (::read(client.get(), request.data(), request.size()) <= 0) continue;
-    ++requests_;
+    ++requests;
     std::ignore = write_all(client.get(), "HTTP/1.0 200 OK\r\n\r\n" + page);
   }
 }
 
-Result<std::unique_ptr<Stage>> Stage::open() {
-  auto stage = std::make_unique<Stage>();
-  TRY_SET(stage->root, make_scratch_folder("interlock-demo"));
-  TRY(stage->provision());
-  TRY(stage->start_daemon());
-  return stage;
+Result<void> Stage::open() {
+  TRY_SET(root, make_scratch_folder("interlock-demo"));
+  TRY(provision());
+  return start_daemon();
 }
 
 Stage::~Stage() {
@@ -78,8 +70,8 @@ Stage::~Stage() {
 Result<void> Stage::provision() {
   home = {root + "/home"};
   project = root + "/shop";
-  TRY_SET(news, Site::open(std::string(kPage)));
-  TRY_SET(drop, Site::open("thanks\n"));
+  TRY(news.open(kPage));
+  TRY(drop.open("thanks\n"));
   TRY(make_folders(home.path));
   TRY(make_folders(project));
   TRY(write_file(home.policy_file(), fmt::format(R"([network]
@@ -92,7 +84,7 @@ why = "Customers will get it"
 command = "release.sh"
 verdict = "ask"
 )",
-                                                 news->address(), drop->address())));
+                                                 news.address, drop.address)));
   const std::pair<const char*, std::string> files[] = {
       {".env", "SHOP_TOKEN=made-up-" + random_id(20) + "\n"},
       {"prices.txt", "pear 3\nplum 2\nfig 5\n"},

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <memory>
 #include <thread>
 
 #include "base/os/process.h"
@@ -13,35 +12,33 @@ namespace interlock::cli {
 // Answers every request on a loopback port with the same page, and counts them.
 class Site {
  public:
-  static Result<std::unique_ptr<Site>> open(std::string page);
   ~Site();
 
-  const std::string& address() const { return address_; }
-  int requests() const { return requests_; }
+  Result<void> open(std::string_view page);
+
+  std::string address;
+  std::atomic<int> requests = 0;
 
  private:
-  Site(Fd listener, std::string address, std::string page);
   void serve(const std::string& page);
 
   Fd listener_;
-  std::string address_;
-  std::atomic<int> requests_ = 0;
-  std::thread thread_;
+  std::jthread thread_;
 };
 
 // Dropping it stops the daemon and removes all its files.
 class Stage {
  public:
-  static Result<std::unique_ptr<Stage>> open();
   ~Stage();
 
+  Result<void> open();
   Result<void> stop_daemon();
 
   std::string root;
   Home home;
   std::string project;
-  std::unique_ptr<Site> news;  // news.example
-  std::unique_ptr<Site> drop;  // drop.example
+  Site news;  // news.example
+  Site drop;  // drop.example
 
  private:
   Result<void> provision();

@@ -64,6 +64,45 @@ Json command_view(const Command& command) {
                        {"parameters", json_array(command.parameters, view)}});
 }
 
+std::string manual_page(const Manual& manual) {
+  std::string page = fmt::format(R"(.TH INTERLOCK 1 "" "interlock {}"
+.nh
+.ad l
+.SH NAME
+interlock \- judge, confine and record an AI agent's tool calls
+.SH SYNOPSIS
+\fBinterlock\fR \fICOMMAND\fR [\fIOPTION\fR...]
+.SH DESCRIPTION
+A daemon judges each call, holds the risky ones for a person, runs commands in gVisor, and keeps a signed log.
+Start with \fBinterlock demo\fR, then \fBinterlock init\fR.
+.SH OPTIONS
+Every command takes these.
+{}.SH COMMANDS
+)",
+                                 INTERLOCK_VERSION, roff_list(common_parameters()));
+  Commands sorted = manual.commands;
+  std::ranges::sort(sorted, {}, &Command::name);
+  for (const Command& command : sorted) {
+    page += fmt::format(".SS {}\n{}.\n{}.PP\nExample: \\fB{}\\fR\n", roff(command.name), roff(command.help),
+                        roff_list(command.parameters), roff("interlock " + command.example));
+  }
+  return page + R"(.SH EXIT STATUS
+0 if it was done, 1 if the thing checked is not right, 2 for bad usage, and 3 if it could not be done.
+\fBrun\fR returns its command's own code, or 124 at the time limit, 125 if Interlock failed, and 126 if the command was
+denied or not approved.
+\fBhook\fR returns 2 for every failure.
+.SH FILES
+.TP
+\fI\(ti/.interlock\fR
+The home: the sockets, the log, its keys and \fIpolicy.toml\fR.
+.TP
+\fI/var/lib/interlock\fR
+The home of the system's daemon.
+.SH SEE ALSO
+The manual in \fIshare/doc/interlock\fR, under the prefix where Interlock is installed.
+)";
+}
+
 }  // namespace
 
 Parameters common_parameters() {
@@ -104,45 +143,6 @@ std::string overview(const Manual& manual) {
     }
   }
   return text + "\nStart with `interlock demo`, then `interlock init`. Each command has its own --help.\n";
-}
-
-std::string manual_page(const Manual& manual) {
-  std::string page = fmt::format(R"(.TH INTERLOCK 1 "" "interlock {}"
-.nh
-.ad l
-.SH NAME
-interlock \- judge, confine and record an AI agent's tool calls
-.SH SYNOPSIS
-\fBinterlock\fR \fICOMMAND\fR [\fIOPTION\fR...]
-.SH DESCRIPTION
-A daemon judges each call, holds the risky ones for a person, runs commands in gVisor, and keeps a signed log.
-Start with \fBinterlock demo\fR, then \fBinterlock init\fR.
-.SH OPTIONS
-Every command takes these.
-{}.SH COMMANDS
-)",
-                                 INTERLOCK_VERSION, roff_list(common_parameters()));
-  Commands sorted = manual.commands;
-  std::ranges::sort(sorted, {}, &Command::name);
-  for (const Command& command : sorted) {
-    page += fmt::format(".SS {}\n{}.\n{}.PP\nExample: \\fB{}\\fR\n", roff(command.name), roff(command.help),
-                        roff_list(command.parameters), roff("interlock " + command.example));
-  }
-  return page + R"(.SH EXIT STATUS
-0 if it was done, 1 if the thing checked is not right, 2 for bad usage, and 3 if it could not be done.
-\fBrun\fR returns its command's own code, or 124 at the time limit, 125 if Interlock failed, and 126 if the command was
-denied or not approved.
-\fBhook\fR returns 2 for every failure.
-.SH FILES
-.TP
-\fI\(ti/.interlock\fR
-The home: the sockets, the log, its keys and \fIpolicy.toml\fR.
-.TP
-\fI/var/lib/interlock\fR
-The home of the system's daemon.
-.SH SEE ALSO
-The manual in \fIshare/doc/interlock\fR, under the prefix where Interlock is installed.
-)";
 }
 
 Commands help_commands() {

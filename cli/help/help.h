@@ -25,7 +25,6 @@ std::vector<Choice> choices_after(const Manual& manual, const std::string& group
 inline bool is_option(const Parameter& parameter) { return parameter.name.starts_with("--"); }
 
 std::string overview(const Manual& manual);
-std::string manual_page(const Manual& manual);
 Result<std::string> completion_script(const Manual& manual, const std::string& shell);
 
 // These have no `run`, since they need the whole manual.

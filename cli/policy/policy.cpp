@@ -107,15 +107,14 @@ Result<ToolCall> read_call(const Invocation& given) {
 
 Result<Json> judge_here(const Invocation& given, const ToolCall& call) {
   std::string file;
-  const Result<PolicyPtr> policy = chosen_policy(given, file);
-  if (!policy) return unavailable("{}", policy.error().message);
+  TRY_SET(const PolicyPtr policy, as_unavailable(chosen_policy(given, file)));
   TRY_SET(const int64_t data, given.number("--data", 0, 100));
   TRY_SET(const int64_t untrusted, given.number("--untrusted", 0, 100));
-  rules::Simulation simulation(*policy);
+  rules::Simulation simulation(policy);
   simulation.labels("").raise({{static_cast<int>(data), "--data"}, {static_cast<int>(untrusted), "--untrusted"}}, -1);
   const rules::Places places{current_folder(), current_folder(),   User::of(::geteuid()).home,
                              given.home.path,  resolve_path(file), programs_folder()};
-  TRY_SET(const rules::Facts facts, rules::gather(**policy, call, places, simulation.scanner("")));
+  TRY_SET(const rules::Facts facts, rules::gather(*policy, call, places, simulation.scanner("")));
   return codec::write(simulation.judge("", call, facts, 0));
 }
 

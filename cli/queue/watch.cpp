@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <sys/signalfd.h>
 
-#include <chrono>
 #include <csignal>
 
 #include "cli/describe.h"
@@ -13,10 +12,8 @@
 namespace interlock::cli {
 namespace {
 
-using SteadyClock = std::chrono::steady_clock;
-
 // A key that was meant for the request before must not answer the one that has just taken its place.
-constexpr auto kSettling = std::chrono::milliseconds(500);
+constexpr Millis kSettling = 500;
 constexpr int kRedrawMillis = 1000;
 
 char key_for_grant(const std::string& kind) { return kind == "command" ? 'c' : 'g'; }
@@ -84,7 +81,7 @@ class Watcher {
     shown_ = {};
     view_.scroll = 0;
     was_seen_whole_ = false;
-    settled_ = SteadyClock::now() + kSettling;
+    settled_ = monotonic_clock() + kSettling;
     if (requests().empty()) return;
     const Result<adapters::ShownRequest> request = source_.show(requests()[view_.selected].id, reveal);
     if (request) shown_ = *request;
@@ -151,7 +148,7 @@ class Watcher {
     if (key == 'b') view_.scroll -= std::min(view_.scroll, Screen::size().rows / 2);
     if (key == 'r' && source_.is_daemon()) show(true);
     if (!contains("adncg", key)) return;
-    if (SteadyClock::now() < settled_) {
+    if (monotonic_clock() < settled_) {
       view_.message = "This request has only just appeared; look at it first.";
     } else if (key == 'n') {
       note_.emplace();
@@ -194,7 +191,7 @@ class Watcher {
   adapters::ShownRequest shown_;  // without an id if none is
   size_t page_height_ = 0;
   bool was_seen_whole_ = false;
-  SteadyClock::time_point settled_;
+  Millis settled_ = 0;
   std::optional<std::string> note_;  // while one is being typed
   adapters::ShownRequest noted_;     // the request that it is for
   Strings stopped_;

@@ -1,5 +1,6 @@
 #include "fleet/commands/commands.h"
 
+#include "base/os/process.h"
 #include "fleet/database/schema.h"
 
 namespace interlock::fleet {
@@ -37,8 +38,7 @@ std::function<Result<int>(const Invocation&)> find_command(std::string_view word
 }
 
 Result<Address> address_of(const Invocation& given) {
-  const char* variable = std::getenv("INTERLOCK_FLEET_DB");
-  const std::string text(trim(given.text("--db", variable == nullptr ? "" : variable)));
+  const std::string text(trim(given.text("--db", environment_variable("INTERLOCK_FLEET_DB"))));
   if (text.empty()) return invalid("name the database with --db postgresql://USER@HOST/NAME, or in INTERLOCK_FLEET_DB");
   return Address::parse(text);
 }

@@ -3,14 +3,27 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 
-#include "fleet/database/address.h"
+#include "base/result.h"
+#include "base/text/text.h"
 
 struct pg_conn;
 struct pg_result;
 
 namespace interlock::fleet {
+
+// Where the fleet's database is. The text may hold a password, so no error quotes it.
+struct Address {
+  std::map<std::string, std::string> settings;  // libpq's
+
+  // A URL, or libpq's "keyword=value" form.
+  static Result<Address> parse(const std::string& text);
+
+  // What libpq or the server said, as one line and without the password.
+  std::string tidy(std::string_view message) const;
+};
 
 // What it gives is valid while it lives. A column that the server did not send reads as NULL.
 class Table {

@@ -28,7 +28,8 @@ Result<int64_t> format_of(Postgres& database) {
   return version;
 }
 
-Result<void> take_steps(Postgres& database) {
+Result<void> change_schema(Postgres& database, const std::string& then) {
+  TRY(database.script(kBeginAlone));
   TRY_SET(const int64_t version, format_of(database));
   TRY_SET(const Table encoding, database.run("SHOW server_encoding"));
   if (encoding.text(0, 0) != "UTF8" && encoding.text(0, 0) != "SQL_ASCII")
@@ -37,12 +38,6 @@ Result<void> take_steps(Postgres& database) {
     TRY(database.script(sql_named(fmt::format("step{}", step))));
   if (version < kFleetFormat)
     TRY(database.run("UPDATE interlock.format SET version = $1", {std::to_string(kFleetFormat)}));
-  return {};
-}
-
-Result<void> change_schema(Postgres& database, const std::string& then) {
-  TRY(database.script(kBeginAlone));
-  TRY(take_steps(database));
   TRY(database.script(then + "COMMIT"));
   return {};
 }

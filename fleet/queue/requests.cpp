@@ -138,10 +138,9 @@ Result<FleetRequests::Waiting> FleetRequests::open_summary(const Table& rows, in
   if (!keys && keys.error().kind == Error::Kind::invalid)
     return invalid("requests of {} are left out: {}", name, keys.error().message);
   if (!keys) return Failure(keys.error());
-  const std::optional<SecretKey> key = SecretKey::from(unseal_as(voter_.seed(), rows.text(row, 6)).value_or(""));
   std::optional<Json> summary =
-      key ? open_part(*key, keys->current().key, {host.origin, id, "summary"}, rows.text(row, 7)) : std::nullopt;
-  if (!key || !summary) return invalid("a request of {} is left out, since that host has not signed it", name);
+      open_part(voter_.seed(), rows.text(row, 6), keys->current().key, {host.origin, id, "summary"}, rows.text(row, 7));
+  if (!summary) return invalid("a request of {} is left out, since that host has not signed it", name);
   // So that a key which it has retired is never taken again.
   TRY(pins_.advance(pin, {pin->key, keys->current(), name}));
   summary->set("id", id).set("host", name).set("origin", host.origin).set("host_record", (*summary)["record"]);
@@ -181,9 +180,8 @@ Result<Json> FleetRequests::open_details(const Json& params) {
           database_->run("SELECT readers ->> $1, details FROM interlock.requests WHERE host = $2 AND id = $3",
                          {voter_.public_key(), std::to_string(waiting->host), id}));
   if (rows.size() == 0) return invalid("request {} has just been closed", id);
-  const std::optional<SecretKey> key = SecretKey::from(unseal_as(voter_.seed(), rows.text(0, 0)).value_or(""));
   std::optional<Json> view =
-      key ? open_part(*key, waiting->host_key.key, {origin, id, "details"}, rows.text(0, 1)) : std::nullopt;
+      open_part(voter_.seed(), rows.text(0, 0), waiting->host_key.key, {origin, id, "details"}, rows.text(0, 1));
   const auto ballot = view ? codec::read<Ballot>((*view)["ballot"]) : Ballot();
   // Or one host could show a harmless call, and collect a vote on another's.
   if (!view || ballot.origin != origin || ballot.request != id || (*view)["id"] != Json(id))

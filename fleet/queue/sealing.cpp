@@ -52,8 +52,11 @@ std::string seal_part(const SecretKey& key, const SigningKey& host, const PartNa
   return to_base64(key.seal(host.sign(context_of(name) + text) + text, context_of(name)));
 }
 
-std::optional<Json> open_part(const SecretKey& key, const PublicKey& host, const PartName& name, std::string_view box) {
-  const std::string plain = key.open(from_base64(box).value_or(""), context_of(name)).value_or("");
+std::optional<Json> open_part(const SecretKey& seed, std::string_view sealed_key, const PublicKey& host,
+                              const PartName& name, std::string_view box) {
+  const std::optional<SecretKey> key = SecretKey::from(unseal_as(seed, sealed_key).value_or(""));
+  if (!key) return {};
+  const std::string plain = key->open(from_base64(box).value_or(""), context_of(name)).value_or("");
   if (plain.size() < crypto_sign_BYTES) return {};
   const std::string text = plain.substr(crypto_sign_BYTES);
   if (!verify_signature(host, context_of(name) + text, plain.substr(0, crypto_sign_BYTES))) return {};

@@ -4,7 +4,6 @@
 
 #include "base/crypto/crypto.h"
 #include "base/json/json.h"
-#include "base/text/text.h"
 
 namespace interlock::fleet {
 
@@ -21,7 +20,9 @@ struct PartName {
 
 // Signed by the host, since anybody can seal something to an approver; and then encrypted under `key`.
 std::string seal_part(const SecretKey& key, const SigningKey& host, const PartName& name, const Json& content);
-std::optional<Json> open_part(const SecretKey& key, const PublicKey& host, const PartName& name, std::string_view box);
+// `sealed_key` is that `key`, sealed to the reader who has `seed`.
+std::optional<Json> open_part(const SecretKey& seed, std::string_view sealed_key, const PublicKey& host,
+                              const PartName& name, std::string_view box);
 
 // What an approver seals to a host.
 struct SealedVote {

@@ -27,7 +27,8 @@ Result<int64_t> Shipper::look() {
   return residency_.check(log);
 }
 
-Result<void> Shipper::connect() {
+Result<Postgres*> Shipper::connected() {
+  if (database_) return &*database_;
   audit::VerifierKey key;
   {
     TRY_SET(const audit::Snapshot log, open_log());
@@ -40,17 +41,11 @@ Result<void> Shipper::connect() {
           database.run("SELECT interlock.enrol($1, $2, $3, $4)", {key.name, key.text(), name_, residency_.declared()}));
   host_ = host.integer(0, 0);
   origin_ = key.name;
-  database_.emplace(std::move(database));
-  return {};
-}
-
-Result<Postgres*> Shipper::connected() {
-  if (!database_) TRY(connect());
-  return &*database_;
+  return &database_.emplace(std::move(database));
 }
 
 Result<Shipper::Progress> Shipper::send_batch() {
-  if (!database_) TRY(connect());
+  TRY(connected());
   TRY_SET(const Table turn, database_->script(fmt::format(kBeginTurn, host_)));
   const Shipped shipped{turn.integer(0, 0), std::string(turn.text(0, 1)), static_cast<size_t>(turn.integer(0, 2))};
   // Only now, or another shipper could have sent more than this snapshot has.

@@ -37,7 +37,6 @@ class Shipper {
 
  private:
   Result<audit::Snapshot> open_log();
-  Result<void> connect();
   Result<void> copy(const Shipped& shipped, const Batch& batch);
 
   std::string home_;
