@@ -3,7 +3,6 @@
 #include "approvals/people/approvers.h"
 #include "audit/layout.h"
 #include "audit/read/damage.h"
-#include "audit/read/snapshot.h"
 #include "audit/search/search.h"
 #include "audit/write/log.h"
 #include "review/tasks.h"

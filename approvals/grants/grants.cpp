@@ -1,6 +1,5 @@
 #include "approvals/grants/grants.h"
 
-
 #include "approvals/requests/requests.h"
 
 namespace interlock::approvals {

@@ -1,6 +1,5 @@
 #include "approvals/notify/outbox.h"
 
-
 namespace interlock::approvals::notify {
 namespace {
 
@@ -110,11 +109,12 @@ Result<void> Outbox::revive(const std::string& endpoint) {
 }
 
 Result<void> Outbox::tidy(const std::string& endpoint) {
-  TRY_SET(const std::vector<Row> expired,
-          database_.all("DELETE FROM outbox WHERE endpoint = ? AND expires <= ? RETURNING event", {endpoint, now_}));
+  TRY_SET(
+      std::vector<int64_t> expired,
+      database_.numbers("DELETE FROM outbox WHERE endpoint = ? AND expires <= ? RETURNING event", {endpoint, now_}));
   // A request that has expired is no loss.
-  const auto is_lost = [](const Row& row) { return static_cast<NotifyEvent>(row.integer(0)) != NotifyEvent::opened; };
-  TRY(count_dropped(endpoint, std::ranges::count_if(expired, is_lost)));
+  std::erase(expired, static_cast<int64_t>(NotifyEvent::opened));
+  TRY(count_dropped(endpoint, expired.size()));
 
   // Every wait is counted from an attempt. If the clock has been set back since, they move back with it.
   TRY_SET(const Millis tried, database_.number("SELECT tried FROM notify_endpoints WHERE name = ?", {endpoint}));

@@ -1,7 +1,5 @@
 #include "approvals/requests/requests.h"
 
-
-
 namespace interlock::approvals {
 namespace {
 
@@ -21,11 +19,6 @@ constexpr std::array kTables = {R"sql(
   CREATE TABLE votes(request TEXT, approver TEXT, record INTEGER NOT NULL, PRIMARY KEY(request, approver))
     WITHOUT ROWID;
 )sql"};
-
-std::optional<Request> first_of(std::vector<Request> requests) {
-  if (requests.empty()) return {};
-  return std::move(requests.front());
-}
 
 }  // namespace
 
@@ -66,6 +59,11 @@ Result<std::vector<Request>> Requests::select(std::string_view condition, Databa
   return requests;
 }
 
+Result<std::optional<Request>> Requests::select_one(std::string_view condition, Database::Values values) {
+  TRY_SET(std::vector<Request> found, select(condition, values));
+  return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
+}
+
 Result<Request> Requests::open(const Digest& binding, Request request) {
   request.id = random_id(kIdLength);
   request.state = State::pending;
@@ -76,14 +74,10 @@ Result<Request> Requests::open(const Digest& binding, Request request) {
   return request;
 }
 
-Result<std::optional<Request>> Requests::find(std::string_view id) {
-  TRY_SET(std::vector<Request> found, select("id = ?", {lower(trim(id))}));
-  return first_of(std::move(found));
-}
+Result<std::optional<Request>> Requests::find(std::string_view id) { return select_one("id = ?", {lower(trim(id))}); }
 
 Result<std::optional<Request>> Requests::latest_for(const Digest& binding) {
-  TRY_SET(std::vector<Request> found, select("binding = ? ORDER BY record DESC LIMIT 1", {Blob{bytes_of(binding)}}));
-  return first_of(std::move(found));
+  return select_one("binding = ? ORDER BY record DESC LIMIT 1", {Blob{bytes_of(binding)}});
 }
 
 Result<bool> Requests::is_bound(std::string_view id, const Digest& binding) {

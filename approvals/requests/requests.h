@@ -87,6 +87,7 @@ class Requests : public Table {
 
  private:
   Result<std::vector<Request>> select(std::string_view condition, Database::Values values);
+  Result<std::optional<Request>> select_one(std::string_view condition, Database::Values values);
 };
 
 }  // namespace interlock::approvals

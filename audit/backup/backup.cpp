@@ -77,18 +77,6 @@ Result<void> copy_log(const std::string& home, const std::string& folder, const 
   return unavailable("keys were erased or rotated during each of {} copies; try again later", kBackupTries);
 }
 
-Result<Backup> fill_backup(const std::string& home, const std::string& folder, const std::optional<std::string>& keys) {
-  Manifest manifest{.time = format_time(wall_clock())};
-  TRY(copy_log(home, folder, keys));
-  TRY(make_folders(keys_path(folder)));
-  TRY(copy_small_file(verifier_key_path(home), verifier_key_path(folder)));
-  TRY(copy_small_file(home + "/policy.toml", folder + "/policy.toml"));
-  TRY_SET(const Snapshot copy, Snapshot::open(folder));
-  TRY_SET(manifest.checkpoint, copy.checkpoints().latest());
-  TRY(write_file_durably(manifest_path(folder), codec::write(manifest).dump() + "\n"));
-  return Backup::read(folder);
-}
-
 }  // namespace
 
 Result<void> copy_database(const std::string& from, const std::string& to) {
@@ -142,7 +130,16 @@ Result<Backup> back_up(const std::string& home, const std::string& folder, const
   EmptyFolders made;
   TRY(made.take(folder));
   if (keys) TRY(made.take(*keys));
-  TRY_SET(Backup backup, fill_backup(home, folder, keys));
+
+  Manifest manifest{.time = format_time(wall_clock())};
+  TRY(copy_log(home, folder, keys));
+  TRY(make_folders(keys_path(folder)));
+  TRY(copy_small_file(verifier_key_path(home), verifier_key_path(folder)));
+  TRY(copy_small_file(home + "/policy.toml", folder + "/policy.toml"));
+  TRY_SET(const Snapshot copy, Snapshot::open(folder));
+  TRY_SET(manifest.checkpoint, copy.checkpoints().latest());
+  TRY(write_file_durably(manifest_path(folder), codec::write(manifest).dump() + "\n"));
+  TRY_SET(Backup backup, Backup::read(folder));
   made.keep();
   return backup;
 }

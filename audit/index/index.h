@@ -3,7 +3,6 @@
 #pragma once
 
 #include "audit/index/segment.h"
-#include "audit/read/source.h"
 
 namespace interlock::audit {
 

@@ -6,8 +6,6 @@
 #include <cerrno>
 #include <cstring>
 
-#include "base/os/files.h"
-
 namespace interlock::audit::index {
 namespace {
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "audit/index/terms.h"
-#include "base/sqlite/sqlite.h"
 
 namespace interlock::audit::index {
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "audit/query/query.h"
-#include "audit/read/source.h"
 
 namespace interlock::audit::index {
 

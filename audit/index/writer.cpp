@@ -30,10 +30,10 @@ Result<Fd> lock_index(const std::string& home) {
   const std::string folder = index::folder_of(home);
   if (::mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) return system_failure("make", folder);
   Fd lock(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  while (lock && ::flock(lock.get(), LOCK_EX) != 0) {
+  if (!lock) return system_failure("lock", folder);
+  while (::flock(lock.get(), LOCK_EX) != 0) {
     if (errno != EINTR) return system_failure("lock", folder);
   }
-  if (!lock) return system_failure("lock", folder);
   return lock;
 }
 

@@ -21,7 +21,21 @@ std::optional<SecretKey> unwrap_key(const SecretKey& master, KeyId id, std::stri
 
 bool is_destroyed_key(std::string_view wrapped) { return wrapped.find_first_not_of('\0') == wrapped.npos; }
 
+// A crash in the middle of a write leaves a journal that a reader cannot undo by itself. SQLite's locks tell such a
+// journal from that of a write under way.
+void undo_crashed_write(const std::string& home) {
+  const std::string path = payload_keys_path(home);
+  if (!exists(path + "-journal") || !exists(path)) return;
+  if (Result<Database> writer = Database::open(path, Database::Mode::write))
+    std::ignore = writer->number("SELECT max(id) FROM keys");
+}
+
 }  // namespace
+
+std::set<KeyId> readable_keys(Database& database, std::string_view sql, std::set<KeyId> keys) {
+  std::ignore = database.each(sql, {}, [&](const Row& row) { return keys.insert(row.integer(0)), true; });
+  return keys;
+}
 
 Result<void> Keyring::create(const std::string& home) {
   if (!exists(master_key_path(home))) {
@@ -33,8 +47,9 @@ Result<void> Keyring::create(const std::string& home) {
 }
 
 Result<Keyring> Keyring::open(const std::string& home, Database::Mode mode) {
-  TRY_SET(MasterKey master, MasterKey::load(home));
-  mode == Database::Mode::read ? recover(home) : MasterFile::discard_draft(home);
+  TRY_SET(const MasterFile file, MasterFile::read(home));
+  TRY_SET(MasterKey master, MasterKey::unlock(file));
+  mode == Database::Mode::read ? undo_crashed_write(home) : MasterFile::discard_draft(home);
   TRY_SET(Database database, Database::open(payload_keys_path(home), mode));
   if (mode == Database::Mode::read) {
     TRY(database.check_version("keys", kKeyTables.size()));
@@ -51,16 +66,8 @@ Result<Keyring> Keyring::open(const std::string& home, Database::Mode mode) {
   return keyring;
 }
 
-// SQLite's locks tell such a journal from that of a write under way.
-void Keyring::recover(const std::string& home) {
-  const std::string path = payload_keys_path(home);
-  if (!exists(path + "-journal") || !exists(path)) return;
-  if (Result<Database> writer = Database::open(path, Database::Mode::write))
-    std::ignore = writer->number("SELECT max(id) FROM keys");
-}
-
 Result<KeyCount> Keyring::count(const std::string& home) {
-  recover(home);
+  undo_crashed_write(home);
   TRY_SET(Database database, Database::open(payload_keys_path(home), Database::Mode::read));
   TRY_SET(const std::vector<Row> rows,
           database.all("SELECT count(*), sum(wrapped = zeroblob(length(wrapped))) FROM keys"));
@@ -68,12 +75,9 @@ Result<KeyCount> Keyring::count(const std::string& home) {
 }
 
 std::set<KeyId> Keyring::destroyed(const std::string& home) {
-  std::set<KeyId> ids;
-  if (Result<Database> database = Database::open(payload_keys_path(home), Database::Mode::read)) {
-    std::ignore = database->each("SELECT id FROM keys WHERE wrapped = zeroblob(length(wrapped))", {},
-                                 [&](const Row& row) { return ids.insert(row.integer(0)), true; });
-  }
-  return ids;
+  Result<Database> database = Database::open(payload_keys_path(home), Database::Mode::read);
+  if (!database) return {};
+  return readable_keys(*database, "SELECT id FROM keys WHERE wrapped = zeroblob(length(wrapped))");
 }
 
 Result<void> Keyring::in_transaction(const std::function<Result<void>()>& work) {

@@ -15,6 +15,9 @@ using KeyId = int64_t;
 // For payloads that belong to no session, such as a policy's text.
 constexpr KeyId kSystemKey = 1;
 
+// Adds the ids that `sql` selects to `keys`, as far as a damaged table can still be read.
+std::set<KeyId> readable_keys(Database& database, std::string_view sql, std::set<KeyId> keys = {});
+
 class MasterKey;
 
 struct KeyCount {
@@ -35,8 +38,7 @@ class Keyring {
   // Only for a log that has no records yet.
   static Result<void> create(const std::string& home);
   static Result<Keyring> open(const std::string& home, Database::Mode mode);
-  // These need no master key. A crash in the middle of a write leaves a journal that a reader cannot undo by itself.
-  static void recover(const std::string& home);
+  // These need no master key.
   static Result<KeyCount> count(const std::string& home);
   // As far as a damaged file can still be read.
   static std::set<KeyId> destroyed(const std::string& home);

@@ -158,11 +158,6 @@ Result<MasterKey> MasterKey::unlock(const MasterFile& file) {
   return master;
 }
 
-Result<MasterKey> MasterKey::load(const std::string& home) {
-  TRY_SET(const MasterFile file, MasterFile::read(home));
-  return unlock(file);
-}
-
 MasterKey MasterKey::with_previous(const MasterKey& old) const {
   MasterKey both = *this;
   both.previous_ = old.key_;

@@ -27,7 +27,6 @@ class MasterKey {
   static Result<MasterKey> make(const std::optional<KeyService>& service, const std::atomic<bool>* cancelled = nullptr);
   // A process asks the service only once for each key, so a daemon goes on working without it.
   static Result<MasterKey> unlock(const MasterFile& file);
-  static Result<MasterKey> load(const std::string& home);
 
   // This key, during and after the rotation in which it takes over.
   MasterKey with_previous(const MasterKey& old) const;

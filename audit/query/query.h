@@ -2,8 +2,6 @@
 #pragma once
 
 #include "audit/read/evidence.h"
-#include "audit/read/source.h"
-#include "base/json/json.h"
 
 namespace interlock::audit {
 

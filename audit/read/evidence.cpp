@@ -98,8 +98,6 @@ Result<SignedHead> follow_chain(Source& source, int64_t next, int64_t last, OnDa
 
 }  // namespace
 
-Millis time_of(const record::Record& record) { return parse_time(record.time).value_or(TimeSpan()).first; }
-
 Result<Run> run_of(Source& source, const Period& period) {
   TRY_SET(const int64_t first, period.from ? first_at_or_after(source, *period.from) : 0);
   TRY_SET(const int64_t end, period.to ? first_at_or_after(source, *period.to + 1) : source.size());

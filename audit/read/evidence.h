@@ -12,8 +12,10 @@ struct Period {
   std::optional<Millis> to;
 };
 
+// Of a time as records write it; 0 if it is damaged.
+inline Millis millis_of(std::string_view time) { return parse_time(time).value_or(TimeSpan()).first; }
 // When a record was stamped.
-Millis time_of(const record::Record& record);
+inline Millis time_of(const record::Record& record) { return millis_of(record.time); }
 
 // The records from `first` up to, and without, `end`.
 struct Run {

@@ -57,9 +57,8 @@ Result<std::string> Snapshot::proof_file(int64_t index, const std::string& note)
         "verify`",
         index);
   }
-  std::string file = fmt::format("c2sp.org/tlog-proof@v1\nextra {}\nindex {}\n", to_base64(bytes), index);
-  for (const Digest& hash : proof) file += to_base64(bytes_of(hash)) + "\n";
-  return file + "\n" + note;
+  return fmt::format("c2sp.org/tlog-proof@v1\nextra {}\nindex {}\n{}\n{}", to_base64(bytes), index, proof_lines(proof),
+                     note);
 }
 
 Result<bool> Snapshot::is_key_erased(KeyId key) {

@@ -1,7 +1,6 @@
 // The log as a reviewer reads it: one snapshot, its payloads if those were asked for, and any damage that was noticed.
 #pragma once
 
-#include "audit/keys/keyring.h"
 #include "audit/read/snapshot.h"
 
 namespace interlock::audit {

@@ -29,10 +29,7 @@ class Candidates {
  private:
   using Marks = std::vector<uint64_t>;  // a segment's words
 
-  static Marks every_record() {
-    Marks marks(index::kSegmentWords, UINT64_MAX);
-    return marks;
-  }
+  static Marks every_record() { return Marks(index::kSegmentWords, UINT64_MAX); }
 
   // Returns whether any is left.
   static bool narrow(Marks& marks, const Marks& by) {

@@ -3,14 +3,6 @@
 #include "model/records/record.h"
 
 namespace interlock::audit {
-namespace {
-
-std::set<KeyId> readable_keys(Database& database, std::string_view sql, std::set<KeyId> keys = {}) {
-  std::ignore = database.each(sql, {}, [&](const Row& row) { return keys.insert(row.integer(0)), true; });
-  return keys;
-}
-
-}  // namespace
 
 Result<KeyId> KeyCounter::next() { return database_.number("UPDATE key_counter SET last = last + 1 RETURNING last"); }
 
@@ -68,10 +60,8 @@ Result<void> RetiredKeys::add(KeyId key, int64_t record) {
 }
 
 Result<std::vector<KeyId>> RetiredKeys::take_due(int64_t record) {
-  std::vector<KeyId> due;
-  TRY(database_.each("UPDATE retired_keys SET destroyed = 1 WHERE NOT destroyed AND record <= ? RETURNING key",
-                     {record}, [&](const Row& row) { return due.push_back(row.integer(0)), true; }));
-  return due;
+  return database_.numbers("UPDATE retired_keys SET destroyed = 1 WHERE NOT destroyed AND record <= ? RETURNING key",
+                           {record});
 }
 
 }  // namespace interlock::audit

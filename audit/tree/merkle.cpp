@@ -1,6 +1,5 @@
 #include "audit/tree/merkle.h"
 
-#include <algorithm>
 #include <bit>
 
 namespace interlock::audit {
@@ -51,6 +50,14 @@ struct Climb {
 };
 
 }  // namespace
+
+Strings proof_texts(const Proof& proof) {
+  Strings texts;
+  for (const Digest& hash : proof) texts.push_back(to_base64(bytes_of(hash)));
+  return texts;
+}
+
+std::string proof_lines(const Proof& proof) { return proof.empty() ? "" : join(proof_texts(proof), "\n") + "\n"; }
 
 Digest leaf_hash(std::string_view record) { return sha256({std::string_view("\0", 1), record}); }
 

@@ -2,14 +2,18 @@
 #pragma once
 
 #include <functional>
-#include <vector>
 
 #include "base/crypto/crypto.h"
 #include "base/result.h"
+#include "base/text/text.h"
 
 namespace interlock::audit {
 
 using Proof = std::vector<Digest>;  // from the leaf upward
+
+// In base64: each hash by itself, or as the lines of a C2SP proof.
+Strings proof_texts(const Proof& proof);
+std::string proof_lines(const Proof& proof);
 
 Digest leaf_hash(std::string_view record);
 Digest node_hash(const Digest& left, const Digest& right);

@@ -31,8 +31,7 @@ Result<KeyChange> check_rotation(const Rotation& rotation) {
 }  // namespace
 
 Json Rotation::json() const {
-  const Json hashes = json_array(proof, [](const Digest& hash) { return to_base64(bytes_of(hash)); });
-  return Json::object({{"record", record}, {"checkpoint", note}, {"proof", hashes}});
+  return Json::object({{"record", record}, {"checkpoint", note}, {"proof", proof_texts(proof)}});
 }
 
 Result<Rotation> Rotation::from_json(const Json& json) {

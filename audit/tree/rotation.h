@@ -2,8 +2,6 @@
 // with it. So each key signs one range of sizes, and whoever trusts one key can tell all the others.
 #pragma once
 
-#include <algorithm>
-
 #include "audit/tree/checkpoint.h"
 #include "audit/tree/merkle.h"
 #include "base/json/json.h"

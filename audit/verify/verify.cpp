@@ -4,7 +4,6 @@
 
 #include "audit/index/index.h"
 #include "audit/keys/master_key.h"
-#include "audit/layout.h"
 #include "audit/read/damage.h"
 #include "audit/read/skim.h"
 #include "audit/verify/expectations.h"
@@ -12,7 +11,6 @@
 #include "audit/verify/payload_check.h"
 #include "audit/verify/votes.h"
 #include "audit/witness/alarms.h"
-#include "base/os/files.h"
 
 namespace interlock::audit {
 namespace {
@@ -258,22 +256,14 @@ bool is_damage(const Finding& finding, const Trust& trust) {
 
 }  // namespace
 
-std::string_view name_of(Finding::Kind kind) {
-  constexpr std::array kNames = {"bad_record",  "bad_payload", "bad_vote", "bad_checkpoint",
-                                 "bad_tree",    "truncated",   "forked",   "bad_cosignature",
-                                 "unwitnessed", "alarm",       "bad_index"};
-  return kNames[static_cast<size_t>(kind)];
-}
-
 Json to_json(const Verification& result) {
   Json json = Json(result.witnessing).set("ok", !result.finding).set("key", result.key);
   if (result.finding) {
-    json.set("problem", name_of(result.finding->kind)).set("message", result.finding->message);
+    json.set("problem", codec::name_of(result.finding->kind)).set("message", result.finding->message);
     if (result.finding->record) json.set("record", *result.finding->record);
     return json;
   }
-  if (result.since_size) json.set("since", *result.since_size);
-  if (!result.previous_origin.empty()) json.set("previous_origin", result.previous_origin);
+  codec::put_if_set(json, "since", result.since_size, "previous_origin", result.previous_origin);
   return json.set("records", result.records)
       .set("envelopes_only", result.envelopes_only)
       .set("rotations", result.rotations)

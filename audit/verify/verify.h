@@ -23,12 +23,14 @@ struct Finding {
     alarm,        // the log records a witness's alarm that nobody has cleared
     bad_index,    // the log is sound, but queries without --evidence could miss records
   };
+  friend auto names_of(Kind) {
+    return std::array{"bad_record", "bad_payload",     "bad_vote",    "bad_checkpoint", "bad_tree", "truncated",
+                      "forked",     "bad_cosignature", "unwitnessed", "alarm",          "bad_index"};
+  }
   Kind kind = Kind::bad_record;
   std::optional<int64_t> record;  // the first that is bad, or that may be
   std::string message;
 };
-
-std::string_view name_of(Finding::Kind kind);
 
 struct Trust {
   // The first key or any later one. Without it the home's own is used, which shows only that the log agrees with

@@ -1,6 +1,6 @@
 #include "audit/verify/votes.h"
 
-#include "base/time/time.h"
+#include "audit/read/evidence.h"
 #include "model/people/vote.h"
 
 namespace interlock::audit {
@@ -11,7 +11,7 @@ constexpr Millis kStampingDelay = kMinute;
 
 // Whatever ended before this had ended when the daemon looked. It goes by the clock, where that differs from `time`.
 std::string surely_past(const record::Record& record) {
-  const Millis time = parse_time(record.clock.empty() ? record.time : record.clock).value_or(TimeSpan()).first;
+  const Millis time = millis_of(record.clock.empty() ? record.time : record.clock);
   return format_time(std::max<Millis>(time - kStampingDelay, 0));
 }
 

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "model/people/roster.h"
-#include "model/records/record.h"
 
 namespace interlock::audit {
 

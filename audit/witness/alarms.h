@@ -1,7 +1,6 @@
 // An alarm says that a witness has seen other records than this log has.
 #pragma once
 
-#include "audit/store/records.h"
 #include "audit/write/log.h"
 
 namespace interlock::audit {

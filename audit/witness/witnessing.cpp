@@ -31,18 +31,14 @@ WitnessAnswer read_conflict(const Offer& offer, std::string_view body) {
 
 Result<std::optional<Offer>> make_offer(const Tables& log, const WitnessKey& witness,
                                         std::optional<uint64_t> its_size) {
-  TRY_SET(std::string note, log.checkpoints().latest());
+  TRY_SET(const std::string note, log.checkpoints().latest());
   TRY_SET(const Checkpoint latest, Checkpoint::parse_unverified(note));
   TRY_SET(const uint64_t cosigned, log.table<Cosignatures>().size_of(witness, latest.size));
   if (!its_size && cosigned == latest.size) return std::optional<Offer>();
-  Offer offer{std::min(its_size.value_or(cosigned), latest.size), latest.size, std::move(note), {}};
-  offer.body = fmt::format("old {}\n", offer.old_size);
-  if (offer.old_size > 0) {
-    TRY_SET(const Proof proof, prove_consistency(offer.old_size, offer.size, log.tree().nodes()));
-    for (const Digest& hash : proof) offer.body += to_base64(bytes_of(hash)) + "\n";
-  }
-  offer.body += "\n" + offer.note;
-  return std::optional(std::move(offer));
+  const uint64_t old_size = std::min(its_size.value_or(cosigned), latest.size);
+  TRY_SET(const Proof proof, old_size > 0 ? prove_consistency(old_size, latest.size, log.tree().nodes()) : Proof());
+  return std::optional(
+      Offer{old_size, latest.size, note, fmt::format("old {}\n{}\n{}", old_size, proof_lines(proof), note)});
 }
 
 WitnessAnswer read_answer(const Offer& offer, const WitnessKey& witness, int status, std::string_view body) {

@@ -3,7 +3,6 @@
 #include "audit/keys/payload.h"
 #include "audit/layout.h"
 #include "audit/read/damage.h"
-#include "audit/read/snapshot.h"
 
 namespace interlock::audit {
 namespace {

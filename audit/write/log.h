@@ -2,21 +2,11 @@
 // with whatever else its owner wrote to other tables. For one thread at a time.
 #pragma once
 
-#include "audit/keys/keyring.h"
-#include "audit/store/key_tables.h"
 #include "audit/store/tables.h"
-#include "audit/tree/checkpoint.h"
-#include "audit/tree/merkle.h"
 #include "audit/write/writer_files.h"
-#include "base/json/json.h"
-#include "base/os/files.h"
-#include "base/sqlite/sqlite.h"
 #include "base/time/time.h"
-#include "model/records/record.h"
 
 namespace interlock::audit {
-
-class KeyHistory;
 
 class Log : public Tables {
  public:

@@ -1,7 +1,6 @@
 // Verifies a bundle in one pass. What it reports comes from signed records alone, never from what the file claims.
 
 #include "audit/keys/payload.h"
-#include "audit/tree/rotation.h"
 #include "audit/verify/votes.h"
 #include "audit/witness/cosignatures.h"
 #include "review/bundle/bundle.h"
@@ -10,6 +9,8 @@
 
 namespace interlock::review {
 namespace {
+
+using audit::millis_of;
 
 constexpr size_t kMaxBundleRotations = 10'000;
 
@@ -21,8 +22,6 @@ audit::Proof hashes_from(const Strings& texts) {
   for (const std::string& text : texts) hashes.push_back(hash_from(text));
   return hashes;
 }
-
-Millis millis_of(const std::string& time) { return parse_time(time).value_or(TimeSpan()).first; }
 
 struct ClaimedPeriod {
   std::optional<std::string> from;
@@ -253,7 +252,7 @@ class BundleChecker {
     if (!at("payload")) return {};
     const std::string salted = from_base64(lines_.value()).value_or("");
     ++payloads_;
-    if (salted.size() < audit::kSaltSize || !audit::is_committed_to(salted, record.payload)) {
+    if (!audit::is_committed_to(salted, record.payload)) {
       note_flaw("bad_payload", fmt::format("the payload of record {} is not what the record commits to", record.index));
     } else if (policy != nullptr) {
       const Digest hash = sha256({std::string_view(salted).substr(audit::kSaltSize)});

@@ -14,12 +14,6 @@ struct BundleOptions {
   std::string since;
 };
 
-Strings in_base64(const audit::Proof& hashes) {
-  Strings texts;
-  for (const Digest& hash : hashes) texts.push_back(to_base64(bytes_of(hash)));
-  return texts;
-}
-
 class BundleWriter {
  public:
   BundleWriter(const BundleOptions& options, audit::Source& source, Output& output)
@@ -71,7 +65,7 @@ class BundleWriter {
       return invalid("a checkpoint covers {} records, and the log has {}; run `interlock audit verify`", size,
                      source_.size());
     TRY_SET(const audit::Proof proof, audit::prove_consistency(size, head_.checkpoint.size, nodes_));
-    return in_base64(proof);
+    return audit::proof_texts(proof);
   }
 
   Result<void> write_checkpoints() {
@@ -107,7 +101,7 @@ class BundleWriter {
     TRY_SET(const audit::Proof proof, audit::prove_inclusion(index, head_.checkpoint.size, nodes_));
     if (!audit::verify_inclusion(index, head_.checkpoint.size, audit::leaf_hash(body), proof, head_.checkpoint.root))
       return invalid("record {} cannot be proved; run `interlock audit verify`", index);
-    TRY(line_of_json("earlier", EarlierLine{body, in_base64(proof)}));
+    TRY(line_of_json("earlier", EarlierLine{body, audit::proof_texts(proof)}));
     TRY_SET(const Record record, record::parse(body));
     if (!record.is<record::Policy>()) return {};
     unwritten_policies_.erase(record.policy());
@@ -120,7 +114,7 @@ class BundleWriter {
       TRY_SET(const Digest hash, nodes_(node));
       return edge.emplace_back(hash);
     }));
-    return line_of_json("edge", EdgeLine{first_, in_base64(edge)});
+    return line_of_json("edge", EdgeLine{first_, audit::proof_texts(edge)});
   }
 
   Result<void> write_boundary(int64_t index) {

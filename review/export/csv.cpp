@@ -1,6 +1,7 @@
-#include "review/export/csv.h"
+// Records as a spreadsheet: RFC 4180 in UTF-8, in which no cell is ever a formula.
 
 #include "audit/query/facets.h"
+#include "review/export/export.h"
 #include "review/read/rows.h"
 #include "rules/facts/payload.h"
 

@@ -1,8 +1,6 @@
 #include "review/export/export.h"
 
 #include "base/json/json_line.h"
-#include "review/export/csv.h"
-#include "review/export/ocsf.h"
 #include "review/read/masking.h"
 #include "review/read/matcher.h"
 #include "review/read/rows.h"

@@ -1,5 +1,6 @@
-#include "review/export/ocsf.h"
+// Records as events of the Open Cybersecurity Schema Framework, version 1.8.0. docs/evidence.md has the mapping.
 
+#include "review/export/export.h"
 #include "review/read/rows.h"
 #include "rules/facts/payload.h"
 

@@ -184,7 +184,8 @@ Result<Json> follow_records(audit::Source& first, QueryOptions options, Output& 
   }
 }
 
-Result<Json> run_query(audit::Source& source, const QueryOptions& options, Output& output) {
+Result<Json> run_query(audit::Source& source, QueryOptions options, Output& output) {
+  TRY_SET(options.wanted, with_full_paths(source, options.wanted, options.reading()));
   if (options.follow_seconds) return follow_records(source, options, output);
   QueryRun run(source, options, output);
   if (options.is_evidence) return run.gather_evidence();
@@ -195,11 +196,9 @@ Result<Json> run_query(audit::Source& source, const QueryOptions& options, Outpu
 }  // namespace
 
 Task query_task(Fields& fields) {
-  const QueryOptions given = read_options(fields);
-  return {.reads_payloads = given.reads_payloads(),
-          .run = [given](audit::Source& source, Output& output) -> Result<Json> {
-            QueryOptions options = given;
-            TRY_SET(options.wanted, with_full_paths(source, given.wanted, given.reading()));
+  const QueryOptions options = read_options(fields);
+  return {.reads_payloads = options.reads_payloads(),
+          .run = [options](audit::Source& source, Output& output) -> Result<Json> {
             TRY_SET(Json summary, run_query(source, options, output));
             const auto& [from, to] = options.wanted.period;
             if (from) summary.set("from", format_time(std::max<Millis>(*from, 0)));

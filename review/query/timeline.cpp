@@ -1,4 +1,3 @@
-
 #include "audit/query/event_text.h"
 #include "audit/search/answers.h"
 #include "audit/search/search.h"
@@ -84,7 +83,9 @@ Json event_of(const StoredRecord& record, const audit::Payload& payload, const s
   return event;
 }
 
-Result<Json> write_timeline(audit::Source& source, audit::Query wanted, Paging paging, bool reveals, Output& output) {
+Result<Json> write_timeline(audit::Source& source, audit::Query wanted, std::optional<int64_t> of_record, Paging paging,
+                            bool reveals, Output& output) {
+  if (of_record) TRY(narrow_to_call(source, *of_record, wanted));
   const bool is_of_call = wanted.equal.contains("call");
   CallRecords call;
   if (is_of_call) {
@@ -121,11 +122,9 @@ Task timeline_task(Fields& fields) {
   if (record ? !wanted.equal.empty() : !fields.has("session") && !fields.has("call"))
     fields.reject("name a session with --session, or one call with --call or with --record alone");
   return {.reads_payloads = true,
-          .run = [wanted, record, paging = read_paging(fields), reveals = fields.flag("reveal")](
-                     audit::Source& source, Output& output) -> Result<Json> {
-            audit::Query narrowed = wanted;
-            if (record) TRY(narrow_to_call(source, *record, narrowed));
-            return write_timeline(source, narrowed, paging, reveals, output);
+          .run = [wanted, record, paging = read_paging(fields), reveals = fields.flag("reveal")](audit::Source& source,
+                                                                                                 Output& output) {
+            return write_timeline(source, wanted, record, paging, reveals, output);
           }};
 }
 

@@ -1,7 +1,6 @@
 // Whether a record meets a reviewer's filters, where that takes more than the record: the votes on a held call.
 #pragma once
 
-#include "audit/query/query.h"
 #include "audit/search/answers.h"
 #include "review/read/caveats.h"
 

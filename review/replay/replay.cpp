@@ -1,5 +1,6 @@
 #include "review/replay/replay.h"
 
+#include "audit/read/evidence.h"
 #include "base/text/path.h"
 #include "review/read/session.h"
 #include "rules/arguments/arguments.h"
@@ -86,7 +87,7 @@ std::optional<Replay::Difference> Replay::judge(const record::Record& record, co
   const record::Subject& subject = then.subject;
   const std::string session = session_key(subject);
   const ToolCall call{subject.agent, then.tool, given.request.args, then.confined};
-  const Millis time = parse_time(record.time).value_or(TimeSpan()).first;
+  const Millis time = audit::time_of(record);
   const bool has_own = subject.agent != "default" && tightened_.contains(subject.user);
   const PolicyPtr policy = has_own ? tightened_.at(subject.user) : host_;
   simulation_.use(policy);

@@ -141,7 +141,7 @@ class Collector {
     if (command.outcome != record::Outcome::Kind::stopped) return;
     for (AgentStop* stop : stops_over(command.subject)) {
       ++stop->ended;
-      stop->last_ended_ms = audit::time_of(record) - parse_time((*stop)->since).value_or(TimeSpan()).first;
+      stop->last_ended_ms = audit::time_of(record) - audit::millis_of((*stop)->since);
     }
   }
 
