@@ -3,7 +3,6 @@ project(interlock VERSION 0.2.0 LANGUAGES CXX)
 
 option(INTERLOCK_TESTS "Build the tests" OFF)
 option(INTERLOCK_QUICK "Do not optimise" OFF)
-option(INTERLOCK_JOIN "Compile each folder as one unit: faster from clean, slower after a small change" ON)
 set(INTERLOCK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 set(CMAKE_CXX_STANDARD 20)

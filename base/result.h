@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <tl/expected.hpp>
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -39,6 +40,17 @@ Failure unavailable(fmt::format_string<Args...> format, Args&&... args) {
 
 // "cannot ACTION SUBJECT: " and the text of errno.
 Failure system_failure(std::string_view action, std::string_view subject);
+
+// For an error that is no fault of our caller's input, such as a damaged log or a daemon's refusal.
+template <typename T>
+Result<T> as_unavailable(Result<T> result) {
+  if (!result) result.error().kind = Error::Kind::unavailable;
+  return result;
+}
+
+// Takes the result of work that finishes later. It is called exactly once, on the loop's thread.
+template <typename T>
+using Reply = std::function<void(Result<T>)>;
 
 }  // namespace interlock
 

@@ -1,11 +1,9 @@
 // How a command describes itself, reads what was typed, and prints its result. programs/interlock-cli lists them all.
 #pragma once
 
-#include <functional>
 #include <map>
 
 #include "adapters/operator/daemon.h"
-#include "base/as_unavailable.h"
 #include "cli/print.h"
 
 namespace interlock::cli {

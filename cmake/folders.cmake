@@ -28,7 +28,7 @@ endmacro()
 # must differ.
 macro(interlock_compile_folder)
   target_link_libraries(${target} PUBLIC ${arg_USES} PRIVATE ${flags} ${arg_LINKS})
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ${INTERLOCK_JOIN} UNITY_BUILD_BATCH_SIZE 0)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   set_property(SOURCE ${arg_APART} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
   if(NOT arg_GUEST)
     interlock_tune(${target})

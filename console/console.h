@@ -3,7 +3,6 @@
 
 #include <map>
 
-#include "base/reply.h"
 #include "console/feed.h"
 #include "console/links.h"
 #include "console/proofs.h"

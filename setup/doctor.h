@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <functional>
 
 #include "base/json/codec.h"
 #include "model/home.h"

@@ -1,7 +1,6 @@
 // What a command sees from inside a sandbox. It connects to nothing: the kernel's own list shows that it could not.
 
 #include "setup/doctor.h"
-#include "setup/state.h"
 
 namespace interlock::setup {
 namespace {

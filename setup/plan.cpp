@@ -1,7 +1,5 @@
 #include "setup/plan.h"
 
-#include <functional>
-
 #include "base/json/codec.h"
 #include "base/text/diff.h"
 #include "rules/secrets/detect.h"

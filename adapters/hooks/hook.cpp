@@ -3,8 +3,6 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include <cerrno>
-
 #include "adapters/agent_token.h"
 #include "adapters/hooks/handler.h"
 #include "adapters/hooks/host_config.h"

@@ -4,7 +4,6 @@
 
 #include "adapters/mcp/options.h"
 #include "base/json/json.h"
-#include "base/reply.h"
 #include "net/loop/stream.h"
 
 namespace interlock::mcp {

@@ -1,7 +1,6 @@
 #include "adapters/operator/daemon.h"
 
 #include "adapters/no_daemon.h"
-#include "base/as_unavailable.h"
 #include "base/os/process.h"
 #include "net/unix/unix_socket.h"
 

@@ -38,6 +38,7 @@ Result<void> Tables::migrate() const {
 
 Result<void> Tables::check_versions() const {
   TRY(database_->check_version("audit", kTables.size()));
+  TRY(database_->check_version("erasures", kErasureTables.size()));
   return database_->check_version("trust", kTrustTables.size());
 }
 

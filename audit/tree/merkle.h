@@ -1,8 +1,6 @@
 // The hash tree of RFC 6962, as pure functions.
 #pragma once
 
-#include <functional>
-
 #include "base/crypto/crypto.h"
 #include "base/result.h"
 #include "base/text/text.h"

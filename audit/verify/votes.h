@@ -1,7 +1,6 @@
 // Checks each vote in a log against the keys that the log itself had enrolled by then.
 #pragma once
 
-#include <functional>
 #include <set>
 
 #include "model/people/roster.h"

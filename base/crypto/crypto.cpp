@@ -3,7 +3,6 @@
 #include <sodium.h>
 
 #include <cstdlib>
-#include <cstring>
 
 #include "base/text/text.h"
 

@@ -4,8 +4,6 @@
 
 #include <span>
 
-#include "base/text/text.h"
-
 namespace interlock {
 namespace {
 

@@ -7,7 +7,6 @@
 #include "cli/policy/commands.h"
 #include "cli/task.h"
 #include "rules/embedded.h"
-#include "rules/facts/payload.h"
 #include "rules/gather/gather.h"
 #include "rules/load/load.h"
 #include "rules/scenarios/scenario.h"

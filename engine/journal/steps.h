@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "base/reply.h"
+#include "base/result.h"
 
 namespace interlock::engine {
 

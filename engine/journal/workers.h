@@ -3,7 +3,6 @@
 #include <list>
 #include <thread>
 
-#include "base/reply.h"
 #include "net/loop/loop.h"
 
 namespace interlock::engine {

@@ -2,7 +2,6 @@
 // error is `unavailable`.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
 

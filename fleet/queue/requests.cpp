@@ -4,7 +4,6 @@
 
 #include <set>
 
-#include "base/as_unavailable.h"
 #include "base/time/steady_time.h"
 #include "fleet/database/schema.h"
 #include "fleet/queue/sealing.h"

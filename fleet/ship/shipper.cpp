@@ -1,6 +1,5 @@
 #include "fleet/ship/shipper.h"
 
-#include "base/as_unavailable.h"
 #include "fleet/database/columns.h"
 #include "fleet/database/schema.h"
 

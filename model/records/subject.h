@@ -2,8 +2,6 @@
 
 #include <sys/types.h>
 
-#include <array>
-
 #include "base/json/codec.h"
 #include "base/text/text.h"
 

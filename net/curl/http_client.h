@@ -1,7 +1,6 @@
 // HTTP requests as plain structs. libcurl makes them, inside http_client.cpp alone, which `interlock` does not link.
 #pragma once
 
-#include "base/reply.h"
 #include "net/http/http.h"
 #include "net/loop/loop.h"
 

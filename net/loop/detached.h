@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/reply.h"
 #include "net/loop/loop.h"
 
 namespace interlock::net {

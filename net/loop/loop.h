@@ -2,7 +2,6 @@
 // on it; only `post` may be called from another. Asio is seen only in loop.cpp, since it is slow to compile.
 #pragma once
 
-#include <functional>
 #include <memory>
 
 #include "base/os/files.h"

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "base/json/json.h"
-#include "base/reply.h"
 #include "net/rpc/connection_budget.h"
 #include "net/socket/listener.h"
 

@@ -2,7 +2,6 @@
 // in between.
 #pragma once
 
-#include "base/reply.h"
 #include "base/url/host.h"
 #include "net/loop/loop.h"
 

@@ -1,8 +1,6 @@
 // Reading a call's arguments, whatever shape a tool gives them.
 #pragma once
 
-#include <functional>
-
 #include "base/json/json.h"
 #include "base/text/text.h"
 

@@ -1,7 +1,6 @@
 #include "rules/gather/gather.h"
 
 #include "base/os/files.h"
-#include "rules/arguments/arguments.h"
 #include "rules/gather/disk.h"
 #include "rules/gather/foreign_code.h"
 #include "rules/gather/searches.h"

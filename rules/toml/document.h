@@ -2,7 +2,6 @@
 // starts with FILE:LINE:COLUMN. toml++ does the parsing, inside document.cpp alone.
 #pragma once
 
-#include <functional>
 #include <memory>
 
 #include "base/json/json.h"

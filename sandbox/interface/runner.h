@@ -4,7 +4,6 @@
 #include <sys/types.h>
 
 #include "base/os/files.h"
-#include "base/reply.h"
 #include "model/settings/sandbox_settings.h"
 #include "net/loop/loop.h"
 

@@ -4,7 +4,6 @@
 #include <map>
 #include <memory>
 
-#include "base/reply.h"
 #include "model/verdict.h"
 #include "sandbox/channel/protocol.h"
 #include "sandbox/interface/credential.h"

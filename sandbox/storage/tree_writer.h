@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "sandbox/storage/tree_reader.h"
 
 namespace interlock::sandbox {

@@ -145,9 +145,9 @@ def test_the_examples_in_the_manual_work(cli):
 @pytest.mark.parametrize(
     ("page", "sources"),
     [
-        ("policy.md", ["policy.cpp", "settings.cpp", "rule.cpp"]),
-        ("policy-tools.md", ["scenario.cpp"]),
-        ("notifications.md", ["notify_settings.cpp"]),
+        ("policy.md", ["load/load.cpp", "load/settings.cpp", "load/rules.cpp"]),
+        ("policy-tools.md", ["scenarios/scenario.cpp"]),
+        ("notifications.md", ["load/notify_settings.cpp"]),
     ],
 )
 def test_every_key_has_an_example(page, sources):

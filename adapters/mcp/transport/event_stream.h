@@ -1,8 +1,6 @@
 // Server-sent events, as Streamable HTTP uses them: each event's data is one message.
 #pragma once
 
-#include <functional>
-
 #include "adapters/mcp/message.h"
 #include "base/time/time.h"
 

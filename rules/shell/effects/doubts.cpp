@@ -1,7 +1,6 @@
 // What a description does not list is not taken to do nothing.
 
 #include "base/os/files.h"
-#include "base/text/path.h"
 #include "rules/shell/effects/describer.h"
 #include "rules/shell/syntax/limits.h"
 #include "rules/shell/words/environment.h"

@@ -1,6 +1,5 @@
 // Where a client gets what it is asked for, when that is not its usual service: a host in the name of a repository,
 // module or image, a project's own settings, or a list of requirements.
-#include "base/os/files.h"
 #include "base/text/path.h"
 #include "rules/shell/effects/describer.h"
 
