@@ -27,9 +27,11 @@ MOST_FILES = 26
 MOST_PROGRAM_LINES = 200
 # Only .cpp files in these folders see each library, so that it can be replaced and does not slow other builds.
 SEEN_ONLY_IN = {r"(boost/)?(asio|beast)\b": "net/", r"sqlite3": "base/sqlite/", r"libpq": "fleet/database/"}
-TABLE_FOLDERS = ("base/sqlite/", "audit/", "approvals/", "engine/", "fleet/")
+TABLE_FOLDERS = ("base/sqlite/", "audit/", "approvals/", "engine/", "review/read/", "fleet/")
 # They open a database and hand it to the table classes, and have no SQL of their own.
-DATABASE_OWNERS = set()
+DATABASE_OWNERS = {"base/sqlite/table", "audit/read/snapshot", "audit/backup/backup", "audit/backup/restore"}
+# The demo's forger goes around the table's class on purpose, in a copy.
+FORGER = "audit/backup/forgery"
 
 RANK = {top: rank for rank, tops in enumerate(LAYERS) for top in tops}
 INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])([^>"]+)', re.MULTILINE)
@@ -138,7 +140,8 @@ def each_table_is_changed_by_one_class(tree):
     """Another table class may read it in a join."""
     writers = collections.defaultdict(set)
     for name, text in code_by_class(tree).items():
-        for table in CHANGE.findall(text):
+        migrations = re.compile(r'R"sql\(\s*CREATE .*?\)sql"', re.DOTALL)
+        for table in CHANGE.findall("" if name == FORGER else migrations.sub("", text)):
             writers[name.startswith("fleet/"), table].add(name)
     yield from (f"{table} is changed by {sorted(names)}" for (_, table), names in writers.items() if len(names) > 1)
 
