@@ -70,7 +70,7 @@ function(interlock_program)
     target_link_options(${target} PRIVATE -static-pie)
     target_link_libraries(${target} PRIVATE interlock_static_fmt)
   else()
-    target_link_libraries(${target} PRIVATE fmt::fmt)
+    target_link_libraries(${target} PRIVATE $<LINK_ONLY:fmt::fmt>)
   endif()
 endfunction()
 

@@ -91,9 +91,9 @@ Result<void> read_tool(const Json& message, Event& event) {
   return {};
 }
 
-constexpr std::initializer_list<std::string_view> kOutputKeys = {"tool_response", "tool_output", "toolResult",
-                                                                 "tool_result",   "result_json", "output",
-                                                                 "content",       "error",       "error_message"};
+const std::initializer_list<std::string_view> kOutputKeys = {"tool_response", "tool_output", "toolResult",
+                                                             "tool_result",   "result_json", "output",
+                                                             "content",       "error",       "error_message"};
 
 void read_output(const Json& message, Event& event) {
   const Json& output = first_of(message, kOutputKeys);
