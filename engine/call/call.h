@@ -19,6 +19,7 @@ struct Execution {
   bool streamed = false;  // input and output pass as they come
   sandbox::Terminal terminal;
   bool lasting = false;  // a server, which gets as long as a terminal does
+  std::vector<uint16_t> published;
 };
 
 struct Call {

@@ -82,7 +82,7 @@ sandbox::Command command_of(const Context& context, const Call& call, const Judg
   const bool is_lasting = execution.terminal.rows > 0 || execution.lasting;
   const Millis limit = (is_lasting ? limits.terminal_seconds : limits.seconds) * kSecond;
   sandbox::Command command{execution.argv.empty() ? argv_of(line) : execution.argv, folders.places.cwd,
-                           std::min(execution.timeout.value_or(limit), limit), execution.terminal};
+                           std::min(execution.timeout.value_or(limit), limit), execution.terminal, execution.published};
   command.overwrites = folders.relative(rules::shell::overwritten_file(line, facts)).value_or("");
   for (const rules::SecretUse& secret : facts.secrets) command.labels.add({rules::level_of(secret.credential), 0});
   for (const rules::Part& part : facts.parts) {

@@ -16,7 +16,6 @@ namespace interlock::sandbox {
 // Where the warden puts things for init.
 constexpr const char* kImagePath = "/image";
 constexpr const char* kSlotsPath = "/slots";  // attached folders, by number; 0 is the workspace
-constexpr int kProxyPort = 39128;             // on the sandbox's own loopback
 // Of init's `opened` and `connect`, each. It sends no more until some are answered.
 constexpr size_t kMaxUnanswered = 128;
 
@@ -54,14 +53,13 @@ enum class Message : uint8_t {
   unwatch_name,  // the same, for only the name
   take_in,       // data, untrusted: the running commands have taken these in some other way
   noted,         // answers `opened`
-  relay,         // answers `connect`, with a socket
-  refuse,        // answers `connect`, without
+
+  network,  // either way; see network.h
 
   // From init, on the channel.
   ready,
   failed,   // message
   opened,   // path, data, untrusted. Nothing leaves the sandbox until it is `noted`
-  connect,  // something connected to the proxy's port
   settled,  // id: the last process that the command left behind has ended
 
   // From init, on a command's socket. The other way, that carries the command's input as it is.

@@ -1,6 +1,7 @@
 #include "sandbox/egress/proxy.h"
 
 #include "net/unix/unix_socket.h"
+#include "sandbox/channel/network.h"
 #include "sandbox/egress/passthrough.h"
 
 namespace interlock::sandbox {
@@ -14,8 +15,19 @@ void Proxy::set_secrets(AgentSecrets secrets) {
   for (const std::shared_ptr<Connection>& connection : std::set(connections_)) connection->secrets_changed();
 }
 
+bool Proxy::handle(const Frame& frame) {
+  if (static_cast<NetworkMessage>(frame.id) != NetworkMessage::connect) return false;
+  connect();
+  return true;
+}
+
+void Proxy::answer(Fd socket) {
+  const NetworkMessage type = socket ? NetworkMessage::relay : NetworkMessage::refuse;
+  links_.send(network_frame(type), std::move(socket));
+}
+
 void Proxy::connect() {
-  if (unadmitted_ >= kMaxUnanswered) links_.answer({});
+  if (unadmitted_ >= kMaxUnanswered) answer({});
   unadmitted_ = std::min(unadmitted_ + 1, kMaxUnanswered);
   admit();
 }
@@ -29,7 +41,7 @@ void Proxy::admit() {
     }
     Result<std::pair<Fd, Fd>> ends = net::socket_pair();
     if (ends) start(std::make_shared<Passthrough>(*this, std::move(ends->first)));
-    links_.answer(ends ? std::move(ends->second) : Fd());
+    answer(ends ? std::move(ends->second) : Fd());
   }
 }
 

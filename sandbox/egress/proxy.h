@@ -3,7 +3,8 @@
 #include <set>
 
 #include "net/tls/tls.h"
-#include "sandbox/interface/supervisor.h"
+#include "sandbox/egress/environment.h"
+#include "sandbox/interface/run.h"
 
 namespace interlock::sandbox {
 
@@ -15,18 +16,40 @@ class Proxy {
   struct Links {
     // Runs the task once all that the sandbox is known to have opened is in the session's labels.
     std::function<void(net::Task)> when_labelled;
-    std::function<void(Labels)> take_in;  // those of a server that has been reached
-    std::function<void(Fd)> answer;       // a `connect`: with a socket, or with none to refuse it
+    std::function<void(Labels)> take_in;         // those of a server that has been reached
+    std::function<void(const Frame&, Fd)> send;  // to init
+    // Whether some repository in the sandbox's folders proves that one commit descends from another.
+    std::function<void(const std::string& older, const std::string& newer, std::function<void(bool)>)> is_ancestor;
+    // The repository at `url` has said that its references lead to these commits.
+    std::function<void(const std::string& url, const Strings& commits)> remote_has;
+  };
+  // Whose sandbox it is.
+  struct Tenant {
+    uid_t user = 0;
+    std::string workspace;  // on the host; empty for an agent's own storage
   };
 
-  Proxy(net::Loop& loop, std::shared_ptr<Supervisor> supervisor, Links links)
-      : loop_(loop), supervisor_(std::move(supervisor)), links_(std::move(links)), admitter_(loop) {}
+  Proxy(net::Loop& loop, std::shared_ptr<Supervisor> supervisor, Tenant tenant, Links links)
+      : loop_(loop),
+        supervisor_(std::move(supervisor)),
+        tenant_(std::move(tenant)),
+        links_(std::move(links)),
+        admitter_(loop) {}
+
+  // Looks up what `environment` needs, before the first command.
+  void prepare(const net::Task& done) { done(); }
+  // It can be asked again when the secrets change.
+  Environment environment() const { return proxy_environment(secrets_); }
+  // A command is about to start. It may still fail for this.
+  Result<void> begin(uint32_t /*id*/, const Command& /*command*/) { return {}; }
+  // The last process of that command has ended.
+  void end(uint32_t /*id*/) {}
 
   void set_secrets(AgentSecrets secrets);
   const AgentSecrets& secrets() const { return secrets_; }
   bool knows_secrets() const { return acceptor_ != nullptr; }
-  // Something inside has connected. It is answered once there is a place for it.
-  void connect();
+  // Takes a `Message::network` frame from init. Returns false for one that init would never send.
+  bool handle(const Frame& frame);
   // Open connections are judged again before they send more.
   void reconsider() { ++epoch_; }
   void close();
@@ -36,6 +59,9 @@ class Proxy {
   friend class Passthrough;
   friend class Interception;
 
+  // Something inside has connected. It is answered once there is a place for it.
+  void connect();
+  void answer(Fd socket);
   void admit();
   // It is kept alive until it is forgotten.
   void start(const std::shared_ptr<Connection>& connection);
@@ -43,6 +69,7 @@ class Proxy {
 
   net::Loop& loop_;
   std::shared_ptr<Supervisor> supervisor_;
+  Tenant tenant_;
   Links links_;
   net::Timer admitter_;
   AgentSecrets secrets_;

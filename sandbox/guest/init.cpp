@@ -115,8 +115,7 @@ class Init {
       case Message::unwatch_name: return watcher_.unwatch_name(fields[0]);
       case Message::take_in: return take_in({number_in(fields[0]), number_in(fields[1])});
       case Message::noted: return watcher_.noted();
-      case Message::relay: return relays_.answer(take_socket());
-      case Message::refuse: return relays_.answer({});
+      case Message::network: return relays_.handle(frame, [this] { return take_socket(); });
       default: fail("understand the daemon");
     }
   }

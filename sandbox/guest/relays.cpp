@@ -34,7 +34,7 @@ void Relays::read(const Poll& poll) {
   if (poll.readable(listener_.get())) {
     if (Descriptor accepted{::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
       waiting_.push_back(std::move(accepted));
-      send(Frame::of(Message::connect, 0));
+      send(network_frame(NetworkMessage::connect));
     }
   }
   for (Relay& relay : relays_) {
@@ -52,6 +52,10 @@ void Relays::write(bool may_send) {
   }
   relays_.remove_if(
       [](const Relay& relay) { return relay.inward.broken || (relay.told_command && relay.told_daemon); });
+}
+
+void Relays::handle(const Frame& frame, const std::function<Descriptor()>& take_socket) {
+  answer(static_cast<NetworkMessage>(frame.id) == NetworkMessage::relay ? take_socket() : Descriptor());
 }
 
 void Relays::answer(Descriptor daemon) {

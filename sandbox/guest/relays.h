@@ -1,8 +1,10 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <list>
 
+#include "sandbox/channel/network.h"
 #include "sandbox/guest/flow.h"
 
 namespace interlock::sandbox::guest {
@@ -17,10 +19,13 @@ class Relays {
   void read(const Poll& poll);
   void write(bool may_send);
 
+  // `take_socket` gives the one that came with the frame.
+  void handle(const Frame& frame, const std::function<Descriptor()>& take_socket);
+
+ private:
   // The daemon answers in the order that it was asked. No descriptor means a refusal.
   void answer(Descriptor daemon);
 
- private:
   struct Relay {
     Descriptor command;
     Descriptor daemon;

@@ -19,6 +19,7 @@ struct Command {
   std::string cwd;
   Millis time_limit = 0;
   Terminal terminal;
+  std::vector<uint16_t> published;  // ports that the host's loopback leads to while it lives
 
   // What its line was seen to do, with paths within the workspace.
   std::string overwrites;  // a file that it empties before it does anything else

@@ -3,7 +3,7 @@
 #include "base/os/user.h"
 #include "model/settings/sandbox_settings.h"
 #include "sandbox/channel/protocol.h"
-#include "sandbox/interface/credential.h"
+#include "sandbox/interface/environment.h"
 
 namespace interlock::sandbox {
 
@@ -13,7 +13,7 @@ std::vector<Frame> system_files(const User& user, const std::string& git_identit
 
 // A clean environment that names the proxy and holds the secrets' placeholders, and the files that make programs trust
 // the agent's authority. No value or key is in these. They can be sent again when the secrets change.
-std::vector<Frame> environment_frames(const User& user, const SandboxSettings& settings, const AgentSecrets& secrets);
+std::vector<Frame> environment_frames(const User& user, const SandboxSettings& settings, Environment proxy);
 
 // Whether sandboxes need a variable of this name for something else than a secret.
 bool is_reserved_variable(const std::string& name);

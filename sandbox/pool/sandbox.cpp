@@ -53,9 +53,9 @@ void Sandbox::send(const Frame& frame, Fd descriptor) {
 }
 
 // An answer is a few bytes, and costs far more than that to keep.
-void Sandbox::answer(Message type, Fd descriptor) {
+void Sandbox::answer(const Frame& frame, Fd descriptor) {
   unread_answers_ = channel_->queued() == 0 ? 0 : unread_answers_ + 1;
-  send(Frame::of(type, 0), std::move(descriptor));
+  send(frame, std::move(descriptor));
 }
 
 void Sandbox::receive(std::string_view bytes) {
@@ -79,10 +79,10 @@ bool Sandbox::handle(const Frame& frame) {
     last_opened_ = {level_in(fields[1]), level_in(fields[2])};
     tracker_->opened(shorten(fields[0], PATH_MAX), last_opened_, [self = shared_from_this()] {
       --self->unanswered_;
-      self->answer(Message::noted);
+      self->answer(Frame::of(Message::noted, 0));
     });
-  } else if (frame.type == Message::connect && provisioned_ && proxy_->knows_secrets()) {
-    proxy_->connect();
+  } else if (frame.type == Message::network && provisioned_ && proxy_->knows_secrets()) {
+    return proxy_->handle(frame);
   } else if (frame.type == Message::settled && provisioned_) {
     // This can overtake the command's exit, which comes by another socket.
     if (lingering_.contains(frame.id)) {
@@ -99,13 +99,13 @@ bool Sandbox::handle(const Frame& frame) {
 void Sandbox::assign(Tenant tenant) {
   tenant_ = std::move(tenant);
   tracker_ = std::make_shared<Tracker>(loop_, tenant_->workspace, tenant_->extra_folders, tenant_->supervisor);
-  const auto answer_connect = [this](Fd socket) {
-    const Message type = socket ? Message::relay : Message::refuse;
-    answer(type, std::move(socket));
-  };
-  proxy_.emplace(loop_, tenant_->supervisor,
-                 Proxy::Links{[this](net::Task task) { tracker_->when_current(std::move(task)); },
-                              [this](Labels labels) { tracker_->take_in(labels); }, answer_connect});
+  const WorkspaceSpec& workspace = tenant_->workspace->spec();
+  proxy_.emplace(
+      loop_, tenant_->supervisor, Proxy::Tenant{spec_.user, workspace.storage ? "" : workspace.folder},
+      Proxy::Links{[this](net::Task task) { tracker_->when_current(std::move(task)); },
+                   [this](Labels labels) { tracker_->take_in(labels); },
+                   [this](const Frame& frame, Fd socket) { answer(frame, std::move(socket)); },
+                   [](const auto&, const auto&, const auto& done) { done(false); }, [](const auto&, const auto&) {}});
   following_secrets_ =
       tenant_->supervisor->follow_secrets([this](Result<AgentSecrets> secrets) { take_secrets(std::move(secrets)); });
   wake();
@@ -118,7 +118,7 @@ void Sandbox::take_secrets(Result<AgentSecrets> secrets) {
   proxy_->set_secrets(std::move(*secrets));
   if (!provisioned_) return;
   // Commands that are running keep their variables, and a placeholder outlasts a change of its value.
-  for (const Frame& frame : environment_frames(User::last_found(spec_.user), spec_.settings, proxy_->secrets()))
+  for (const Frame& frame : environment_frames(User::last_found(spec_.user), spec_.settings, proxy_->environment()))
     send(frame);
   if (are_first) start_waiting();
 }
@@ -129,7 +129,10 @@ void Sandbox::attach() {
   const std::shared_ptr<const Storage>& storage = tenant_->workspace->spec().storage;
   machine_->attach(folders, storage, [self = shared_from_this(), folders](const Result<std::string>& git_identity) {
     // If that failed, the machine has ended and has said why.
-    if (git_identity && !self->is_ending()) self->provision(folders, *git_identity);
+    if (!git_identity || self->is_ending()) return;
+    self->proxy_->prepare([self, folders, git_identity] {
+      if (!self->is_ending()) self->provision(folders, *git_identity);
+    });
   });
 }
 
@@ -137,7 +140,7 @@ void Sandbox::provision(const Strings& folders, const std::string& git_identity)
   // Before the mounts, so that none of these files can land in a folder of the host's.
   const User user = User::last_found(spec_.user);
   for (const Frame& frame : system_files(user, git_identity)) send(frame);
-  for (const Frame& frame : environment_frames(user, spec_.settings, proxy_->secrets())) send(frame);
+  for (const Frame& frame : environment_frames(user, spec_.settings, proxy_->environment())) send(frame);
   for (uint32_t slot = 1; slot < folders.size(); ++slot) send(Frame::of(Message::mount, slot, {folders[slot]}));
   send(Frame::of(Message::mount, 0, {tenant_->mount_point}));
   provisioned_ = true;
@@ -167,6 +170,8 @@ void Sandbox::start_waiting() {
 void Sandbox::start(const std::shared_ptr<Run>& run) {
   const uint32_t id = ++last_id_;
   const Command& command = run->command();
+  if (const Result<void> begun = proxy_->begin(id, command); !begun)
+    return run->finish(Outcome::of(Kind::failed, begun.error().message));
   runs_[id] = run;
   Strings fields = {command.cwd,
                     std::to_string(spec_.limits.processes),
@@ -193,6 +198,7 @@ void Sandbox::exited(uint32_t id, Outcome outcome, bool leaves_processes) {
       id, leaves_processes,
       [self = shared_from_this(), this, id, outcome, leaves_processes](std::vector<Planted> planted) mutable {
         if (!leaves_processes) {
+          proxy_->end(id);
           lingering_.erase(id);
           settling_.erase(id);
         }

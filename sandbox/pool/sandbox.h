@@ -45,7 +45,7 @@ class Sandbox final : public std::enable_shared_from_this<Sandbox> {
   Sandbox(net::Loop& loop, BootSpec spec, Fd channel, net::Task changed);
 
   void send(const Frame& frame, Fd descriptor = {});
-  void answer(Message type, Fd descriptor = {});
+  void answer(const Frame& frame, Fd descriptor = {});
   void receive(std::string_view bytes);
   bool handle(const Frame& frame);
   void attach();

@@ -13,7 +13,8 @@ constexpr int kOpenFiles = 65536;
 // These are init's, and count only inside gVisor.
 const Strings kCapabilities = {"CAP_CHOWN",      "CAP_DAC_OVERRIDE", "CAP_FOWNER",           "CAP_FSETID",
                                "CAP_KILL",       "CAP_SETUID",       "CAP_NET_BIND_SERVICE", "CAP_SYS_ADMIN",
-                               "CAP_SYS_CHROOT", "CAP_SYS_RESOURCE"};
+                               "CAP_SYS_CHROOT", "CAP_SYS_RESOURCE", "CAP_NET_RAW",          "CAP_NET_ADMIN",
+                               "CAP_SETGID",     "CAP_SETFCAP"};
 
 Json oci_config(const Spec& spec) {
   const Json process = Json::object(
@@ -56,6 +57,7 @@ Result<void> boot_bundle(const Spec& spec, int channel) {
                         "--root=" + kStage + "/state",
                         "--platform=" + spec.platform,
                         "--network=none",
+                        "--net-raw",  // for init, which redirects connections through a raw socket
                         "--host-uds=none",
                         "--host-fifo=none",
                         "--overlay2=none",
