@@ -16,6 +16,7 @@ constexpr Millis kUsualWait = 30 * kSecond;
 constexpr Millis kLongestWait = 7 * kDay;
 constexpr size_t kMaxCommandBytes = 1 << 20;
 constexpr size_t kMaxDefinitions = 5000;
+constexpr size_t kMaxPublished = 32;
 constexpr int kMaxTerminalSize = 10000;
 
 // These go with any method, so that a client can set them once.
@@ -40,6 +41,19 @@ Call read_call(Fields& fields, const Sender& sender) {
 
 int read_size(Fields& fields, std::string_view key) {
   return static_cast<int>(fields.integer(key, 1, kMaxTerminalSize).value_or(0));
+}
+
+std::vector<uint16_t> read_ports(Fields& fields, std::string_view key) {
+  const Json& given = fields.any(key, optional);
+  std::vector<uint16_t> ports;
+  const auto is_port = [](const Json& one) { return one.integer() >= 1 && one.integer() <= UINT16_MAX; };
+  if (fields.has(key) &&
+      (!given.is_array() || given.items().size() > kMaxPublished || !std::ranges::all_of(given.items(), is_port))) {
+    fields.reject(fmt::format("\"{}\" is a list of at most {} ports, each from 1 to 65535", key, kMaxPublished));
+    return ports;
+  }
+  for (const Json& port : given.items()) add_once(ports, static_cast<uint16_t>(port.integer()));
+  return ports;
 }
 
 // The line that an exec is judged as.
@@ -81,6 +95,7 @@ Result<void> exec(engine::Commands& commands, Streams& streams, Fields& fields, 
   execution.input = fields.text("stdin", optional);
   execution.timeout = fields.integer("timeout_ms", 1, INT64_MAX);
   execution.streamed = fields.flag("stream");
+  execution.published = read_ports(fields, "publish");
   execution.lasting = fields.flag("lasting");
   if (execution.lasting && !execution.streamed) fields.reject("\"lasting\" needs \"stream\": true");
   execution.terminal = {read_size(fields, "rows"), read_size(fields, "columns"), fields.name("term", optional)};

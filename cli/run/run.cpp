@@ -68,6 +68,11 @@ Result<int> run(const Invocation& given) {
   TRY_SET(const int64_t timeout, given.number("--timeout", 0));
   Json params = exec_params(given);
   if (timeout > 0) params.set("timeout_ms", timeout * kSecond);
+  for (const std::string& text : given.texts("--publish")) {
+    const uint64_t port = parse_count(text).value_or(0);
+    if (port < 1 || port > UINT16_MAX) return invalid("--publish takes a port from 1 to 65535, and not {}", text);
+    params.set("publish", Json(params["publish"]).push(static_cast<int64_t>(port)));
+  }
   std::signal(SIGPIPE, SIG_IGN);
   const Result<int> code = run_when_allowed(given, params, wait * kSecond);
   if (!code) complain(code.error().message);
@@ -82,6 +87,7 @@ Commands run_commands() {
                   {option("--session", "NAME", "The session (else one for each workspace)"),
                    option("--workspace", "DIR", "The folder that the command sees (the current one)"),
                    flag("--storage", "Work in the agent's own encrypted /workspace instead"),
+                   {Parameter::Kind::repeated_option, "--publish", "PORT", "Open this port on the host's loopback"},
                    option("--wait", "SECONDS", "How long to wait for a person (300)"),
                    option("--timeout", "SECONDS", "A time limit below the policy's"),
                    operand("ARGV", "The program and its arguments", Parameter::Kind::rest)})};

@@ -2,6 +2,7 @@
 
 #include "engine/call/reports.h"
 #include "engine/commands/launch.h"
+#include "engine/commands/workspace.h"
 #include "net/unix/unix_socket.h"
 
 namespace interlock::engine {

@@ -6,8 +6,6 @@
 namespace interlock::engine {
 namespace {
 
-// What the web scores in the default pack.
-constexpr int kWorstUntrusted = 80;
 // The kernel takes no argument of 128 KiB, so a longer line goes to the shell in pieces.
 constexpr size_t kMaxArgumentBytes = 100'000;
 
@@ -44,32 +42,6 @@ sandbox::BootSpec boot_spec(const Context& context, uid_t user) {
   sandbox::BootSpec spec{context.policy->sandbox, context.policy->limits, user, context.home};
   // The daemon keeps to these itself, so a change of them needs no new sandbox.
   spec.limits.seconds = spec.limits.terminal_seconds = spec.limits.output_kb = 0;
-  return spec;
-}
-
-sandbox::WorkspaceSpec workspace_spec(const Context& context, const Caller& caller, const Folders& folders) {
-  const rules::FileRules rules(context.policy, caller.agent, folders.places);
-  const auto policy_for = [rules](const std::string& path) {
-    const rules::FileRules::Answer answer = rules.about(path);
-    return sandbox::PathPolicy{{answer.data, answer.untrusted}, answer.hidden, answer.read_only, answer.runs_later};
-  };
-  sandbox::WorkspaceSpec spec{folders.on_host,
-                              folders.user,
-                              caller.agent + " " + context.policy->file_rules_hash,
-                              policy_for,
-                              {rules.highest_data(), kWorstUntrusted},
-                              folders.storage};
-  const std::string& workspace = folders.places.workspace;
-  for (const std::string& folder : context.policy->sandbox.folders) {
-    if (is_within(folder, workspace)) continue;
-    // The workspace is mounted on top, and Interlock's home is hidden whatever the rules say.
-    const auto policy_for_extra = [policy_for, folder, workspace, home = context.home](const std::string& path) {
-      const std::string full = join_path(folder, path);
-      return is_within(full, workspace) || is_within(full, home) ? sandbox::PathPolicy() : policy_for(full);
-    };
-    spec.extra_folders.push_back(
-        {folder, spec.user, fmt::format("{} beside {}", spec.rules, workspace), policy_for_extra, spec.worst});
-  }
   return spec;
 }
 

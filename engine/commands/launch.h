@@ -6,7 +6,6 @@
 namespace interlock::engine {
 
 sandbox::BootSpec boot_spec(const Context& context, uid_t user);
-sandbox::WorkspaceSpec workspace_spec(const Context& context, const Caller& caller, const Folders& folders);
 sandbox::Command command_of(const Context& context, const Call& call, const Judgement& judgement);
 
 // How many an agent may have at once.

@@ -89,20 +89,21 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
     return following;
   }
 
-  void opened(const std::string& path, Labels labels, Reply<void> done) override {
+  void opened(const std::string& path, Labels labels, const std::string& why, Reply<void> done) override {
     for (Running* running : services_.running.in_session(id_)) running->data = std::max(running->data, labels.data);
     services_.journal.commit_or_retry<bool>(
-        [id = id_, path = to_utf8(path), workspace = workspace_, labels,
+        [id = id_, path = to_utf8(path), workspace = workspace_, labels, why,
          policy = services_.state.policy_for(caller_)](Store& store) -> Result<bool> {
           TRY_SET(Session session, store.sessions.get(id));
           const bool rises = labels.exceeds({session.labels.data.level, session.labels.untrusted.level});
           if (!rises && labels.data == 0) return false;
           const record::Read read{{}, labels.data, labels.untrusted, path.empty()};
-          TRY_SET(const int64_t record,
-                  store.append(session, read, Json::object({{"path", path}, {"workspace", workspace}})));
+          Json payload = Json::object({{"path", path}, {"workspace", workspace}});
+          codec::put_if_set(payload, "why", why);
+          TRY_SET(const int64_t record, store.append(session, read, payload));
           if (!rises) return false;
           const std::string cause =
-              path.empty() ? "using files that could not all be watched" : "reading " + printable(path);
+              path.empty() ? "using files that could not all be watched (" + why + ")" : "reading " + printable(path);
           TRY(store.sessions.raise(session, {{labels.data, cause}, {labels.untrusted, cause}}, record));
           TRY(void_after_rise(store, *policy, session));
           return true;

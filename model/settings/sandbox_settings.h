@@ -16,6 +16,7 @@ struct Limits {
   int memory_mb = 2048;
   int processes = 256;
   int scratch_mb = 1024;
+  int cache_mb = 10240;  // of the home that each workspace keeps between sandboxes; 0 for none
   int output_kb = 1024;  // kept of each of a command's two streams
 
   bool operator==(const Limits&) const = default;

@@ -64,7 +64,7 @@ Result<void> read_retention(const Node& table, Policy& policy) {
 
 Result<void> read_limits(const Node& table, Limits& limits) {
   TRY(table.allow_keys({"seconds", "terminal_seconds", "cpu_seconds", "cpu_percent", "memory_mb", "processes",
-                        "scratch_mb", "output_kb"}));
+                        "scratch_mb", "cache_mb", "output_kb"}));
   TRY(table.read("seconds", limits.seconds, 1, kWeekSeconds));
   // Whoever sets a limit expects it to hold everywhere, until they say otherwise.
   if (table.find("seconds") != nullptr) limits.terminal_seconds = limits.seconds;
@@ -74,6 +74,7 @@ Result<void> read_limits(const Node& table, Limits& limits) {
   TRY(table.read("memory_mb", limits.memory_mb, 64, kMaxMegabytes));
   TRY(table.read("processes", limits.processes, 4, 32768));
   TRY(table.read("scratch_mb", limits.scratch_mb, 1, kMaxMegabytes));
+  TRY(table.read("cache_mb", limits.cache_mb, 0, kMaxMegabytes));
   return table.read("output_kb", limits.output_kb, 1, 16 << 10);
 }
 

@@ -41,7 +41,7 @@ struct Labels {
 enum class Message : uint8_t {
   // To init, on the channel.
   mount,         // id: slot; path
-  file,          // path, content: written unless the image has it
+  provision,     // see provision.h
   environment,   // NAME=VALUE...
   start,         // id; cwd, processes, CPU seconds, rows (0 for no terminal), columns, TERM, argv...; with a socket
   signal,        // id; number

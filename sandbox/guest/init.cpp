@@ -102,7 +102,7 @@ class Init {
       case Message::mount:
         watcher_.note_mount(frame.id, fields[0]);
         return mount_slot(static_cast<int>(frame.id), fields[0]);
-      case Message::file: return provide_file(fields[0], fields[1]);
+      case Message::provision: return provision(frame);
       case Message::environment: environment_ = frame.fields(0); return;
       case Message::start: return start(frame);
       case Message::signal: return job != nullptr ? job->signal(number_in(fields[0])) : void();

@@ -74,13 +74,19 @@ void mount_slot(int slot, const std::string& path) {
   mount_on(kRoot + path, kSlotsPath + ("/" + std::to_string(slot)), nullptr);
 }
 
-void provide_file(const std::string& path, const std::string& content) {
+// A path that ends in a slash makes a folder. What is there already is kept.
+static void provide_file(const std::string& path, const std::string& content) {
   make_folders(kRoot + path.substr(0, path.rfind('/')));
   if (path.ends_with('/')) return;
   const int file = ::open((kRoot + path).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
   if (file < 0) return;
   if (::write(file, content.data(), content.size()) < 0) fail("write " + path);
   ::close(file);
+}
+
+void provision(const Frame& frame) {
+  const std::vector<std::string> fields = frame.fields(2);
+  provide_file(fields[0], fields[1]);
 }
 
 bool scratch_is_full() {

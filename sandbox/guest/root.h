@@ -2,7 +2,7 @@
 // init itself stays outside it. Each function ends the sandbox if it fails.
 #pragma once
 
-#include <string>
+#include "sandbox/channel/provision.h"
 
 namespace interlock::sandbox::guest {
 
@@ -13,8 +13,7 @@ inline const std::string kUpperLayer = kScratch + "/upper";
 
 void build_root(int scratch_mb);
 void mount_slot(int slot, const std::string& path);
-// A path that ends in a slash makes a folder. What is there already is kept.
-void provide_file(const std::string& path, const std::string& content);
+void provision(const Frame& frame);
 bool scratch_is_full();
 
 }  // namespace interlock::sandbox::guest

@@ -17,6 +17,7 @@ struct Environment {
     variables.merge(more.variables);
     files.merge(more.files);
   }
+  bool operator==(const Environment&) const = default;
 };
 
 }  // namespace interlock::sandbox

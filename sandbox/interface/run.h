@@ -3,6 +3,7 @@
 
 #include "base/time/time.h"
 #include "net/loop/stream.h"
+#include "sandbox/interface/environment.h"
 #include "sandbox/interface/runner.h"
 #include "sandbox/interface/supervisor.h"
 
@@ -20,6 +21,7 @@ struct Command {
   Millis time_limit = 0;
   Terminal terminal;
   std::vector<uint16_t> published;  // ports that the host's loopback leads to while it lives
+  Environment tools;                // the user's toolchains and mirrors
 
   // What its line was seen to do, with paths within the workspace.
   std::string overwrites;  // a file that it empties before it does anything else

@@ -66,8 +66,8 @@ class Supervisor {
   [[nodiscard]] virtual std::shared_ptr<void> follow_secrets(Reply<AgentSecrets> take) = 0;
 
   // Replies once the session's labels are durably at least `labels`, and a private file's opening is recorded. `path`
-  // is empty for files that cannot be named, whose labels may be only assumed.
-  virtual void opened(const std::string& path, Labels labels, Reply<void> done) = 0;
+  // is empty for files that cannot be named, whose labels are only assumed. `why` then gives the cause and the remedy.
+  virtual void opened(const std::string& path, Labels labels, const std::string& why, Reply<void> done) = 0;
 
   // The same, with the labels of another folder of the host's in place of the workspace's.
   virtual std::shared_ptr<Supervisor> for_folder(const std::string& folder) = 0;

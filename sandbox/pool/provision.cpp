@@ -1,5 +1,6 @@
 #include "sandbox/pool/provision.h"
 
+#include "sandbox/channel/provision.h"
 #include "sandbox/egress/environment.h"
 
 namespace interlock::sandbox {
@@ -19,17 +20,19 @@ Variables usual_variables(const User& user) {
 }
 
 Frame file_frame(std::string path, std::string content) {
-  return Frame::of(Message::file, 0, {std::move(path), std::move(content)});
+  return provision_frame(Provision::file, {std::move(path), std::move(content)});
 }
 
 }  // namespace
 
-std::vector<Frame> environment_frames(const User& user, const SandboxSettings& settings, Environment proxy) {
+std::vector<Frame> environment_frames(const User& user, const SandboxSettings& settings, Environment proxy,
+                                      Environment tools) {
   Environment environment{settings.environment};
   for (const auto& [name, value] : proxy.variables) {
     if (!is_proxy_variable(name)) environment.variables[name] = value;  // a secret's placeholder
   }
   environment.merge(std::move(proxy));
+  environment.merge(std::move(tools));
   environment.merge({usual_variables(user)});
   Strings entries;
   for (const auto& [name, value] : environment.variables) entries.push_back(fmt::format("{}={}", name, value));
@@ -43,14 +46,20 @@ bool is_reserved_variable(const std::string& name) {
          name == "PWD";
 }
 
-std::vector<Frame> system_files(const User& user, const std::string& git_identity) {
-  return {file_frame(user.home + "/.gitconfig", "[user]\n" + git_identity + "\n"),
-          file_frame("/etc/passwd",
-                     fmt::format("root:x:0:0::{}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n", user.home)),
-          file_frame("/etc/group", "root:x:0:\nnogroup:x:65534:\n"),
-          file_frame("/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
-          // apt would switch to a user of its own, which commands cannot do.
-          file_frame("/etc/apt/apt.conf.d/99interlock", "APT::Sandbox::User \"root\";\n")};
+std::vector<Frame> boot_frames(const User& user, const SandboxSettings& /*settings*/, std::vector<Mount> mounts) {
+  // Before the mounts, so that none of these files can land in a folder of the host's.
+  std::vector<Frame> frames = {
+      file_frame(user.home + "/", ""),
+      file_frame("/etc/passwd",
+                 fmt::format("root:x:0:0::{}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n", user.home)),
+      file_frame("/etc/group", "root:x:0:\nnogroup:x:65534:\n"),
+      file_frame("/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
+      // apt would switch to a user of its own, which commands cannot do.
+      file_frame("/etc/apt/apt.conf.d/99interlock", "APT::Sandbox::User \"root\";\n")};
+  // One that lies within another goes on top of it, and the workspace on top of one with the same path.
+  std::ranges::sort(mounts, {}, [](const Mount& mount) { return std::pair(mount.path, mount.slot == 0); });
+  for (const Mount& mount : mounts) frames.push_back(Frame::of(Message::mount, mount.slot, {mount.path}));
+  return frames;
 }
 
 }  // namespace interlock::sandbox

@@ -7,13 +7,20 @@
 
 namespace interlock::sandbox {
 
-// The few files that programs prewarm. Of the user's own settings, only the name and address that git commits under go
-// in.
-std::vector<Frame> system_files(const User& user, const std::string& git_identity);
+// An attached folder, and where commands see it. Slot 0 is the workspace.
+struct Mount {
+  uint32_t slot = 0;
+  std::string path;
+  bool is_home = false;
+};
 
-// A clean environment that names the proxy and holds the secrets' placeholders, and the files that make programs trust
-// the agent's authority. No value or key is in these. They can be sent again when the secrets change.
-std::vector<Frame> environment_frames(const User& user, const SandboxSettings& settings, Environment proxy);
+// What init is told once, before the first command: its user, the few files that programs expect, and the mounts.
+std::vector<Frame> boot_frames(const User& user, const SandboxSettings& settings, std::vector<Mount> mounts);
+
+// A clean environment, with the proxy's part and that of a command's tools. It is sent before a command if it has
+// changed.
+std::vector<Frame> environment_frames(const User& user, const SandboxSettings& settings, Environment proxy,
+                                      Environment tools);
 
 // Whether sandboxes need a variable of this name for something else than a secret.
 bool is_reserved_variable(const std::string& name);

@@ -116,37 +116,43 @@ void Sandbox::take_secrets(Result<AgentSecrets> secrets) {
   if (!secrets) return fail("its agent's secrets cannot be read: " + secrets.error().message);
   const bool are_first = !proxy_->knows_secrets();
   proxy_->set_secrets(std::move(*secrets));
-  if (!provisioned_) return;
-  // Commands that are running keep their variables, and a placeholder outlasts a change of its value.
-  for (const Frame& frame : environment_frames(User::last_found(spec_.user), spec_.settings, proxy_->environment()))
-    send(frame);
-  if (are_first) start_waiting();
+  if (provisioned_ && are_first) start_waiting();
 }
 
 void Sandbox::attach() {
-  Strings folders = spec_.settings.folders;
-  folders.insert(folders.begin(), tenant_->workspace->spec().folder);
+  Strings folders = {tenant_->workspace->spec().folder};
+  for (const std::shared_ptr<Workspace>& extra : tenant_->extra_folders) folders.push_back(extra->spec().folder);
   const std::shared_ptr<const Storage>& storage = tenant_->workspace->spec().storage;
-  machine_->attach(folders, storage, [self = shared_from_this(), folders](const Result<std::string>& git_identity) {
+  machine_->attach(folders, storage, [self = shared_from_this()](const Result<std::string>& attached) {
     // If that failed, the machine has ended and has said why.
-    if (!git_identity || self->is_ending()) return;
-    self->proxy_->prepare([self, folders, git_identity] {
-      if (!self->is_ending()) self->provision(folders, *git_identity);
+    if (!attached || self->is_ending()) return;
+    self->proxy_->prepare([self] {
+      if (!self->is_ending()) self->provision();
     });
   });
 }
 
-void Sandbox::provision(const Strings& folders, const std::string& git_identity) {
-  // Before the mounts, so that none of these files can land in a folder of the host's.
-  const User user = User::last_found(spec_.user);
-  for (const Frame& frame : system_files(user, git_identity)) send(frame);
-  for (const Frame& frame : environment_frames(user, spec_.settings, proxy_->environment())) send(frame);
-  for (uint32_t slot = 1; slot < folders.size(); ++slot) send(Frame::of(Message::mount, slot, {folders[slot]}));
-  send(Frame::of(Message::mount, 0, {tenant_->mount_point}));
+void Sandbox::provision() {
+  std::vector<Mount> mounts = {{0, tenant_->mount_point}};
+  for (const std::shared_ptr<Workspace>& extra : tenant_->extra_folders) {
+    const WorkspaceSpec& spec = extra->spec();
+    mounts.push_back({static_cast<uint32_t>(mounts.size()), spec.seen_at(), spec.kind == WorkspaceSpec::Kind::cache});
+  }
+  for (const Frame& frame : boot_frames(User::last_found(spec_.user), spec_.settings, mounts)) send(frame);
   provisioned_ = true;
   tracker_->connect(
       {machine_.get(), [this](const Frame& frame) { send(frame); }, [this](const std::string& why) { fail(why); }});
   start_waiting();
+}
+
+// Commands that are running keep their variables, and a placeholder outlasts a change of its secret's value.
+void Sandbox::send_environment(const Command& command) {
+  std::pair wanted{proxy_->environment(), command.tools};
+  if (wanted == environment_) return;
+  for (const Frame& frame :
+       environment_frames(User::last_found(spec_.user), spec_.settings, wanted.first, wanted.second))
+    send(frame);
+  environment_ = std::move(wanted);
 }
 
 void Sandbox::run(std::shared_ptr<Run> run) {
@@ -173,6 +179,7 @@ void Sandbox::start(const std::shared_ptr<Run>& run) {
   if (const Result<void> begun = proxy_->begin(id, command); !begun)
     return run->finish(Outcome::of(Kind::failed, begun.error().message));
   runs_[id] = run;
+  send_environment(command);
   Strings fields = {command.cwd,
                     std::to_string(spec_.limits.processes),
                     std::to_string(spec_.limits.cpu_seconds),

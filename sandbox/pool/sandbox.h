@@ -49,7 +49,8 @@ class Sandbox final : public std::enable_shared_from_this<Sandbox> {
   void receive(std::string_view bytes);
   bool handle(const Frame& frame);
   void attach();
-  void provision(const Strings& folders, const std::string& git_identity);
+  void provision();
+  void send_environment(const Command& command);
   void take_secrets(Result<AgentSecrets> secrets);
   void start_waiting();
   void start(const std::shared_ptr<Run>& run);
@@ -72,6 +73,7 @@ class Sandbox final : public std::enable_shared_from_this<Sandbox> {
   std::optional<Tenant> tenant_;
   std::shared_ptr<Tracker> tracker_;
   std::optional<Proxy> proxy_;
+  std::optional<std::pair<Environment, Environment>> environment_;  // as last sent: the proxy's and the tools'
   bool ready_ = false;
   bool provisioned_ = false;
   bool frozen_ = false;

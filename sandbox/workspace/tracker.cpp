@@ -187,7 +187,7 @@ void Tracker::exposed(const std::string& path, Labels labels) {
   if (!told) return;
   // A file that is only assumed to be untrusted would otherwise pass that on to all that is ever written here.
   take_in(path.empty() ? Labels{labels.data, 0} : labels);
-  supervisor_->opened(*told, labels, pending(nullptr));
+  supervisor_->opened(*told, labels, "", pending(nullptr));
 }
 
 void Tracker::read_on_host(const std::string& path, Labels labels) {
@@ -195,13 +195,13 @@ void Tracker::read_on_host(const std::string& path, Labels labels) {
   if (!foreground_.empty()) return exposed(path, labels);
   if (!is_busy()) return;
   if (const std::optional<std::string> told = exposed_.note(path, labels))
-    supervisor_->opened(*told, labels, pending(nullptr));
+    supervisor_->opened(*told, labels, "", pending(nullptr));
 }
 
 void Tracker::opened(const std::string& path, Labels labels, const net::Task& noted) {
   writes_.take_in(labels);
   flush_soon();
-  supervisor_->opened(path, labels, pending(noted));
+  supervisor_->opened(path, labels, "", pending(noted));
 }
 
 void Tracker::take_in(Labels labels) {

@@ -16,7 +16,19 @@ struct WorkspaceSpec {
   std::function<PathPolicy(const std::string& path)> policy_for;
   Labels worst;  // what is assumed when watching fails
   std::shared_ptr<const Storage> storage;
-  std::vector<WorkspaceSpec> extra_folders;  // that commands can only read
+  std::vector<WorkspaceSpec> extra_folders;
+
+  // The rest is for an extra folder.
+  enum class Kind {
+    read_only,
+    repository,  // the git folder of a linked worktree or a submodule
+    cache,       // the lasting home. It is written and labelled, and nothing on the host runs what is in it
+  };
+  Kind kind = Kind::read_only;
+  std::string mount_point;                             // where commands see it, if not at its own path
+  std::function<bool(const std::string& path)> skips;  // whether a folder in it goes unwatched; none does if unset
+
+  const std::string& seen_at() const { return mount_point.empty() ? folder : mount_point; }
 };
 
 // What is known of one workspace, kept current from the host's side and shared by the sandboxes that use it: which
