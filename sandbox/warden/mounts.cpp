@@ -10,6 +10,7 @@
 
 #include "base/text/path.h"
 #include "sandbox/channel/protocol.h"
+#include "sandbox/warden/image.h"
 
 namespace interlock::sandbox::warden {
 namespace {
@@ -20,61 +21,10 @@ const std::string kImage = kRoot + kImagePath;
 const std::string kEmptyFile = kStage + "/empty-file";
 const std::string kEmptyFolder = kStage + "/empty-folder";
 
-// What programs in /usr need from /etc. None of it is private.
-const Strings kSharedSettings = {"alternatives", "debian_version", "fonts",          "java-*",   "ld.so.cache",
-                                 "ld.so.conf*",  "localtime",      "magic*",         "maven",    "mime.types",
-                                 "os-release",   "perl",           "protocols",      "python3*", "services",
-                                 "terminfo",     "timezone",       "ca-certificates"};
-
 std::string name_of(const Fd& file) { return fmt::format("/proc/self/fd/{}", file.get()); }
 
 std::string beneath(const std::string& folder, const std::string& path) {
   return path.substr(std::min(folder.size() + (folder == "/" ? 0 : 1), path.size()));
-}
-
-Result<void> make_folder(const std::string& path) {
-  if (::mkdir(path.c_str(), 0755) != 0 && errno != EEXIST) return system_failure("create", path);
-  return {};
-}
-
-// The copy is made read-only before it is put in place: mounts spread to the sandbox's namespace, but later changes
-// to them do not.
-Result<void> mount_copy(const std::string& source, const std::string& target, bool writable) {
-  const Fd tree(::open_tree(AT_FDCWD, source.c_str(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE));
-  mount_attr attributes{.attr_set = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | (writable ? 0U : MOUNT_ATTR_RDONLY),
-                        .propagation = MS_PRIVATE};
-  if (!tree || ::mount_setattr(tree.get(), "", AT_EMPTY_PATH | AT_RECURSIVE, &attributes, sizeof(attributes)) != 0 ||
-      ::move_mount(tree.get(), "", AT_FDCWD, target.c_str(), MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_SYMLINKS) != 0) {
-    return system_failure("mount", resolve_path(source));
-  }
-  return {};
-}
-
-// Shows a host path at the same place in the image, as the link, folder or file that it is.
-Result<void> share(const std::string& path) {
-  std::string link(PATH_MAX, '\0');
-  const ssize_t size = ::readlink(path.c_str(), link.data(), link.size());
-  const std::string target = kImage + path;
-  if (size > 0) {
-    if (::symlink(link.c_str(), target.c_str()) != 0) return system_failure("link", target);
-    return {};
-  }
-  if (!exists(path)) return {};
-  TRY(is_folder(path) ? make_folder(target) : write_file(target, ""));
-  return mount_copy(path, target, false);
-}
-
-Result<void> build_host_image() {
-  for (const char* folder : {"/etc", "/etc/ssl"}) TRY(make_folder(kImage + folder));
-  for (const char* path :
-       {"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/ssl/certs", "/etc/ssl/openssl.cnf"}) {
-    TRY(share(path));
-  }
-  for (const std::string& name : list_folder("/etc", 10000)) {
-    const auto is_shared = [&](const std::string& pattern) { return matches_wildcard(pattern, name); };
-    if (std::ranges::any_of(kSharedSettings, is_shared)) TRY(share("/etc/" + name));
-  }
-  return {};
 }
 
 Result<void> cover_in(const std::string& top, const std::string& path, bool hidden) {
@@ -109,6 +59,24 @@ Result<void> attach_storage(const Fd& storage, const std::string& folder) {
 
 }  // namespace
 
+Result<void> make_folder(const std::string& path) {
+  if (::mkdir(path.c_str(), 0755) != 0 && errno != EEXIST) return system_failure("create", path);
+  return {};
+}
+
+// The copy is made read-only before it is put in place: mounts spread to the sandbox's namespace, but later changes
+// to them do not.
+Result<void> mount_copy(const std::string& source, const std::string& target, bool writable) {
+  const Fd tree(::open_tree(AT_FDCWD, source.c_str(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE));
+  mount_attr attributes{.attr_set = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | (writable ? 0U : MOUNT_ATTR_RDONLY),
+                        .propagation = MS_PRIVATE};
+  if (!tree || ::mount_setattr(tree.get(), "", AT_EMPTY_PATH | AT_RECURSIVE, &attributes, sizeof(attributes)) != 0 ||
+      ::move_mount(tree.get(), "", AT_FDCWD, target.c_str(), MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_SYMLINKS) != 0) {
+    return system_failure("mount", resolve_path(source));
+  }
+  return {};
+}
+
 Result<void> build_bundle_root(const Sources& sources, const std::string& home) {
   if (::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0 ||
       ::mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr) != 0 ||
@@ -122,7 +90,7 @@ Result<void> build_bundle_root(const Sources& sources, const std::string& home) 
   TRY(write_file(kEmptyFile, ""));
   TRY(write_file(kRoot + "/interlock-init", ""));
   TRY(mount_copy(name_of(sources.init), kRoot + "/interlock-init", false));
-  TRY(sources.image ? mount_copy(name_of(sources.image), kImage, false) : build_host_image());
+  TRY(sources.image ? mount_copy(name_of(sources.image), kImage, false) : build_host_image(kImage));
   if (!sources.image && is_within(home, "/usr")) TRY(mount_copy(kEmptyFolder, kImage + home, false));
   // So that what is mounted in a slot later reaches the running sandbox.
   if (::mount(kSlots.c_str(), kSlots.c_str(), nullptr, MS_BIND, nullptr) != 0 ||

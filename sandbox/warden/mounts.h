@@ -10,6 +10,9 @@ inline const std::string kStage = "/dev/shm";
 inline const std::string kBundle = kStage + "/bundle";
 inline const std::string kSlots = kStage + "/slots";
 
+Result<void> make_folder(const std::string& path);
+Result<void> mount_copy(const std::string& source, const std::string& target, bool writable);
+
 // Opened while the warden still has the daemon's rights.
 struct Sources {
   Fd init;
