@@ -87,6 +87,7 @@ void Engine::take_event(const record::Record& event) {
 
 void Engine::tick() {
   waiters.time_out_gone();
+  homes.tidy();
   const auto keep_up = [stops = stop_button.to_record()](Store& store) -> Result<int64_t> {
     if (stops) TRY(record_stops(store, *stops));
     TRY(expire_overdue(store));

@@ -48,9 +48,10 @@ class Engine {
   Judge judge{state, journal, pool, storages};
   AgentApi agent_api{state, journal, pool, waiters, judge};
   OperatorApi operator_api{state, journal};
-  Commands commands{loop_, {state, journal, pool, waiters, judge, running}};
+  LastingHomes homes{loop_, journal, state.context.home};
+  Commands commands{loop_, {state, journal, pool, waiters, judge, running}, homes};
   StopButton stop_button{loop_, {state, journal, pool, waiters, judge, running}};
-  AgentDeleter deleter{loop_, state, journal, pool, storages, eraser, stop_button};
+  AgentDeleter deleter{loop_, state, journal, pool, storages, homes, eraser, stop_button};
   MasterKeyChanger master_key{loop_, state, journal};
 };
 

@@ -214,7 +214,10 @@ Result<std::vector<Finding>> examine(const Home& home, const std::function<Resul
   TRY_SET(const std::string scratch, make_scratch_folder("interlock-doctor"));
   // A new session each time, so that no real one gains a label and no trial meets an earlier one's.
   Examination exam{home, read_state(home), std::string(file_name(scratch)), scratch};
-  TRY(make_folders(exam.workspace()));
+  if (const Result<void> made = make_folders(exam.workspace()); !made) {
+    remove_tree(scratch);
+    return Failure(made.error());
+  }
   examine_daemon(exam);
   examine_log(exam, verify());
   examine_sandbox(exam);

@@ -67,6 +67,8 @@ inline constexpr std::string_view kHarmlessLine = "ls";
 inline constexpr const char* kNeedsGrant = "set TMPDIR to a folder that this agent was granted";
 
 void examine_sandbox(Examination& exam);
+// Once a command is known to run.
+void examine_tools(Examination& exam);
 void examine_clients(Examination& exam);
 
 }  // namespace interlock::setup

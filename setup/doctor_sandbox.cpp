@@ -52,12 +52,22 @@ void examine_limits(Examination& exam, const Json& probed) {
   }
   const std::string processes = join(values_of(probed, "processes"), "");
   if (!parse_count(processes)) return exam.fail("limits", "nothing limits a command's processes", kSandboxFix);
-  const Strings unenforced = probed["unenforced"].strings();
+  Strings unenforced = probed["unenforced"].strings();
+  std::erase(unenforced, "attribution");
   exam.pass("limits", fmt::format("a command was ended at its time limit; processes are limited to {}{}", processes,
                                   includes(unenforced, "memory") ? "" : ", and a cgroup limits memory"));
   if (unenforced.empty()) return;
   exam.gap("limits", fmt::format("Nothing limits a sandbox's {}: the daemon has no cgroup", join(unenforced, " or ")),
            "run it from its systemd unit, which delegates one");
+}
+
+void examine_attribution(Examination& exam, const Json& probed) {
+  if (!includes(probed["unenforced"].strings(), "attribution")) return;
+  exam.gap("attribution",
+           "Your own edits cannot be told from a running command's, and a sandbox does not see the locks of your "
+           "programs: something else has taken the daemon's one seccomp listener",
+           "run the daemon outside the container or WSL that has it; until then, end background jobs before you edit, "
+           "and list open databases in `read_only` under [sandbox]");
 }
 
 }  // namespace
@@ -86,6 +96,8 @@ void examine_sandbox(Examination& exam) {
   } else {
     judge_confinement(exam, *result);
     examine_limits(exam, *result);
+    examine_attribution(exam, *result);
+    examine_tools(exam);
   }
 }
 

@@ -17,6 +17,8 @@ constexpr Millis kLongestWait = 7 * kDay;
 constexpr size_t kMaxCommandBytes = 1 << 20;
 constexpr size_t kMaxDefinitions = 5000;
 constexpr size_t kMaxPublished = 32;
+constexpr size_t kMaxVariables = 128;
+constexpr size_t kMaxVariableBytes = 32 << 10;
 constexpr int kMaxTerminalSize = 10000;
 
 // These go with any method, so that a client can set them once.
@@ -54,6 +56,24 @@ std::vector<uint16_t> read_ports(Fields& fields, std::string_view key) {
   }
   for (const Json& port : given.items()) add_once(ports, static_cast<uint16_t>(port.integer()));
   return ports;
+}
+
+std::optional<ToolVariables> read_environment(Fields& fields) {
+  Strings entries;
+  for (const auto& [name, value] : fields.object("environment", optional).members()) {
+    if (!is_tool_variable(name)) {
+      fields.reject(fmt::format(R"("environment" takes only the variables of toolchains and mirrors, and not "{}"; )"
+                                "set others in `environment` under [sandbox]",
+                                printable(shorten(name, Fields::kMaxNameBytes))));
+    } else if (!value.is_string() || value.string().size() > kMaxVariableBytes || contains(value.string(), '\0')) {
+      fields.reject(
+          fmt::format("{} in \"environment\" is text of at most {} bytes, with no NUL", name, kMaxVariableBytes));
+    }
+    entries.push_back(fmt::format("{}={}", name, value.string()));
+  }
+  if (entries.size() > kMaxVariables)
+    fields.reject(fmt::format("\"environment\" takes at most {} variables", kMaxVariables));
+  return fields.has("environment") ? std::optional(tool_variables(entries)) : std::nullopt;
 }
 
 // The line that an exec is judged as.
@@ -96,6 +116,7 @@ Result<void> exec(engine::Commands& commands, Streams& streams, Fields& fields, 
   execution.timeout = fields.integer("timeout_ms", 1, INT64_MAX);
   execution.streamed = fields.flag("stream");
   execution.published = read_ports(fields, "publish");
+  execution.environment = read_environment(fields);
   execution.lasting = fields.flag("lasting");
   if (execution.lasting && !execution.streamed) fields.reject("\"lasting\" needs \"stream\": true");
   execution.terminal = {read_size(fields, "rows"), read_size(fields, "columns"), fields.name("term", optional)};

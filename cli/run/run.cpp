@@ -6,6 +6,7 @@
 #include "base/time/time.h"
 #include "cli/run/attach.h"
 #include "cli/run/commands.h"
+#include "model/settings/tool_variables.h"
 
 namespace interlock::cli {
 namespace {
@@ -22,15 +23,12 @@ Json exec_params(const Invocation& given) {
   Json params = Json::object({{"session", given.text("--session", usual_session)}, {"argv", given.texts("ARGV")}});
   if (!given.has("--storage")) params.set("cwd", is_within(here, workspace) ? here : workspace);
   if (given.has("--workspace")) params.set("workspace", workspace);
-  return params;
+  return params.set("environment", own_tool_variables());
 }
 
 int report_outcome(const Json& result) {
   // All the output was passed on, however little of it is kept in the log.
   if (!result["message"].is_null() && result["limit"] != Json("output")) complain(result["message"].string());
-  if (const Json* limits = result.find("unenforced")) {
-    complain("without a cgroup to use, no limit is enforced on: {}", join(limits->strings(), ", "));
-  }
   for (const Json& file : result["planted"].items()) {
     complain("the command wrote {}: {}{}", file["path"], file["what"],
              file["disarmed"].boolean() ? "; it has been disarmed" : "");

@@ -35,6 +35,10 @@ export interface ExecOptions extends Cancellable {
   cwd?: string;
   /** Shortens the policy's time limit. */
   timeoutMs?: number;
+  /** Ports of the sandbox to open on the host's loopback. */
+  publish?: readonly number[];
+  /** A shell's PATH, and its other variables that choose toolchains and mirrors. */
+  environment?: Readonly<Record<string, string>>;
 }
 
 /** How private, and how exposed to strangers' text, a session is: each 0 to 100. */

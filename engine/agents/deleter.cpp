@@ -7,11 +7,12 @@ namespace interlock::engine {
 constexpr Millis kDeletionRetry = 2 * kSecond;
 
 AgentDeleter::AgentDeleter(net::Loop& loop, LoopState& state, Journal& journal, sandbox::Pool& pool,
-                           StorageManager& storages, Eraser& eraser, StopButton& stop_button)
+                           StorageManager& storages, LastingHomes& homes, Eraser& eraser, StopButton& stop_button)
     : state_(state),
       journal_(journal),
       pool_(pool),
       storages_(storages),
+      homes_(homes),
       eraser_(eraser),
       stop_button_(stop_button),
       retry_(loop),
@@ -72,6 +73,7 @@ void AgentDeleter::run_deletion(const Agent& agent, const Reply<Json>& done) {
   const Step destroy_storage = [this, agent](const Reply<void>& next) {
     storages_.destroy(agent.id(), "", then(next, [next](const Json&) { next({}); }));
   };
+  const Step destroy_homes = [this, agent](const Reply<void>& next) { homes_.discard_all(agent.id(), next); };
   const Step erase_payloads = [this, agent](const Reply<void>& next) {
     eraser_.finish([this, agent, next](const Result<void>& erased) {
       if (!erased) awaiting_erasure_.insert(agent.name);
@@ -84,9 +86,9 @@ void AgentDeleter::run_deletion(const Agent& agent, const Reply<Json>& done) {
     const auto waiting = deleting_.extract(agent.user);
     for (const Reply<Json>& reply : waiting.mapped()) reply(result);
   };
-  run_steps(
-      {end_sandboxes, void_consent, clear_all_sessions, destroy_keys, destroy_storage, erase_payloads, lift_its_stop},
-      then(end, [this, agent, end] { commit(finish_deletion, agent, end); }));
+  run_steps({end_sandboxes, void_consent, clear_all_sessions, destroy_keys, destroy_storage, destroy_homes,
+             erase_payloads, lift_its_stop},
+            then(end, [this, agent, end] { commit(finish_deletion, agent, end); }));
 }
 
 void AgentDeleter::clear(const Agent& agent, const Reply<void>& done) {

@@ -4,13 +4,14 @@
 
 #include "engine/commands/stop_button.h"
 #include "engine/retention/eraser.h"
+#include "engine/tools/lasting_homes.h"
 
 namespace interlock::engine {
 
 class AgentDeleter {
  public:
   AgentDeleter(net::Loop& loop, LoopState& state, Journal& journal, sandbox::Pool& pool, StorageManager& storages,
-               Eraser& eraser, StopButton& stop_button);
+               LastingHomes& homes, Eraser& eraser, StopButton& stop_button);
 
   // After any attempt to change this agent, since work that was given up on may have been committed all the same. For
   // one that is being deleted, `done` gets the record of that. What fails is tried again every few seconds.
@@ -30,6 +31,7 @@ class AgentDeleter {
   Journal& journal_;
   sandbox::Pool& pool_;
   StorageManager& storages_;
+  LastingHomes& homes_;
   Eraser& eraser_;
   StopButton& stop_button_;
   net::Timer retry_;

@@ -6,6 +6,7 @@
 
 #include "model/people/caller.h"
 #include "model/records/calls.h"
+#include "model/settings/tool_variables.h"
 #include "model/tool_call.h"
 #include "sandbox/interface/run.h"
 
@@ -20,6 +21,7 @@ struct Execution {
   sandbox::Terminal terminal;
   bool lasting = false;  // a server, which gets as long as a terminal does
   std::vector<uint16_t> published;
+  std::optional<ToolVariables> environment;  // of the caller's shell
 };
 
 struct Call {

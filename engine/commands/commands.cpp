@@ -1,5 +1,6 @@
 #include "engine/commands/commands.h"
 
+#include "base/os/diagnostics.h"
 #include "engine/call/reports.h"
 #include "engine/commands/launch.h"
 #include "engine/commands/workspace.h"
@@ -49,20 +50,36 @@ void Commands::run(const Call& call, Judgement judgement, Follower follower, con
   Result<std::pair<Fd, Fd>> sockets = net::socket_pair();
   if (!sockets)
     return finish(std::move(judgement), sandbox::Outcome::of(sandbox::Outcome::Kind::failed, sockets.error().message));
+  sandbox::WorkspaceSpec workspace = workspace_spec(context, call.caller, judgement.folders);
+  sandbox::Command command = command_of(context, call, judgement);
+  command.tools.merge(tools_.add_to(workspace, context, call, judgement.folders));
   const sandbox::Run::Events events = {
       [&running](bool is_error, std::string_view bytes) { running.take_output(is_error, bytes); },
-      [this, judgement](sandbox::Outcome outcome) { finish(judgement, std::move(outcome)); }};
-  running.run =
-      std::make_shared<sandbox::Run>(loop_, command_of(context, call, judgement), events, std::move(*sockets));
+      [this, judgement](sandbox::Outcome outcome) {
+        tell_of_limits(outcome);
+        finish(judgement, std::move(outcome));
+      }};
+  running.run = std::make_shared<sandbox::Run>(loop_, std::move(command), events, std::move(*sockets));
   running.run->write_input(call.execution->input, nullptr);
   if (!call.execution->streamed) running.run->close_input();
   if (running.follower.started) running.follower.started(key.second, running.run);
 
-  services_.pool.run({judgement.session.id, call.caller.agent, boot_spec(context, judgement.folders.user),
-                      workspace_spec(context, call.caller, judgement.folders), judgement.folders.places.workspace,
-                      make_supervisor(services_, judgement.session, judgement.folders),
-                      share_of_sandboxes(*context.policy, !services_.state.agents.empty())},
-                     running.run);
+  services_.pool.run(
+      {judgement.session.id, call.caller.agent, boot_spec(context, judgement.folders.user), std::move(workspace),
+       judgement.folders.places.workspace, make_supervisor(services_, judgement.session, judgement.folders),
+       share_of_sandboxes(*context.policy, !services_.state.agents.empty())},
+      running.run);
+}
+
+// Once, and not with each command, whose output is an agent's to read.
+void Commands::tell_of_limits(const sandbox::Outcome& outcome) {
+  Strings limits = outcome.confinement ? outcome.confinement->unenforced : Strings();
+  std::erase(limits, "attribution");
+  if (limits.empty() || std::exchange(has_told_of_limits_, true)) return;
+  diagnose(Severity::warning, "cgroup",
+           fmt::format("without a cgroup to use, nothing limits a sandbox's {}; run the daemon from its systemd unit, "
+                       "which delegates one",
+                       join(limits, " or ")));
 }
 
 void Commands::finish(Judgement judgement, std::optional<sandbox::Outcome> outcome) {

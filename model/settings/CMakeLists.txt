@@ -1,2 +1,2 @@
 # The settings that a policy gives to other layers.
-interlock_library(USES base/crypto base/url)
+interlock_library(USES base/crypto base/os base/url)

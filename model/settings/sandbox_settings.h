@@ -13,9 +13,9 @@ struct Limits {
   int terminal_seconds = 12 * 3600;  // for one on a terminal, where someone may be working
   int cpu_seconds = 0;               // for each process; 0 for no limit
   int cpu_percent = 0;               // of one core; 0 for no limit
-  int memory_mb = 2048;
-  int processes = 256;
-  int scratch_mb = 1024;
+  int memory_mb = 8192;
+  int processes = 2048;
+  int scratch_mb = 4096;
   int cache_mb = 10240;  // of the home that each workspace keeps between sandboxes; 0 for none
   int output_kb = 1024;  // kept of each of a command's two streams
 

@@ -20,6 +20,7 @@ constexpr size_t kArgvField = 6;
 // Enough for the fullest pipe. A background job that keeps writing cannot hold the result back for longer.
 constexpr int kLastReads = 20;
 constexpr int kKillRounds = 20;
+constexpr size_t kLastWords = 1024;
 
 // Returns the command's end, and leaves ours, which never blocks, in `ours`.
 Descriptor make_pipe(Descriptor& ours, bool we_read) {
@@ -38,11 +39,20 @@ Descriptor make_terminal(Descriptor& ours) {
   return theirs;
 }
 
+// bash does not say which file that is.
+std::optional<std::string> unrunnable_in(std::string_view output) {
+  const size_t end = output.rfind(": cannot execute: required file not found");
+  const size_t start = end == output.npos || end == 0 ? output.npos : output.rfind(": ", end - 1);
+  if (start == output.npos) return {};
+  return std::string(output.substr(start + 2, end - start - 2));
+}
+
 }  // namespace
 
 Job::Job(const Frame& start, std::vector<std::string> environment, Descriptor socket)
     : id_(start.id), socket_(std::move(socket)) {
   const std::vector<std::string> fields = start.fields(kArgvField + 1);
+  cwd_ = fields[0];
   max_processes_ = number_in(fields[1]);
   terminal_ = number_in(fields[3]) > 0;
   environment.push_back("TERM=" + fields[5]);
@@ -86,6 +96,9 @@ bool Job::read_output(Descriptor& source, Message type) {
   std::string bytes = source ? read_some(source.get(), ended) : "";
   if (ended) source = {};
   if (bytes.empty()) return false;
+  // It is among the last words of a command that fails for it.
+  const std::string_view last = std::string_view(bytes).substr(bytes.size() - std::min(bytes.size(), kLastWords));
+  if (std::optional<std::string> program = unrunnable_in(last)) unrunnable_ = std::move(*program);
   // Later output, from background jobs, is read and dropped, so that they neither block nor die of it.
   if (!finished_) outward_.bytes += Frame{type, id_, std::move(bytes)}.bytes();
   return true;
@@ -136,6 +149,11 @@ void Job::kill_all() const {
 void Job::finish(int status, bool leaves_processes) {
   for (int i = 0; i < kLastReads && read_output(output_, Message::out);) ++i;
   for (int i = 0; i < kLastReads && read_output(errors_, Message::err);) ++i;
+  if (status != 0 && !unrunnable_.empty()) {
+    std::string why = explain_interpreter(cwd_, unrunnable_);
+    if (terminal_ && !why.empty()) why.insert(why.size() - 1, "\r");
+    if (!why.empty()) outward_.bytes += Frame{terminal_ ? Message::out : Message::err, id_, std::move(why)}.bytes();
+  }
   const char* limit = status == 0 ? "" : scratch_is_full() ? "scratch" : met_process_limit_ ? "processes" : "";
   outward_.bytes +=
       Frame::of(Message::exit, id_, {std::to_string(status), leaves_processes ? "1" : "0", limit}).bytes();

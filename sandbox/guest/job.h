@@ -38,6 +38,8 @@ class Job {
 
   uint32_t id_;
   pid_t pid_ = -1;
+  std::string cwd_;
+  std::string unrunnable_;  // the last program of which bash has said that it lacks a file
   int max_processes_ = 0;
   bool terminal_ = false;
   bool finished_ = false;

@@ -1,12 +1,16 @@
 #include "sandbox/guest/root.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <unistd.h>
 
 #include "sandbox/guest/channel.h"
+#include "sandbox/guest/places.h"
+#include "sandbox/guest/spawn.h"
 
 namespace interlock::sandbox::guest {
 namespace {
@@ -47,12 +51,53 @@ void build_devices() {
   }
 }
 
+// Makes the image's folders that match `pattern`, beneath `folder`, in the upper layer. Their owner there is the one
+// that counts, and this is far cheaper than changing it afterwards.
+void claim_folders(const std::string& folder, std::string_view pattern) {
+  ::mkdir((kUpperLayer + folder).c_str(), 0755);
+  if (pattern.empty()) return;
+  const std::string first(pattern.substr(0, pattern.find('/')));
+  const std::string_view rest = pattern.substr(std::min(first.size() + 1, pattern.size()));
+  if (first.find('*') == first.npos) {
+    const std::string inner = folder + '/' + first;
+    struct stat status{};
+    if (::lstat((kImagePath + inner).c_str(), &status) == 0 && S_ISDIR(status.st_mode)) claim_folders(inner, rest);
+    return;
+  }
+  DIR* listing = ::opendir((kImagePath + folder).c_str());
+  if (listing == nullptr) return;
+  for (const dirent* entry = ::readdir(listing); entry != nullptr; entry = ::readdir(listing)) {
+    if (entry->d_type == DT_DIR && ::fnmatch(first.c_str(), entry->d_name, FNM_PERIOD) == 0)
+      claim_folders(folder + '/' + entry->d_name, rest);
+  }
+  ::closedir(listing);
+}
+
+// Where pip, npm, gem, cpan and `make install` put things. An ordinary user could not write there otherwise.
+void claim_system_folders() {
+  struct stat status{};
+  if (::stat((std::string(kImagePath) + "/usr").c_str(), &status) != 0 || status.st_uid == 0) return;
+  for (const char* pattern :
+       {"usr/*", "usr/local/*", "usr/local/lib/*/*-packages", "usr/local/lib/R/site-library", "usr/local/share/*",
+        "usr/local/share/man/*", "usr/lib/node_modules", "usr/lib/python3/dist-packages", "usr/lib/pkgconfig",
+        "usr/lib/x86_64-linux-gnu/pkgconfig", "usr/lib/aarch64-linux-gnu/pkgconfig", "usr/share/doc", "usr/share/fonts",
+        "usr/share/man/man*", "usr/share/pkgconfig", "usr/share/bash-completion/completions", "etc/alternatives"}) {
+    claim_folders("", pattern);
+  }
+}
+
+Places& places() {
+  static Places all;
+  return all;
+}
+
 }  // namespace
 
 void build_root(int scratch_mb) {
   mount_on(kScratch, "tmpfs", "tmpfs", "size=" + std::to_string(scratch_mb) + "m");
   make_folders(kUpperLayer);
   make_folders(kScratch + "/work");
+  claim_system_folders();
   mount_on(kRoot, "overlay", "overlay",
            std::string("lowerdir=") + kImagePath + ",upperdir=" + kUpperLayer + ",workdir=" + kScratch + "/work");
   for (const std::string name : {"/proc", "/sys"}) {
@@ -69,24 +114,18 @@ void build_root(int scratch_mb) {
   make_folders(kRoot + "/run");
 }
 
-void mount_slot(int slot, const std::string& path) {
-  make_folders(kRoot + path);
-  mount_on(kRoot + path, kSlotsPath + ("/" + std::to_string(slot)), nullptr);
-}
-
-// A path that ends in a slash makes a folder. What is there already is kept.
-static void provide_file(const std::string& path, const std::string& content) {
-  make_folders(kRoot + path.substr(0, path.rfind('/')));
-  if (path.ends_with('/')) return;
-  const int file = ::open((kRoot + path).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-  if (file < 0) return;
-  if (::write(file, content.data(), content.size()) < 0) fail("write " + path);
-  ::close(file);
-}
+void mount_slot(int slot, const std::string& path) { places().mount(kSlotsPath + ("/" + std::to_string(slot)), path); }
 
 void provision(const Frame& frame) {
   const std::vector<std::string> fields = frame.fields(2);
-  provide_file(fields[0], fields[1]);
+  switch (static_cast<Provision>(frame.id)) {
+    case Provision::file: return places().add_file(fields[0], fields[1], fields[0].starts_with(kOwnFiles));
+    case Provision::link: return places().add_link(fields[0], fields[1]);
+    case Provision::user: return run_commands_as(fields[0], fields[1]);
+    case Provision::home: return places().set_home(fields[0]);
+    case Provision::layer: return places().add_layer(fields[0]);
+  }
+  fail("understand the daemon");
 }
 
 bool scratch_is_full() {

@@ -23,9 +23,15 @@ struct Program {
   int errors = -1;
 };
 
-// The process is root as far as files go, so that it can install things. It cannot change its user, mount, or signal
-// or trace init. If the program cannot be run, it says why and exits with 126 or 127, as a shell would.
+// Until this is called, they are root as far as files go.
+void run_commands_as(const std::string& uid, const std::string& gid);
+
+// The process cannot change its user, mount, make namespaces, or signal or trace init. If the program cannot be run, it
+// says why and exits with 126 or 127, as a shell would.
 pid_t spawn(const Program& program);
+
+// A line that names the interpreter which the program at `path` lacks, or nothing.
+std::string explain_interpreter(const std::string& cwd, const std::string& path);
 
 // Every process but init, with the id of the command that started it, or 0 if it has hidden that.
 std::map<pid_t, uint32_t> list_processes();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 namespace interlock::sandbox {
@@ -10,12 +11,16 @@ using Variables = std::map<std::string, std::string>;
 // What commands find in place when they start.
 struct Environment {
   Variables variables;
-  std::map<std::string, std::string> files;  // by path. One that the image has is kept
+  std::map<std::string, std::string> files;  // by path. One that is there is kept, unless it is in /etc/interlock
+  std::map<std::string, std::string> links;  // from path to target
+  std::set<std::string> layers;              // folders of read-only mounts that can be written, in scratch space
 
   // Keeps what is here already.
   void merge(Environment more) {
     variables.merge(more.variables);
     files.merge(more.files);
+    links.merge(more.links);
+    layers.merge(more.layers);
   }
   bool operator==(const Environment&) const = default;
 };

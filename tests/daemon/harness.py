@@ -1,5 +1,6 @@
 """Drives the built programs from outside, as their users do."""
 
+import atexit
 import contextlib
 import ctypes
 import hashlib
@@ -8,8 +9,10 @@ import itertools
 import json
 import os
 import re
+import shutil
 import socket
 import subprocess
+import tempfile
 import threading
 import time
 from pathlib import Path
@@ -19,6 +22,23 @@ BINARY = Path(os.environ.get("INTERLOCK_BIN", ROOT / "build/bin/interlock")).res
 NODE_MODULES = ROOT / "build/tools/node/node_modules"
 PATIENCE = 40
 NO_POOL = "\n[sandbox]\npool = 0\n"
+
+
+def leave_the_developers_tools():
+    """Otherwise each daemon would find, scan and mount them, and tests would depend on what is installed."""
+    cache = Path.home() / ".cache"
+    cache.mkdir(exist_ok=True)
+    home = tempfile.mkdtemp(prefix="interlock-test-home-", dir=cache)
+    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    own = re.compile(r"(PYENV|NVM|RUSTUP|CARGO|CONDA|MAMBA|SDKMAN|MISE|ASDF|XDG|UV)_.*|VIRTUAL_ENV|JAVA_HOME")
+    for name in filter(own.fullmatch, list(os.environ)):
+        del os.environ[name]
+    system = [entry for entry in os.environ["PATH"].split(":") if entry.startswith(("/usr/", "/bin", "/sbin"))]
+    os.environ.setdefault("GOCACHE", str(cache / "go-build"))
+    os.environ.update(HOME=home, PATH=":".join(system))
+
+
+leave_the_developers_tools()
 
 
 class RpcError(Exception):

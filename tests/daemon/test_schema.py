@@ -137,7 +137,15 @@ def test_real_answers_of_every_shape_validate(serve, site):
         daemon.exec(line)
     daemon.exec("sleep 300", timeout_ms=50)
     daemon.check("read_file", {"path": ".env"})
-    streamed = client.start("exec", session="s1", call_id="c2", command="cat; bash get.sh", stream=True)
+    streamed = client.start(
+        "exec",
+        session="s1",
+        call_id="c2",
+        command="cat; bash get.sh",
+        stream=True,
+        publish=[],
+        environment={"PATH": "/bin"},
+    )
     while "notice started" not in seen:
         client.read()
     client.call("input", session="s1", call_id="c2", data="aGk=", end=True)

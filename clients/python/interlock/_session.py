@@ -158,6 +158,8 @@ class Session:
         cwd: str | os.PathLike[str] | None,
         timeout: float | None,
         call_id: str | None,
+        publish: Sequence[int] = (),
+        environment: Mapping[str, str] | None = None,
     ) -> Steps[Outcome]:
         params: Json = {"command": command} if isinstance(command, str) else {"argv": list(command)}
         params |= {
@@ -167,6 +169,10 @@ class Session:
             "cwd": None if cwd is None else os.path.join(self.workspace or "/workspace", cwd),
             "timeout_ms": None if timeout is None or timeout == math.inf else math.ceil(timeout * 1000),
         }
+        if publish:
+            params["publish"] = list(publish)
+        if environment is not None:
+            params["environment"] = dict(environment)
         return Outcome.read((yield from self._settle("exec", params)))
 
     def shell(self, command: str) -> Steps[Outcome]:

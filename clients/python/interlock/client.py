@@ -111,9 +111,11 @@ class Client(BaseClient):
         cwd: Folder | None = None,
         timeout: float | None = None,
         call_id: str | None = None,
+        publish: Sequence[int] = (),
+        environment: Mapping[str, str] | None = None,
     ) -> Outcome:
         """Runs a shell line, or a program with its arguments, in the sandbox, waiting for a person if need be."""
-        return run(self._session.exec(command, stdin, cwd, timeout, call_id))
+        return run(self._session.exec(command, stdin, cwd, timeout, call_id, publish, environment))
 
     def prompt(self, text: str) -> None:
         """Passes on the user's own words, which vouch for the destinations in them."""
@@ -164,8 +166,10 @@ class AsyncClient(BaseClient):
         cwd: Folder | None = None,
         timeout: float | None = None,
         call_id: str | None = None,
+        publish: Sequence[int] = (),
+        environment: Mapping[str, str] | None = None,
     ) -> Outcome:
-        return await arun(self._session.exec(command, stdin, cwd, timeout, call_id))
+        return await arun(self._session.exec(command, stdin, cwd, timeout, call_id, publish, environment))
 
     async def prompt(self, text: str) -> None:
         await arun(self._session.prompt(text))

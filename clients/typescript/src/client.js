@@ -66,7 +66,7 @@ export class Client {
   }
 
   /** @type {Api.Client["exec"]} */
-  async exec(command, { callId = newCallId(), stdin, cwd, timeoutMs = Infinity, signal } = {}) {
+  async exec(command, { callId = newCallId(), stdin, cwd, timeoutMs = Infinity, publish, environment, signal } = {}) {
     const call = {
       ...(typeof command === "string" ? { command } : { argv: [...command] }),
       call_id: callId,
@@ -74,6 +74,8 @@ export class Client {
       workspace: this.#workspace,
       cwd: cwd && path.resolve(this.#workspace ?? "/workspace", cwd),
       timeout_ms: timeoutMs === Infinity ? undefined : Math.ceil(timeoutMs) || 0,
+      publish,
+      environment,
     };
     return readOutcome(await this.#settle("exec", call, signal));
   }

@@ -1,0 +1,47 @@
+// The homes that outlast a sandbox: one for each agent, user and workspace, in Interlock's own home. They are for
+// caches, so any of them may be thrown away. For the loop's thread.
+#pragma once
+
+#include "engine/call/folders.h"
+#include "engine/journal/journal.h"
+#include "engine/journal/workers.h"
+#include "sandbox/workspace/workspace.h"
+
+namespace interlock::engine {
+
+class LastingHomes {
+ public:
+  LastingHomes(net::Loop& loop, Journal& journal, const std::string& interlock_home);
+  ~LastingHomes() { is_closing_ = true; }
+
+  // Makes it if need be, and adds it to `workspace`. Returns its folder, which is empty if this command gets none.
+  Result<std::string> add_to(sandbox::WorkspaceSpec& workspace, const Context& context, const Caller& caller,
+                             const Folders& folders);
+
+  // A sandbox that has it is replaced at its next command.
+  void discard(const std::string& folder);
+  // All of an agent's. `done` hears once their files are gone.
+  void discard_all(const AgentId& agent, const Reply<void>& done);
+  // Deletes what an erasure, a crash or a stop has left. It is cheap if there is nothing.
+  void tidy();
+
+ private:
+  Result<void> set_aside(const std::string& folder);
+  void sweep(const Reply<void>& done);
+  void expire();
+
+  Journal& journal_;
+  std::string top_;
+  net::Timer expiry_;
+  std::vector<Reply<void>> in_sweep_;
+  std::vector<Reply<void>> awaiting_sweep_;
+  bool has_failed_ = false;  // the last sweep. `tidy` then waits an hour
+  std::atomic<bool> is_closing_ = false;
+  Workers workers_;  // last, so that its threads end first
+};
+
+// If a person asked for it, the home of the erased session's workspace goes too. For the journal's thread, once the
+// record is durable.
+Result<void> discard_erased_home(Store& store, const record::Erase& erase);
+
+}  // namespace interlock::engine
