@@ -23,6 +23,7 @@ find_package(tomlplusplus REQUIRED)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl)
+pkg_check_modules(git2 REQUIRED IMPORTED_TARGET libgit2>=1.5)
 pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq)
 
 set(top_folders base model net rules audit approvals sandbox engine review adapters console setup api cli fleet programs)

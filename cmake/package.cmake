@@ -17,7 +17,7 @@ add_dependencies(programs manual)
 # The programs find each other beside their own real path, so all live in one folder, and bin/ has a link.
 set(private ${CMAKE_INSTALL_LIBEXECDIR}/interlock)
 install(TARGETS interlock interlock-cli interlockd interlock-mcp interlock-warden interlock-init DESTINATION ${private})
-install(TARGETS interlock-fleet DESTINATION ${private})
+install(TARGETS interlock-fleet interlock-history DESTINATION ${private})
 install(PROGRAMS packaging/interlock-service DESTINATION ${private})
 install(FILES ${generated}/interlock.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${generated}/interlock DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

@@ -1,5 +1,7 @@
 #include "engine/call/folders.h"
 
+#include <sys/stat.h>
+
 #include "base/os/process.h"
 
 namespace interlock::engine {
@@ -25,6 +27,16 @@ std::string_view unfit(const std::string& folder, const Context& context, const 
          "[sandbox]";
 }
 
+// Git needs the whole of a repository, so that is the workspace of a session that starts in one and names none. A
+// repository that is someone else's, or that holds the home, is no project of the caller's.
+std::string project_around(const std::string& folder, const Context& context, const User& user) {
+  for (std::string top = folder; unfit(top, context, user.home).empty() && top != "/"; top = parent_path(top)) {
+    struct stat status{};
+    if (::lstat(join_path(top, ".git").c_str(), &status) == 0) return status.st_uid == user.uid ? top : folder;
+  }
+  return folder;
+}
+
 Result<void> pin(const Context& context, const Call& call, Session& session) {
   TRY_SET(const User user, account_of(call.caller, call.caller.connected_user()));
   const ActingAs caller(user);
@@ -46,7 +58,7 @@ Result<void> pin(const Context& context, const Call& call, Session& session) {
   // A call that is only checked goes on without a workspace, so that everything it touches is outside one.
   if (!why.empty() && call.execution) return invalid("{} cannot be a workspace: {}", folder, why);
   if (call.execution && !is_folder(folder)) return invalid("{} is no folder that this user can reach", folder);
-  if (why.empty()) session.workspace = folder;
+  if (why.empty()) session.workspace = call.workspace.empty() ? project_around(folder, context, user) : folder;
   return {};
 }
 

@@ -5,6 +5,8 @@
 
 namespace interlock::rules {
 
+constexpr std::string_view kAgentSettingsRule = "default:hook-settings";
+
 FileRules::FileRules(std::shared_ptr<const Policy> policy, const std::string& agent, Places places)
     : policy_(std::move(policy)), facts_{std::move(places)} {
   for (const Rule* rule : policy_->rules.applicable({agent, std::string(kShellTool), Json::object(), true})) {
@@ -33,9 +35,10 @@ FileRules::Answer FileRules::about(const std::string& path) const {
   }
   for (const Rule* rule : on_writes_) {
     if (!is_in(rule->writes)) continue;
-    answer.read_only = answer.read_only || forbids(*rule);
+    if (forbids(*rule)) (rule->id == kAgentSettingsRule ? answer.is_agent_setting : answer.read_only) = true;
     answer.runs_later = answer.runs_later || rule->scores.impact >= policy_->ask_at;
   }
+  answer.is_agent_setting = answer.is_agent_setting && !answer.read_only;
   return answer;
 }
 

@@ -15,6 +15,7 @@ class FileRules {
     bool hidden = false;
     bool read_only = false;
     bool runs_later = false;
+    bool is_agent_setting = false;  // in place of `read_only`, since a repository may track it
   };
 
   FileRules(std::shared_ptr<const Policy> policy, const std::string& agent, Places places);

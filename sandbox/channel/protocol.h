@@ -52,6 +52,7 @@ enum class Message : uint8_t {
   unwatch,       // path in the workspace
   unwatch_name,  // the same, for only the name
   take_in,       // data, untrusted: the running commands have taken these in some other way
+  echo,          // paths in the workspace...: someone outside has changed them
   noted,         // answers `opened`
 
   network,  // either way; see network.h
@@ -59,7 +60,8 @@ enum class Message : uint8_t {
   // From init, on the channel.
   ready,
   failed,   // message
-  opened,   // path, data, untrusted. Nothing leaves the sandbox until it is `noted`
+  opened,   // path, data, untrusted, whether it has been told before. Nothing leaves the sandbox until it is `noted`
+  processes,  // pid, command id...: those that are there when one command starts beside another
   settled,  // id: the last process that the command left behind has ended
 
   // From init, on a command's socket. The other way, that carries the command's input as it is.

@@ -14,6 +14,7 @@
 #include <csignal>
 #include <cstddef>
 
+#include "sandbox/channel/file_change.h"
 #include "sandbox/channel/inbox.h"
 #include "sandbox/guest/channel.h"
 #include "sandbox/guest/job.h"
@@ -50,6 +51,21 @@ void quiet_link_attributes() {
                                         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
   const sock_fprog program{filter.size(), filter.data()};
   ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
+}
+
+// Makes gVisor tell whatever watches these that they were modified. No file's time changes.
+void echo(const std::vector<std::string>& paths) {
+  const std::array<timespec, 2> times = {{{0, UTIME_OMIT}, {kEchoSeconds, 0}}};
+  for (const std::string& path : paths) ::utimensat(AT_FDCWD, (kSlotsPath + ("/0/" + path)).c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
+}
+
+void tell_processes(pid_t newest, uint32_t its_command) {
+  constexpr size_t kMostFields = 8000;  // for a frame
+  std::vector<std::string> fields = {std::to_string(newest), std::to_string(its_command)};
+  for (const auto& [pid, command] : list_processes()) {
+    if (fields.size() < kMostFields) fields.insert(fields.end(), {std::to_string(pid), std::to_string(command)});
+  }
+  send(Frame::of(Message::processes, 0, fields));
 }
 
 class Init {
@@ -114,6 +130,7 @@ class Init {
       case Message::unwatch: return watcher_.unwatch(fields[0]);
       case Message::unwatch_name: return watcher_.unwatch_name(fields[0]);
       case Message::take_in: return take_in({number_in(fields[0]), number_in(fields[1])});
+      case Message::echo: return echo(frame.fields(0));
       case Message::noted: return watcher_.noted();
       case Message::network: return relays_.handle(frame, [this] { return take_socket(); });
       default: fail("understand the daemon");
@@ -128,9 +145,11 @@ class Init {
     watcher_.begin_command();
     jobs_.try_emplace(frame.id, frame, environment_, take_socket());
     alive_.insert(frame.id);
+    watcher_.set_repeats(alive_.size() > 1);
+    if (alive_.size() > 1) tell_processes(jobs_.at(frame.id).pid(), frame.id);
   }
 
-  // Which process opened a file is not known, so it counts for all.
+  // For scratch files, which process opened a file is not known, so it counts for all.
   void take_in(Labels labels) {
     for (const uint32_t id : alive_) jobs_.at(id).labels.add(labels);
   }
@@ -165,6 +184,7 @@ class Init {
       if (!has_ended) send(Frame::of(Message::settled, id));
       if (!lingers) alive_.erase(id);
     }
+    watcher_.set_repeats(alive_.size() > 1);
   }
 
   Descriptor children_ = take_signals();

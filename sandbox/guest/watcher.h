@@ -26,8 +26,10 @@ class Watcher {
   // Labels the scratch files that a command has changed, so that a copy made through /tmp stays what it was.
   void watch_scratch(const Scratch::Changes& changes, Labels labels);
 
-  // OpenFilter that were reported for earlier commands count for a new one too, if it makes them again.
+  // Opens that were reported for earlier commands count for a new one too, if it makes them again.
   void begin_command();
+  // While several commands run, the daemon needs to hear of each open, to tell whose it was.
+  void set_repeats(bool wanted) { repeats_ = wanted; }
   // Reports the opens so far. Returns the labels that the running commands have taken.
   Labels check();
   void noted() { --unanswered_; }
@@ -55,6 +57,8 @@ class Watcher {
   Labels unwatched_;                    // of files that could not be, and so count as opened by every command
   OpenFilter opens_;
   std::deque<Frame> untold_;
+  bool repeats_ = false;
+  std::set<std::string> repeated_;  // among those
   size_t unanswered_ = 0;
 };
 

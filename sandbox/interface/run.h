@@ -23,7 +23,7 @@ struct Command {
   std::vector<uint16_t> published;  // ports that the host's loopback leads to while it lives
   Environment tools;                // the user's toolchains and mirrors
 
-  // What its line was seen to do, with paths within the workspace.
+  // What its line was seen to do, with paths within the workspace, or absolute.
   std::string overwrites;  // a file that it empties before it does anything else
   Strings announced;       // what it writes
   bool sets_up_git = false;
@@ -36,7 +36,7 @@ struct Outcome {
   bool started = false;  // if not, nothing ran
   int exit_code = 0;     // as a shell would give it
   int signal = 0;
-  std::string limit;  // that it met: "time", "memory", "cpu", "processes" or "scratch"
+  std::string limit;  // that it met: "time", "memory", "cpu", "processes", "scratch" or "cache"
   std::string message;
   std::optional<Confinement> confinement;
   std::vector<Planted> planted;

@@ -6,6 +6,8 @@
 #include "base/os/files.h"
 #include "model/settings/sandbox_settings.h"
 #include "net/loop/loop.h"
+#include "sandbox/channel/cover.h"
+#include "sandbox/channel/file_change.h"
 
 namespace interlock::sandbox {
 
@@ -17,12 +19,6 @@ struct BootSpec {
   std::string home;  // Interlock's
 
   bool operator==(const BootSpec&) const = default;
-};
-
-// Something that commands may not see, or may not change.
-struct Cover {
-  std::string path;  // within the workspace, or absolute if it is in one of the other folders
-  bool hidden = false;
 };
 
 // Where commands see an agent's own storage.
@@ -49,20 +45,50 @@ struct Confinement {
   Strings unenforced;  // limits that cannot be enforced here
 };
 
+// One of the host's folders, as a sandbox gets it.
+struct Attachment {
+  std::string path;
+  bool is_writable = false;
+  int cap_mb = 0;  // 0 for none
+};
+
+// What the host sees a guest do. A runner that cannot tell its changes lists kAttribution as not enforced.
+class Activity {
+ public:
+  // Before it is made.
+  virtual void changing(const FileChange& change) = 0;
+  // These two come only once processes are traced, and are hints: a process names a file as it likes.
+  virtual void forked(pid_t parent, pid_t child) = 0;
+  virtual void opening(pid_t process, std::string_view name, bool for_writing) = 0;
+  virtual void trace_lost() = 0;
+
+ protected:
+  ~Activity() = default;
+};
+
 // One booted guest, whose PID 1 is interlock-init. Dropping it ends all that runs in it. One that is slow to answer
 // is ended too.
 class Machine {
  public:
   virtual ~Machine() = default;
 
-  // Makes host folders appear as the slots 0, 1 and so on. Only the first, the workspace, can be written. They are
-  // opened with the user's own rights, and through no link. If there is a `storage`, it takes the place of the first.
-  // Gives the name and address from the user's git configuration, as lines of it.
-  virtual void attach(Strings folders, const std::shared_ptr<const Storage>& storage, Reply<std::string> done) = 0;
-  virtual void cover(const std::vector<Cover>& covers, Reply<void> done) = 0;
-  // The workspace's files that the guest may have written through a memory map, of which the host says nothing until it
-  // lets go of them.
+  // Makes host folders appear as the slots 0, 1 and so on. They are opened with the user's own rights, and through no
+  // link. If there is a `storage`, it takes the place of the first.
+  virtual void attach(std::vector<Attachment> folders, const std::shared_ptr<const Storage>& storage, Reply<void> done) = 0;
+  virtual void cover(const Cover& cover, Reply<void> done) = 0;
+  // The files, each as SLOT/PATH, that the guest may have written through a memory map, of which the host says nothing
+  // until it lets go of them.
   virtual void list_mappable(Reply<Strings> done) = 0;
+
+  // `activity` must outlive this, and has heard everything when `ended` is called.
+  virtual void follow(Activity& activity) = 0;
+  // Tells it, now, all that has happened so far.
+  virtual void drain() = 0;
+  // Has the changes so far settled as soon as they can be.
+  virtual void settle() = 0;
+  // This slows the guest's opens a little. Call it at most once.
+  virtual void trace_processes(Reply<void> done) = 0;
+
   // While frozen it uses no CPU.
   virtual void set_frozen(bool frozen) = 0;
   // `ended` follows.

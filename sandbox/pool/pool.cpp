@@ -11,7 +11,7 @@ using Kind = Outcome::Kind;
 
 // Booting takes a core for a moment, so it is put off until the command that emptied the pool has had its start.
 constexpr Millis kRefillDelay = 250;
-// Still followed after their last sandbox has gone, so that the next session needs no scan.
+// Still followed after their last sandbox has gone, so that the next session needs no scan. Of each kind.
 constexpr size_t kSpareWorkspaces = 8;
 // For each place in the usual pool.
 constexpr size_t kPrewarmedKinds = 4;
@@ -28,7 +28,14 @@ void evict_one(const std::list<std::shared_ptr<Sandbox>>& sandboxes) {
 
 bool serves(const Workspace& workspace, const WorkspaceSpec& wanted) {
   const WorkspaceSpec& own = workspace.spec();
-  return own.folder == wanted.folder && own.user == wanted.user && own.rules == wanted.rules && workspace.is_in_place();
+  return own.folder == wanted.folder && own.user == wanted.user && own.rules == wanted.rules && own.kind == wanted.kind && own.mount_point == wanted.mount_point && workspace.is_in_place();
+}
+
+bool has_all(const Sandbox::Tenant& tenant, const std::vector<WorkspaceSpec>& wanted) {
+  const auto has = [&](const WorkspaceSpec& spec) {
+    return std::ranges::any_of(tenant.extra_folders, [&](const auto& own) { return serves(*own, spec); });
+  };
+  return std::ranges::all_of(tenant.extra_folders, &Workspace::is_in_place) && std::ranges::all_of(wanted, has);
 }
 
 }  // namespace
@@ -85,13 +92,13 @@ Result<std::shared_ptr<Workspace>> Pool::workspace_for(const WorkspaceSpec& spec
                                                        std::shared_ptr<Supervisor> supervisor) {
   for (const std::shared_ptr<Workspace>& known : open_workspaces()) {
     if (!serves(*known, spec)) continue;
-    if (!known->catch_up() || known->is_blind()) break;
+    if (!known->catch_up() || !known->blindness().empty()) break;
     if (workspaces_.remove(known) > 0) workspaces_.push_front(known);
     return known;
   }
-  size_t spare = 0;
-  workspaces_.remove_if([&](const auto& one) { return one.use_count() == 1 && ++spare > kSpareWorkspaces; });
-  TRY_SET(std::shared_ptr<Workspace> opened, Workspace::open(loop_, spec, std::move(supervisor)));
+  std::map<WorkspaceSpec::Kind, size_t> spare;
+  workspaces_.remove_if([&](const auto& one) { return one.use_count() == 1 && ++spare[one->spec().kind] > kSpareWorkspaces; });
+  TRY_SET(std::shared_ptr<Workspace> opened, Workspace::open(loop_, spec, registry_, std::move(supervisor)));
   spec.storage ? in_storage_.push_front(opened) : workspaces_.push_front(opened);
   return opened;
 }
@@ -102,7 +109,7 @@ Result<bool> Pool::place(const Waiting& waiting) {
     Sandbox& sandbox = *own->second;
     // A sandbox keeps the limits and watches that it started with, so it may have to make way for a new one.
     if (sandbox.spec() == request.boot && serves(*sandbox.tenant()->workspace, request.workspace) &&
-        std::ranges::all_of(sandbox.tenant()->extra_folders, &Workspace::is_in_place)) {
+        has_all(*sandbox.tenant(), request.workspace.extra_folders)) {
       sandbox.run(waiting.run);
       return true;
     }
@@ -113,6 +120,7 @@ Result<bool> Pool::place(const Waiting& waiting) {
   const auto pooled = std::ranges::find_if(
       sandboxes_, [&](const auto& sandbox) { return is_pooled(*sandbox) && sandbox->spec() == request.boot; });
   if (pooled == sandboxes_.end() && !make_room()) return false;
+  if (!registry_) registry_ = std::make_shared<Registry>(loop_, request.boot.home);
   TRY_SET(std::shared_ptr<Workspace> workspace, workspace_for(request.workspace, request.supervisor));
   std::vector<std::shared_ptr<Workspace>> extra_folders;
   for (const WorkspaceSpec& spec : request.workspace.extra_folders) {

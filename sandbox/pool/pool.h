@@ -67,6 +67,7 @@ class Pool {
 
   net::Loop& loop_;
   Runner runner_;
+  std::shared_ptr<Registry> registry_;
   BootSpec usual_;
   std::list<BootSpec> prewarmed_;  // the latest first
   net::Timer filler_;

@@ -4,6 +4,7 @@
 
 #include "base/os/user.h"
 #include "net/unix/unix_socket.h"
+#include "sandbox/channel/provision.h"
 #include "sandbox/pool/provision.h"
 
 namespace interlock::sandbox {
@@ -19,6 +20,20 @@ constexpr int kMaxUnreadAnswers = 16384;
 constexpr size_t kMaxUnread = 64 << 20;
 
 int level_in(const std::string& field) { return std::clamp(number_in(field), 0, 100); }
+
+void add_findings(Outcome& outcome, Tracker::Findings findings, const Limits& limits) {
+  outcome.planted = std::move(findings.planted);
+  Strings notes;
+  if (!outcome.message.empty()) notes.push_back(outcome.message);
+  if (!findings.locked.empty())
+    notes.push_back("a program outside the sandbox has a lock on these, so they could only be read: " + printable(join(findings.locked, ", ")));
+  if (findings.filled_home) {
+    notes.push_back(fmt::format("the sandbox's home is full at {} MB; `cache_mb` under [limits] sets that", limits.cache_mb));
+    if (outcome.limit.empty()) outcome.limit = "cache";
+  }
+  for (const std::string& why : findings.assumptions) notes.push_back("the session's labels assume the worst, since " + why);
+  outcome.message = join(notes, ". ");
+}
 
 }  // namespace
 
@@ -69,7 +84,7 @@ void Sandbox::receive(std::string_view bytes) {
 }
 
 bool Sandbox::handle(const Frame& frame) {
-  const Strings fields = frame.fields(3);
+  const Strings fields = frame.fields(4);
   if (frame.type == Message::failed) {
     fail(printable(shorten(fields[0], 300)));
   } else if (frame.type == Message::ready && !std::exchange(ready_, true)) {
@@ -77,12 +92,14 @@ bool Sandbox::handle(const Frame& frame) {
     tenant_ ? attach() : rest();
   } else if (frame.type == Message::opened && provisioned_ && ++unanswered_ <= kMaxUnanswered) {
     last_opened_ = {level_in(fields[1]), level_in(fields[2])};
-    tracker_->opened(shorten(fields[0], PATH_MAX), last_opened_, [self = shared_from_this()] {
+    tracker_->opened(shorten(fields[0], PATH_MAX), last_opened_, fields[3] == "1", [self = shared_from_this()] {
       --self->unanswered_;
       self->answer(Frame::of(Message::noted, 0));
     });
   } else if (frame.type == Message::network && provisioned_ && proxy_->knows_secrets()) {
     return proxy_->handle(frame);
+  } else if (frame.type == Message::processes && provisioned_) {
+    for (size_t at = 0; at + 1 < fields.size(); at += 2) tracker_->belongs(number_in(fields[at]), number_in(fields[at + 1]));
   } else if (frame.type == Message::settled && provisioned_) {
     // This can overtake the command's exit, which comes by another socket.
     if (lingering_.contains(frame.id)) {
@@ -96,16 +113,22 @@ bool Sandbox::handle(const Frame& frame) {
   return true;
 }
 
+std::vector<std::shared_ptr<Workspace>> Sandbox::folders() const {
+  std::vector<std::shared_ptr<Workspace>> all = tenant_->extra_folders;
+  all.insert(all.begin(), tenant_->workspace);
+  return all;
+}
+
 void Sandbox::assign(Tenant tenant) {
   tenant_ = std::move(tenant);
-  tracker_ = std::make_shared<Tracker>(loop_, tenant_->workspace, tenant_->extra_folders, tenant_->supervisor);
+  tracker_ = std::make_shared<Tracker>(loop_, folders(), tenant_->supervisor);
   const WorkspaceSpec& workspace = tenant_->workspace->spec();
   proxy_.emplace(
       loop_, tenant_->supervisor, Proxy::Tenant{spec_.user, workspace.storage ? "" : workspace.folder},
       Proxy::Links{[this](net::Task task) { tracker_->when_current(std::move(task)); },
                    [this](Labels labels) { tracker_->take_in(labels); },
                    [this](const Frame& frame, Fd socket) { answer(frame, std::move(socket)); },
-                   [](const auto&, const auto&, const auto& done) { done(false); }, [](const auto&, const auto&) {}});
+                   [this](const auto& older, const auto& newer, const auto& done) { tracker_->is_ancestor(older, newer, done); }, [this](const auto& url, const auto& commits) { tracker_->history().note_advertised(url, commits); }});
   following_secrets_ =
       tenant_->supervisor->follow_secrets([this](Result<AgentSecrets> secrets) { take_secrets(std::move(secrets)); });
   wake();
@@ -120,10 +143,13 @@ void Sandbox::take_secrets(Result<AgentSecrets> secrets) {
 }
 
 void Sandbox::attach() {
-  Strings folders = {tenant_->workspace->spec().folder};
-  for (const std::shared_ptr<Workspace>& extra : tenant_->extra_folders) folders.push_back(extra->spec().folder);
-  const std::shared_ptr<const Storage>& storage = tenant_->workspace->spec().storage;
-  machine_->attach(folders, storage, [self = shared_from_this()](const Result<std::string>& attached) {
+  std::vector<Attachment> attachments;
+  for (const std::shared_ptr<Workspace>& folder : folders()) {
+    using enum WorkspaceSpec::Kind;
+    const WorkspaceSpec& spec = folder->spec();
+    attachments.push_back({spec.folder, spec.kind != read_only, spec.kind == cache ? spec_.limits.cache_mb : 0});
+  }
+  machine_->attach(attachments, tenant_->workspace->spec().storage, [self = shared_from_this()](const Result<void>& attached) {
     // If that failed, the machine has ended and has said why.
     if (!attached || self->is_ending()) return;
     self->proxy_->prepare([self] {
@@ -140,9 +166,16 @@ void Sandbox::provision() {
   }
   for (const Frame& frame : boot_frames(User::last_found(spec_.user), spec_.settings, mounts)) send(frame);
   provisioned_ = true;
-  tracker_->connect(
-      {machine_.get(), [this](const Frame& frame) { send(frame); }, [this](const std::string& why) { fail(why); }});
+  tracker_->connect(*machine_, {[this](const Frame& frame) { send(frame); }, [this](const GitView& view) { show_git(view); },
+                                [this](const std::string& why) { fail(why); }});
   start_waiting();
+}
+
+void Sandbox::show_git(const GitView& view) {
+  if (view == git_view_) return;
+  git_view_ = view;
+  for (const auto& [path, content] : git_view_files(view, proxy_->environment().files[kUserAttributes]))
+    send(provision_frame(Provision::file, {path, content}));
 }
 
 // Commands that are running keep their variables, and a placeholder outlasts a change of its secret's value.
@@ -164,7 +197,7 @@ void Sandbox::run(std::shared_ptr<Run> run) {
 
 void Sandbox::start_waiting() {
   if (!proxy_->knows_secrets()) return;
-  tracker_->when_all_labelled([self = shared_from_this(), this] {
+  tracker_->prepare(waiting_.size(), [self = shared_from_this(), this] {
     if (is_ending()) return;
     for (const std::shared_ptr<Run>& run : std::exchange(waiting_, {})) {
       if (!run->is_done()) start(run);
@@ -203,13 +236,13 @@ void Sandbox::exited(uint32_t id, Outcome outcome, bool leaves_processes) {
   if (leaves_processes) lingering_.insert(id);
   tracker_->finish(
       id, leaves_processes,
-      [self = shared_from_this(), this, id, outcome, leaves_processes](std::vector<Planted> planted) mutable {
+      [self = shared_from_this(), this, id, outcome, leaves_processes](Tracker::Findings findings) mutable {
         if (!leaves_processes) {
           proxy_->end(id);
           lingering_.erase(id);
           settling_.erase(id);
         }
-        outcome.planted = std::move(planted);
+        add_findings(outcome, std::move(findings), spec_.limits);
         if (const auto run = runs_.extract(id)) run.mapped()->finish(std::move(outcome));
         rest();
       });
@@ -240,7 +273,7 @@ void Sandbox::end(Outcome outcome) {
   if (proxy_) proxy_->close();
   following_secrets_.reset();
   // init may have had more to tell.
-  if (unanswered_ >= kMaxUnanswered) tracker_->opened("", last_opened_, nullptr);
+  if (unanswered_ >= kMaxUnanswered) tracker_->opened("", last_opened_, false, nullptr);
   if (tracker_) tracker_->disconnect();
   if (machine_) machine_->stop();
 }
@@ -251,6 +284,7 @@ void Sandbox::machine_ended(const Ending& ending) {
   confinement_ = machine_->confinement();
   machine_.reset();
   fail("");
+  if (tracker_) tracker_->machine_ended();
   Outcome outcome = *ending_;
   if (ending.out_of_memory && outcome.kind == Kind::failed) {
     outcome = Outcome::of(Kind::out_of_memory,

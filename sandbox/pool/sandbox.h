@@ -48,7 +48,9 @@ class Sandbox final : public std::enable_shared_from_this<Sandbox> {
   void answer(const Frame& frame, Fd descriptor = {});
   void receive(std::string_view bytes);
   bool handle(const Frame& frame);
+  std::vector<std::shared_ptr<Workspace>> folders() const;
   void attach();
+  void show_git(const GitView& view);
   void provision();
   void send_environment(const Command& command);
   void take_secrets(Result<AgentSecrets> secrets);
@@ -74,6 +76,7 @@ class Sandbox final : public std::enable_shared_from_this<Sandbox> {
   std::shared_ptr<Tracker> tracker_;
   std::optional<Proxy> proxy_;
   std::optional<std::pair<Environment, Environment>> environment_;  // as last sent: the proxy's and the tools'
+  GitView git_view_;
   bool ready_ = false;
   bool provisioned_ = false;
   bool frozen_ = false;

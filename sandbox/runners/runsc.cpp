@@ -1,7 +1,10 @@
 #include "sandbox/runners/runsc.h"
 
+#include <fcntl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <deque>
 
@@ -11,6 +14,7 @@
 #include "base/os/user.h"
 #include "net/loop/stream.h"
 #include "net/unix/unix_socket.h"
+#include "sandbox/runners/runsc_trace.h"
 #include "sandbox/storage/image.h"
 #include "sandbox/warden/cgroup.h"
 #include "sandbox/warden/warden.h"
@@ -31,11 +35,12 @@ std::string cgroup_prefix(const std::string& home) { return "interlock-" + to_he
 // The daemon's end of a warden.
 class Warden final : public Machine {
  public:
-  Warden(net::Loop& loop, Child child, Fd control, std::string user_home, Confinement confinement,
+  Warden(net::Loop& loop, Child child, Fd control, Fd changes, Confinement confinement,
          std::function<void(Ending)> ended)
-      : child_(std::move(child)),
+      : loop_(loop),
+        child_(std::move(child)),
         control_(net::Stream::adopt(loop, std::move(control))),
-        user_home_(std::move(user_home)),
+        changes_(loop, std::move(changes)),
         confinement_(std::move(confinement)),
         ended_(std::move(ended)),
         deadline_(loop),
@@ -50,29 +55,60 @@ class Warden final : public Machine {
     child_.release();  // it ends by itself now, and has cleaning up to do that a kill would prevent
   }
 
-  void attach(Strings folders, const std::shared_ptr<const Storage>& storage, Reply<std::string> done) override {
-    if (storage) folders[0] = storage->path;
-    folders.insert(folders.begin(), user_home_);
-    expect([done](const Result<Strings>& lines) { lines ? done(join(*lines, "\n")) : done(Failure(lines.error())); });
-    if (!storage || !storage->mount) return tell(Control::attach, folders);
+  void attach(std::vector<Attachment> folders, const std::shared_ptr<const Storage>& storage, Reply<void> done) override {
+    if (storage) folders[0].path = storage->path;
+    for (size_t slot = 1; slot < folders.size(); ++slot) expect([](const auto&) {});
+    expect_done(done);
+    if (!storage || !storage->mount) return attach_all(folders, {});
     storage->mount([this, alive = std::weak_ptr(alive_), folders, storage](const Result<std::shared_ptr<Fd>>& mounted) {
       if (alive.expired()) return;
-      if (mounted) return tell(Control::attach, folders, std::move(**mounted));
+      if (mounted) return attach_all(folders, std::move(**mounted));
       ending_.error = mounted.error().message;
       stop();
     });
   }
 
-  void cover(const std::vector<Cover>& covers, Reply<void> done) override {
-    Strings fields;
-    for (const Cover& one : covers) fields.insert(fields.end(), {one.path, one.hidden ? "1" : "0"});
-    expect([done](const Result<Strings>& covered) { covered ? done({}) : done(Failure(covered.error())); });
-    tell(Control::cover, fields);
+  void cover(const Cover& cover, Reply<void> done) override {
+    Strings fields = {cover.path, std::to_string(static_cast<int>(cover.kind))};
+    for (const Placeholder& one : cover.placeholders)
+      fields.insert(fields.end(), {one.path, std::to_string(one.mode), std::to_string(one.size), std::to_string(one.time), one.link});
+    expect_done(done);
+    tell(Control::cover, cover.slot, fields);
   }
 
   void list_mappable(Reply<Strings> done) override {
     expect(std::move(done));
     tell(Control::mappable);
+  }
+
+  void follow(Activity& activity) override {
+    activity_ = &activity;
+    await_changes();
+  }
+
+  // The trace comes second, since a file is opened before it is changed.
+  void drain() override {
+    if (activity_ == nullptr) return;
+    std::array<char, 256 << 10> buffer;
+    for (ssize_t size = buffer.size(); size == std::ssize(buffer);) {
+      size = ::recv(changes_.descriptor(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+      changes_ended_ = size == 0;
+      if (size > 0) change_frames_.feed({buffer.data(), static_cast<size_t>(size)});
+    }
+    if (trace_) trace_->drain();
+    while (const auto frame = change_frames_.next()) activity_->changing(FileChange::of(*frame));
+  }
+
+  void settle() override { tell(Control::settle); }
+
+  void trace_processes(Reply<void> done) override {
+    const auto socket = std::make_shared<Fd>(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+    expect([this, alive = std::weak_ptr(alive_), socket](const Result<Strings>& listens) {
+      if (listens && *socket && !alive.expired()) trace_.emplace(loop_, std::move(*socket), *activity_);
+    });
+    tell(Control::trace, 0, {}, Fd(::fcntl(socket->get(), F_DUPFD_CLOEXEC, 0)));
+    expect_done(done);
+    tell(Control::traced);
   }
 
   void set_frozen(bool frozen) override { tell(frozen ? Control::freeze : Control::thaw); }
@@ -89,8 +125,27 @@ class Warden final : public Machine {
   const Confinement& confinement() const override { return confinement_; }
 
  private:
-  void tell(Control type, const Strings& fields = {}, Fd descriptor = {}) {
-    control_->write_with(ControlFrame::of(type, 0, fields).bytes(), std::move(descriptor));
+  void tell(Control type, uint32_t slot = 0, const Strings& fields = {}, Fd descriptor = {}) {
+    control_->write_with(ControlFrame::of(type, slot, fields).bytes(), std::move(descriptor));
+  }
+
+  // The storage's mount goes with the first, so none is sent before that.
+  void attach_all(const std::vector<Attachment>& folders, Fd storage) {
+    for (uint32_t slot = 0; slot < folders.size(); ++slot) {
+      const Attachment& one = folders[slot];
+      tell(Control::attach, slot, {one.path, one.is_writable ? "1" : "0", std::to_string(one.cap_mb)}, std::exchange(storage, Fd()));
+    }
+  }
+
+  void await_changes() {
+    changes_.when_readable([this] {
+      drain();
+      if (!changes_ended_) await_changes();
+    });
+  }
+
+  void expect_done(const Reply<void>& done) {
+    expect([done](const Result<Strings>& answer) { answer ? done({}) : done(Failure(answer.error())); });
   }
 
   void expect(Reply<Strings> done) {
@@ -111,7 +166,7 @@ class Warden final : public Machine {
   void receive(std::string_view bytes) {
     frames_.feed(bytes);
     while (const std::optional<ControlFrame> frame = frames_.next()) {
-      if (frame->type == Control::unenforced) confinement_.unenforced = frame->fields(0);
+      if (frame->type == Control::unenforced) std::ranges::copy(frame->fields(0), std::back_inserter(confinement_.unenforced));
       if (frame->type == Control::error) ending_.error = to_utf8(frame->fields(1)[0]);
       if (frame->type == Control::out_of_memory) ending_.out_of_memory = true;
       if (frame->type == Control::found) found_.push_back(frame->fields(1)[0]);
@@ -133,6 +188,7 @@ class Warden final : public Machine {
   // Any of these callbacks may drop this object, so they are taken out of it first.
   void finish() {
     control_->close();
+    drain();
     child_.release();
     const Ending ending = ending_;
     const std::deque<Reply<Strings>> waiting = std::move(waiting_);
@@ -140,9 +196,14 @@ class Warden final : public Machine {
     for (const Reply<Strings>& done : waiting) done(unavailable("{}", ending.error));
   }
 
+  net::Loop& loop_;
   Child child_;
   std::shared_ptr<net::Stream> control_;
-  std::string user_home_;
+  net::Watch changes_;
+  BasicFrameReader<FileChange::Kind> change_frames_{kMaxFrameToDaemon};
+  bool changes_ended_ = false;
+  Activity* activity_ = nullptr;
+  std::optional<RunscTrace> trace_;
   Confinement confinement_;
   std::function<void(Ending)> ended_;
   BasicFrameReader<Control> frames_{kMaxFrameToDaemon};
@@ -190,11 +251,12 @@ Result<std::unique_ptr<Machine>> boot(net::Loop& loop, const BootSpec& spec, Fd 
   const User user = User::last_found(spec.user);
   TRY_SET(const warden::Spec arguments, warden_spec(spec, user));
   TRY_SET(auto control, net::socket_pair());
+  TRY_SET(auto changes, net::socket_pair());
   // No variable of the daemon's goes along: some hold credentials.
   TRY_SET(Child child, Child::start({{sibling_program("interlock-warden"), codec::write(arguments).dump()},
                                      {"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
-                                     {control.second.get(), -1, STDERR_FILENO, channel.get()}}));
-  return std::unique_ptr<Machine>(std::make_unique<Warden>(loop, std::move(child), std::move(control.first), user.home,
+                                     {control.second.get(), -1, STDERR_FILENO, channel.get(), changes.second.get()}}));
+  return std::unique_ptr<Machine>(std::make_unique<Warden>(loop, std::move(child), std::move(control.first), std::move(changes.first),
                                                            Confinement{isolation, "runsc/" + spec.settings.platform},
                                                            std::move(ended)));
 }

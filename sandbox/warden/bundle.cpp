@@ -1,9 +1,11 @@
 #include "sandbox/warden/bundle.h"
 
 #include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
 
 #include "base/json/json.h"
-#include "base/os/process.h"
 
 namespace interlock::sandbox::warden {
 namespace {
@@ -73,6 +75,26 @@ Result<void> boot_bundle(const Spec& spec, int channel) {
   if (code == 0) return {};
   const std::string said = read_file(log_path, 1 << 20).value_or("");
   return unavailable("runsc failed with code {} ({}); {}", code, printable(shorten(trim(said), 600)), advice(spec));
+}
+
+Result<Child> start_trace(const Spec& spec, const Fd& socket) {
+  const std::string endpoint = kStage + "/trace";
+  sockaddr_un address{.sun_family = AF_UNIX};
+  endpoint.copy(address.sun_path, endpoint.size());
+  if (::bind(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) != 0 || ::listen(socket.get(), 1) != 0)
+    return system_failure("listen on", endpoint);
+  Strings points = {"sentry/clone", "syscall/openat/enter"};
+#ifdef SYS_open
+  points.insert(points.end(), {"syscall/open/enter", "syscall/creat/enter"});
+#endif
+  const auto point = [](const std::string& name) { return Json().set("name", name).set("context_fields", Strings{"group_id"}); };
+  // A command waits about half a second for a daemon that is behind, and then the report is dropped.
+  const Json sink = Json().set("name", "remote").set("config", Json().set("endpoint", endpoint).set("retries", 60));
+  const Json session = Json().set("name", "Default").set("points", json_array(points, point)).set("sinks", Json::Array{sink});
+  TRY(write_file(endpoint + ".json", session.dump()));
+  return Child::start({{spec.runsc, "--root=" + kStage + "/state", "trace", "create", "--config=" + endpoint + ".json", "sandbox"},
+                       own_environment(),
+                       {-1, -1, -1}});
 }
 
 }  // namespace interlock::sandbox::warden

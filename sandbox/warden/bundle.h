@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/os/process.h"
 #include "sandbox/warden/mounts.h"
 #include "sandbox/warden/warden.h"
 
@@ -10,5 +11,9 @@ inline const std::string kPidFile = kStage + "/pid";
 
 // Writes the OCI bundle's config.json and boots it with runsc, with `channel` as init's descriptor 0.
 Result<void> boot_bundle(const Spec& spec, int channel);
+
+// Has gVisor connect to `socket`, which is not yet bound, and report there each process that starts and each file that
+// one opens. That has begun once the child has ended.
+Result<Child> start_trace(const Spec& spec, const Fd& socket);
 
 }  // namespace interlock::sandbox::warden

@@ -15,28 +15,11 @@
 
 namespace interlock::sandbox::warden {
 
-Strings git_identity(const std::string& user_home) {
-  Strings lines;
-  for (const char* name : {"/.config/git/config", "/.gitconfig"}) {
-    const Fd file(::open((user_home + name).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-    const std::string text = read_all(file.get(), 1 << 20, name).value_or("");
-    bool in_section = false;
-    for (std::string_view line : split(text, '\n')) {
-      line = trim(line);
-      if (line.starts_with('[')) in_section = lower(line) == "[user]";
-      const std::string key = lower(trim(line.substr(0, line.find('='))));
-      if (in_section && (key == "name" || key == "email") && !contains(line, '\0') && line.size() <= PATH_MAX)
-        lines.emplace_back(line);
-    }
-  }
-  return lines;
-}
-
 Result<Strings> mappable_files() {
   TRY_SET(const std::string pid, read_file(kPidFile, 32));
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(fmt::format("/proc/{}/fd", pid).c_str()), ::closedir);
   if (!listing) return system_failure("list", "gVisor's open files");
-  const std::string workspace = fmt::format("{}/0/", kSlotsPath);
+  const std::string slots = fmt::format("{}/", kSlotsPath);
   Strings paths;
   std::array<char, PATH_MAX> target;
   for (const dirent* entry = nullptr; (entry = ::readdir(listing.get())) != nullptr;) {
@@ -49,7 +32,7 @@ Result<Strings> mappable_files() {
     const ssize_t size = ::readlinkat(::dirfd(listing.get()), entry->d_name, target.data(), target.size());
     if (size < 0 && errno != ENOENT) return system_failure("name", "one of gVisor's open files");
     const std::string_view path(target.data(), std::max<ssize_t>(size, 0));
-    if (const size_t at = path.find(workspace); at != path.npos) paths.emplace_back(path.substr(at + workspace.size()));
+    if (const size_t at = path.find(slots); at != path.npos) paths.emplace_back(path.substr(at + slots.size()));
   }
   return paths;
 }

@@ -6,10 +6,7 @@
 
 namespace interlock::sandbox::warden {
 
-// The lines of the user's git configuration that give a name and an address.
-Strings git_identity(const std::string& user_home);
-
-// The workspace's files that gVisor holds open for reading and writing both, as a map that is written through needs.
+// The files, each as SLOT/PATH, that gVisor holds open for reading and writing both, as a map that is written through needs.
 // It keeps them so until long after a command has closed them.
 Result<Strings> mappable_files();
 

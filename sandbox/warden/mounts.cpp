@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <climits>
 
@@ -15,7 +16,9 @@
 namespace interlock::sandbox::warden {
 namespace {
 
-constexpr size_t kMaxSlots = 33;
+constexpr size_t kMaxSlots = 80;
+constexpr int64_t kMaxFilledBytes = 64 << 10;
+constexpr int64_t kPlaceholderBytes = 8 << 20;  // half of the stage
 const std::string kRoot = kBundle + "/root";
 const std::string kImage = kRoot + kImagePath;
 const std::string kEmptyFile = kStage + "/empty-file";
@@ -27,7 +30,8 @@ std::string beneath(const std::string& folder, const std::string& path) {
   return path.substr(std::min(folder.size() + (folder == "/" ? 0 : 1), path.size()));
 }
 
-Result<void> cover_in(const std::string& top, const std::string& path, bool hidden) {
+// `replacement` is what takes its place; empty to keep it, read-only.
+Result<void> cover_in(const std::string& top, const std::string& path, const std::string& replacement) {
   const Fd file = open_without_links(join_path(top, path), O_PATH);
   if (!file && (errno == ENOENT || errno == ELOOP || errno == ENOTDIR || errno == EACCES)) return {};
   if (!file) return system_failure("open", path);
@@ -42,10 +46,37 @@ Result<void> cover_in(const std::string& top, const std::string& path, bool hidd
   }
   const Fd target = open_without_links(join_path(top, path), O_PATH);
   if (!target) return system_failure("open", path);
-  return mount_copy(!hidden                      ? name_of(target)
-                    : is_folder(name_of(target)) ? kEmptyFolder
-                                                 : kEmptyFile,
-                    name_of(target), false);
+  return mount_copy(replacement.empty() ? name_of(target) : replacement, name_of(target), false);
+}
+
+// A small one holds blank lines, which most programs read as they would an empty file.
+Result<void> make_placeholder(const std::string& path, const Placeholder& wanted, int64_t& room) {
+  constexpr int64_t kPageBytes = 4096;
+  TRY(make_folders(parent_path(path)));
+  // A submodule has a mode of its own.
+  if (!S_ISREG(wanted.mode) && !S_ISLNK(wanted.mode)) return make_folder(path);
+  if (S_ISLNK(wanted.mode)) return ::symlink(wanted.link.c_str(), path.c_str()) == 0 ? Result<void>() : system_failure("link", path);
+  const bool is_filled = wanted.size <= kMaxFilledBytes && room >= wanted.size + kPageBytes;
+  room -= is_filled ? wanted.size + kPageBytes : 0;
+  TRY(write_file(path, std::string(is_filled ? wanted.size : 0, '\n')));
+  const std::array<timespec, 2> times = {{{wanted.time, 0}, {wanted.time, 0}}};
+  if (::truncate(path.c_str(), wanted.size) != 0 || ::chmod(path.c_str(), wanted.mode & ACCESSPERMS) != 0 ||
+      ::utimensat(AT_FDCWD, path.c_str(), times.data(), 0) != 0) {
+    return system_failure("make", path);
+  }
+  return {};
+}
+
+Result<std::string> replacement_for(const Cover& cover, bool hides_folder) {
+  static int count = 0;
+  static int64_t room = kPlaceholderBytes;
+  const auto fits = [&](const Placeholder& one) { return one.path.empty() != hides_folder; };
+  if (std::ranges::none_of(cover.placeholders, fits)) return hides_folder ? kEmptyFolder : kEmptyFile;
+  const std::string top = fmt::format("{}/placeholders/{}", kStage, ++count);
+  for (const Placeholder& one : cover.placeholders) {
+    if (fits(one)) TRY(make_placeholder(hides_folder ? top + '/' + one.path : top, one, room));
+  }
+  return top;
 }
 
 // A folder within a mount can be mounted by itself only once the whole is attached.
@@ -100,27 +131,28 @@ Result<void> build_bundle_root(const Sources& sources, const std::string& home) 
   return {};
 }
 
-Result<void> attach(const Strings& folders, const std::string& home, const Fd& storage) {
-  if (folders.size() > kMaxSlots) return invalid("a sandbox takes at most {} `folders`", kMaxSlots - 1);
-  if (storage) TRY(attach_storage(storage, folders.at(0)));
-  for (size_t slot = storage ? 1 : 0; slot < folders.size(); ++slot) {
-    const std::string& path = folders[slot];
-    const Fd folder = open_without_links(path, O_RDONLY | O_DIRECTORY);
-    if (!folder) return system_failure("open the folder", path);
-    const std::string place = fmt::format("{}/{}", kSlots, slot);
-    TRY(mount_copy(name_of(folder), place, slot == 0));
-    if (is_within(home, path)) TRY(cover_in(place, beneath(path, home), true));
-  }
-  return {};
+Result<void> attach(uint32_t slot, const std::string& path, bool is_writable, const std::string& home, const Fd& storage) {
+  if (slot >= kMaxSlots) return invalid("a sandbox takes at most {} folders; list fewer in `folders`", kMaxSlots);
+  if (storage) return attach_storage(storage, path);
+  const Fd folder = open_without_links(path, O_RDONLY | O_DIRECTORY);
+  if (!folder) return system_failure("open the folder", path);
+  const std::string place = fmt::format("{}/{}", kSlots, slot);
+  TRY(mount_copy(name_of(folder), place, is_writable));
+  return is_within(home, path) ? cover_in(place, beneath(path, home), kEmptyFolder) : Result<void>();
 }
 
-Result<void> cover(const Strings& folders, const std::string& path, bool hidden) {
-  if (!path.starts_with('/')) return cover_in(kSlots + "/0", path, hidden);
-  for (size_t slot = 1; slot < folders.size(); ++slot) {
-    if (is_within(path, folders[slot]))
-      TRY(cover_in(fmt::format("{}/{}", kSlots, slot), beneath(folders[slot], path), hidden));
+Result<void> cover(const Cover& wanted) {
+  const std::string top = fmt::format("{}/{}", kSlots, wanted.slot);
+  if (wanted.kind == Cover::Kind::read_only) return cover_in(top, wanted.path, "");
+  const std::string path = join_path(top, wanted.path);
+  if (wanted.kind == Cover::Kind::lifted) {
+    const Fd folder = open_without_links(parent_path(path), O_PATH);
+    const std::string name = join_path(name_of(folder), file_name(path));
+    while (folder && ::umount2(name.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) == 0) continue;
+    return {};
   }
-  return {};
+  TRY_SET(const std::string replacement, replacement_for(wanted, is_folder(path)));
+  return cover_in(top, wanted.path, replacement);
 }
 
 }  // namespace interlock::sandbox::warden

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/os/files.h"
+#include "sandbox/channel/cover.h"
 
 namespace interlock::sandbox::warden {
 
@@ -22,11 +23,10 @@ struct Sources {
 // Makes the bundle's root: init, the image under it, and empty slots. `home` is hidden if the image would show it.
 Result<void> build_bundle_root(const Sources& sources, const std::string& home);
 
-// Returns once the folders are in their slots. `home` is hidden wherever it lies within one. If there is a `storage`,
-// which is a mount that is attached nowhere, the first folder is a path within that.
-Result<void> attach(const Strings& folders, const std::string& home, const Fd& storage);
-// `path` is within the workspace, or absolute and in another of the `folders` that were attached. If nothing is there
-// any more, there is nothing to do.
-Result<void> cover(const Strings& folders, const std::string& path, bool hidden);
+// Returns once the folder is in its slot. `home` is hidden if it lies within. If there is a `storage`, which is a mount
+// that is attached nowhere, the folder is a path within that.
+Result<void> attach(uint32_t slot, const std::string& path, bool is_writable, const std::string& home, const Fd& storage);
+// If nothing is there any more, there is nothing to do.
+Result<void> cover(const Cover& wanted);
 
 }  // namespace interlock::sandbox::warden

@@ -12,54 +12,80 @@
 
 #include <csignal>
 
+#include "sandbox/channel/file_change.h"
 #include "sandbox/channel/inbox.h"
 #include "sandbox/warden/bundle.h"
 #include "sandbox/warden/cgroup.h"
 #include "sandbox/warden/lookups.h"
-#include "sandbox/warden/mounts.h"
-#include "sandbox/warden/privileged_files.h"
+#include "sandbox/warden/monitor.h"
 
 namespace interlock::sandbox::warden {
 namespace {
-
-constexpr int kControl = 0;
-constexpr int kChannel = 3;
 
 // If the daemon is gone there is nobody to tell, and the next read ends us.
 void tell(Control type, const Strings& fields = {}) {
   std::ignore = write_all(kControl, ControlFrame::of(type, 0, fields).bytes());
 }
 
-Result<void> obey(const ControlFrame& order, const Spec& spec, Strings& attached, Inbox<Control>& inbox) {
-  const Strings fields = order.fields(1);
-  Strings found;
-  if (order.type == Control::attach) {
-    attached.assign(fields.begin() + 1, fields.end());
-    TRY(attach(attached, spec.home, Fd(inbox.take_descriptor())));
-    found = git_identity(fields[0]);
-  } else if (order.type == Control::cover) {
-    for (size_t at = 0; at + 1 < fields.size(); at += 2) TRY(cover(attached, fields[at], fields[at + 1] == "1"));
-  } else if (order.type == Control::mappable) {
-    TRY_SET(found, mappable_files());
-  } else {
-    // Everything else in this process namespace is the sandbox.
-    ::kill(-1, order.type == Control::freeze ? SIGSTOP : SIGCONT);
-    return {};
-  }
-  std::string answer;
-  for (const std::string& text : found) answer += ControlFrame::of(Control::found, 0, {text}).bytes();
-  std::ignore = write_all(kControl, answer + ControlFrame::of(Control::done, 0).bytes());
-  return {};
+Cover cover_of(const ControlFrame& order) {
+  const Strings fields = order.fields(2);
+  Cover wanted{fields[0], static_cast<Cover::Kind>(number_in(fields[1])), {}, order.id};
+  const auto number = [&](size_t at) { return static_cast<int64_t>(parse_count(fields[at]).value_or(0)); };
+  for (size_t at = 2; at + 4 < fields.size(); at += 5)
+    wanted.placeholders.push_back({fields[at], static_cast<uint32_t>(number(at + 1)), number(at + 2), number(at + 3), fields[at + 4]});
+  return wanted;
 }
 
-Result<void> serve(const Spec& spec) {
-  Inbox<Control> inbox;
-  Strings attached;
-  while (inbox.receive(kControl, 0) > 0) {
-    while (const std::optional<ControlFrame> order = inbox.next()) TRY(obey(*order, spec, attached, inbox));
+// Does what the daemon says, until its socket closes.
+class Server {
+ public:
+  Server(const Spec& spec, Monitor& monitor) : spec_(spec), monitor_(monitor) {}
+
+  Result<void> run() {
+    while (inbox_.receive(kControl, 0) > 0) {
+      while (const std::optional<ControlFrame> order = inbox_.next()) TRY(obey(*order));
+    }
+    return {};
   }
-  return {};
-}
+
+ private:
+  Result<void> obey(const ControlFrame& order) {
+    const Strings fields = order.fields(3);
+    Strings found;
+    switch (order.type) {
+      case Control::attach:
+        TRY(attach(order.id, fields[0], fields[1] == "1", spec_.home, Fd(inbox_.take_descriptor())));
+        if (number_in(fields[2]) > 0) monitor_.cap(order.id, int64_t{number_in(fields[2])} << 20);
+        break;
+      case Control::cover: TRY(cover(cover_of(order))); break;
+      case Control::mappable: {
+        TRY_SET(found, mappable_files());
+        break;
+      }
+      case Control::trace:
+        // Without it, what one command does counts for all that are running.
+        if (Result<Child> started = start_trace(spec_, Fd(inbox_.take_descriptor()))) tracer_.emplace(std::move(*started));
+        break;
+      case Control::traced:
+        if (tracer_) tracer_->wait();
+        break;
+      case Control::settle: return monitor_.hurry(), Result<void>();
+      default:
+        // Everything else in this process namespace is the sandbox.
+        ::kill(-1, order.type == Control::freeze ? SIGSTOP : SIGCONT);
+        return {};
+    }
+    std::string reply;
+    for (const std::string& text : found) reply += ControlFrame::of(Control::found, 0, {text}).bytes();
+    std::ignore = write_all(kControl, reply + ControlFrame::of(Control::done, 0).bytes());
+    return {};
+  }
+
+  const Spec& spec_;
+  Monitor& monitor_;
+  Inbox<Control> inbox_;
+  std::optional<Child> tracer_;
+};
 
 Result<Fd> open_source(const std::string& path) {
   Fd source(path.empty() ? -1 : ::open(path.c_str(), O_PATH | O_CLOEXEC));
@@ -78,11 +104,12 @@ Result<void> keep_sandbox(const Spec& spec) {
   }
   TRY(build_bundle_root(sources, spec.home));
   sources = {};
-  TRY(forbid_privileged_files());
+  TRY_SET(const std::shared_ptr<Monitor> monitor, Monitor::start(kChanges));
+  if (!monitor->sees_calls()) tell(Control::unenforced, {std::string(kAttribution)});
   TRY(boot_bundle(spec, kChannel));
   ::close(kChannel);
   std::signal(SIGCHLD, SIG_IGN);  // runsc's processes are now ours to reap
-  return serve(spec);
+  return Server(spec, *monitor).run();
 }
 
 Result<void> map_user(pid_t inner, uid_t uid, gid_t gid) {
@@ -115,6 +142,7 @@ Result<void> supervise(const Spec& spec, Cgroup& cgroup) {
     ::_exit(0);
   }
   ::close(kChannel);
+  ::close(kChanges);
   cgroup.add(inner);
   tell(Control::unenforced, cgroup.unenforced());
   Result<void> started =

@@ -13,6 +13,11 @@
 
 namespace interlock::sandbox::warden {
 
+// The descriptors that it is started with. The first carries Control, the second is init's, and the third carries FileChange.
+constexpr int kControl = 0;
+constexpr int kChannel = 3;
+constexpr int kChanges = 4;
+
 // Its one argument, as JSON.
 struct Spec {
   std::string runsc, platform, init;
@@ -34,17 +39,20 @@ struct Spec {
 
 // What the daemon's socket carries. Each is followed by its fields.
 enum class Control : uint8_t {
-  // To the warden. The first three are each answered by any number of `found`, and then `done`.
-  attach,  // the user's home, folders...; with a mount of the agent's own storage, if it has that
-  cover,   // a path and whether it is hidden, any number of times
+  // To the warden. The first five are each answered by any number of `found`, and then `done`.
+  attach,  // id: slot; path, whether it is writable, its cap in MB; with a mount of the agent's own storage, if it is that
+  cover,   // id: slot; path, kind, then the path, mode, size, time and link of each placeholder
   mappable,
+  trace,   // with a socket, on which gVisor is to report
+  traced,  // once it does
+  settle,
   freeze,
   thaw,
 
   // From the warden.
   found,  // text
   done,
-  unenforced,  // limits...
+  unenforced,  // limits..., in addition to any that were told before
   error,       // message
   out_of_memory,
 };

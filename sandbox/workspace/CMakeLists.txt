@@ -1,2 +1,2 @@
 # Follows a workspace: which files carry labels, what commands wrote, and what they planted.
-interlock_library(USES sandbox/interface)
+interlock_library(USES sandbox/guard)

@@ -1,11 +1,13 @@
 #include "sandbox/workspace/command_writes.h"
 
-#include "sandbox/workspace/tree.h"
+#include "sandbox/tree/tree.h"
 
 namespace interlock::sandbox {
 
-void CommandWrites::take_in(Labels labels) {
-  for (auto& [id, command] : commands_) command.labels.add(labels);
+static bool is_among(uint32_t id, const Commands& some) { return some.empty() || some.contains(id); }
+
+void CommandWrites::take_in(Labels labels, const Commands& by) {
+  for (auto& [id, command] : commands_) command.labels.add(is_among(id, by) ? labels : Labels());
 }
 
 bool CommandWrites::has_labels() const {
@@ -32,14 +34,16 @@ bool CommandWrites::Command::write(const std::string& path, bool is_new_folder) 
   return true;
 }
 
-void CommandWrites::write(const std::string& path, bool is_new_folder) {
-  for (auto& [id, command] : commands_) command.write(path, is_new_folder);
+void CommandWrites::write(const std::string& path, bool is_new_folder, const Commands& by) {
+  for (auto& [id, command] : commands_) {
+    if (is_among(id, by)) command.write(path, is_new_folder);
+  }
 }
 
-bool CommandWrites::write_at(const std::string& path, int64_t time) {
+bool CommandWrites::write_at(const std::string& path, int64_t time, const Commands& by) {
   bool is_news = false;
   for (auto& [id, command] : commands_) {
-    if (command.began <= time && command.write(path, false)) is_news = true;
+    if (is_among(id, by) && command.began <= time && command.write(path, false)) is_news = true;
   }
   return is_news;
 }

@@ -3,11 +3,11 @@
 #include <set>
 
 #include "sandbox/interface/supervisor.h"
+#include "sandbox/workspace/openers.h"
 
 namespace interlock::sandbox {
 
-// What each command of one sandbox has taken in and written, from its start until its last process ends. Neither the
-// host nor the sandbox says which process it was, so whatever happens counts for all that are running. Pure.
+// What each command of one sandbox has taken in and written, from its start until its last process ends. Pure.
 class CommandWrites {
  public:
   // A new folder with more files than this is labelled whole, rather than file by file.
@@ -15,13 +15,12 @@ class CommandWrites {
 
   void begin(uint32_t command, int64_t time = 0) { commands_[command].began = time; }
   void end(uint32_t command) { commands_.erase(command); }
-  bool empty() const { return commands_.empty(); }
   bool has_labels() const;
 
-  void take_in(Labels labels);
-  void write(const std::string& path, bool is_new_folder);
+  void take_in(Labels labels, const Commands& by = {});
+  void write(const std::string& path, bool is_new_folder, const Commands& by = {});
   // Counts for the commands that had begun by `time`. Returns whether that is news of any.
-  bool write_at(const std::string& path, int64_t time);
+  bool write_at(const std::string& path, int64_t time, const Commands& by = {});
   // Writes were missed, so they may be anywhere.
   void write_anywhere();
 

@@ -14,27 +14,7 @@ namespace {
 // Each takes one of the host's inotify watches. Past this, any name that is gone before it can be looked at may have
 // been a link out of a labelled folder.
 constexpr size_t kMaxLinkWatches = 20000;
-
-// Calls `visit` with the value for `path` and for each folder above it, the workspace ("") included.
-template <typename Map, typename Visit>
-void each_above(const Map& map, std::string path, Visit visit) {
-  while (!map.empty()) {
-    if (const auto entry = map.find(path); entry != map.end()) visit(entry->first, entry->second);
-    if (path.empty()) return;
-    path = folder_of(path);
-  }
-}
-
-// The keys that are `path` or lie beneath it.
-template <typename Map>
-Strings keys_within(const Map& map, const std::string& path) {
-  Strings keys;
-  if (map.contains(path)) keys.push_back(path);
-  for (auto entry = map.lower_bound(path + "/"); entry != map.end() && is_within(entry->first, path); ++entry) {
-    keys.push_back(entry->first);
-  }
-  return keys;
-}
+constexpr std::string_view kOverflow = "files changed faster than they could be followed; raise fs.inotify.max_queued_events";
 
 void add_to(PathPolicy& policy, const PathPolicy& more) {
   policy.labels.add(more.labels);
@@ -44,17 +24,24 @@ void add_to(PathPolicy& policy, const PathPolicy& more) {
 
 }  // namespace
 
-Workspace::Workspace(WorkspaceSpec spec, std::shared_ptr<Supervisor> supervisor)
-    : spec_(std::move(spec)), tree_(spec_.folder, spec_.storage), supervisor_(std::move(supervisor)), guard_(tree_) {}
+Workspace::Workspace(WorkspaceSpec spec, std::shared_ptr<Registry> registry, std::shared_ptr<Supervisor> supervisor)
+    : spec_(std::move(spec)),
+      tree_(spec_.folder, spec_.storage),
+      registry_(std::move(registry)),
+      supervisor_(std::move(supervisor)),
+      protection_(spec_, *registry_, [this](const Cover& cover) {
+        for (Observer* observer : observers_) observer->covered(cover);
+      }) {}
 
-Result<std::shared_ptr<Workspace>> Workspace::open(net::Loop& loop, WorkspaceSpec spec,
+Result<std::shared_ptr<Workspace>> Workspace::open(net::Loop& loop, WorkspaceSpec spec, std::shared_ptr<Registry> registry,
                                                    std::shared_ptr<Supervisor> supervisor) {
-  std::shared_ptr<Workspace> workspace(new Workspace(std::move(spec), std::move(supervisor)));
+  std::shared_ptr<Workspace> workspace(new Workspace(std::move(spec), std::move(registry), std::move(supervisor)));
   workspace->folder_ = workspace->tree_.open("", O_PATH | O_DIRECTORY);
   if (!workspace->folder_) return system_failure("open", workspace->spec_.folder);
   struct statfs system{};
   workspace->stamps_maps_ = ::fstatfs(workspace->folder_.get(), &system) == 0 && system.f_type != TMPFS_MAGIC;
   TRY_SET(workspace->watch_, TreeWatch::open(loop, workspace->tree_, workspace->spec_.user, *workspace));
+  workspace->registry_->workspaces.insert(workspace.get());
   workspace->supervisor_->load_file_labels([workspace](Result<FileLabels> stored) {
     if (!stored) {
       workspace->loaded_ = Failure(stored.error());
@@ -115,22 +102,22 @@ std::optional<Workspace::Identity> Workspace::identity_of(const std::string& pat
 void Workspace::found(const TreeWatch::Entry& entry) {
   const PathPolicy policy = policy_of(entry.path);
   if (entry.type == DT_LNK) found_link(entry.path, policy);
-  if (entry.type != DT_LNK) cover(entry.path, policy);
+  const bool by_sandbox = is_claimed(entry.path);
+  protection_.found(entry.path, policy, by_sandbox, entry.changed);
+  if (entry.type != DT_LNK) protection_.cover(entry.path, policy, by_sandbox);
   if (entry.type == DT_REG) {
     const auto known = identities_.lower_bound({entry.inode, INT64_MIN});
     const bool may_be_known = known != identities_.end() && known->first.inode == entry.inode;
     if (policy.labels.any() || may_be_known || files_.contains(entry.path)) label_file(entry.path, policy.labels);
   }
-  if (entry.changed) {
-    note_write(entry.path, entry.type == DT_DIR);
-  } else if (!is_busy()) {
-    guard_.accept(entry.path);
-  }
+  if (!entry.changed) return;
+  for (Observer* observer : observers_) observer->written(entry.path, entry.type == DT_DIR);
 }
 
 // A file is what the policy says of any of its names.
 void Workspace::found_link(const std::string& path, const PathPolicy& policy) {
   PathPolicy named = policy;
+  named.read_only = policy.read_only || (policy.is_agent_setting && !is_claimed(path));
   const std::string target = tree_.resolve(path);
   if (!is_within(parent_path(target), tree_.root())) return;
   if (tree_.has_folder(target)) add_to(named, spec_.policy_for(path + "/*"));
@@ -167,30 +154,24 @@ void Workspace::label_file(const std::string& path, Labels own) {
   for (Observer* observer : observers_) {
     if (is_new_name) observer->gone(path);  // another file may have had the name
     observer->labelled(file.watched_at, labels, !by_folder);
-    if (is_new_name && has_other_names && before.any() && !watch_->is_scanning()) observer->exposed(path, labels);
+    if (is_new_name && has_other_names && before.any() && !watch_->is_scanning()) observer->linked(labels, path);
+    if (has_missed_ && labels.exceeds(before)) observer->missed(labels, std::string(kOverflow));
   }
 }
 
 void Workspace::look_again(const std::string& path) {
   const PathPolicy policy = policy_of(path);
-  if (!path.empty() && tree_.has(path)) cover(path, policy);
+  if (!path.empty() && tree_.has(path)) protection_.cover(path, policy, is_claimed(path));
   if (tree_.has_folder(path)) return watch_->rescan(path, false);
   label_file(path, policy.labels);
 }
 
-void Workspace::cover(const std::string& path, const PathPolicy& policy) {
-  if (!policy.hidden && !policy.read_only) return;
-  bool done = false;
-  each_above(covers_, path, [&](const std::string& above, bool hidden) {
-    done = done || (above != path && (hidden || !policy.hidden));
-  });
-  // What a command has just made is the guard's to quarantine; a mount would pin it there.
-  if (done || (!policy.hidden && !covers_.contains(path) && is_busy())) return;
-  covers_[path] = policy.hidden;
-  for (Observer* observer : observers_) observer->covered({path, policy.hidden});
-}
+void Workspace::before_events() { registry_->drain(spec_.folder); }
 
-void Workspace::modified(const std::string& path) { note_write(path, false); }
+void Workspace::modified(const std::string& path) {
+  if (!is_claimed(path)) protection_.written_by_owner(path);
+  for (Observer* observer : observers_) observer->written(path, false);
+}
 
 // A write through a map gives no event, but stamps the file with a time that no command can set back.
 void Workspace::released(const std::string& path) {
@@ -215,16 +196,12 @@ void Workspace::vanished() {
     for (const auto& [path, file] : files_) hidden_links_->add(file.hides_links ? file.labels : Labels());
     may_hide_links_ = hidden_links_->any();
   }
-  for (Observer* observer : observers_) observer->exposed("", *hidden_links_);
-}
-
-void Workspace::note_write(const std::string& path, bool is_new_folder) {
-  if (!is_busy()) guard_.accept(path);
-  for (Observer* observer : observers_) observer->written(path, is_new_folder);
+  for (Observer* observer : observers_) observer->linked(*hidden_links_, "");
 }
 
 void Workspace::removed(const std::string& path, bool moved) {
-  for (const std::string& name : keys_within(covers_, path)) covers_.erase(name);
+  const bool by_sandbox = is_claimed(path);
+  protection_.removed(path, by_sandbox);
   // The labels of a file that is moved go with its inode. One that leaves a labelled folder is watched by nothing for a
   // moment, and an untrusted folder is not followed at all. So those count as read, and the mover labels them again.
   Labels loose = file_labels_over(folder_of(path));
@@ -235,7 +212,7 @@ void Workspace::removed(const std::string& path, bool moved) {
     if (!moved && identity.born == 0) identities_.erase(identity);
   }
   // An editor saves a file by moving it aside and writing it anew.
-  const bool may_be_saved = moved && !is_busy();
+  const bool may_be_saved = moved && !by_sandbox;
   for (const std::string& name : may_be_saved ? Strings() : keys_within(stored_labels_, path)) {
     if (stored_labels_[name].data == 0) loose.add(stored_labels_[name]);
     stored_labels_.erase(name);
@@ -243,32 +220,50 @@ void Workspace::removed(const std::string& path, bool moved) {
   }
   for (Observer* observer : observers_) {
     observer->gone(path);
-    if (moved) observer->exposed(path, loose);
+    observer->removed(path, moved ? loose : Labels());
   }
 }
 
 void Workspace::linked(const std::string& path) {
   const auto file = files_.find(path);
   if (file == files_.end()) return;
-  for (Observer* observer : observers_) observer->exposed(path, file->second.labels);
+  for (Observer* observer : observers_) observer->linked(file->second.labels, path);
 }
 
 bool Workspace::wants_reads(const std::string& folder) {
-  bool wanted = false;
+  bool wanted = read_folders_.contains(folder);
   each_above(stored_labels_, folder, [&](const std::string&, Labels labels) { wanted = wanted || labels.data == 0; });
   return wanted;
 }
 
+void Workspace::watch_reads(const std::string& folder) {
+  if (read_folders_.insert(folder).second) watch_->watch_reads(folder);
+}
+
 void Workspace::was_read(const std::string& path) {
-  for (Observer* observer : observers_) observer->read_on_host(path, file_labels_over(path));
+  const Labels labels{0, std::max(file_labels_over(path).untrusted, labels_of(path).untrusted)};
+  for (Observer* observer : observers_) observer->read_on_host(path, labels);
+}
+
+Labels Workspace::labels_of(const std::string& path) const { return files_.contains(path) ? files_.at(path).labels : Labels(); }
+
+void Workspace::overflowed() {
+  has_missed_ = true;
+  protection_.forget_missing();
+  Labels unread;
+  for (const auto& [path, labels] : stored_labels_) {
+    if (labels.data == 0 && (!files_.contains(path) || read_folders_.contains(folder_of(path)))) unread.add(labels);
+  }
+  for (Observer* observer : observers_) observer->missed(unread, std::string(kOverflow));
 }
 
 void Workspace::blinded() {
-  for (Observer* observer : observers_) observer->exposed("", spec_.worst);
+  for (Observer* observer : observers_) observer->blinded();
 }
 
 void Workspace::caught_up() {
   hidden_links_.reset();
+  has_missed_ = false;
   if (std::exchange(seek_other_names_, false)) return watch_->rescan("", false);
   store_labels();
   for (Observer* observer : std::set(observers_)) {
@@ -322,9 +317,8 @@ void Workspace::clear_labels(const std::string& path) {
 }
 
 void Workspace::empty(const std::string& path) {
-  if (!stored_labels_.contains(path) || file_labels_over(folder_of(path)).any() || covers_.contains(path) ||
-      spec_.policy_for(path).read_only)
-    return;
+  const PathPolicy policy = policy_of(path);
+  if (!stored_labels_.contains(path) || file_labels_over(folder_of(path)).any() || policy.hidden || policy.read_only || policy.is_agent_setting) return;
   const ActingAs caller(User::last_found(spec_.user));
   const Fd file = tree_.open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY);
   if (!file || ::ftruncate(file.get(), 0) != 0) return;
@@ -333,31 +327,25 @@ void Workspace::empty(const std::string& path) {
 }
 
 Strings Workspace::changed_unseen() {
-  Strings paths = guard_.changed();
-  if (is_busy()) return paths;
-  for (const std::string& path : paths) guard_.accept(path);
-  return {};
-}
-
-std::optional<Planted> Workspace::inspect(const std::string& path, bool announced) {
-  PathPolicy policy = spec_.policy_for(path);
-  // No command can have written what is covered, so its owner did.
-  each_above(covers_, path, [&](const std::string&, bool) { policy.read_only = false; });
-  const ActingAs caller(User::last_found(spec_.user));
-  return guard_.inspect(path, policy, announced);
+  // The owner's change may have its event by the second look.
+  if (!protection_.changed().empty()) watch_->drain();
+  Strings suspects;
+  for (const std::string& path : protection_.changed()) {
+    struct stat status{};
+    const bool has_other_names = tree_.look(path, status) && status.st_nlink > 1;
+    if (is_claimed(path) || registry_->may_be_written_unseen(join_path(spec_.folder, path)) || (has_other_names && is_busy())) {
+      suspects.push_back(path);
+    } else {
+      protection_.accept(path);
+    }
+  }
+  return suspects;
 }
 
 FileLabels Workspace::labelled_paths() const {
   FileLabels labelled;
   for (const auto& [path, file] : files_) labelled[file.watched_at].add(file.labels);
   return labelled;
-}
-
-std::vector<Cover> Workspace::covers() const {
-  std::vector<Cover> list;
-  list.reserve(covers_.size());
-  for (const auto& [path, hidden] : covers_) list.push_back({path, hidden});
-  return list;
 }
 
 }  // namespace interlock::sandbox

@@ -2,34 +2,10 @@
 
 #include <sys/types.h>
 
-#include "sandbox/interface/runner.h"
-#include "sandbox/interface/supervisor.h"
-#include "sandbox/workspace/guard.h"
-#include "sandbox/workspace/tree_watch.h"
+#include "sandbox/tree/tree_watch.h"
+#include "sandbox/workspace/protection.h"
 
 namespace interlock::sandbox {
-
-struct WorkspaceSpec {
-  std::string folder;  // on the host, or the name of `storage`
-  uid_t user = 0;
-  std::string rules;  // differs whenever `policy_for` may
-  std::function<PathPolicy(const std::string& path)> policy_for;
-  Labels worst;  // what is assumed when watching fails
-  std::shared_ptr<const Storage> storage;
-  std::vector<WorkspaceSpec> extra_folders;
-
-  // The rest is for an extra folder.
-  enum class Kind {
-    read_only,
-    repository,  // the git folder of a linked worktree or a submodule
-    cache,       // the lasting home. It is written and labelled, and nothing on the host runs what is in it
-  };
-  Kind kind = Kind::read_only;
-  std::string mount_point;                             // where commands see it, if not at its own path
-  std::function<bool(const std::string& path)> skips;  // whether a folder in it goes unwatched; none does if unset
-
-  const std::string& seen_at() const { return mount_point.empty() ? folder : mount_point; }
-};
 
 // What is known of one workspace, kept current from the host's side and shared by the sandboxes that use it: which
 // files carry labels, under whatever name, and which are covered. Paths are within it.
@@ -42,27 +18,33 @@ class Workspace final : private TreeWatch::Listener {
     virtual void labelled(const std::string& path, Labels labels, bool is_file) = 0;
     virtual void gone(const std::string& path) = 0;  // with all beneath it
     virtual void covered(const Cover& cover) = 0;
-    // The host saw what may have been a command taking in these labels. Without a path, they are only assumed.
-    virtual void exposed(const std::string& path, Labels labels) = 0;
-    // Someone, perhaps on the host, read a file in an untrusted folder.
+    // Someone may have given a labelled file another name. Without a path, it is not known which file.
+    virtual void linked(Labels labels, const std::string& path) = 0;
+    // Someone, perhaps on the host, read an untrusted file that no watch inside follows.
     virtual void read_on_host(const std::string& path, Labels labels) = 0;
+    // Events were lost, so files with these labels may have been opened unseen.
+    virtual void missed(Labels labels, const std::string& why) = 0;
+    virtual void blinded() = 0;
     virtual void caught_up() = 0;
 
-    // One whose commands cannot write here keeps these as they are.
-    virtual bool is_busy() const { return false; }
-    virtual void written(const std::string& /*path*/, bool /*is_new_folder*/) {}
+    // Whether its commands are running, and can write here.
+    virtual bool is_busy() const = 0;
+    // By whomever. Moving it may have shown `loose` labels.
+    virtual void written(const std::string& path, bool is_new_folder) = 0;
+    virtual void removed(const std::string& path, Labels loose) = 0;
     // It may have been written through a memory map, no later than `time`, which is as `file_clock` gives it.
-    virtual void changed_at(const std::string& /*path*/, int64_t /*time*/) {}
+    virtual void changed_at(const std::string& path, int64_t time) = 0;
     // Whether its running commands have taken any in, and the labelling of all that they have written so far.
-    virtual bool has_labels() const { return false; }
-    virtual void label_writes(net::Task done) { done(); }
+    virtual bool has_labels() const = 0;
+    virtual void label_writes(net::Task done) = 0;
 
    protected:
     ~Observer() = default;
   };
 
-  static Result<std::shared_ptr<Workspace>> open(net::Loop& loop, WorkspaceSpec spec,
+  static Result<std::shared_ptr<Workspace>> open(net::Loop& loop, WorkspaceSpec spec, std::shared_ptr<Registry> registry,
                                                  std::shared_ptr<Supervisor> supervisor);
+  ~Workspace() { registry_->workspaces.erase(this); }
 
   void add(Observer& observer) { observers_.insert(&observer); }
   void remove(Observer& observer) { observers_.erase(&observer); }
@@ -71,7 +53,8 @@ class Workspace final : private TreeWatch::Listener {
   Result<bool> catch_up();
   // Whether its path still leads to the folder that is being followed.
   bool is_in_place() const;
-  bool is_blind() const { return watch_->is_blind(); }
+  // Why some of it cannot be watched, with the remedy; empty if all can.
+  const std::string& blindness() const { return watch_->blindness(); }
   // Tries to watch all of it again.
   void recover();
 
@@ -88,15 +71,19 @@ class Workspace final : private TreeWatch::Listener {
   void adopt(const FileLabels& changes);
   // Empties a labelled file that a command is about to overwrite, so that opening it reveals nothing.
   void empty(const std::string& path);
-  // Git's hooks and settings that have changed. If no command is running, they are taken as their owner's doing.
+  // The guarded files that a command may have changed with no event. Others that have changed are their owner's doing.
   Strings changed_unseen();
-  std::optional<Planted> inspect(const std::string& path, bool announced);
+  // Has the host tell of reads in a folder, for untrusted files that are too many to watch inside.
+  void watch_reads(const std::string& folder);
 
   const WorkspaceSpec& spec() const { return spec_; }
   bool is_labelled_file(const std::string& path) const { return files_.contains(path); }
   // All that `labelled` would say.
   FileLabels labelled_paths() const;
-  std::vector<Cover> covers() const;
+  Labels labels_of(const std::string& path) const;
+  Protection& protection() { return protection_; }
+  Registry& registry() const { return *registry_; }
+  const Tree& tree() const { return tree_; }
 
  private:
   // Inode numbers are used again, so the time of birth goes with one.
@@ -112,8 +99,10 @@ class Workspace final : private TreeWatch::Listener {
     bool hides_links = false;  // no watch tells of a new name for it
   };
 
-  Workspace(WorkspaceSpec spec, std::shared_ptr<Supervisor> supervisor);
+  Workspace(WorkspaceSpec spec, std::shared_ptr<Registry> registry, std::shared_ptr<Supervisor> supervisor);
 
+  void before_events() override;
+  bool skips(const std::string& folder) override { return spec_.skips && spec_.skips(folder); }
   void found(const TreeWatch::Entry& entry) override;
   void modified(const std::string& path) override;
   void removed(const std::string& path, bool moved) override;
@@ -121,10 +110,12 @@ class Workspace final : private TreeWatch::Listener {
   void vanished() override;
   bool wants_reads(const std::string& folder) override;
   void was_read(const std::string& path) override;
+  void overflowed() override;
   void blinded() override;
   void caught_up() override;
 
   bool is_busy() const { return std::ranges::any_of(observers_, &Observer::is_busy); }
+  bool is_claimed(const std::string& path) const { return registry_->is_claimed(join_path(spec_.folder, path)); }
   void found_link(const std::string& path, const PathPolicy& policy);
   void label_file(const std::string& path, Labels own);
   void look_again(const std::string& path);
@@ -133,18 +124,17 @@ class Workspace final : private TreeWatch::Listener {
   }
   void label_where_moved(FileLabels more);
   void clear_labels(const std::string& path);
-  void note_write(const std::string& path, bool is_new_folder);
-  void cover(const std::string& path, const PathPolicy& policy);
   Labels file_labels_over(const std::string& path) const;
   PathPolicy policy_of(const std::string& path) const;
   std::optional<Identity> identity_of(const std::string& path, bool* has_other_names = nullptr) const;
 
   WorkspaceSpec spec_;
   Tree tree_;
+  std::shared_ptr<Registry> registry_;
   std::shared_ptr<Supervisor> supervisor_;
   std::unique_ptr<TreeWatch> watch_;
   Fd folder_;  // held open, so that no new folder can have its inode
-  Guard guard_;
+  Protection protection_;
   std::set<Observer*> observers_;
   Result<bool> loaded_ = false;
 
@@ -153,7 +143,8 @@ class Workspace final : private TreeWatch::Listener {
   std::map<std::string, PathPolicy> linked_;  // what a link that the policy names makes of its target
   std::map<std::string, File> files_;         // those with labels
   std::map<Identity, Labels> identities_;     // of those, and of any that were moved or removed since
-  std::map<std::string, bool> covers_;        // whether each is hidden
+  std::set<std::string> read_folders_;
+  bool has_missed_ = false;  // events, and is scanning to make up for that
   bool seek_other_names_ = false;
   bool may_hide_links_ = false;
   std::optional<Labels> hidden_links_;  // of the files that do, worked out once for a burst of events

@@ -22,7 +22,7 @@ class Refuser final : public Supervisor {
   }
   void connection_ended(const ProxyRequest& /*request*/, const ConnectionDecision& /*decision*/,
                         const Traffic& /*traffic*/) override {}
-  void opened(const std::string& path, Labels labels, Reply<void> done) override {
+  void opened(const std::string& path, Labels labels, const std::string& /*why*/, Reply<void> done) override {
     require(path.size() < 4200, "a reported path is short");
     require(std::min(labels.data, labels.untrusted) >= 0 && std::max(labels.data, labels.untrusted) <= 100,
             "reported labels are from 0 to 100");
@@ -38,12 +38,16 @@ class NoMachine final : public Machine {
  public:
   NoMachine(net::Loop& loop, std::function<void(Ending)> ended) : loop_(loop), ended_(std::move(ended)) {}
 
-  void attach(Strings /*folders*/, const std::shared_ptr<const Storage>& /*storage*/,
-              Reply<std::string> done) override {
+  void attach(std::vector<Attachment> /*folders*/, const std::shared_ptr<const Storage>& /*storage*/,
+              Reply<void> done) override {
     done({});
   }
-  void cover(const std::vector<Cover>& /*covers*/, Reply<void> done) override { done({}); }
+  void cover(const Cover& /*cover*/, Reply<void> done) override { done({}); }
   void list_mappable(Reply<Strings> done) override { done({}); }
+  void follow(Activity& /*activity*/) override {}
+  void drain() override {}
+  void settle() override {}
+  void trace_processes(Reply<void> done) override { done({}); }
   void set_frozen(bool /*frozen*/) override {}
   void stop() override {
     loop_.post([ended = ended_] { ended({}); });
@@ -61,7 +65,7 @@ struct Surroundings {
   net::Loop loop;
   std::shared_ptr<Supervisor> supervisor = std::make_shared<Refuser>();
   std::shared_ptr<Workspace> workspace =
-      must(Workspace::open(loop, {folder.root(), ::geteuid(), "", [](const std::string&) { return PathPolicy{}; }},
+      must(Workspace::open(loop, {folder.root(), ::geteuid(), "", [](const std::string&) { return PathPolicy{}; }}, std::make_shared<Registry>(loop, folder.root()),
                            supervisor),
            "the workspace opens");
 };

@@ -9,7 +9,7 @@
 #include "sandbox/egress/tls_name.h"
 #include "sandbox/warden/cgroup.h"
 #include "sandbox/workspace/command_writes.h"
-#include "sandbox/workspace/git_config.h"
+#include "sandbox/guard/git_config.h"
 #include "tests/support/catch.h"
 #include "tests/support/scratch.h"
 

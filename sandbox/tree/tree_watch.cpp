@@ -1,4 +1,4 @@
-#include "sandbox/workspace/tree_watch.h"
+#include "sandbox/tree/tree_watch.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -20,6 +20,8 @@ constexpr uint32_t kFolderEvents = IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MO
 constexpr auto kSlice = std::chrono::milliseconds(3);
 // More than the kernel's queue holds, so a drain that stops here has seen all that was there when it began.
 constexpr int kMaxReads = 200;
+constexpr Millis kSweepDelay = 50;
+constexpr int kSweptAtOnce = 2000;
 
 std::string child_of(const std::string& folder, std::string_view name) {
   return folder.empty() ? std::string(name) : join_path(folder, name);
@@ -40,7 +42,7 @@ Result<std::unique_ptr<TreeWatch>> TreeWatch::open(net::Loop& loop, Tree tree, u
 }
 
 TreeWatch::TreeWatch(net::Loop& loop, Fd inotify, Tree tree, uid_t user, Listener& listener)
-    : inotify_(loop, std::move(inotify)), scanner_(loop), tree_(std::move(tree)), user_(user), listener_(listener) {
+    : inotify_(loop, std::move(inotify)), scanner_(loop), sweeper_(loop), tree_(std::move(tree)), user_(user), listener_(listener) {
   await_events();
 }
 
@@ -58,6 +60,7 @@ void TreeWatch::drain() {
   for (int reads = 0; reads < kMaxReads && (size = ::read(inotify_.descriptor(), buffer.data(), buffer.size())) > 0;
        ++reads) {
     any = true;
+    listener_.before_events();
     inotify_event event{};
     for (size_t at = 0; at < static_cast<size_t>(size); at += sizeof(event) + event.len) {
       std::memcpy(&event, &buffer[at], sizeof(event));
@@ -71,8 +74,8 @@ void TreeWatch::drain() {
 
 void TreeWatch::handle(int id, uint32_t mask, const std::string& name) {
   if ((mask & IN_Q_OVERFLOW) != 0) {
-    listener_.blinded();
-    return rescan("", false);
+    rescan("", false);
+    return listener_.overflowed();
   }
   if (const auto file = files_.find(id); file != files_.end()) {
     struct stat status{};
@@ -124,7 +127,7 @@ void TreeWatch::appeared(const std::string& path) {
 
 void TreeWatch::forget_folders(const std::string& path) {
   const auto forget = [&](auto entry) {
-    ::inotify_rm_watch(inotify_.descriptor(), entry->second);
+    abandoned_.insert(entry->second);
     folders_.erase(entry->second);
     return folder_ids_.erase(entry);
   };
@@ -132,17 +135,30 @@ void TreeWatch::forget_folders(const std::string& path) {
   for (auto entry = folder_ids_.lower_bound(path + "/"); entry != folder_ids_.end() && is_within(entry->first, path);) {
     entry = forget(entry);
   }
+  sweeper_.set(kSweepDelay, [this] { drop_abandoned(); });
+}
+
+// Dropping a watch makes an event, so dropping those of a large tree at once would overflow the queue.
+void TreeWatch::drop_abandoned() {
+  for (int count = 0; count < kSweptAtOnce && !abandoned_.empty() && !is_scanning(); ++count)
+    ::inotify_rm_watch(inotify_.descriptor(), abandoned_.extract(abandoned_.begin()).value());
+  if (!abandoned_.empty()) sweeper_.set(kSweepDelay, [this] { drop_abandoned(); });
+}
+
+void TreeWatch::watch_reads(const std::string& folder) {
+  const Fd opened = folder_ids_.contains(folder) ? tree_.open(folder, O_PATH | O_DIRECTORY) : Fd();
+  if (opened && add_watch(inotify_.descriptor(), opened, IN_ACCESS | IN_MASK_ADD) < 0) go_blind(folder, errno);
 }
 
 void TreeWatch::watch_links(const std::string& path) {
   const Fd file = tree_.open(path, O_PATH);
   const int id = file ? add_watch(inotify_.descriptor(), file, IN_ATTRIB | IN_MASK_ADD) : -1;
   if (id >= 0 && !folders_.contains(id)) files_[id] = path;
-  if (id < 0 && (errno == ENOSPC || errno == ENOMEM || errno == EMFILE)) go_blind();
+  if (id < 0 && (errno == ENOSPC || errno == ENOMEM || errno == EMFILE)) go_blind(path, errno);
 }
 
 void TreeWatch::rescan(const std::string& folder, bool changed) {
-  if (folder.empty()) blind_ = false;
+  if (folder.empty()) blindness_.clear();
   if (unscanned_.empty()) scanner_.set(0, [this] { scan_some(); });
   unscanned_.push_back({folder, changed});
 }
@@ -158,6 +174,7 @@ void TreeWatch::scan_some() {
 }
 
 void TreeWatch::scan(const Folder& folder) {
+  if (listener_.skips(folder.path)) return;
   Fd opened;
   int error = 0;
   {
@@ -169,20 +186,21 @@ void TreeWatch::scan(const Folder& folder) {
     // A folder of someone else's that is closed to the user is closed to commands too. One of the user's own is not.
     struct stat status{};
     const bool is_own = tree_.look(folder.path, status) && status.st_uid == user_;
-    if (error != ENOENT && error != ENOTDIR && error != ELOOP && (error != EACCES || is_own)) go_blind();
+    if (error != ENOENT && error != ENOTDIR && error != ELOOP && (error != EACCES || is_own)) go_blind(folder.path, error);
     return;
   }
   // Watched before it is listed, so that nothing falls between the two.
   const uint32_t events = kFolderEvents | (listener_.wants_reads(folder.path) ? IN_ACCESS : 0);
   const int id = add_watch(inotify_.descriptor(), opened, events);
-  if (id < 0) go_blind();
+  if (id < 0) go_blind(folder.path, errno);
   if (id >= 0) {
+    abandoned_.erase(id);
     if (const auto old = folders_.find(id); old != folders_.end()) folder_ids_.erase(old->second);
     folders_[id] = folder.path;
     folder_ids_[folder.path] = id;
   }
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(::fdopendir(opened.get()), ::closedir);
-  if (!listing) return go_blind();
+  if (!listing) return go_blind(folder.path, errno);
   const int descriptor = opened.release();
   for (const dirent* item = nullptr; (item = ::readdir(listing.get())) != nullptr;) {
     const std::string_view name = item->d_name;
@@ -197,8 +215,12 @@ void TreeWatch::scan(const Folder& folder) {
   }
 }
 
-void TreeWatch::go_blind() {
-  blind_ = true;
+void TreeWatch::go_blind(const std::string& path, int error) {
+  const char* remedy = error == ENOSPC   ? "raise fs.inotify.max_user_watches"
+                       : error == EACCES ? "make it readable, or remove it"
+                                         : "see that the daemon has memory and descriptors to spare";
+  blindness_ = fmt::format("{} cannot be watched{}; {}", printable(shorten(tree_.full(path), 300)),
+                           error == ENOSPC ? "" : fmt::format(": {}", std::strerror(error)), remedy);
   listener_.blinded();
 }
 

@@ -24,10 +24,36 @@ inline std::string folder_of(const std::string& path) {
   return path.substr(0, contains(path, '/') ? path.rfind('/') : 0);
 }
 
+// `path`, which is within the absolute `folder`, from there.
+inline std::string beneath(const std::string& folder, const std::string& path) {
+  return path.substr(std::min(folder.size() + (folder == "/" ? 0 : 1), path.size()));
+}
+
 // Takes `path`, and all beneath it, out of a set or a map.
 void erase_within(auto& paths, const std::string& path) {
   paths.erase(path);
   paths.erase(paths.lower_bound(path + '/'), paths.lower_bound(path + char{'/' + 1}));
+}
+
+// Calls `visit` with the value for `path` and for each folder above it, the workspace ("") included.
+template <typename Map, typename Visit>
+void each_above(const Map& map, std::string path, Visit visit) {
+  while (!map.empty()) {
+    if (const auto entry = map.find(path); entry != map.end()) visit(entry->first, entry->second);
+    if (path.empty()) return;
+    path = folder_of(path);
+  }
+}
+
+// The keys that are `path` or lie beneath it.
+template <typename Map>
+Strings keys_within(const Map& map, const std::string& path) {
+  Strings keys;
+  if (map.contains(path)) keys.push_back(path);
+  for (auto entry = map.lower_bound(path + "/"); entry != map.end() && is_within(entry->first, path); ++entry) {
+    keys.push_back(entry->first);
+  }
+  return keys;
 }
 
 // The files of a workspace as commands see them, whether it is a folder of the host's or an agent's own storage.

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "net/loop/loop.h"
-#include "sandbox/workspace/tree.h"
+#include "sandbox/tree/tree.h"
 
 namespace interlock::sandbox {
 
@@ -23,6 +23,10 @@ class TreeWatch {
 
   class Listener {
    public:
+    // Events have been read, and are about to be told.
+    virtual void before_events() = 0;
+    // Whether a folder is neither scanned nor watched.
+    virtual bool skips(const std::string& folder) = 0;
     // An entry is there, and may be new. Its folder has been given before it.
     virtual void found(const Entry& entry) = 0;
     virtual void modified(const std::string& path) = 0;
@@ -37,7 +41,9 @@ class TreeWatch {
     // Whether reads of the files in a folder should be told, and the telling.
     virtual bool wants_reads(const std::string& folder) = 0;
     virtual void was_read(const std::string& path) = 0;
-    // Changes have been or will be missed.
+    // Changes have been missed, and all is being scanned again.
+    virtual void overflowed() = 0;
+    // Changes will be missed.
     virtual void blinded() = 0;
     // Nothing more is known to be waiting.
     virtual void caught_up() = 0;
@@ -51,10 +57,11 @@ class TreeWatch {
   // Tells of every change made before this call, apart from what is in folders that are still to be scanned.
   void drain();
   bool is_scanning() const { return !unscanned_.empty(); }
-  // Whether some folder could not be watched. That lasts until `rescan("")` succeeds.
-  bool is_blind() const { return blind_; }
+  // Why some folder could not be watched, with the remedy; empty if all are. That lasts until `rescan("")` succeeds.
+  const std::string& blindness() const { return blindness_; }
   void rescan(const std::string& folder, bool changed);
   void watch_links(const std::string& path);
+  void watch_reads(const std::string& folder);
 
  private:
   struct Folder {
@@ -70,10 +77,12 @@ class TreeWatch {
   void forget_folders(const std::string& path);
   void scan_some();
   void scan(const Folder& folder);
-  void go_blind();
+  void go_blind(const std::string& path, int error);
+  void drop_abandoned();
 
   net::Watch inotify_;
   net::Timer scanner_;
+  net::Timer sweeper_;
   Tree tree_;
   uid_t user_;
   Listener& listener_;
@@ -81,7 +90,8 @@ class TreeWatch {
   std::map<std::string, int> folder_ids_;
   std::map<int, std::string> files_;
   std::deque<Folder> unscanned_;
-  bool blind_ = false;
+  std::set<int> abandoned_;  // the watches of folders that were moved, unless they are found again
+  std::string blindness_;
   // Within one drain: the watched files whose link count may have changed, and the names made since.
   std::map<std::string, uint64_t> touched_;
   std::set<std::string> made_;

@@ -1,4 +1,4 @@
-#include "sandbox/workspace/git_config.h"
+#include "sandbox/guard/git_config.h"
 
 #include "base/text/text.h"
 

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "sandbox/guard/history.h"
+#include "sandbox/guard/originals.h"
+#include "sandbox/interface/supervisor.h"
+
+namespace interlock::sandbox {
+
+// Looks at what a command wrote in a git folder for things that would run later on the host, and disarms them without
+// destroying anything: a file is renamed, and a setting becomes a comment. Paths are within the tree. It follows no link.
+class GitGuard {
+ public:
+  // `is_git_folder` says that the tree is one, under whatever name.
+  GitGuard(const Tree& tree, bool is_git_folder, History& history)
+      : tree_(tree), is_git_folder_(is_git_folder), history_(history), originals_(tree) {}
+
+  // Takes a file that no command wrote as the owner's own doing.
+  void accept(const std::string& path);
+  Originals& originals() { return originals_; }
+  // `announced` says that the command line showed this write, so that the rules have judged it. It is then only
+  // reported.
+  std::optional<Planted> inspect(const std::string& path, const PathPolicy& policy, bool announced);
+
+  // The git folders that have been seen, as absolute paths.
+  Strings git_folders() const;
+
+ private:
+  std::string as_git_sees(const std::string& path) const { return is_git_folder_ ? "/.git/" + path : tree_.full(path); }
+  void note_references(const std::string& path, bool by_sandbox);
+  void remember(const std::string& path, Version version);
+  std::optional<Planted> inspect_other(const std::string& path, const PathPolicy& policy, bool announced);
+  std::optional<Planted> inspect_config(const std::string& path, const Version& version, bool announced);
+
+  Tree tree_;
+  bool is_git_folder_;
+  History& history_;
+  Originals originals_;
+  std::set<std::string> owners_;                           // what was accepted, under whatever path
+  std::set<std::string> hooks_elsewhere_;                  // where the owner's links and core.hooksPath lead
+  std::map<std::string, std::set<std::string>> accepted_;  // the settings in each git configuration
+  std::set<std::string> configurations_;
+};
+
+}  // namespace interlock::sandbox

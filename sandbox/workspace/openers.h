@@ -1,0 +1,50 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <set>
+#include <string>
+#include <unordered_map>
+
+#include "base/time/time.h"
+
+namespace interlock::sandbox {
+
+// Some of a sandbox's commands. If it is empty, then all that are running.
+using Commands = std::set<uint32_t>;
+
+// Which command has opened a file, when several are running. It goes by the last part of the name that a process gave,
+// so it is only ever used to choose among the commands for what is known by other means to have happened. Pure.
+class Openers {
+ public:
+  // A report of an open comes well within this time.
+  static constexpr Millis kReadLasts = 500;
+
+  void forked(pid_t parent, pid_t child);
+  void belongs(pid_t process, uint32_t command) { commands_[root_of(process)] = command; }
+  void opening(pid_t process, std::string_view name, bool for_writing, Millis now);
+  // The one command that is running has written it.
+  void written_by(uint32_t command, std::string_view name) { add_writer(std::string(name), -static_cast<int64_t>(command)); }
+  void renamed(std::string_view from, std::string_view to);
+  void ended(uint32_t command);
+  void forget_all();
+
+  Commands writers(std::string_view name) const;
+  Commands readers(std::string_view name, Millis now) const;
+
+ private:
+  // The first process of a tree, whose command may not be known yet; or a command's id, negated.
+  using Opener = int64_t;
+
+  pid_t root_of(pid_t process) const { return roots_.contains(process) ? roots_.at(process) : process; }
+  uint32_t command_of(Opener opener) const;
+  void add_writer(const std::string& name, Opener opener);
+
+  std::unordered_map<pid_t, pid_t> roots_;
+  std::unordered_map<pid_t, uint32_t> commands_;  // by root
+  std::unordered_map<std::string, std::set<Opener>> writers_;
+  std::unordered_map<std::string, std::map<Opener, Millis>> readers_;
+};
+
+}  // namespace interlock::sandbox
