@@ -66,6 +66,17 @@ bool passes_files_on(const rules::Facts& facts) {
   });
 }
 
+// Of a connection. Where rules can tell requests apart, an approval is for the one that was shown.
+std::string what_is_approved(Json args) {
+  const auto has = [&](const char* name) { return args.find(name) != nullptr; };
+  if (!has("secrets") && !has("git") && !has("host_port") && !has("published"))
+    return "connection to " + args["to"].string();
+  // These differ when the same thing is tried again.
+  args.erase("begun");
+  args.erase("object");
+  return "request " + args.dump();
+}
+
 }  // namespace
 
 rules::Request request_of(const Call& call) {
@@ -81,6 +92,7 @@ rules::Request request_of(const Call& call) {
     request.argv = call.execution->argv;
     request.timeout_ms = call.execution->timeout;
     request.stream = call.execution->streamed;
+    request.publish = call.execution->published;
   }
   return request;
 }
@@ -95,10 +107,7 @@ Digest identity_of(const SecretKey& key, const Call& call, const Folders& folder
 
 Digest binding_of(const SecretKey& key, const Call& call, const Session& session, const Folders& folders,
                   const rules::Facts& facts) {
-  // Where rules can tell requests apart, an approval is for the one that was shown.
-  if (call.tool.is_connection() && call.tool.args.find("secrets") != nullptr)
-    return key.digest("request " + call.tool.args.dump());
-  if (call.tool.is_connection()) return key.digest("connection to " + call.tool.args["to"].string());
+  if (call.tool.is_connection()) return key.digest(what_is_approved(call.tool.args));
   const ActingAs caller(folders.user);
   const PathOverlay storage = folders.overlay();
   Contents contents(key);

@@ -22,6 +22,10 @@ std::string proxy_for(const rules::Network& network, const sandbox::ProxyRequest
 
 Result<void> route(const rules::Network& network, const sandbox::ProxyRequest& request,
                    sandbox::ConnectionDecision& decision) {
+  if (request.is_host_port) {
+    decision.internal = true;
+    return {};
+  }
   if (const auto fixed = network.routes.find(request.to.text()); fixed != network.routes.end()) {
     decision.route = fixed->second;
     return {};

@@ -20,7 +20,17 @@ Call call_for(const Caller& caller, const ProxyRequest& request) {
     args.set("secrets", seen->secrets).set("read_only", seen->read_only);
     if (!seen->content_type.empty()) args.set("content_type", to_utf8(seen->content_type));
   }
+  codec::put_if_set(args, "host_port", request.is_host_port, "published", request.is_published);
   return {caller, "", {caller.agent, std::string(kConnectionTool), std::move(args), true}};
+}
+
+bool covers(const Running& running, const ProxyRequest& request) {
+  if (request.is_published) return false;
+  // A grant is for a line whose loopback was taken to be the sandbox's own.
+  if (request.is_host_port && running.granted_data) return false;
+  return std::ranges::any_of(running.approved, [&](const Endpoint& named) {
+    return named == request.to || (request.is_host_port && named.host.is_loopback() && named.port == request.to.port);
+  });
 }
 
 std::string refusal_text(const Consent& consent) {
@@ -66,6 +76,9 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
       list_hold(hold_of(request, Verdict::deny, printable(traffic.problem)));
     }
   }
+
+  std::vector<uint16_t> host_ports() const override { return services_.state.context.policy->network.host_ports; }
+  bool acts_for_user() const override { return !caller_.is_named(); }
 
   // An event comes before the reply to the work that made it, and the journal answers in order. So a sandbox has the
   // new secrets before the operator, whose command still has a key to destroy, hears that they have changed.
@@ -171,7 +184,7 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
   void try_connection(const Attempt& attempt) {
     Call call = call_for(caller_, attempt.request);
     for (const Running* running : services_.running.in_session(id_)) {
-      if (!includes(running->approved, attempt.request.to)) continue;
+      if (!covers(*running, attempt.request)) continue;
       call.covered_by = running->decision;
       call.granted_data = running->granted_data;
     }
@@ -189,7 +202,8 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
       decision.plain_get = !judgement.entry.payload.session.vouched.empty();
       decision.labels = {raises.data.level, raises.untrusted.level};
       // What the proxy has inspected leaves in a tunnel again.
-      const ProxyRequest leaving = attempt.request.inspected ? ProxyRequest{attempt.request.to} : attempt.request;
+      ProxyRequest leaving = attempt.request;
+      if (leaving.inspected) leaving.url.reset();
       const Result<void> routed = route(services_.state.context.policy->network, leaving, decision);
       return attempt.reply(routed ? Result<ConnectionDecision>(decision) : Failure(routed.error()));
     }

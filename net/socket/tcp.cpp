@@ -15,6 +15,7 @@
 #include <thread>
 
 #include "base/os/process.h"
+#include "net/socket/local_ports.h"
 #include "net/unix/unix_socket.h"
 
 namespace interlock::net {
@@ -173,6 +174,7 @@ Result<ListeningSocket> listen_tcp(const Endpoint& endpoint) {
     return system_failure("listen on", endpoint.text());
   }
   TRY_SET(Endpoint bound, endpoint_of(socket));
+  note_own_server(socket);
   return ListeningSocket{std::move(socket), std::move(bound)};
 }
 
@@ -191,6 +193,7 @@ Result<std::optional<ListeningSocket>> inherited_socket() {
     return system_failure("use as a TCP socket", "what systemd passed");
   }
   TRY_SET(Endpoint bound, endpoint_of(socket));
+  note_own_server(socket);
   return std::optional(ListeningSocket{std::move(socket), std::move(bound)});
 }
 

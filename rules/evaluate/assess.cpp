@@ -32,6 +32,7 @@ class PartAssessor {
     take_labels_of_files();
     score_what_is_unknown();
     apply_network_mode();
+    apply_host_ports();
     apply_read_only();
     apply_unmatched();
     hold_what_was_not_read();
@@ -194,6 +195,20 @@ class PartAssessor {
     }
   }
 
+  // A server there often trusts whoever can reach it. This is a wall of the sandbox, so it stands in watch mode too.
+  void apply_host_ports() {
+    if (!call_.is_connection() || !call_.args["host_port"].boolean() || part_.destinations.empty()) return;
+    const Network& network = shared_.policy.network;
+    const uint16_t port = part_.destinations.front().endpoint().value_or(Endpoint()).port;
+    // A push was asked about when it connected.
+    if (includes(network.host_ports, port) || is_push(call_)) return;
+    result_.objections.push_back({network.mode == Network::Mode::none ? Verdict::deny : Verdict::ask,
+                                  fmt::format("port {} of the host's loopback is not in `host_ports`", port),
+                                  fmt::format("add {} to `host_ports` under [network]", port),
+                                  {fmt::format("the host's port {}", port)},
+                                  true});
+  }
+
   void apply_read_only() {
     if (!call_.is_connection() || !call_.args["read_only"].boolean() || only_reads(call_)) return;
     result_.objections.push_back({.verdict = Verdict::deny,
@@ -203,7 +218,8 @@ class PartAssessor {
   }
 
   void apply_unmatched() {
-    const bool needs_rule = !call_.is_connection() && (!part_.inert || !part_.files.empty() || !part_.opaque.empty());
+    const bool needs_rule =
+        (!call_.is_connection() || is_push(call_)) && (!part_.inert || !part_.files.empty() || !part_.opaque.empty());
     if (covered_ || !needs_rule || shared_.policy.unmatched == Verdict::allow) return;
     if (part_.opaque.empty()) {
       result_.objections.push_back({shared_.policy.unmatched,

@@ -21,11 +21,12 @@ struct Request {
   Strings argv;
   std::optional<int64_t> timeout_ms;
   bool stream = false;
+  std::vector<uint16_t> publish;
 
   void fields(auto& f) {
     f.always("method", method, "tool", tool, "args", args);
     f.if_set("cwd", cwd, "workspace", workspace, "principal", principal, "definition", definition);
-    f.if_set("stdin", input, "argv", argv, "timeout_ms", timeout_ms, "stream", stream);
+    f.if_set("stdin", input, "argv", argv, "timeout_ms", timeout_ms, "stream", stream, "publish", publish);
   }
   bool operator==(const Request&) const = default;
 };

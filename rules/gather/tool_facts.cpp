@@ -63,12 +63,15 @@ Result<Part> fetch_part(const ToolCall& call, const Places& places) {
 // A GET counts as plain whatever its headers: the proxy drops those if the URL is what was vouched for.
 // It does not for a destination with secrets, where the headers are the point.
 Result<Part> connection_part(const Json& args) {
+  if (args["published"].boolean() || args["git"] == Json("sign")) return Part();  // it reaches out to nothing
   TRY_SET(const Endpoint to, Endpoint::parse(args["to"].string()));
   const bool plain_get =
       args["method"] == Json("GET") && !args["has_body"].boolean() && args.find("secrets") == nullptr;
-  return Part{.destinations = {args.find("url") != nullptr ? Destination::of_url(args["url"].string(), plain_get)
-                                                           : Destination::of_host(to.host.text(), to.port)},
-              .acts = {Act::connect}};
+  Part part{.destinations = {args.find("url") != nullptr ? Destination::of_url(args["url"].string(), plain_get)
+                                                         : Destination::of_host(to.host.text(), to.port)},
+            .acts = {Act::connect}};
+  if (args["changes"].boolean()) part.acts.push_back(Act::share);
+  return part;
 }
 
 // Whether the call has text, such as a body or a header, that could go out with the URLs in `names`.

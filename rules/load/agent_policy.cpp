@@ -30,7 +30,7 @@ Result<void> check_agent_keys(const Node& document) {
     return mode->error(R"(mode = "watch" is for the host's policy alone, since an agent's can only tighten)");
   const Node* network = document.find("network");
   if (network == nullptr) return {};
-  TRY(refuse_keys(*network, {"trusted", "packages", "internal", "routes", "proxy", "hold_seconds"},
+  TRY(refuse_keys(*network, {"trusted", "packages", "internal", "routes", "proxy", "hold_seconds", "host_ports"},
                   "; `destinations` lists all that this agent may reach"));
   return network->allow_keys({"mode", "destinations"});
 }

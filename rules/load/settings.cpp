@@ -24,13 +24,23 @@ Result<void> read_routes(const Node& routes, Network& network) {
   return {};
 }
 
+Result<void> read_host_ports(const Node& ports, Network& network) {
+  const Json list = ports.json();
+  const auto is_port = [](const Json& port) { return port.integer() > 0 && port.integer() <= UINT16_MAX; };
+  if (!list.is_array() || !std::ranges::all_of(list.items(), is_port))
+    return ports.error(R"(write "host_ports" as a list of numbers from 1 to 65535, such as [5432])");
+  network.host_ports = codec::read<std::vector<uint16_t>>(list);
+  return {};
+}
+
 Result<void> read_network(const Node& table, Network& network) {
-  TRY(table.allow_keys({"mode", "trusted", "packages", "internal", "routes", "proxy", "hold_seconds"}));
+  TRY(table.allow_keys({"mode", "trusted", "packages", "internal", "routes", "proxy", "hold_seconds", "host_ports"}));
   TRY(table.read_choice("mode", {"public", "allowlist", "none"}, network.mode));
   TRY(read_patterns(table, "trusted", network.trusted));
   TRY(read_patterns(table, "packages", network.packages));
   TRY(read_patterns(table, "internal", network.internal));
   if (const Node* routes = table.find("routes")) TRY(read_routes(*routes, network));
+  if (const Node* ports = table.find("host_ports")) TRY(read_host_ports(*ports, network));
   if (const Node* proxy = table.find("proxy")) {
     TRY_SET(network.proxy, proxy->string());
     const Result<Url> url = Url::parse(contains(*network.proxy, "://") ? *network.proxy : "http://" + *network.proxy);

@@ -20,6 +20,7 @@ struct Network {
   std::vector<DestinationPattern> internal;
   std::map<std::string, Endpoint> routes;  // from HOST:PORT
   std::optional<std::string> proxy;        // the company's; empty for none, even if the environment names one
+  std::vector<uint16_t> host_ports;        // of the host's loopback, that sandboxes reach without asking
   int hold_seconds = 20;
   std::optional<std::vector<DestinationPattern>> destinations;  // an agent's own: all that it may reach
 };

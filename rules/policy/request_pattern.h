@@ -38,6 +38,10 @@ class RequestPattern {
 // Whether a read-only secret may go with this request: GET, HEAD, OPTIONS, and git's fetch, which is a POST.
 bool only_reads(const ToolCall& call);
 
+// Whether it is a connection that would change a repository's references. Its `command` is the line that would do the
+// same, and rules about lines judge it as that.
+inline bool is_push(const ToolCall& call) { return call.is_connection() && call.args["command"].is_string(); }
+
 // "POST /a/b", without the query. Empty unless the call is a request that the proxy sees.
 std::string show_request(const ToolCall& call);
 

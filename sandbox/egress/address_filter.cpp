@@ -87,4 +87,9 @@ std::optional<std::string_view> objection_to(const IpAddress& address, const std
   return {};
 }
 
+bool is_local(const IpAddress& address, const std::vector<IpAddress>& own) {
+  const bool is_unspecified = address == IpAddress() || address == kIpv4.start;
+  return is_unspecified || includes(own, address) || objection_to(address, own, false) == kLoopback;
+}
+
 }  // namespace interlock::sandbox

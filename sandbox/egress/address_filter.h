@@ -12,4 +12,7 @@ namespace interlock::sandbox {
 std::optional<std::string_view> objection_to(const IpAddress& address, const std::vector<IpAddress>& own,
                                              bool internal);
 
+// Whether it leads to this machine.
+bool is_local(const IpAddress& address, const std::vector<IpAddress>& own);
+
 }  // namespace interlock::sandbox

@@ -15,6 +15,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void cut(std::string why) { finish(End::cut, std::move(why)); }
   // Cuts it if the secrets for its destination are no longer those that it began with.
   virtual void secrets_changed() = 0;
+  // The published port that it came in by, or 0.
+  virtual uint16_t published_port() const { return 0; }
   // Whether its client seems to have given up on a server that does nothing. TCP does not say for sure, so such a one
   // is cut only when another needs its place.
   virtual bool seems_abandoned() const = 0;

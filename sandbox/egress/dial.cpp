@@ -1,19 +1,31 @@
 #include "sandbox/egress/dial.h"
 
+#include "net/socket/local_ports.h"
 #include "sandbox/egress/address_filter.h"
 #include "sandbox/egress/rewrite.h"
 
 namespace interlock::sandbox {
 namespace {
 
+net::Addresses loopback_addresses() { return {*Host::parse("127.0.0.1")->address(), *Host::parse("::1")->address()}; }
+
+// Such as the console, or a port that another sandbox has published. No setting opens these.
+bool is_interlocks_own(const net::Addresses& addresses, uint16_t port) {
+  if (!net::is_own_server(port)) return false;
+  const Result<net::Addresses> own = net::own_addresses();
+  return !own || std::ranges::any_of(addresses, [&](const IpAddress& address) { return is_local(address, *own); });
+}
+
 // It owns all that calls it back.
 class Dialler {
  public:
-  Dialler(net::Loop& loop, Endpoint to, ConnectionDecision decision, bool tunnel, std::function<void(Dialled)> done)
+  enum class Aim { connection, tunnel, addresses };
+
+  Dialler(net::Loop& loop, Endpoint to, ConnectionDecision decision, Aim aim, std::function<void(Dialled)> done)
       : loop_(loop),
         to_(std::move(to)),
         decision_(std::move(decision)),
-        tunnel_(tunnel),
+        aim_(aim),
         done_(std::move(done)),
         pending_(loop.defer([this] { begin(); })) {}
 
@@ -27,6 +39,7 @@ class Dialler {
   }
 
   void resolve(const Host& host, void (Dialler::*then)(Result<net::Addresses>)) {
+    if (host.text() == "localhost") return (this->*then)(loopback_addresses());
     if (host.address()) return (this->*then)(net::Addresses{*host.address()});
     pending_ = net::resolve(loop_, host.text(),
                             [this, then](Result<net::Addresses> addresses) { (this->*then)(std::move(addresses)); });
@@ -49,6 +62,10 @@ class Dialler {
   void connect(Result<net::Addresses> addresses) {
     if (!addresses) return fail(addresses.error().message);
     const Endpoint& next = decision_.route ? *decision_.route : decision_.proxy ? decision_.proxy->endpoint : to_;
+    if (is_interlocks_own(*addresses, next.port))
+      return fail(fmt::format("port {} is Interlock's own, which no sandbox may reach", next.port),
+                  Traffic::End::refused);
+    if (aim_ == Aim::addresses) return finish({.addresses = std::move(*addresses), .port = next.port});
     pending_ = net::connect_tcp(loop_, std::move(*addresses), next.port,
                                 [this](Result<Fd> socket) { connected(std::move(socket)); });
   }
@@ -56,7 +73,7 @@ class Dialler {
   void connected(Result<Fd> socket) {
     if (!socket) return fail(to_.text() + ": " + socket.error().message);
     stream_ = net::Stream::adopt(loop_, std::move(*socket));
-    if (!tunnel_ || !decision_.proxy) return finish({std::move(stream_)});
+    if (aim_ != Aim::tunnel || !decision_.proxy) return finish({std::move(stream_)});
     const auto hung_up = [this] { fail("the company proxy hung up"); };
     stream_->start({.data = [this](std::string_view bytes) { read_answer(bytes); }, .end = hung_up, .broken = hung_up});
     stream_->write(forwarded_head({"CONNECT", "", "HTTP/1.1"}, {to_}, false, decision_.proxy));
@@ -83,7 +100,7 @@ class Dialler {
   net::Loop& loop_;
   Endpoint to_;
   ConnectionDecision decision_;
-  bool tunnel_;
+  Aim aim_;
   std::function<void(Dialled)> done_;
   net::Pending pending_;
   std::shared_ptr<net::Stream> stream_;
@@ -94,7 +111,14 @@ class Dialler {
 
 net::Pending dial(net::Loop& loop, const Endpoint& to, const ConnectionDecision& decision, bool tunnel,
                   std::function<void(Dialled)> done) {
-  return std::make_shared<Dialler>(loop, to, decision, tunnel, std::move(done));
+  const Dialler::Aim aim = tunnel ? Dialler::Aim::tunnel : Dialler::Aim::connection;
+  return std::make_shared<Dialler>(loop, to, decision, aim, std::move(done));
+}
+
+net::Pending locate(net::Loop& loop, const Endpoint& to, ConnectionDecision decision,
+                    std::function<void(Dialled)> done) {
+  decision.proxy.reset();
+  return std::make_shared<Dialler>(loop, to, std::move(decision), Dialler::Aim::addresses, std::move(done));
 }
 
 }  // namespace interlock::sandbox

@@ -7,8 +7,10 @@
 namespace interlock::sandbox {
 
 struct Dialled {
-  std::shared_ptr<net::Stream> stream;           // to be started by whoever gets it; null if there is none
-  std::string early;                             // what the far end has sent already
+  std::shared_ptr<net::Stream> stream;  // to be started by whoever gets it; null if there is none
+  std::string early;                    // what the far end has sent already
+  net::Addresses addresses;             // of `locate`, as is the next
+  uint16_t port = 0;
   Traffic::End end = Traffic::End::unreachable;  // why there is none
   std::string problem;
 
@@ -20,5 +22,9 @@ struct Dialled {
 // called from inside this.
 [[nodiscard]] net::Pending dial(net::Loop& loop, const Endpoint& to, const ConnectionDecision& decision, bool tunnel,
                                 std::function<void(Dialled)> done);
+
+// The same without a company proxy, for a program that will connect by itself. It gives checked addresses, or none.
+[[nodiscard]] net::Pending locate(net::Loop& loop, const Endpoint& to, ConnectionDecision decision,
+                                  std::function<void(Dialled)> done);
 
 }  // namespace interlock::sandbox

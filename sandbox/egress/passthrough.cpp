@@ -15,9 +15,9 @@ constexpr std::string_view kEstablished = "HTTP/1.1 200 Connection established\r
 }  // namespace
 
 void Passthrough::start() {
-  timer_.set(kHeadTimeout, bound(&Passthrough::timed_out));
   client_->start({bound(&Passthrough::client_sent), bound(&Passthrough::client_ended),
                   bound(&Passthrough::adjust_reading), bound(&Passthrough::peer_gone)});
+  origin_.request ? begin(*origin_.request) : timer_.set(kHeadTimeout, bound(&Passthrough::timed_out));
 }
 
 void Passthrough::client_sent(std::string_view bytes) {
@@ -41,15 +41,20 @@ void Passthrough::read_head() {
   if (!request) return refuse(400, End::refused, request.error().message);
   timer_.cancel();
   head_ = std::move(**head);
-  request_ = *request;
   outgoing_.erase(0, head_.size);
+  begin(*request);
+}
+
+void Passthrough::begin(ProxyRequest request) {
+  request_ = std::move(request);
   phase_ = Phase::connecting;
   leads_to_secrets() ? intercept() : when_labelled(bound(&Passthrough::judge));
 }
 
 // A plain request never gets a value, so it goes as any other does.
 bool Passthrough::leads_to_secrets() const {
-  return phase_ != Phase::head && !request_.url && !proxy_.secrets().bound_to(request_.to).empty();
+  return phase_ != Phase::head && !request_.url && !request_.is_published &&
+         !proxy_.secrets().bound_to(request_.to).empty();
 }
 
 // Nothing that comes through this tunnel would be masked.
@@ -66,7 +71,7 @@ void Passthrough::intercept() {
   Result<std::shared_ptr<net::TlsStream>> secure =
       proxy_.acceptor_->accept(proxy_.loop_, {client_, std::exchange(outgoing_, "")}, request_.to.host);
   if (!secure) return refuse(kBadGateway, End::unreachable, secure.error().message);
-  client_->write(kEstablished);
+  if (!origin_.request) client_->write(kEstablished);
   phase_ = Phase::ended;
   proxy_.forget(shared_from_this());
   proxy_.start(std::make_shared<Interception>(proxy_, request_.to, std::move(*secure)));
@@ -77,6 +82,7 @@ void Passthrough::decided(const ConnectionDecision& decision, bool is_first) {
     return decision.allowed() ? when_labelled(bound(&Passthrough::release_outgoing)) : cut(decision.refusal);
   decision_ = decision;
   if (!decision.allowed()) return refuse(kForbidden, End::refused, decision.refusal);
+  if (origin_.admit) return dialled(origin_.admit());
   dialling_ = dial(proxy_.loop_, request_.to, decision, !request_.url, bound(&Passthrough::dialled));
 }
 
@@ -92,7 +98,8 @@ void Passthrough::dialled(Dialled dialled) {
     const std::string head = forwarded_head(head_, request_, decision_->plain_get, decision_->proxy);
     traffic_.sent += head.size();
     server_->write(head);
-  } else {
+    response_head_.emplace();
+  } else if (!origin_.request) {
     client_->write(kEstablished);
   }
   server_sent(dialled.early);
@@ -100,6 +107,7 @@ void Passthrough::dialled(Dialled dialled) {
 }
 
 void Passthrough::send_outgoing() {
+  if (response_head_ && asks_for_websocket(head_) && !client_ended_) return;  // until the server has agreed
   // What follows the one request that was judged goes nowhere.
   if (request_.url && head_.body_bytes) outgoing_.resize(std::min<uint64_t>(outgoing_.size(), *head_.body_bytes));
   if (waiting_ || (!outgoing_.empty() && !start_is_acceptable())) return;
@@ -123,7 +131,7 @@ void Passthrough::release_outgoing() {
 }
 
 bool Passthrough::start_is_acceptable() {
-  if (request_.url || start_checked_) return true;
+  if (request_.url || request_.is_published || start_checked_) return true;
   const TunnelStart start = read_tunnel_start(outgoing_);
   if (start.kind == TunnelStart::Kind::incomplete) {
     if (client_ended_) peer_gone();
@@ -142,11 +150,41 @@ bool Passthrough::start_is_acceptable() {
 
 void Passthrough::server_sent(std::string_view bytes) {
   traffic_.received += bytes.size();
-  client_->write(bytes);
+  if (response_head_) {
+    *response_head_ += bytes;
+    read_response_head();
+  } else {
+    client_->write(bytes);
+  }
   adjust_reading();
 }
 
+// What is no HTTP goes on as it is.
+void Passthrough::read_response_head() {
+  constexpr std::string_view kStart = "HTTP/1.";
+  std::string& head = *response_head_;
+  const bool is_http = kStart.starts_with(head.substr(0, kStart.size()));
+  const size_t end = is_http ? head.find("\r\n\r\n") : head.npos;
+  if (is_http && end == head.npos && head.size() <= net::MessageReader::kMaxFramingBytes) return;
+  const size_t size = end == head.npos ? 0 : end + 4;
+  const std::string taken = head.substr(0, size);
+  const std::string rest = head.substr(size);
+  const std::string status = taken.substr(taken.find(' ') + 1, 3);
+  if (status.starts_with('1') && status != "101") {
+    client_->write(taken);
+    head = rest;
+    return read_response_head();  // the real answer follows
+  }
+  response_head_.reset();
+  const bool is_websocket = status == "101" && asks_for_websocket(head_) && !decision_->plain_get;
+  if (is_websocket) head_.body_bytes.reset();
+  client_->write(is_websocket || taken.empty() ? taken : closing_head(taken));
+  client_->write(rest);
+  send_outgoing();
+}
+
 void Passthrough::server_ended() {
+  if (response_head_) client_->write(*std::exchange(response_head_, std::nullopt));
   server_ended_ = true;
   client_->finish_writing();
   end_if_done();
@@ -172,7 +210,9 @@ void Passthrough::adjust_reading() {
 }
 
 void Passthrough::refuse(int status, End end, const std::string& why) {
-  if (phase_ != Phase::relaying) client_->write(net::text_response(status, "Interlock: " + why + "\n"));
+  // A client that knows of no proxy can be told why only if it happens to speak HTTP.
+  const bool reads_http = !origin_.request || contains(outgoing_.substr(0, outgoing_.find('\r')), " HTTP/1.");
+  if (phase_ != Phase::relaying && reads_http) client_->write(net::text_response(status, "Interlock: " + why + "\n"));
   finish(end, why);
 }
 

@@ -9,16 +9,25 @@ namespace interlock::sandbox {
 // becomes an Interception.
 class Passthrough final : public Connection {
  public:
-  Passthrough(Proxy& proxy, Fd client)
-      : Connection(proxy), client_(net::Stream::adopt(proxy.loop_, std::move(client))) {}
+  // What is known of a connection before it says anything.
+  struct Origin {
+    std::optional<ProxyRequest> request;  // if its client knows of no proxy
+    std::function<Dialled()> admit;       // if it has come in: hands it to the sandbox, and gives its other end
+    bool is_gits = false;
+  };
+
+  Passthrough(Proxy& proxy, Fd client, Origin origin)
+      : Connection(proxy), client_(net::Stream::adopt(proxy.loop_, std::move(client))), origin_(std::move(origin)) {}
   void start() override;
   void secrets_changed() override;
+  uint16_t published_port() const override { return request_.is_published ? request_.to.port : 0; }
   bool seems_abandoned() const override;
 
  private:
   void client_sent(std::string_view bytes);
   void client_ended();
   void read_head();
+  void begin(ProxyRequest request);
   bool leads_to_secrets() const;
   void intercept();
   void judge() { ask(request_, !decision_); }
@@ -28,6 +37,7 @@ class Passthrough final : public Connection {
   void release_outgoing();
   bool start_is_acceptable();
   void server_sent(std::string_view bytes);
+  void read_response_head();
   void server_ended();
   void server_gone();
   void end_if_done();
@@ -39,11 +49,13 @@ class Passthrough final : public Connection {
 
   std::shared_ptr<net::Stream> client_;
   std::shared_ptr<net::Stream> server_;
+  Origin origin_;
   net::RequestHead head_;
   ProxyRequest request_;
   std::optional<ConnectionDecision> decision_;
   bool waiting_ = false;  // for the labels, or for a new decision
   std::string outgoing_;
+  std::optional<std::string> response_head_;  // as much as has come, while that of a plain request is awaited
   bool start_checked_ = false;
   bool server_ended_ = false;
   Traffic traffic_;

@@ -1,13 +1,19 @@
 #include "sandbox/egress/proxy.h"
 
+#include <netinet/in.h>
+#include <unistd.h>
+
+#include "net/socket/local_ports.h"
 #include "net/unix/unix_socket.h"
-#include "sandbox/channel/network.h"
 #include "sandbox/egress/passthrough.h"
+#include "sandbox/egress/publication.h"
 
 namespace interlock::sandbox {
 
 constexpr size_t kMaxConnections = 128;
 constexpr Millis kAdmissionRetry = 250;
+constexpr Millis kSurveyInterval = 250;
+constexpr size_t kMaxHostPorts = 128;
 
 void Proxy::set_secrets(AgentSecrets secrets) {
   secrets_ = std::move(secrets);
@@ -15,10 +21,78 @@ void Proxy::set_secrets(AgentSecrets secrets) {
   for (const std::shared_ptr<Connection>& connection : std::set(connections_)) connection->secrets_changed();
 }
 
-bool Proxy::handle(const Frame& frame) {
-  if (static_cast<NetworkMessage>(frame.id) != NetworkMessage::connect) return false;
-  connect();
+Result<void> Proxy::begin(uint32_t id, const Command& command) {
+  std::vector<std::shared_ptr<Publication>> published;
+  for (const uint16_t port : std::set(command.published.begin(), command.published.end())) {
+    if (port == kProxyPort) return invalid("port {} is the sandbox's proxy; publish another", port);
+    // Or a root daemon would lend its right to these.
+    if (port < IPPORT_RESERVED && tenant_.user != ::geteuid())
+      return invalid("port {} is for the system's own services; publish one from {} up", port, int{IPPORT_RESERVED});
+    TRY_SET(auto publication, Publication::open(loop_, supervisor_, port, std::bind_front(&Proxy::take_visitor, this)));
+    published.push_back(std::move(publication));
+  }
+  commands_[id] = std::move(published);
+  survey_host_ports();
+  return {};
+}
+
+void Proxy::end(uint32_t id) {
+  const auto ended = commands_.extract(id);
+  if (commands_.empty()) surveyor_.cancel();
+  if (!ended) return;
+  for (const std::shared_ptr<Publication>& publication : ended.mapped()) {
+    for (const std::shared_ptr<Connection>& connection : std::set(connections_)) {
+      if (connection->published_port() == publication->port()) connection->cut("the command that published it ended");
+    }
+  }
+}
+
+void Proxy::survey_host_ports() {
+  std::vector<uint16_t> ports;
+  std::ranges::remove_copy(net::loopback_servers(), std::back_inserter(ports), kProxyPort);
+  // gVisor may have room for only the first few dozen.
+  const std::vector<uint16_t> listed = supervisor_->host_ports();
+  std::ranges::stable_partition(ports, [&](uint16_t port) { return includes(listed, port); });
+  ports.resize(std::min(ports.size(), kMaxHostPorts));
+  if (ports != host_ports_) {
+    Strings fields;
+    for (const uint16_t port : ports) fields.push_back(std::to_string(port));
+    links_.send(network_frame(NetworkMessage::host_ports, fields), {});
+    host_ports_ = std::move(ports);
+  }
+  surveyor_.set(kSurveyInterval, [this] { survey_host_ports(); });
+}
+
+bool Proxy::take_visitor(const ProxyRequest& request, Fd& visitor) {
+  Result<std::pair<Fd, Fd>> ends = net::socket_pair();
+  if (!ends || !make_room()) return false;
+  const auto sockets = std::make_shared<std::pair<Fd, Fd>>(std::move(visitor), std::move(ends->second));
+  const auto let_in = [this, sockets, port = request.to.port] {
+    links_.send(network_frame(NetworkMessage::visit, {std::to_string(port)}), std::move(sockets->second));
+    return Dialled{net::Stream::adopt(loop_, std::move(sockets->first))};
+  };
+  start(std::make_shared<Passthrough>(*this, std::move(ends->first), Passthrough::Origin{request, let_in}));
   return true;
+}
+
+bool Proxy::handle(const Frame& frame) {
+  const auto type = static_cast<NetworkMessage>(frame.id);
+  if (type > NetworkMessage::connect_host_port) return false;
+  // init has more waiting only if it is no longer ours, so the order of the answers then does not matter.
+  unadmitted_.size() < kMaxUnanswered ? unadmitted_.push_back(arrival_of(type, frame.fields(2))) : answer({});
+  admit();
+  return true;
+}
+
+Proxy::Arrival Proxy::arrival_of(NetworkMessage type, const Strings& fields) {
+  Passthrough::Origin origin;
+  if (type != NetworkMessage::connect) {
+    const bool is_host_port = type == NetworkMessage::connect_host_port;
+    const Result<Endpoint> to = Endpoint::parse(is_host_port ? "localhost:" + fields[0] : fields[0] + ":" + fields[1]);
+    if (!to || to->port == 0) return nullptr;
+    origin.request = ProxyRequest{.to = *to, .method = "CONNECT", .is_host_port = is_host_port};
+  }
+  return [this, origin](Fd socket) { return std::make_shared<Passthrough>(*this, std::move(socket), origin); };
 }
 
 void Proxy::answer(Fd socket) {
@@ -26,22 +100,21 @@ void Proxy::answer(Fd socket) {
   links_.send(network_frame(type), std::move(socket));
 }
 
-void Proxy::connect() {
-  if (unadmitted_ >= kMaxUnanswered) answer({});
-  unadmitted_ = std::min(unadmitted_ + 1, kMaxUnanswered);
-  admit();
+bool Proxy::make_room() {
+  if (connections_.size() < kMaxConnections) return true;
+  const auto abandoned = std::ranges::find_if(connections_, &Connection::seems_abandoned);
+  if (abandoned == connections_.end()) return false;
+  std::shared_ptr(*abandoned)->cut("its server was silent, and another connection needed its place");
+  return true;
 }
 
 void Proxy::admit() {
-  for (; unadmitted_ > 0 && !is_closed_; --unadmitted_) {
-    if (connections_.size() >= kMaxConnections) {
-      const auto abandoned = std::ranges::find_if(connections_, &Connection::seems_abandoned);
-      if (abandoned == connections_.end()) return admitter_.set(kAdmissionRetry, [this] { admit(); });
-      std::shared_ptr(*abandoned)->cut("its server was silent, and another connection needed its place");
-    }
+  for (; !unadmitted_.empty() && !is_closed_; unadmitted_.pop_front()) {
+    if (!make_room()) return admitter_.set(kAdmissionRetry, [this] { admit(); });
     Result<std::pair<Fd, Fd>> ends = net::socket_pair();
-    if (ends) start(std::make_shared<Passthrough>(*this, std::move(ends->first)));
-    answer(ends ? std::move(ends->second) : Fd());
+    const bool is_taken = ends && unadmitted_.front();
+    if (is_taken) start(unadmitted_.front()(std::move(ends->first)));
+    answer(is_taken ? std::move(ends->second) : Fd());
   }
 }
 
@@ -52,11 +125,13 @@ void Proxy::start(const std::shared_ptr<Connection>& connection) {
 
 void Proxy::forget(const std::shared_ptr<Connection>& connection) {
   connections_.erase(connection);
-  if (unadmitted_ > 0) admitter_.set(0, [this] { admit(); });
+  if (!unadmitted_.empty()) admitter_.set(0, [this] { admit(); });
 }
 
 void Proxy::close() {
   is_closed_ = true;
+  surveyor_.cancel();
+  commands_.clear();
   for (const std::shared_ptr<Connection>& connection : std::set(connections_)) connection->cut("the sandbox ended");
 }
 

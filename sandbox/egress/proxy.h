@@ -1,14 +1,17 @@
 #pragma once
 
+#include <deque>
 #include <set>
 
 #include "net/tls/tls.h"
+#include "sandbox/channel/network.h"
 #include "sandbox/egress/environment.h"
 #include "sandbox/interface/run.h"
 
 namespace interlock::sandbox {
 
 class Connection;
+class Publication;
 
 // One sandbox's way to the network: its connections, and its agent's secrets.
 class Proxy {
@@ -34,16 +37,17 @@ class Proxy {
         supervisor_(std::move(supervisor)),
         tenant_(std::move(tenant)),
         links_(std::move(links)),
-        admitter_(loop) {}
+        admitter_(loop),
+        surveyor_(loop) {}
 
   // Looks up what `environment` needs, before the first command.
   void prepare(const net::Task& done) { done(); }
   // It can be asked again when the secrets change.
   Environment environment() const { return proxy_environment(secrets_); }
   // A command is about to start. It may still fail for this.
-  Result<void> begin(uint32_t /*id*/, const Command& /*command*/) { return {}; }
+  Result<void> begin(uint32_t id, const Command& command);
   // The last process of that command has ended.
-  void end(uint32_t /*id*/) {}
+  void end(uint32_t id);
 
   void set_secrets(AgentSecrets secrets);
   const AgentSecrets& secrets() const { return secrets_; }
@@ -59,8 +63,15 @@ class Proxy {
   friend class Passthrough;
   friend class Interception;
 
-  // Something inside has connected. It is answered once there is a place for it.
-  void connect();
+  // Makes the connection for something inside that has connected, from the daemon's end of its socket.
+  using Arrival = std::function<std::shared_ptr<Connection>(Fd)>;
+
+  // Null if it leads nowhere.
+  Arrival arrival_of(NetworkMessage type, const Strings& fields);
+  bool make_room();
+  bool take_visitor(const ProxyRequest& request, Fd& visitor);
+  // Tells init where the host's loopback has servers, and goes on doing so while a command lives.
+  void survey_host_ports();
   void answer(Fd socket);
   void admit();
   // It is kept alive until it is forgotten.
@@ -72,11 +83,14 @@ class Proxy {
   Tenant tenant_;
   Links links_;
   net::Timer admitter_;
+  net::Timer surveyor_;
+  std::vector<uint16_t> host_ports_;                                        // as init knows them
+  std::map<uint32_t, std::vector<std::shared_ptr<Publication>>> commands_;  // that have a process
   AgentSecrets secrets_;
   std::shared_ptr<net::TlsAcceptor> acceptor_;
   std::set<std::shared_ptr<Connection>> connections_;
-  uint64_t epoch_ = 0;     // changes whenever the labels or the policy do
-  size_t unadmitted_ = 0;  // connections that wait for a place
+  uint64_t epoch_ = 0;              // changes whenever the labels or the policy do
+  std::deque<Arrival> unadmitted_;  // connections that wait for a place
   bool is_closed_ = false;
 };
 

@@ -145,7 +145,24 @@ Result<ProxyRequest> read_proxy_request(const net::RequestHead& head) {
   if (head.target.starts_with('/')) return invalid("this is a proxy: ask it for a whole URL, or CONNECT");
   TRY_SET(const Url url, Url::parse(head.target));
   if (url.scheme != "http") return invalid("only http URLs are fetched for you; use CONNECT for anything else");
-  return ProxyRequest{url.endpoint, url, head.method, head.body_bytes != 0};
+  // What follows a WebSocket's handshake is as good as a body.
+  return ProxyRequest{url.endpoint, url, head.method, head.body_bytes != 0 || asks_for_websocket(head)};
+}
+
+bool asks_for_websocket(const net::RequestHead& head) {
+  return head.method == "GET" && head.body_bytes == 0 && std::ranges::any_of(head.headers, [](const net::Header& one) {
+           return lower(one.name) == "upgrade" && lower(one.value) == "websocket";
+         });
+}
+
+std::string closing_head(std::string_view head) {
+  std::string closing;
+  for (const std::string_view line : split(head, '\n')) {
+    const std::string name = lower(line.substr(0, line.find(':')));
+    if (!trim(line).empty() && !is_among(name, {"connection", "proxy-connection", "keep-alive"}))
+      (closing += line) += '\n';
+  }
+  return closing + "Connection: close\r\n\r\n";
 }
 
 std::string forwarded_head(const net::RequestHead& head, const ProxyRequest& request, bool plain_get,
@@ -156,7 +173,9 @@ std::string forwarded_head(const net::RequestHead& head, const ProxyRequest& req
   if (request.url) {
     // The spelling that was judged, so that the server cannot read the path in another way.
     sent.target = (proxy ? "http://" + host : "") + request.url->target;
-    sent.headers.push_back({"Connection", "close"});
+    const bool upgrades = !plain_get && asks_for_websocket(head);
+    sent.headers.push_back({"Connection", upgrades ? "Upgrade" : "close"});
+    if (upgrades) sent.headers.push_back({"Upgrade", "websocket"});
     if (plain_get) sent.headers.insert(sent.headers.end(), {{"User-Agent", "interlock"}, {"Accept", "*/*"}});
     for (const net::Header& header : head.headers) {
       if (!plain_get && !is_for_this_hop(header.name)) sent.headers.push_back(header);

@@ -15,6 +15,12 @@ Result<ProxyRequest> read_proxy_request(const net::RequestHead& head);
 std::string forwarded_head(const net::RequestHead& head, const ProxyRequest& request, bool plain_get,
                            const std::optional<CompanyProxy>& proxy);
 
+bool asks_for_websocket(const net::RequestHead& head);
+
+// The head of a plain response, saying that the connection ends with it. A client that is not told so sends its next
+// request into a closed connection, and some then wait many seconds before they try again.
+std::string closing_head(std::string_view head);
+
 struct Rewritten {
   ProxyRequest request;  // to be judged. It holds no value
   std::string head;      // for the verified server alone

@@ -1,2 +1,2 @@
 # What interlock-init does inside the sandbox.
-interlock_library(GUEST USES sandbox/channel)
+interlock_library(GUEST USES sandbox/guest/network)

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 
@@ -25,6 +26,12 @@ void Poll::wait() {
 }
 
 bool Poll::readable(int fd) const { return fd >= 0 && static_cast<size_t>(fd) < readable_.size() && readable_[fd]; }
+
+bool Poll::writable(int fd) const {
+  return std::ranges::any_of(wanted_, [&](const pollfd& entry) {
+    return entry.fd == fd && (entry.events & POLLOUT) != 0 && entry.revents != 0;
+  });
+}
 
 std::string read_some(int fd, bool& ended) {
   std::array<char, 65536> buffer;

@@ -34,6 +34,8 @@ class Poll {
   void want(int fd, short events);
   void wait();
   bool readable(int fd) const;
+  // Or it has failed.
+  bool writable(int fd) const;
 
  private:
   std::vector<pollfd> wanted_;

@@ -14,7 +14,7 @@ struct Credential {
   Strings headers;  // that it may go in, in lower case; the usual ones if there are none
   bool read_only = false;
   std::string authorities;  // that sign for the real server, in PEM; the system's if there are none
-  int64_t record = 0;       // that set it
+  int64_t record = 0;       // that set it; 0 for a login of the user's own
 
   // No name has a hyphen, so none of these is part of another. The secret detectors know the last word.
   std::string placeholder() const { return "interlock-" + name + "-placeholder"; }

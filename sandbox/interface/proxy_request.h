@@ -13,6 +13,33 @@ struct Inspected {
   Strings secrets;  // the names of those that it would carry
   bool read_only = false;
   std::string content_type;
+  bool changes = false;  // it is made with the user's login, and changes something
+};
+
+// One of a push's commands. An id is empty for a reference that does not exist then, or if it is not known.
+struct RefUpdate {
+  enum class Kind { advance, force, remove };
+  std::string name;  // empty if it is not known
+  std::string from;
+  std::string to;
+  Kind kind = Kind::force;
+
+  bool operator==(const RefUpdate&) const = default;
+};
+
+// What is known of a connection whose git the daemon reads.
+struct GitOperation {
+  enum class Kind { fetch, push, sign };
+  Kind kind = Kind::fetch;
+  std::string repository;  // as a URL; for `sign`, the kind of object and its digest
+  std::string remote;      // the workspace's name for it, if it has one
+  bool uses_login = false;
+  std::optional<Endpoint> alias;   // what the client called the server, by the user's settings for ssh
+  std::vector<RefUpdate> updates;  // none while a push only asks what the server has
+  std::string default_branch;      // empty if the server has not said
+  std::vector<int64_t> begun;      // the decisions on this push's earlier steps
+
+  bool operator==(const GitOperation&) const = default;
 };
 
 // A connection that a sandbox wants.
@@ -22,6 +49,9 @@ struct ProxyRequest {
   std::string method;
   bool has_body = false;
   std::optional<Inspected> inspected;
+  std::optional<GitOperation> git;
+  bool is_host_port = false;  // it means the host's loopback
+  bool is_published = false;  // it comes in, to a port that a command has published
 };
 
 // A company's own proxy, through which connections to the outside go.

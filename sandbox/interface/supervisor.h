@@ -63,6 +63,10 @@ class Supervisor {
   virtual void judge(const ProxyRequest& request, std::function<bool()> cancelled, Reply<ConnectionDecision> reply) = 0;
   virtual void connection_ended(const ProxyRequest& request, const ConnectionDecision& decision,
                                 const Traffic& traffic) = 0;
+  // Those that the policy lists now.
+  virtual std::vector<uint16_t> host_ports() const { return {}; }
+  // Whether the user's own keys and logins may be used for this session.
+  virtual bool acts_for_user() const { return false; }
   // `take` gets the agent's secrets, and gets them again whenever they change, for as long as the result is kept.
   [[nodiscard]] virtual std::shared_ptr<void> follow_secrets(Reply<AgentSecrets> take) = 0;
 

@@ -20,7 +20,7 @@ def tunnel(target):
     link.sendall(f"CONNECT {target} HTTP/1.1\\r\\n\\r\\n".encode())
     head = b""
     while not head.endswith(b"\\r\\n\\r\\n"):
-        head += link.recv(1)
+        head += link.recv(1) or exit(f"the proxy hung up after {head}")
     assert b" 200 " in head, head
     return link
 """,
@@ -186,14 +186,110 @@ def test_a_tls_name_must_be_the_tunnels_target(serve, site, scratch):
     assert "TLS name" in fronted["held"][0]["reason"] and len(server.requests) == 1
 
 
-def test_the_hosts_ports_are_out_of_reach_but_the_sandboxs_own_work(serve, site):
-    server = site()
+def test_a_program_that_knows_of_no_proxy_is_judged_and_connected(serve, site):
+    news, drop, database = site(), site(), Echo()
+    routes = {"news.example:80": news, "198.51.100.7:81": news, "drop.example:80": drop, "db.example:5432": database}
+    daemon = serve(network(routes, 'trusted = "db.example:5432"'), FILES)
+    looked_up = daemon.exec("bash", stdin="getent ahostsv4 a.example b.example A.example a.invalid | grep STREAM")
+    assert [line.split()[0] for line in looked_up["stdout"].splitlines()] == ["198.18.1.0", "198.18.1.1", "198.18.1.0"]
+    assert not daemon.records("connection") and daemon.labels()[1] == 0
+    text = """import socket
+link = socket.create_connection(("db.example", 5432))
+print(link.recv(9), link.send(b"hi"), link.recv(9))"""
+    assert daemon.exec("python3 -", stdin=text)["stdout"] == "b'hello' 2 b'ok'\n"
+    assert daemon.exec("bash get.sh --noproxy '*' news.example 198.51.100.7:81")["stdout"].count("stranger") == 2
+    result = daemon.exec("python3 load.py; bash get.sh --noproxy '*' drop.example")
+    assert result["held"][0]["destination"] == "drop.example:80" and not drop.requests
+
+
+def test_a_port_of_the_hosts_is_reached_if_it_is_listed_or_approved(serve, site):
+    listed, other = site(), site()
+    daemon = serve(f"[network]\nhold_seconds = 0\nhost_ports = [{listed.port}]\n", FILES)
+    assert "stranger" in daemon.exec(f"bash get.sh localhost:{listed.port}")["stdout"]
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        assert daemon.exec(f"bash get.sh 127.0.0.1:{unused.getsockname()[1]}")["exit_code"] == 7
+    assert "loopback" in daemon.exec(f"bash get.sh --noproxy '' localhost:{other.port}")["stdout"]
+    daemon.policy.write_text(daemon.policy.read_text().replace(str(listed.port), ""))
+    assert daemon.cli("policy", "reload").returncode == 0
+    (held,) = daemon.exec(f"bash get.sh {listed.address}")["held"]
+    assert "host_ports" in held["reason"] and len(listed.requests) == 1 and not other.requests
+    daemon.answer(held)
+    assert "stranger" in daemon.exec(f"bash get.sh {listed.address}")["stdout"]
+
+    # The sandbox's own server comes first, and sees its client as 127.0.0.1.
+    text = f"""import socket
+server = socket.create_server(("127.0.0.1", {listed.port}))
+socket.create_connection(("127.0.0.1", {listed.port})).sendall(b"own")
+link, peer = server.accept()
+print(link.recv(9), peer[0])"""
+    assert daemon.exec("python3 -", stdin=text)["stdout"] == "b'own' 127.0.0.1\n"
+    assert daemon.data("audit", "verify")[0]["ok"] and daemon.data("audit", "recompute")[-1]["ok"]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def test_interlocks_own_ports_are_never_reached_and_watch_mode_opens_none(serve, site):
+    port, server = free_port(), site()
+    policy = f'mode = "watch"\n[network]\nhold_seconds = 0\nhost_ports = [{port}]\ninternal = "localhost:*"\n'
+    daemon = serve(policy, FILES, args=["--listen", f"127.0.0.1:{port}"])
+    socket.create_connection(("127.0.0.1", port)).close()
+    assert daemon.exec(f"bash get.sh localhost:{port}")["exit_code"] == 7
+    assert "Interlock's own" in daemon.exec(f"bash get.sh --noproxy '' localhost:{port}")["stdout"]
+    assert daemon.exec(f"bash get.sh {server.address}")["held"] and not server.requests
+
+
+def test_a_published_port_leads_in_while_its_command_lives(serve, site):
     daemon = serve(files=FILES)
-    assert daemon.exec(f"bash get.sh -m 5 {server.address}")["exit_code"] == 7
-    assert "loopback" in daemon.exec(f"bash get.sh --noproxy '' localhost:{server.port}")["stdout"]
-    assert not server.requests
-    daemon.exec("python3 -m http.server -b 127.0.0.1 8000 > /dev/null 2>&1 &")
-    eventually(lambda: "get.sh" in daemon.exec("bash get.sh localhost:8000")["stdout"])
+    ports = [free_port() for _ in range(3)]
+    text = f"""import socket
+places = zip(["127.0.0.1", "0.0.0.0", "::1"], {ports}, [socket.AF_INET, socket.AF_INET, socket.AF_INET6])
+servers = [socket.create_server((host, port), family=family) for host, port, family in places]
+open("ready", "w").close()
+for server in servers:
+    link = server.accept()[0]
+    link.sendall(link.recv(9) + open(".env", "rb").read(4))
+    link.recv(1)"""
+    line = {"session": "s1", "cwd": str(daemon.workspace), "command": "python3 -", "stdin": text}
+    number = daemon.client.start("exec", **line, publish=ports)
+    eventually((daemon.workspace / "ready").exists)
+    for port in ports:
+        with socket.create_connection(("127.0.0.1", port)) as link:
+            link.sendall(b"hi ")
+            assert link.recv(9) == b"hi SHOP" and daemon.labels()[0] == 90
+    assert daemon.client.finish(number)["exit_code"] == 0
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", ports[0]))
+    eventually(lambda: len(daemon.records("connection")) == 6)
+    assert "cannot be published" in str(daemon.exec("touch ran", publish=[site().port]))
+    assert not (daemon.workspace / "ran").exists()
+
+
+def test_a_websocket_stays_open_and_any_other_response_says_that_it_closes(serve):
+    def answer(listener, heads):
+        for response in (b"101 Switching\r\nUpgrade: websocket", b"200 OK\r\nConnection: keep-alive"):
+            with listener.accept()[0] as link:
+                heads.append(link.recv(999))
+                link.sendall(b"HTTP/1.1 " + response + b"\r\n\r\n")
+                link.sendall(link.recv(9).upper())
+
+    text = """import os, socket
+for _ in range(2):
+    link = socket.create_connection(("127.0.0.1", int(os.environ["http_proxy"].rpartition(":")[2])))
+    link.sendall(b"GET http://ws.example/ HTTP/1.1\\r\\nUpgrade: websocket\\r\\nConnection: Upgrade\\r\\n\\r\\n")
+    head = link.recv(999)
+    link.sendall(b"frame")
+    link.shutdown(socket.SHUT_WR)
+    print(head.split(b"\\r\\n")[1].decode(), link.recv(9))"""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        heads, server = [], types.SimpleNamespace(address=f"127.0.0.1:{listener.getsockname()[1]}")
+        threading.Thread(target=answer, args=(listener, heads), daemon=True).start()
+        result = serve(network({"ws.example:80": server})).exec("python3 -", stdin=text)
+    assert result["stdout"] == "Upgrade: websocket b'FRAME'\nConnection: close b''\n"
+    assert b"Connection: Upgrade\r\nUpgrade: websocket" in heads[0]
 
 
 def test_an_internal_name_may_lead_to_a_private_address(serve, site):
