@@ -51,7 +51,7 @@ std::vector<uint16_t> read_ports(Fields& fields, std::string_view key) {
   const auto is_port = [](const Json& one) { return one.integer() >= 1 && one.integer() <= UINT16_MAX; };
   if (fields.has(key) &&
       (!given.is_array() || given.items().size() > kMaxPublished || !std::ranges::all_of(given.items(), is_port))) {
-    fields.reject(fmt::format("\"{}\" is a list of at most {} ports, each from 1 to 65535", key, kMaxPublished));
+    fields.reject(fmt::format("\"{}\" must be a list of at most {} ports, each from 1 to 65535", key, kMaxPublished));
     return ports;
   }
   for (const Json& port : given.items()) add_once(ports, static_cast<uint16_t>(port.integer()));
@@ -62,17 +62,18 @@ std::optional<ToolVariables> read_environment(Fields& fields) {
   Strings entries;
   for (const auto& [name, value] : fields.object("environment", optional).members()) {
     if (!is_tool_variable(name)) {
-      fields.reject(fmt::format(R"("environment" takes only the variables of toolchains and mirrors, and not "{}"; )"
-                                "set others in `environment` under [sandbox]",
-                                printable(shorten(name, Fields::kMaxNameBytes))));
+      fields.reject(
+          fmt::format(R"("environment" must hold only the variables of toolchains and mirrors, and not "{}"; )"
+                      "set others in `environment` under [sandbox]",
+                      printable(shorten(name, Fields::kMaxNameBytes))));
     } else if (!value.is_string() || value.string().size() > kMaxVariableBytes || contains(value.string(), '\0')) {
       fields.reject(
-          fmt::format("{} in \"environment\" is text of at most {} bytes, with no NUL", name, kMaxVariableBytes));
+          fmt::format("{} in \"environment\" must be text of at most {} bytes, with no NUL", name, kMaxVariableBytes));
     }
     entries.push_back(fmt::format("{}={}", name, value.string()));
   }
   if (entries.size() > kMaxVariables)
-    fields.reject(fmt::format("\"environment\" takes at most {} variables", kMaxVariables));
+    fields.reject(fmt::format("\"environment\" must hold at most {} variables", kMaxVariables));
   return fields.has("environment") ? std::optional(tool_variables(entries)) : std::nullopt;
 }
 

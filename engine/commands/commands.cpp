@@ -51,11 +51,18 @@ void Commands::run(const Call& call, Judgement judgement, Follower follower, con
   if (!sockets)
     return finish(std::move(judgement), sandbox::Outcome::of(sandbox::Outcome::Kind::failed, sockets.error().message));
   sandbox::WorkspaceSpec workspace = workspace_spec(context, call.caller, judgement.folders);
+  const Result<std::string> home = homes_.add_to(workspace, context, call.caller, judgement.folders);
+  if (!home)
+    return finish(std::move(judgement), sandbox::Outcome::of(sandbox::Outcome::Kind::failed, home.error().message));
   sandbox::Command command = command_of(context, call, judgement);
   command.tools.merge(tools_.add_to(workspace, context, call, judgement.folders));
   const sandbox::Run::Events events = {
       [&running](bool is_error, std::string_view bytes) { running.take_output(is_error, bytes); },
-      [this, judgement](sandbox::Outcome outcome) {
+      [this, judgement, folder = *home](sandbox::Outcome outcome) {
+        if (outcome.limit == "cache" && !folder.empty()) {
+          homes_.discard(folder);
+          outcome.message += ". It has been emptied, and the next command gets a new sandbox";
+        }
         tell_of_limits(outcome);
         finish(judgement, std::move(outcome));
       }};

@@ -63,8 +63,8 @@ void add_version_files(Disk& disk, const ToolQuery& query, sandbox::Environment&
     for (const std::string_view name : split(kVersionFiles, ' ')) {
       const std::string path = join_path(folder, name);
       const std::optional<Disk::Route> route = disk.follow(path);
-      // Such a folder may be another session's workspace, where a command could link the name to any file.
-      if (route && (folder == query.home || route->links.empty()))
+      // No keys limit what is copied, and a command in some workspace may have linked the name to a file with a token.
+      if (route && route->end.ends_with(name.substr(1)))
         add_copy(environment, path, keep_settings(disk.read(path), SettingsForm::versions, ""));
     }
   }

@@ -18,11 +18,17 @@ constexpr std::string_view kToolVariables =
     "npm_config_registry NPM_CONFIG_REGISTRY YARN_REGISTRY YARN_NPM_REGISTRY_SERVER COREPACK_NPM_REGISTRY "
     "GOPROXY GOSUMDB GONOPROXY GONOSUMDB GOPRIVATE GOINSECURE CARGO_REGISTRIES_*_INDEX RUSTUP_DIST_SERVER";
 
+// HOST or HOST:PORT, and not the start of USER:PASSWORD.
+bool is_address(std::string_view text) {
+  text.remove_prefix(text.rfind('@') + 1);
+  return !contains(text, ':') || parse_count(text.substr(text.rfind(':') + 1)).has_value();
+}
+
 // `url` starts after "://".
 std::string without_secrets(std::string_view url) {
   // A password may hold any character, so it is taken to end at the last @ that does not start one of npm's scopes.
   for (size_t at = url.rfind('@'); at != url.npos && at > 0; at = url.rfind('@', at - 1)) {
-    if (url[at - 1] == '/' && !contains(url.substr(at, url.find('/', at) - at), '.')) continue;
+    if (url[at - 1] == '/' && is_address(url.substr(0, url.find('/')))) continue;
     url.remove_prefix(at + 1);
     break;
   }

@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <climits>
 #include <tuple>
 
@@ -15,7 +14,12 @@
 namespace interlock::sandbox::guest {
 namespace {
 
-constexpr int kFolderFlags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+// With O_DIRECTORY, gVisor follows a link in spite of O_NOFOLLOW.
+Descriptor open_inner(int folder, const std::string& name) {
+  Descriptor inner(::openat(folder, name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+  struct stat status{};
+  return inner && ::fstat(inner.get(), &status) == 0 && S_ISDIR(status.st_mode) ? std::move(inner) : Descriptor();
+}
 
 std::string by_descriptor(const Descriptor& file) { return "/proc/self/fd/" + std::to_string(file.get()); }
 
@@ -33,16 +37,16 @@ bool Places::is_own(const std::string& folder) const {
 }
 
 Descriptor Places::open_folder(const std::string& top, const std::string& path) const {
-  Descriptor folder(::open(top.c_str(), kFolderFlags));
+  Descriptor folder = open_inner(AT_FDCWD, top);
   for (size_t slash = 0, end = 0; folder && slash + 1 < path.size(); slash = end) {
     end = std::min(path.find('/', slash + 1), path.size());
     const std::string name = path.substr(slash + 1, end - slash - 1);
     if (name == "..") return {};
-    Descriptor inner(::openat(folder.get(), name.c_str(), kFolderFlags));
+    Descriptor inner = open_inner(folder.get(), name);
     if (!inner && (top != kRoot || is_own(path.substr(0, slash)))) {
-      if (errno != ENOENT) ::unlinkat(folder.get(), name.c_str(), 0);
+      ::unlinkat(folder.get(), name.c_str(), 0);
       ::mkdirat(folder.get(), name.c_str(), 0755);
-      inner = Descriptor(::openat(folder.get(), name.c_str(), kFolderFlags));
+      inner = open_inner(folder.get(), name);
     }
     folder = std::move(inner);
   }

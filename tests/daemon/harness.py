@@ -261,7 +261,7 @@ class Daemon:
 class Site:
     """A web server on loopback that keeps the requests that reach it."""
 
-    def __init__(self, page=b"a page that a stranger wrote\n", tls=None):
+    def __init__(self, page=b"a page that a stranger wrote\n", tls=None, content_type=None):
         self.requests = []
         site = self
 
@@ -272,6 +272,8 @@ class Site:
                 content = page(self.path) if callable(page) else page
                 self.send_response(404 if content is None else 200)
                 self.send_header("Content-Length", str(len(content or b"")))
+                if content_type:
+                    self.send_header("Content-Type", content_type)
                 self.end_headers()
                 self.wfile.write(content or b"")
 
