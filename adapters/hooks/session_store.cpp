@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "adapters/agent_token.h"
 #include "base/os/process.h"
 #include "base/text/path.h"
 #include "base/time/time.h"
@@ -50,6 +51,16 @@ std::string root_of(const Event& event) {
   return cwd;
 }
 
+// Git needs the whole of a repository. A named agent may have been granted only a part of it.
+std::string project_around(const std::string& folder) {
+  const bool is_named = !adapters::agent_token().value_or("?").empty();
+  for (std::string top = folder; !is_named && !is_whole_home(top); top = parent_path(top)) {
+    struct stat status{};
+    if (::lstat(join_path(top, ".git").c_str(), &status) == 0) return status.st_uid == ::geteuid() ? top : folder;
+  }
+  return folder;
+}
+
 // A home folder is no workspace. An agent that was started there gets the first repository that it works in, and not
 // just any folder that it enters: the rules ask less about a workspace.
 std::string repository_around(const std::string& cwd, const std::string& home) {
@@ -71,7 +82,7 @@ Result<SessionState> SessionStore::open(const Event& event) const {
   const std::string path = join_path(folder_, short_hash(event.session));
   std::optional<SessionState> stored = read_state(path);
   if (stored && stored->session != event.session) stored.reset();
-  SessionState state = stored ? *stored : SessionState{event.session, root_of(event), event.continues};
+  SessionState state = stored ? *stored : SessionState{event.session, project_around(root_of(event)), event.continues};
   if (is_whole_home(state.workspace)) state.workspace = repository_around(event.cwd, state.workspace);
   if (stored && event.kind == Event::Kind::prompt) ::utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
   if (stored && stored->workspace == state.workspace) return state;

@@ -64,6 +64,12 @@ Summary summarise(const Message& message, std::string_view console) {
     case NotifyEvent::alarm:
       return {"A witness disagrees with the log",
               fmt::format("It reports a {}.\ninterlock audit witnesses", shown_name(data["problem"])), link};
+    case NotifyEvent::disarmed:
+      return {"A planted file was disarmed",
+              fmt::format("A command of {} wrote something that would have taken effect outside the "
+                          "sandbox.\ninterlock audit query --kind planted --payloads",
+                          whom),
+              link};
     case NotifyEvent::test: break;
   }
   return {"A test", "Notifications reach this endpoint. Nothing needs doing.", link};

@@ -19,6 +19,8 @@ std::optional<Notice> notice_of(const record::Record& record) {
   if (record.is<record::Resume>()) return notice(NotifyEvent::resumed);
   if (const auto* alarm = record.as<record::Alarm>())
     return notice(NotifyEvent::alarm, Json().set("problem", codec::name_of(alarm->problem)));
+  if (const auto* planted = record.as<record::Planted>(); planted != nullptr && planted->disarmed > 0)
+    return notice(NotifyEvent::disarmed, Json().set("files", planted->disarmed));
   return {};
 }
 

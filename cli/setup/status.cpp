@@ -95,6 +95,9 @@ Result<int> show_status(const Invocation& given) {
   rows.push_back({"Hooks", hooked.empty() ? "none; `interlock init` sets them up" : join(hooked, ", ")});
   if (state["daemon"] == Json("running")) add_live_rows(state, rows);
   if (const Json* recent = state.find("recent")) rows.push_back({"Calls", activity_summary(*recent)});
+  if (const Json* count = state["recent"].find("disarmed"))
+    rows.push_back(
+        {"Disarmed", fmt::format("{} lately; see `interlock audit query --kind planted --payloads`", *count)});
   rows.push_back({"Log", log_summary(state)});
   if (const std::string damage = audit::known_damage(given.home.path).value_or(""); !damage.empty())
     rows.push_back({"DAMAGED", "the log FAILED verification: " + damage});

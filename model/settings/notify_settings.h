@@ -14,12 +14,12 @@ inline const std::vector<std::string_view>& notify_format_names() {
   return names;
 }
 
-// Stored as numbers. All but the last can be subscribed to.
-enum class NotifyEvent { opened = 0, settled = 1, stopped = 2, resumed = 3, alarm = 4, test = 5 };
+// Stored as numbers. All but `test` can be subscribed to.
+enum class NotifyEvent { opened = 0, settled = 1, stopped = 2, resumed = 3, alarm = 4, test = 5, disarmed = 6 };
 
 inline const std::vector<std::string_view>& notify_event_names() {
-  static const std::vector<std::string_view> names = {"request.opened", "request.settled", "agent.stopped",
-                                                      "agent.resumed",  "log.alarm",       "test"};
+  static const std::vector<std::string_view> names = {
+      "request.opened", "request.settled", "agent.stopped", "agent.resumed", "log.alarm", "test", "file.disarmed"};
   return names;
 }
 

@@ -11,6 +11,7 @@ struct RecentCalls : Verdicts {
   int64_t would = 0;  // allowed only by watch mode
   int64_t unconfined = 0;
   int64_t unjudged = 0;
+  int64_t disarmed = 0;  // files
   std::string since;
   std::string last;
 
@@ -25,7 +26,7 @@ struct RecentCalls : Verdicts {
   void fields(auto& f) {
     Verdicts::fields(f);
     f.always("would", would, "unconfined", unconfined, "unjudged", unjudged);
-    f.if_set("since", since, "last", last);
+    f.if_set("disarmed", disarmed, "since", since, "last", last);
   }
 };
 
@@ -38,6 +39,7 @@ Result<Json> recent_activity(const audit::Tables& log) {
     // Judging a damaged record is for `audit verify`.
     const record::Record record = record::parse(bytes).value_or(record::Record());
     if (const auto* call = record.as<record::Decision>()) recent.take(record.time, *call);
+    if (const auto* planted = record.as<record::Planted>()) recent.disarmed += planted->disarmed;
     return true;
   }));
   return Json::object({{"records", size}, {"recent", codec::write(recent)}});

@@ -77,14 +77,16 @@ Result<void> read_endpoint_url(const Node& table, NotifyEndpoint& endpoint) {
 Result<void> read_delivery(const Node& table, NotifyEndpoint& endpoint) {
   using enum NotifyEvent;
   const bool is_for_people = endpoint.format != NotifyFormat::webhook;
-  endpoint.events = {opened, stopped, resumed, alarm};
+  endpoint.events = {opened, stopped, resumed, alarm, disarmed};
   if (!is_for_people) endpoint.events.push_back(settled);
   if (const Node* events = table.find("events")) {
-    const std::vector<std::string_view> names(notify_event_names().begin(), notify_event_names().end() - 1);
+    std::vector<std::string_view> names = notify_event_names();
+    std::erase(names, name_of(test));
     endpoint.events.clear();
     for (const Node* item : events->items()) {
       TRY_SET(const size_t event, item->choice(names));
-      add_once(endpoint.events, static_cast<NotifyEvent>(event));
+      add_once(endpoint.events, static_cast<NotifyEvent>(std::ranges::find(notify_event_names(), names[event]) -
+                                                         notify_event_names().begin()));
     }
     if (endpoint.events.empty()) return events->error("\"events\" is empty; name one, or remove the endpoint");
   }

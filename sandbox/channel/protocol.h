@@ -61,7 +61,7 @@ enum class Message : uint8_t {
   ready,
   failed,   // message
   opened,   // path, data, untrusted, whether it has been told before. Nothing leaves the sandbox until it is `noted`
-  processes,  // pid, command id...: those that are there when one command starts beside another
+  started,  // id; the pid of its first process
   settled,  // id: the last process that the command left behind has ended
 
   // From init, on a command's socket. The other way, that carries the command's input as it is.

@@ -56,16 +56,8 @@ void quiet_link_attributes() {
 // Makes gVisor tell whatever watches these that they were modified. No file's time changes.
 void echo(const std::vector<std::string>& paths) {
   const std::array<timespec, 2> times = {{{0, UTIME_OMIT}, {kEchoSeconds, 0}}};
-  for (const std::string& path : paths) ::utimensat(AT_FDCWD, (kSlotsPath + ("/0/" + path)).c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
-}
-
-void tell_processes(pid_t newest, uint32_t its_command) {
-  constexpr size_t kMostFields = 8000;  // for a frame
-  std::vector<std::string> fields = {std::to_string(newest), std::to_string(its_command)};
-  for (const auto& [pid, command] : list_processes()) {
-    if (fields.size() < kMostFields) fields.insert(fields.end(), {std::to_string(pid), std::to_string(command)});
-  }
-  send(Frame::of(Message::processes, 0, fields));
+  for (const std::string& path : paths)
+    ::utimensat(AT_FDCWD, (kSlotsPath + ("/0/" + path)).c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
 }
 
 class Init {
@@ -146,7 +138,7 @@ class Init {
     jobs_.try_emplace(frame.id, frame, environment_, take_socket());
     alive_.insert(frame.id);
     watcher_.set_repeats(alive_.size() > 1);
-    if (alive_.size() > 1) tell_processes(jobs_.at(frame.id).pid(), frame.id);
+    send(Frame::of(Message::started, frame.id, {std::to_string(jobs_.at(frame.id).pid())}));
   }
 
   // For scratch files, which process opened a file is not known, so it counts for all.

@@ -26,12 +26,15 @@ void add_findings(Outcome& outcome, Tracker::Findings findings, const Limits& li
   Strings notes;
   if (!outcome.message.empty()) notes.push_back(outcome.message);
   if (!findings.locked.empty())
-    notes.push_back("a program outside the sandbox has a lock on these, so they could only be read: " + printable(join(findings.locked, ", ")));
+    notes.push_back("a program outside the sandbox has a lock on these, so they could only be read: " +
+                    printable(join(findings.locked, ", ")));
   if (findings.filled_home) {
-    notes.push_back(fmt::format("the sandbox's home is full at {} MB; `cache_mb` under [limits] sets that", limits.cache_mb));
+    notes.push_back(
+        fmt::format("the sandbox's home is full at {} MB; `cache_mb` under [limits] sets that", limits.cache_mb));
     if (outcome.limit.empty()) outcome.limit = "cache";
   }
-  for (const std::string& why : findings.assumptions) notes.push_back("the session's labels assume the worst, since " + why);
+  for (const std::string& why : findings.assumptions)
+    notes.push_back("the session's labels assume the worst, since " + why);
   outcome.message = join(notes, ". ");
 }
 
@@ -98,8 +101,8 @@ bool Sandbox::handle(const Frame& frame) {
     });
   } else if (frame.type == Message::network && provisioned_ && proxy_->knows_secrets()) {
     return proxy_->handle(frame);
-  } else if (frame.type == Message::processes && provisioned_) {
-    for (size_t at = 0; at + 1 < fields.size(); at += 2) tracker_->belongs(number_in(fields[at]), number_in(fields[at + 1]));
+  } else if (frame.type == Message::started && provisioned_) {
+    tracker_->started(frame.id, number_in(fields[0]));
   } else if (frame.type == Message::settled && provisioned_) {
     // This can overtake the command's exit, which comes by another socket.
     if (lingering_.contains(frame.id)) {
@@ -125,10 +128,12 @@ void Sandbox::assign(Tenant tenant) {
   const WorkspaceSpec& workspace = tenant_->workspace->spec();
   proxy_.emplace(
       loop_, tenant_->supervisor, Proxy::Tenant{spec_.user, workspace.storage ? "" : workspace.folder},
-      Proxy::Links{[this](net::Task task) { tracker_->when_current(std::move(task)); },
-                   [this](Labels labels) { tracker_->take_in(labels); },
-                   [this](const Frame& frame, Fd socket) { answer(frame, std::move(socket)); },
-                   [this](const auto& older, const auto& newer, const auto& done) { tracker_->is_ancestor(older, newer, done); }, [this](const auto& url, const auto& commits) { tracker_->history().note_advertised(url, commits); }});
+      Proxy::Links{
+          [this](net::Task task) { tracker_->when_current(std::move(task)); },
+          [this](Labels labels) { tracker_->take_in(labels); },
+          [this](const Frame& frame, Fd socket) { answer(frame, std::move(socket)); },
+          [this](const auto& older, const auto& newer, const auto& done) { tracker_->is_ancestor(older, newer, done); },
+          [this](const auto& url, const auto& commits) { tracker_->history().note_advertised(url, commits); }});
   following_secrets_ =
       tenant_->supervisor->follow_secrets([this](Result<AgentSecrets> secrets) { take_secrets(std::move(secrets)); });
   wake();
@@ -149,13 +154,14 @@ void Sandbox::attach() {
     const WorkspaceSpec& spec = folder->spec();
     attachments.push_back({spec.folder, spec.kind != read_only, spec.kind == cache ? spec_.limits.cache_mb : 0});
   }
-  machine_->attach(attachments, tenant_->workspace->spec().storage, [self = shared_from_this()](const Result<void>& attached) {
-    // If that failed, the machine has ended and has said why.
-    if (!attached || self->is_ending()) return;
-    self->proxy_->prepare([self] {
-      if (!self->is_ending()) self->provision();
-    });
-  });
+  machine_->attach(attachments, tenant_->workspace->spec().storage,
+                   [self = shared_from_this()](const Result<void>& attached) {
+                     // If that failed, the machine has ended and has said why.
+                     if (!attached || self->is_ending()) return;
+                     self->proxy_->prepare([self] {
+                       if (!self->is_ending()) self->provision();
+                     });
+                   });
 }
 
 void Sandbox::provision() {
@@ -166,8 +172,9 @@ void Sandbox::provision() {
   }
   for (const Frame& frame : boot_frames(User::last_found(spec_.user), spec_.settings, mounts)) send(frame);
   provisioned_ = true;
-  tracker_->connect(*machine_, {[this](const Frame& frame) { send(frame); }, [this](const GitView& view) { show_git(view); },
-                                [this](const std::string& why) { fail(why); }});
+  tracker_->connect(*machine_,
+                    {[this](const Frame& frame) { send(frame); }, [this](const GitView& view) { show_git(view); },
+                     [this](const std::string& why) { fail(why); }});
   start_waiting();
 }
 

@@ -7,12 +7,13 @@ constexpr size_t kMaxOpenedNames = 200'000;
 
 void Openers::forked(pid_t parent, pid_t child) {
   roots_[child] = parent == kInit ? child : root_of(parent);
+  if (parent == kInit) commands_[child] = 0;
 }
 
 uint32_t Openers::command_of(Opener opener) const {
-  if (opener < 0) return static_cast<uint32_t>(-opener);
+  if (opener <= 0) return static_cast<uint32_t>(-opener);
   const auto known = commands_.find(static_cast<pid_t>(opener));
-  return known != commands_.end() ? known->second : 0;
+  return known != commands_.end() ? known->second : eldest_;
 }
 
 void Openers::add_writer(const std::string& name, Opener opener) {
@@ -30,7 +31,8 @@ void Openers::opening(pid_t process, std::string_view name, bool for_writing, Mi
 void Openers::renamed(std::string_view from, std::string_view to) {
   const auto known = writers_.find(std::string(from));
   // Opener 0 has no command, so the move of a file that nobody is known to have written counts for all.
-  for (const Opener opener : known != writers_.end() ? std::set(known->second) : std::set<Opener>{0}) add_writer(std::string(to), opener);
+  for (const Opener opener : known != writers_.end() ? std::set(known->second) : std::set<Opener>{0})
+    add_writer(std::string(to), opener);
 }
 
 void Openers::ended(uint32_t command) {
@@ -39,8 +41,6 @@ void Openers::ended(uint32_t command) {
     std::erase_if(name->second, is_its);
     name = name->second.empty() ? writers_.erase(name) : std::next(name);
   }
-  readers_.clear();
-  std::erase_if(commands_, [&](const auto& root) { return root.second == command; });
 }
 
 void Openers::forget_all() {
@@ -56,11 +56,12 @@ Commands Openers::writers(std::string_view name) const {
   return found.contains(0) ? Commands() : found;
 }
 
-Commands Openers::readers(std::string_view name, Millis now) const {
+Commands Openers::readers(std::string_view name, Millis now, const Commands& running) const {
   Commands found;
   if (const auto known = readers_.find(std::string(name)); known != readers_.end()) {
     for (const auto& [opener, time] : known->second) {
-      if (now - time <= kReadLasts) found.insert(command_of(opener));
+      const uint32_t command = command_of(opener);
+      if (now - time <= kReadLasts && (command == 0 || running.contains(command))) found.insert(command);
     }
   }
   return found.contains(0) ? Commands() : found;

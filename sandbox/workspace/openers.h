@@ -22,16 +22,20 @@ class Openers {
   static constexpr Millis kReadLasts = 500;
 
   void forked(pid_t parent, pid_t child);
-  void belongs(pid_t process, uint32_t command) { commands_[root_of(process)] = command; }
+  void started(pid_t process, uint32_t command) { commands_[process] = command; }
+  // The processes that were there before any fork was told are this one's.
+  void set_eldest(uint32_t command) { eldest_ = command; }
   void opening(pid_t process, std::string_view name, bool for_writing, Millis now);
   // The one command that is running has written it.
-  void written_by(uint32_t command, std::string_view name) { add_writer(std::string(name), -static_cast<int64_t>(command)); }
+  void written_by(uint32_t command, std::string_view name) {
+    add_writer(std::string(name), -static_cast<int64_t>(command));
+  }
   void renamed(std::string_view from, std::string_view to);
   void ended(uint32_t command);
   void forget_all();
 
   Commands writers(std::string_view name) const;
-  Commands readers(std::string_view name, Millis now) const;
+  Commands readers(std::string_view name, Millis now, const Commands& running) const;
 
  private:
   // The first process of a tree, whose command may not be known yet; or a command's id, negated.
@@ -42,7 +46,8 @@ class Openers {
   void add_writer(const std::string& name, Opener opener);
 
   std::unordered_map<pid_t, pid_t> roots_;
-  std::unordered_map<pid_t, uint32_t> commands_;  // by root
+  std::unordered_map<pid_t, uint32_t> commands_;  // by root; 0 until it is known
+  uint32_t eldest_ = 0;
   std::unordered_map<std::string, std::set<Opener>> writers_;
   std::unordered_map<std::string, std::map<Opener, Millis>> readers_;
 };

@@ -14,11 +14,13 @@ constexpr std::string_view kTooManyOpens = "a command opened or wrote more label
 
 }  // namespace
 
-Tracker::Tracker(net::Loop& loop, const std::vector<std::shared_ptr<Workspace>>& folders, std::shared_ptr<Supervisor> supervisor)
+Tracker::Tracker(net::Loop& loop, const std::vector<std::shared_ptr<Workspace>>& folders,
+                 std::shared_ptr<Supervisor> supervisor)
     : loop_(loop), supervisor_(std::move(supervisor)), watches_([this](const Frame& frame) {
         if (links_) links_->send(frame);
       }) {
-  for (const std::shared_ptr<Workspace>& folder : folders) folders_.emplace_back(*this, static_cast<uint32_t>(folders_.size()), folder);
+  for (const std::shared_ptr<Workspace>& folder : folders)
+    folders_.emplace_back(*this, static_cast<uint32_t>(folders_.size()), folder);
 }
 
 void Tracker::connect(Machine& machine, Links links) {
@@ -52,7 +54,10 @@ void Tracker::when_current(net::Task task) {
 
 void Tracker::prepare(size_t count, net::Task task) {
   for (MountedFolder& folder : folders_) folder.followed().label_writes([this] { return hold(); });
-  if (links_ && running_.size() + count > 1 && !std::exchange(traces_, true)) machine_->trace_processes(pending(nullptr));
+  if (links_ && running_.size() + count > 1 && !std::exchange(traces_, true)) {
+    if (is_busy()) openers_.set_eldest(*running_.begin());
+    machine_->trace_processes(pending(nullptr));
+  }
   when_current([this, task = std::move(task)] {
     refresh_git();
     when_current(task);
@@ -111,7 +116,8 @@ void Tracker::mount(const Cover& cover) {
 
 // No event of the host's reaches the programs that watch files inside, unless init makes one.
 void Tracker::echo(const std::string& path) {
-  if (!sees_changes() || unechoed_.size() >= kMaxEchoes || !unechoed_.insert(path).second || unechoed_.size() > 1) return;
+  if (!sees_changes() || unechoed_.size() >= kMaxEchoes || !unechoed_.insert(path).second || unechoed_.size() > 1)
+    return;
   echoer_.set(kEchoDelay, [this] {
     const std::set<std::string> paths = std::exchange(unechoed_, {});
     if (links_) links_->send(Frame::of(Message::echo, 0, {paths.begin(), paths.end()}));
@@ -147,17 +153,18 @@ void Tracker::read_on_host(const std::string& path, Labels labels) {
 }
 
 void Tracker::opening(pid_t process, std::string_view name, bool for_writing) {
-  if (running_.size() > 1) openers_.opening(process, name, for_writing, wall_clock());
+  openers_.opening(process, name, for_writing, wall_clock());
 }
 
-void Tracker::belongs(pid_t process, uint32_t command) {
+void Tracker::started(uint32_t command, pid_t process) {
+  if (!traces_) return;
   drain();
-  if (running_.contains(command)) openers_.belongs(process, command);
+  if (running_.contains(command)) openers_.started(process, command);
 }
 
 void Tracker::opened(const std::string& path, Labels labels, bool is_repeat, const net::Task& noted) {
   drain();
-  const Commands by = running_.size() > 1 ? openers_.readers(file_name(path), wall_clock()) : Commands();
+  const Commands by = running_.size() > 1 ? openers_.readers(file_name(path), wall_clock(), running_) : Commands();
   for (MountedFolder& folder : folders_) folder.writes.take_in(labels, by);
   flush_soon();
   // init lets nothing out while the first report is unanswered, so this one need not wait for it.
@@ -168,7 +175,8 @@ void Tracker::opened(const std::string& path, Labels labels, bool is_repeat, con
 void Tracker::take_in(Labels labels) {
   if (!labels.any()) return;
   for (MountedFolder& folder : folders_) folder.writes.take_in(labels);
-  if (links_) links_->send(Frame::of(Message::take_in, 0, {std::to_string(labels.data), std::to_string(labels.untrusted)}));
+  if (links_)
+    links_->send(Frame::of(Message::take_in, 0, {std::to_string(labels.data), std::to_string(labels.untrusted)}));
   flush_soon();
 }
 
@@ -186,7 +194,8 @@ void Tracker::begin(uint32_t id, const Command& command, const net::Task& start)
   exposed_ = {};
   start();
   for (MountedFolder& folder : folders_) folder.writes.take_in(command.labels, {id});
-  if (links_ && command.labels.any()) links_->send(Frame::of(Message::take_in, 0, {std::to_string(command.labels.data), "0"}));
+  if (links_ && command.labels.any())
+    links_->send(Frame::of(Message::take_in, 0, {std::to_string(command.labels.data), "0"}));
   assume(unwatched_, std::string(kTooManyPrivate));
   for (MountedFolder& folder : folders_) folder.blinded();
 }
@@ -225,11 +234,13 @@ void Tracker::is_ancestor(const std::string& older, const std::string& newer, co
   constexpr size_t kMaxRepositories = 32;
   std::vector<std::pair<const Workspace*, Repository>> asked;
   for (MountedFolder& folder : folders_) {
-    for (Repository& repository : folder.followed().protection().repositories()) asked.emplace_back(&folder.followed(), std::move(repository));
+    for (Repository& repository : folder.followed().protection().repositories())
+      asked.emplace_back(&folder.followed(), std::move(repository));
   }
   std::ranges::stable_sort(asked, {}, [](const auto& one) { return one.second.common.size(); });
   asked.resize(std::min(asked.size(), kMaxRepositories));
-  const auto take = [left = std::make_shared<size_t>(asked.size() + 1), proved = std::make_shared<bool>(), done](const std::string& answer) {
+  const auto take = [left = std::make_shared<size_t>(asked.size() + 1), proved = std::make_shared<bool>(),
+                     done](const std::string& answer) {
     *proved = *proved || answer.starts_with(static_cast<char>(HistoryAnswer::yes));
     if (--*left == 0) done(*proved);
   };

@@ -30,7 +30,8 @@ class Tracker final : private Activity, public std::enable_shared_from_this<Trac
   };
 
   // The first of `folders` is the workspace.
-  Tracker(net::Loop& loop, const std::vector<std::shared_ptr<Workspace>>& folders, std::shared_ptr<Supervisor> supervisor);
+  Tracker(net::Loop& loop, const std::vector<std::shared_ptr<Workspace>>& folders,
+          std::shared_ptr<Supervisor> supervisor);
 
   // Call it once the folders are mounted in the sandbox.
   void connect(Machine& machine, Links links);
@@ -50,8 +51,8 @@ class Tracker final : private Activity, public std::enable_shared_from_this<Trac
 
   // init saw an open. `noted` runs once that is recorded, unless it `is_repeat` and so was recorded before.
   void opened(const std::string& path, Labels labels, bool is_repeat, const net::Task& noted);
-  // init says which command a process belongs to.
-  void belongs(pid_t process, uint32_t command);
+  // init has started a command's first process.
+  void started(uint32_t command, pid_t process);
   // The running commands have taken these in.
   void take_in(Labels labels);
 

@@ -1,4 +1,5 @@
 // What commands write: whose it is, its labels, and whether it would take effect on the host.
+#include "base/os/diagnostics.h"
 #include "sandbox/workspace/tracker.h"
 
 namespace interlock::sandbox {
@@ -30,11 +31,13 @@ void Tracker::changing(const FileChange& change) {
   if (change.slot >= folders_.size()) return;
   MountedFolder& folder = *std::next(folders_.begin(), change.slot);
   if (change.kind == full) findings_.filled_home = true;
-  if (change.kind == locked && findings_.locked.size() < kMaxLocked) add_once(findings_.locked, folder.name_of(change.path));
+  if (change.kind == locked && findings_.locked.size() < kMaxLocked)
+    add_once(findings_.locked, folder.name_of(change.path));
   if (change.kind == full || change.kind == locked) return;
   // It may keep the file open, and write it while another command runs.
-  if (running_.size() == 1 && (change.kind == write || change.kind == open_both)) openers_.written_by(*running_.begin(), file_name(change.path));
-  if (running_.size() > 1 && !change.from.empty()) openers_.renamed(file_name(change.from), file_name(change.path));
+  if (running_.size() == 1 && (change.kind == write || change.kind == open_both))
+    openers_.written_by(*running_.begin(), file_name(change.path));
+  if (traces_ && !change.from.empty()) openers_.renamed(file_name(change.from), file_name(change.path));
   folder.changing(change);
 }
 
@@ -83,7 +86,8 @@ void Tracker::label_writes(net::Task done) {
     for (MountedFolder& folder : self->folders_) std::ignore = folder.followed().catch_up();
     for (const std::string& path : paths.value_or(Strings())) {
       const auto slot = static_cast<size_t>(number_in(path));
-      if (slot < self->folders_.size()) std::next(self->folders_.begin(), static_cast<int>(slot))->followed().released(path.substr(path.find('/') + 1));
+      if (slot < self->folders_.size())
+        std::next(self->folders_.begin(), static_cast<int>(slot))->followed().released(path.substr(path.find('/') + 1));
     }
     label();
   });
@@ -123,7 +127,8 @@ void Tracker::flush(bool is_last) {
     const WorkspaceSpec& spec = folder.followed().spec();
     FileLabels labels = folder.writes.take_file_labels();
     if (!labels.empty() || &folder == &folders_.front())
-      folder.followed().set_supervisor(&folder == &folders_.front() ? supervisor_ : supervisor_->for_folder(spec.folder));
+      folder.followed().set_supervisor(&folder == &folders_.front() ? supervisor_
+                                                                    : supervisor_->for_folder(spec.folder));
     folder.followed().add_labels(labels);
   }
 }
@@ -132,7 +137,8 @@ void Tracker::inspect(bool is_last) {
   for (MountedFolder& folder : folders_) {
     Protection::Suspects suspects;
     for (const std::string& path : std::exchange(folder.uninspected, {})) {
-      const bool is_gits = contains("/" + path, "/.git/") || folder.followed().spec().kind == WorkspaceSpec::Kind::repository;
+      const bool is_gits =
+          contains("/" + path, "/.git/") || folder.followed().spec().kind == WorkspaceSpec::Kind::repository;
       const auto announces = [&](const auto& running) {
         return includes(running.second.announced, folder.name_of(path)) || (running.second.sets_up_git && is_gits);
       };
@@ -152,6 +158,15 @@ void Tracker::inspect(bool is_last) {
 }
 
 void Tracker::report(const MountedFolder& folder, std::vector<Planted> found) {
+  // The command's result goes to the agent, which need not pass it on.
+  if (const auto count = std::ranges::count(found, true, &Planted::disarmed); count > 0) {
+    diagnose(
+        Severity::warning, "disarmed",
+        fmt::format(
+            "{} of the files that a command wrote would have taken effect outside the sandbox, and had to be disarmed; "
+            "`interlock audit query --kind planted --payloads` names them",
+            count));
+  }
   std::vector<Planted> news;
   for (Planted& planted : found) {
     planted.path = folder.name_of(planted.path);

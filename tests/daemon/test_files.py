@@ -160,6 +160,7 @@ def test_with_more_private_files_than_can_be_watched_the_worst_is_assumed_and_th
     daemon.shell("cat 0/a.key")
     script(daemon, "true")
     assert labels_after(daemon, "true", "s2")[0] == 90
+    assert "interlock files clear" in script(daemon, "true")["message"]
     assert None in opened(daemon, "s1") and None in opened(daemon, "s2")
 
 
@@ -357,17 +358,23 @@ def test_a_hook_is_disarmed_while_its_command_still_runs_and_the_owners_is_left_
     assert (daemon.workspace / ".git/hooks/pre-push").exists()
 
 
-def test_when_changes_come_faster_than_they_can_be_followed_the_worst_is_assumed(serve):
-    daemon = serve(files={"a": "", "b": ""})
+def test_when_changes_come_faster_than_they_can_be_followed_only_what_was_missed_is_assumed(serve):
+    daemon = serve(files={"a": "", "b": "", **SECRET})
     script(daemon, "sleep 300 &")
-    assert daemon.labels() == (0, 0)
-    daemon.process.send_signal(signal.SIGSTOP)
-    try:
-        for number in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 1):
-            os.utime(daemon.workspace / "ab"[number % 2])
-    finally:
-        daemon.process.send_signal(signal.SIGCONT)
-    eventually(lambda: daemon.labels() == (90, 80))
+
+    def flood(then):
+        daemon.process.send_signal(signal.SIGSTOP)
+        try:
+            for number in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 1):
+                os.utime(daemon.workspace / "ab"[number % 2])
+            daemon.write(then, "")
+        finally:
+            daemon.process.send_signal(signal.SIGCONT)
+        return script(daemon, "true")
+
+    assert "message" not in flood("plain") and daemon.labels() == (0, 0)
+    assert "raise fs.inotify.max_queued_events" in flood("new.key")["message"]
+    assert daemon.labels() == (90, 0) and labelled(daemon) == {}
 
 
 @pytest.mark.parametrize("remove", [shutil.rmtree, lambda folder: folder.rename(folder.with_name("old"))])
