@@ -9,6 +9,7 @@ bool Events::concerns_operators(const record::Record& record) {
         decision->verdict == Verdict::allow && (!decision->approval.empty() || !decision->grants.empty());
     return decision->opens || uses_consent;
   }
+  if (const auto* planted = record.as<Planted>()) return planted->disarmed > 0;
   return record.is<Approval>() || record.is<Grant>() || record.is<Halt>() || record.is<Resume>() ||
          record.is<Enrol>() || record.is<Revoke>() || record.is<Policy>() || record.is<Secret>() || record.is<Alarm>();
 }

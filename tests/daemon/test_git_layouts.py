@@ -38,7 +38,7 @@ def inside(daemon, text, folder=".", **params):
     result = script(
         daemon, "set -e; " + text, cwd=os.path.normpath(daemon.workspace / folder), session=folder, **params
     )
-    assert result["exit_code"] == 0, result
+    assert result["exit_code"] == 0, result["stderr"]
     return result
 
 

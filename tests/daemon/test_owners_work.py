@@ -78,7 +78,7 @@ def test_the_owners_edits_beside_a_command_stay_as_they_are_and_its_own_do_not(s
     )
     assert not {"notes", "file", "go", "notes.md"} & set(labelled(daemon)) and "made" in labelled(daemon)
     assert "disarmed" in daemon.log.read_text() and "Disarmed" in daemon.cli("status").out
-    eventually(lambda: b"file.disarmed" in b"".join(one.body for one in told.requests))
+    eventually(lambda: "file.disarmed" in "".join(one.body for one in told.requests))
 
 
 def test_a_write_counts_for_the_command_that_made_it(serve):
