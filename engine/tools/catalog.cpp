@@ -7,15 +7,15 @@ namespace {
 
 constexpr ToolchainKind kToolchainKinds[] = {
     {"MISE_DATA_DIR", ".local/share/mise", "installs shims", "shims", "."},
-    {"ASDF_DATA_DIR ASDF_DIR", ".asdf", "installs plugins", "shims bin", "shims"},
-    {"PYENV_ROOT", ".pyenv", "shims versions", "shims bin", "shims"},
-    {"RBENV_ROOT", ".rbenv", "shims versions", "shims bin", "shims"},
-    {"CONDA_PREFIX", "miniforge3 mambaforge miniconda3 anaconda3", "conda-meta", "bin condabin"},
+    {"ASDF_DATA_DIR ASDF_DIR", ".asdf", "installs plugins", "shims bin", "shims installs"},
+    {"PYENV_ROOT", ".pyenv", "shims versions", "shims bin", "shims versions"},
+    {"RBENV_ROOT", ".rbenv", "shims versions", "shims bin", "shims versions"},
+    {"CONDA_PREFIX", "miniforge3 mambaforge miniconda3 anaconda3", "conda-meta", "bin condabin", "."},
     {"MAMBA_ROOT_PREFIX", ".conda micromamba .local/share/mamba", "envs", "", "envs", "envs"},
     {"UV_PYTHON_INSTALL_DIR", ".local/share/uv/python", ".lock .temp", "", "."},
     {"UV_TOOL_DIR", ".local/share/uv/tools", ".lock .gitignore", "", "."},
     {"PIPX_HOME", ".local/share/pipx .local/pipx", "venvs shared", "", "."},
-    {"NVM_DIR", ".nvm .config/nvm", "nvm.sh", "versions/node/@/bin"},
+    {"NVM_DIR", ".nvm .config/nvm", "nvm.sh", "versions/node/@/bin", "versions"},
     {"VOLTA_HOME", ".volta", "tools/image", "bin", "."},
     {"PNPM_HOME", ".local/share/pnpm", "pnpm .tools", ".", "."},
     {"RUSTUP_HOME", ".rustup", "toolchains settings.toml"},
@@ -26,14 +26,14 @@ constexpr ToolchainKind kToolchainKinds[] = {
     {"", ".local", "", "bin", "bin lib", "bin lib"},
     {"", ".local/share/claude", "", "", "", "versions"},
     {"", ".bun", "", "bin", "bin", "bin install/global"},
-    {"VIRTUAL_ENV", "", "pyvenv.cfg"},
+    {"VIRTUAL_ENV", "", "pyvenv.cfg", "", "."},
     {"JAVA_HOME", "", "bin/java release"},
     {"MAVEN_HOME M2_HOME", "", "bin/mvn boot"},
     {"GRADLE_HOME", "", "bin/gradle lib"},
     // Homebrew, and Node.js and Python as their makers pack them.
     {"", "", "bin/brew Cellar"},
-    {"", "", "bin lib/node_modules"},
-    {"", "", "bin/python3 include lib"},
+    {"", "", "bin lib/node_modules", "", "."},
+    {"", "", "bin/python3 include lib", "", "."},
 };
 
 }  // namespace

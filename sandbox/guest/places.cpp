@@ -65,8 +65,9 @@ void Places::add_layer(const std::string& path) {
   const auto is_beneath = [&](const std::string& mount) {
     return (mount + '/').starts_with(path + '/') && mount != path;
   };
+  const auto covers = [&](const std::string& layer) { return (path + '/').starts_with(layer + '/'); };
   // A layer would hide the mounts beneath it.
-  if (std::ranges::count(layers_, path) > 0 || is_own(path) || std::ranges::any_of(mounts_, is_beneath)) return;
+  if (std::ranges::any_of(layers_, covers) || is_own(path) || std::ranges::any_of(mounts_, is_beneath)) return;
   const Descriptor lower = open_folder(kRoot, path);
   if (!lower) return;  // it has been removed on the host
   const Descriptor upper = open_folder(kUpperLayer, path);

@@ -149,10 +149,11 @@ def test_toolchains_in_the_home_are_there_without_their_credentials(at_home):
     secrets = "~/.nvm/versions/node/*/etc/npmrc ~/.cargo/cred* ~/miniforge3/.condarc ~/.local/share/uv/cred*/*"
     assert TOKEN not in output(daemon, f"cat {secrets}")
 
-    # Shims can be written, and the host's stay as they are.
+    # Shims and packages can be written, and the host's stay as they are.
     assert output(daemon, "cd ~/.pyenv; echo new > shims/new && rm shims/python3 && cat shims/new") == "new\n"
+    assert output(daemon, "touch ~/.pyenv/versions/3.9/lib/new ~/.nvm/versions/node/v20.9.0/bin/new") == ""
     assert "Read-only" in output(daemon, "echo 3.12 > ~/.pyenv/version")
-    assert os.listdir(home / ".pyenv/shims") == ["python3"]
+    assert os.listdir(home / ".pyenv/shims") == ["python3"] and not list(home.rglob("new"))
 
     output(daemon, "cat ~/.pyenv/versions/*/lib/test/* ~/.sdkman/candidates/maven/4/conf/*")
     assert daemon.labels()[0] < 90
