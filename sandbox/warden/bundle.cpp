@@ -50,11 +50,12 @@ std::string advice(const Spec& spec) {
 
 }  // namespace
 
-Result<void> boot_bundle(const Spec& spec, int channel) {
+Result<void> boot_bundle(const Spec& spec, int channel, bool is_monitored) {
   TRY(write_file(kBundle + "/config.json", oci_config(spec).dump()));
   const std::string log_path = kStage + "/runsc.log";
   const Fd log(::open(log_path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
-  // With directfs, gVisor's kernel opens files itself. That is faster, but it would then run as the host's root.
+  // With directfs, gVisor's kernel opens files itself. That is faster, but it would then run as the host's root, and
+  // only the monitor keeps it from removing what is covered.
   const Strings argv = {spec.runsc,
                         "--root=" + kStage + "/state",
                         "--platform=" + spec.platform,
@@ -64,7 +65,7 @@ Result<void> boot_bundle(const Spec& spec, int channel) {
                         "--host-fifo=none",
                         "--overlay2=none",
                         "--ignore-cgroups",
-                        spec.user == 0 ? "--directfs=false" : "--directfs=true",
+                        spec.user == 0 || !is_monitored ? "--directfs=false" : "--directfs=true",
                         "run",
                         "--detach",
                         "--pid-file=" + kPidFile,

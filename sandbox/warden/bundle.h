@@ -10,7 +10,7 @@ namespace interlock::sandbox::warden {
 inline const std::string kPidFile = kStage + "/pid";
 
 // Writes the OCI bundle's config.json and boots it with runsc, with `channel` as init's descriptor 0.
-Result<void> boot_bundle(const Spec& spec, int channel);
+Result<void> boot_bundle(const Spec& spec, int channel, bool is_monitored);
 
 // Has gVisor connect to `socket`, which is not yet bound, and report there each process that starts and each file that
 // one opens. That has begun once the child has ended.

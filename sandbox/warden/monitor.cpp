@@ -78,11 +78,23 @@ std::optional<std::string> locked_by_host(const FileChange& change) {
   return harms && is_locked_on_host(in_slot(change.slot, change.path)) ? std::optional(change.path) : std::nullopt;
 }
 
+// Linux refuses to move or remove a mount point only in the caller's own namespace, and gVisor's kernel has another.
+bool would_shift_cover(const FileChange& change) {
+  using enum FileChange::Kind;
+  const auto is_mount = [&](const std::string& path) {
+    struct statx status{};
+    ::statx(AT_FDCWD, in_slot(change.slot, path).c_str(), AT_SYMLINK_NOFOLLOW, 0, &status);
+    return (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+  };
+  return ((change.kind == move || change.kind == remove) && is_mount(change.path)) || (change.kind == move && is_mount(change.from));
+}
+
 // The call's errno, which is 0 for success; nothing if it may go ahead as it is.
 std::optional<int> answer(const seccomp_notif& call, FileCall read, Batches& batches, Quota* quota) {
   using enum FileChange::Kind;
   FileChange& change = read.change;
   if (read.is_echo) return 0;
+  if (would_shift_cover(change)) return EBUSY;
   // SQLite takes this error to mean that it may still read.
   if (const std::optional<std::string> path = locked_by_host(change)) {
     batches.tell(call, {locked, 0, change.slot, *path});

@@ -106,7 +106,7 @@ Result<void> keep_sandbox(const Spec& spec) {
   sources = {};
   TRY_SET(const std::shared_ptr<Monitor> monitor, Monitor::start(kChanges));
   if (!monitor->sees_calls()) tell(Control::unenforced, {std::string(kAttribution)});
-  TRY(boot_bundle(spec, kChannel));
+  TRY(boot_bundle(spec, kChannel, monitor->sees_calls()));
   ::close(kChannel);
   std::signal(SIGCHLD, SIG_IGN);  // runsc's processes are now ours to reap
   return Server(spec, *monitor).run();

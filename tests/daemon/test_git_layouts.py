@@ -5,7 +5,8 @@ import os
 
 import pytest
 from test_files import script
-from test_owners_work import on_host
+from test_machines import reachable  # noqa: F401
+from test_owners_work import on_host, serve  # noqa: F401
 
 WHO = {f"GIT_{role}_{part}": "a@x.example" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
 POLICY = (
@@ -22,10 +23,7 @@ FILES = {
 
 
 @pytest.fixture
-def project(serve, monkeypatch):
-    for name, value in WHO.items():
-        monkeypatch.setenv(name, value)
-
+def project(serve):  # noqa: F811
     def start(policy="", files=FILES):
         daemon = serve(POLICY + policy, files)
         on_host(daemon, "git init -q -b main; git add -A; git commit -qm one")

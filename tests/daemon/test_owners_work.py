@@ -1,21 +1,59 @@
 """What the owner does on the host, beside a sandbox, is never harmed, labelled or taken for a command's doing."""
 
+import contextlib
 import fcntl
 import os
 import sqlite3
 import subprocess
 
 import pytest
-from harness import eventually
+from harness import Daemon, eventually
+from ordinary import GID, UID, Ordinary
 from test_files import SECRET, labelled, labels_after, script
+from test_machines import reachable  # noqa: F401
 
 WAIT = "until [ -e {} ]; do sleep 0.05; done"
 READER = "import sqlite3; print(sqlite3.connect('dev.db').execute('select x from t').fetchall())"
 WRITER = "import sqlite3; sqlite3.connect('dev.db', isolation_level=None).execute('insert into t values(9)')"
 
 
+class OrdinaryDaemon(Daemon):
+    """All that a test does through it is done as an ordinary user."""
+
+    def write(self, name, content):
+        super().write(name, content)
+        os.chown(self.workspace / name, UID, GID)
+
+    def connect(self, name="agent.sock"):
+        os.seteuid(UID)
+        try:
+            return super().connect(name)
+        finally:
+            os.seteuid(0)
+
+    def cli(self, *args, **options):
+        return super().cli(*args, **self.options, **options)
+
+
+@pytest.fixture
+def serve(scratch, reachable):  # noqa: F811
+    """As an ordinary user, under whom gVisor opens files itself. test_files.py has root."""
+    user = Ordinary(scratch)
+    user.env |= {f"GIT_{role}_{part}": "a@x.example" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
+    with contextlib.ExitStack() as cleanup:
+
+        def start(policy="", files=None):
+            daemon = OrdinaryDaemon(user.home / "work", policy, files, **user.options())
+            user.own(scratch)
+            cleanup.callback(daemon.stop)
+            return daemon.start()
+
+        yield start
+
+
 def on_host(daemon, line):
-    done = subprocess.run(["bash", "-ec", line], cwd=daemon.workspace, capture_output=True, text=True, check=False)
+    argv = ["bash", "-ec", line]
+    done = subprocess.run(argv, cwd=daemon.workspace, capture_output=True, text=True, check=False, **daemon.options)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -26,7 +64,7 @@ def start(daemon, text):
 
 @pytest.mark.parametrize("opened", ["before", "during"])
 def test_a_database_that_the_host_has_open_can_be_read_and_loses_nothing(serve, opened):
-    daemon = serve(files={"read.py": READER, "write.py": WRITER})
+    daemon = serve(files={"read.py": READER, "write.py": WRITER, "dev.db": ""})
     host = sqlite3.connect(daemon.workspace / "dev.db", isolation_level=None)
     host.executescript("pragma journal_mode = wal; create table t(x); insert into t values(1)")
     if opened == "during":
@@ -46,6 +84,13 @@ def test_a_database_that_the_host_has_open_can_be_read_and_loses_nothing(serve, 
     assert on_host(daemon, "python3 read.py") == f"{[*rows, (3,)]}\n"
     host.close()
     assert "message" not in script(daemon, "python3 write.py") and "(3,), (9,)" in on_host(daemon, "python3 read.py")
+
+
+def test_what_is_hidden_or_read_only_cannot_be_removed_or_replaced(serve):
+    files = {"private/a": "hidden", "b.secret": "hidden", "docs/fixed": "kept"}
+    daemon = serve('[sandbox]\npool = 0\nhidden = ["./private", "*.secret"]\nread_only = ["./docs/fixed"]', files)
+    script(daemon, "for f in private b.secret docs/fixed docs; do touch new; mv -T new $f; mv $f moved; rm -rf $f; done")
+    assert {name: (daemon.workspace / name).read_text() for name in files} == files
 
 
 def test_no_locked_file_is_changed_by_any_way_until_it_is_unlocked(serve):
@@ -117,6 +162,16 @@ def test_watchers_inside_see_the_owners_edits_and_no_time_is_changed_for_that(se
         assert (after.st_mtime_ns, after.st_ctime_ns) == (before.st_mtime_ns, before.st_ctime_ns)
 
 
+@pytest.fixture
+def in_memory(serve, scratch):
+    """A disk takes many seconds to remove this many folders."""
+    (scratch / "ann/work").mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "tmpfs", scratch / "ann/work"], check=True)
+    yield
+    subprocess.run(["umount", "--lazy", scratch / "ann/work"], check=True)
+
+
+@pytest.mark.usefixtures("in_memory")
 def test_large_moves_and_installations_assume_nothing(serve, site):
     daemon = serve(
         f'[network]\nroutes = {{ "news.example:80" = "{site().address}" }}', {"node_modules/old/a": "", "own": ""}
@@ -124,7 +179,6 @@ def test_large_moves_and_installations_assume_nothing(serve, site):
     on_host(daemon, "mkdir big; cd big; mkdir {1..17000}")
     script(daemon, "mv big moved", session="mover")
     assert daemon.labels("mover") == (0, 0) and labelled(daemon) == {}
-    on_host(daemon, "rm -r moved")
     install = "curl -s news.example; cd node_modules; mkdir -p p{1..120}/d{1..20}; for d in p*/*; do echo > $d/f; done"
     assert script(daemon, install)["exit_code"] == 0
     assert labels_after(daemon, "cat own node_modules/old/a; ls -R > /dev/null", "later") == (0, 0)

@@ -1,14 +1,15 @@
 // Whose change a change is, and what git's own files say.
-#include <catch2/catch.hpp>
-
 #include "sandbox/guard/git_view.h"
 #include "sandbox/guard/history.h"
 #include "sandbox/warden/quota.h"
 #include "sandbox/workspace/claims.h"
 #include "sandbox/workspace/openers.h"
+#include "tests/support/catch.h"
 #include "tests/support/scratch.h"
 
-namespace interlock::sandbox {
+namespace interlock::test {
+
+using namespace sandbox;
 
 TEST_CASE("a path is claimed until its batch is released, and a moved folder with all beneath it") {
   using enum FileChange::Kind;
@@ -65,7 +66,7 @@ TEST_CASE("an index gives its paths in either encoding, and none that leads out"
 }
 
 TEST_CASE("a commit is whoever's reference first named it, also after a restart") {
-  const test::Scratch folder;
+  const Scratch folder;
   net::Loop loop;
   const std::string file = folder.root() + "/commits";
   const Repository repository{"/a", "/a/.git", "/a/.git"};
@@ -95,7 +96,7 @@ TEST_CASE("a hidden file's name stays a name in git's attributes") {
 }
 
 TEST_CASE("a quota admits what fits, and more once something is removed") {
-  const test::Scratch folder;
+  const Scratch folder;
   warden::Quota quota(folder.root(), 1 << 20);
   CHECK(quota.admit(900 << 10));
   must(write_file(folder.root() + "/large", std::string(1020 << 10, 'x')));
@@ -105,4 +106,4 @@ TEST_CASE("a quota admits what fits, and more once something is removed") {
   CHECK(quota.admit(200 << 10));
 }
 
-}  // namespace interlock::sandbox
+}  // namespace interlock::test
