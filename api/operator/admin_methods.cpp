@@ -12,7 +12,7 @@ constexpr size_t kMaxAlarmNote = 4096;
 Result<std::string> name_of_person(Store&, const Approver& by) { return by.name; }
 
 Result<void> show_policy(const engine::Context& context, OperatorRequest& request) {
-  const Json view = Json::object(
+  Json view = Json::object(
       {{"file", context.policy_file}, {"policy", context.policy->hash}, {"text", context.policy->source["text"]}});
   return request.read("review", [view](Store&, const Approver&) { return view; });
 }

@@ -13,8 +13,8 @@ std::optional<record::GrantTerms> read_grant(OperatorRequest& outer) {
   const Json& grant = outer.fields.object("grant", optional);
   if (grant.is_null()) return {};
   OperatorRequest inner{outer.api, grant};
-  const record::GrantTerms terms{inner.fields.name("kind", required), inner.fields.name("scope", required),
-                                 inner.exact_time("until")};
+  record::GrantTerms terms{inner.fields.name("kind", required), inner.fields.name("scope", required),
+                           inner.exact_time("until")};
   if (terms.scope != "session" && terms.scope != "agent") inner.fields.reject(R"("scope" is "session" or "agent")");
   if (const Result<void> right = inner.fields.finish(); !right)
     outer.fields.reject("in \"grant\", " + right.error().message);

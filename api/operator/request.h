@@ -27,11 +27,11 @@ struct OperatorRequest {
   }
   // Both run `work(store, by, args...)` in the journal, and answer with what it gives.
   template <typename Work, typename... Args>
-  Result<void> change(std::string_view role, Work work, Args... args) {
+  Result<void> change(std::string_view role, const Work& work, const Args&... args) {
     return change_then<Json>(role, with(work, args...), reply);
   }
   template <typename Work, typename... Args>
-  Result<void> read(std::string_view role, Work work, Args... args) {
+  Result<void> read(std::string_view role, const Work& work, const Args&... args) {
     TRY(fields.finish());
     api.read(who, role, with(work, args...), reply);
     return {};
@@ -54,8 +54,10 @@ struct OperatorRequest {
 
  private:
   template <typename Work, typename... Args>
-  static engine::OperatorApi::Work<Json> with(Work work, const Args&... args) {
-    return [=](Store& store, const Approver& by) { return work(store, by, args...); };
+  static engine::OperatorApi::Work<Json> with(const Work& work, const Args&... args) {
+    return [task = std::decay_t<Work>(work), args...](Store& store, const Approver& by) {
+      return task(store, by, args...);
+    };
   }
 };
 

@@ -161,7 +161,7 @@ class Copies : public std::enable_shared_from_this<Copies> {
     TRY_SET(order.path, path_in_storage(typed));
     const auto record_it = [find_agent, order](Store& store, const Approver& by) -> Result<AgentId> {
       using Action = record::Storage::Action;
-      TRY_SET(const AgentId agent, find_agent(store));
+      TRY_SET(AgentId agent, find_agent(store));
       const record::Storage copy{
           {agent.agent, agent.user}, order.is_inward ? Action::copy_in : Action::copy_out, by.name};
       TRY(store.log.append(

@@ -38,7 +38,7 @@ std::string stored_form(const std::vector<Word>& words) {
 
 // Adds the size of what it reads to `bytes`.
 Result<Strings> terms_at(Source& source, const std::optional<SecretKey>& key, int64_t index, size_t& bytes) {
-  const Strings unread = {std::string(kUnread)};
+  Strings unread = {std::string(kUnread)};
   const Result<StoredRecord> record = source.records().at(index);
   if (!record) return record.error().kind == Error::Kind::invalid ? Result<Strings>(unread) : Failure(record.error());
   bytes += record->bytes.size();

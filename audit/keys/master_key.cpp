@@ -73,7 +73,7 @@ Result<SecretKey> unwrap_master(const KeyService& service, const MasterFile& fil
 
 Result<MasterFile> parse_master_file(const std::string& text, const std::string& path) {
   if (const std::optional<SecretKey> key = parse_plain_master(text)) return MasterFile{master_id(*key), {}, text, {}};
-  const Failure damaged = unavailable("{} is not a master key; restore it from a backup", path);
+  Failure damaged = unavailable("{} is not a master key; restore it from a backup", path);
   if (!text.starts_with(kMasterFileStart)) {
     if (text.starts_with(kPlainMasterStart) || !text.starts_with("interlock-master-key-v")) return damaged;
     return unavailable("{} was written by a newer Interlock; upgrade Interlock", path);
@@ -149,7 +149,7 @@ Result<MasterKey> MasterKey::unlock(const MasterFile& file) {
     TRY_SET(key, unwrap_master(*file.service, file, nullptr));
     Unwrapped::all().add(file.kept, *key);
   }
-  const Failure damaged = unavailable("keys/master.key is damaged; restore it from a backup");
+  Failure damaged = unavailable("keys/master.key is damaged; restore it from a backup");
   if (!key || master_id(*key) != file.id) return damaged;
   MasterKey master(file, *key);
   if (file.previous.empty()) return master;

@@ -40,6 +40,7 @@ Result<std::vector<Cosigned>> Cosignatures::latest() const {
   std::vector<Cosigned> latest;
   TRY_SET(const std::vector<Row> rows,
           database_.all("SELECT witness, max(size), time, note FROM cosignatures GROUP BY witness"));
+  latest.reserve(rows.size());
   for (const Row& row : rows) latest.push_back(cosigned_of(row));
   return latest;
 }

@@ -25,7 +25,7 @@ Failure replaced() { return unavailable("audit.db was deleted or replaced while 
 // Reads the tree's right edge and the last `count` records, so that it takes no longer as the log grows.
 Result<void> check_tail(const Tables& log, const Checkpoint& signed_head, int64_t count) {
   TRY_SET(const int64_t size, log.records().size());
-  const Failure mismatch =
+  Failure mismatch =
       invalid("its records do not match its latest checkpoint (`interlock audit verify` names the first)");
   if (std::cmp_not_equal(size, signed_head.size)) return mismatch;
   const int64_t first = std::max<int64_t>(size - count, 0);

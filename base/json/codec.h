@@ -10,6 +10,7 @@
 // of the wrong type keeps its default. That suits data of our own; check a stranger's with Fields.
 #pragma once
 
+#include <optional>
 #include <type_traits>
 
 #include "base/json/json.h"

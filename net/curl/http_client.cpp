@@ -178,9 +178,9 @@ Result<ClientResponse> transfer(const ClientRequest& request, int cancel, Sink* 
 // A request has a thread of its own, since libcurl reads certificates from disk, and that alone takes longer than many
 // decisions. A socket pair joins it to the loop: the thread closes its end when it is done, and the loop's is shut to
 // cancel.
-class Exchange {
+class CurlExchange {
  public:
-  Exchange(Loop& loop, std::pair<Fd, Fd> ends, ClientRequest request, Reply<ClientResponse> reply)
+  CurlExchange(Loop& loop, std::pair<Fd, Fd> ends, ClientRequest request, Reply<ClientResponse> reply)
       : done_(loop, std::move(ends.first)), thread_([this, request = std::move(request), end = std::move(ends.second)] {
           result_ = transfer(request, end.get());
         }) {
@@ -190,7 +190,7 @@ class Exchange {
     });
   }
 
-  ~Exchange() {
+  ~CurlExchange() {
     ::shutdown(done_.descriptor(), SHUT_WR);
     if (thread_.joinable()) thread_.join();
   }
@@ -267,7 +267,7 @@ std::unique_ptr<Download> Download::start(Loop& loop, ClientRequest request, con
 Pending send_request(Loop& loop, ClientRequest request, Reply<ClientResponse> reply) {
   Result<std::pair<Fd, Fd>> ends = socket_pair();
   try {
-    if (ends) return std::make_shared<Exchange>(loop, std::move(*ends), std::move(request), reply);
+    if (ends) return std::make_shared<CurlExchange>(loop, std::move(*ends), std::move(request), reply);
   } catch (const std::system_error& error) {
     ends = unavailable("cannot start a thread: {}", error.what());
   }

@@ -33,6 +33,7 @@ void WatchSummary::take(const record::Record& record, const Json& payload) {
 
 std::vector<WatchSummary::Group> WatchSummary::groups() const {
   std::vector<Group> list;
+  list.reserve(groups_.size());
   for (const auto& [key, group] : groups_) list.push_back(group);
   std::ranges::stable_sort(list, std::greater(), &Group::calls);
   return list;

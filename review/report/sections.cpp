@@ -149,7 +149,9 @@ void write_approvers(Body& body, const ReportFacts& facts) {
   std::string below;
   for (const auto& [under, count] : figures.time_to_decide.bands()) {
     const std::string bound = format_duration(under.value_or(0));
-    const std::string label = below.empty() ? "under " + bound : below + (under ? " to " + bound : " or more");
+    const std::string label = below.empty() ? "under " + bound
+                              : under       ? fmt::format("{} to {}", below, bound)
+                                            : below + " or more";
     bands.push_back({label, {{"votes", count}}});
     below = bound;
   }

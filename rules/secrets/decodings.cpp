@@ -6,7 +6,7 @@
 namespace interlock::rules {
 namespace {
 
-using Visit = std::function<void(const Decoding&)>;
+using DecodingVisitor = std::function<void(const Decoding&)>;
 
 // Where each byte of a copy stood in the original, kept as the places where the copy skipped something.
 class Origins {
@@ -29,7 +29,7 @@ class Origins {
   std::vector<Jump> jumps_;
 };
 
-void visit_unescaped(std::string_view text, size_t min_size, const Visit& visit) {
+void visit_unescaped(std::string_view text, size_t min_size, const DecodingVisitor& visit) {
   if (!contains(text, '%') && !contains(text, "\\/")) return;
   std::string bytes;
   Origins origins;
@@ -93,7 +93,7 @@ void pack(std::string_view digits, size_t bits_each, std::string& bytes) {
 }
 
 template <typename Code>
-void visit_runs(std::string_view text, size_t min_size, const Visit& visit) {
+void visit_runs(std::string_view text, size_t min_size, const DecodingVisitor& visit) {
   std::string digits;
   std::string bytes;
   Origins origins;
@@ -125,7 +125,7 @@ void visit_runs(std::string_view text, size_t min_size, const Visit& visit) {
 
 }  // namespace
 
-void for_each_decoding(std::string_view text, size_t min_size, const Visit& visit) {
+void for_each_decoding(std::string_view text, size_t min_size, const DecodingVisitor& visit) {
   visit_unescaped(text, min_size, visit);
   visit_runs<Hex>(text, min_size, visit);
   visit_runs<Base64>(text, min_size, visit);
