@@ -11,6 +11,7 @@
 #include "engine/call/file_flow.h"
 #include "engine/call/file_reads.h"
 #include "engine/call/identity.h"
+#include "engine/call/pushes.h"
 #include "engine/call/repeats.h"
 #include "engine/consent/grants.h"
 #include "engine/consent/voiding.h"
@@ -186,7 +187,10 @@ void Judge::judge(const std::shared_ptr<const Call>& call, const Reply<Judgement
 
   const auto work = [taken = std::move(*own), call, access](Store& store) -> Result<Judgement> {
     TRY_SET(const Context context, up_to_date(store, taken, call->caller));
-    return judge_and_record(store, context, *call, *access);
+    if (!call->tool.is_connection() || call->tool.args.find("begun") == nullptr)
+      return judge_and_record(store, context, *call, *access);
+    TRY_SET(const Call push, with_its_line(store, *call));
+    return judge_and_record(store, context, push, *access);
   };
   const auto in_time = [this, call, access, reply, late](Result<Judgement> judgement) {
     if (access->is_wanted)

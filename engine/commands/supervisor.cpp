@@ -1,5 +1,6 @@
 #include "engine/commands/supervisor.h"
 
+#include "engine/commands/connection_call.h"
 #include "engine/commands/routing.h"
 #include "engine/consent/voiding.h"
 
@@ -13,29 +14,22 @@ using Clock = std::chrono::steady_clock;
 
 constexpr size_t kMaxListedHolds = 50;
 
-Call call_for(const Caller& caller, const ProxyRequest& request) {
-  Json args = Json::object({{"to", request.to.text()}, {"method", request.method}});
-  if (request.url) args.set("url", request.url->text()).set("has_body", request.has_body);
-  if (const std::optional<sandbox::Inspected>& seen = request.inspected) {
-    args.set("secrets", seen->secrets).set("read_only", seen->read_only);
-    if (!seen->content_type.empty()) args.set("content_type", to_utf8(seen->content_type));
-  }
-  codec::put_if_set(args, "host_port", request.is_host_port, "published", request.is_published);
-  return {caller, "", {caller.agent, std::string(kConnectionTool), std::move(args), true}};
-}
-
 bool covers(const Running& running, const ProxyRequest& request) {
-  if (request.is_published) return false;
+  // A line that names a host has not said what may be pushed there. See engine/call/pushes.h.
+  if (request.is_published || (request.git && !request.git->updates.empty())) return false;
   // A grant is for a line whose loopback was taken to be the sandbox's own.
   if (request.is_host_port && running.granted_data) return false;
   return std::ranges::any_of(running.approved, [&](const Endpoint& named) {
-    return named == request.to || (request.is_host_port && named.host.is_loopback() && named.port == request.to.port);
+    return named == request.to || (request.git && named == request.git->alias) ||
+           (request.is_host_port && named.host.is_loopback() && named.port == request.to.port);
   });
 }
 
-std::string refusal_text(const Consent& consent) {
-  if (consent.verdict != Verdict::ask) return "this connection is denied: " + consent.reason;
-  return fmt::format("this connection is held for a person, as request {}: {}. Try again once it is approved",
+std::string refusal_text(const ProxyRequest& request, const Consent& consent) {
+  constexpr std::array kOperations = {"fetch", "push", "signature"};
+  const char* what = request.git ? kOperations[static_cast<size_t>(request.git->kind)] : "connection";
+  if (consent.verdict != Verdict::ask) return fmt::format("this {} is denied: {}", what, consent.reason);
+  return fmt::format("this {} is held for a person, as request {}: {}. Try again once it is approved", what,
                      consent.approval, consent.reason);
 }
 
@@ -182,7 +176,11 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
   };
 
   void try_connection(const Attempt& attempt) {
-    Call call = call_for(caller_, attempt.request);
+    std::vector<int64_t> commands;
+    for (const Running* running : services_.running.in_session(id_)) {
+      if (running->decision != 0) commands.push_back(running->decision);
+    }
+    Call call = call_for(caller_, attempt.request, commands);
     for (const Running* running : services_.running.in_session(id_)) {
       if (!covers(*running, attempt.request)) continue;
       call.covered_by = running->decision;
@@ -207,7 +205,7 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
       const Result<void> routed = route(services_.state.context.policy->network, leaving, decision);
       return attempt.reply(routed ? Result<ConnectionDecision>(decision) : Failure(routed.error()));
     }
-    decision.refusal = refusal_text(consent);
+    decision.refusal = refusal_text(attempt.request, consent);
     Json hold = hold_of(attempt.request, consent.verdict, consent.reason);
     if (!consent.approval.empty()) hold.set("approval", consent.approval);
     list_hold(hold);

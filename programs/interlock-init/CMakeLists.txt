@@ -1,2 +1,2 @@
 # The first process in a sandbox. It runs on any image, so it is static.
-interlock_program(GUEST USES sandbox/guest)
+interlock_program(GUEST USES sandbox/guest sandbox/guest/git)

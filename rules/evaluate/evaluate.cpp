@@ -22,11 +22,20 @@ std::vector<Score> exposures(const ToolCall& call, const Facts& facts, const Par
       if (facts.parts[j].loop == loop) exposure.raise(parts[j].brings.untrusted);
     }
     // A connection is a conversation: what it sends may already answer what it received.
-    if (call.is_connection()) exposure.raise(parts[i].brings.untrusted);
+    if (call.is_connection() && !is_push(call)) exposure.raise(parts[i].brings.untrusted);
     result.push_back(exposure);
-    if (!parts[i].unknown_tool) exposure.raise(parts[i].brings.untrusted);
+    if (!parts[i].unknown_tool && !is_push(call)) exposure.raise(parts[i].brings.untrusted);
   }
   return result;
+}
+
+// A push is judged as its line would be, so what its own line and earlier steps have raised does not count against it.
+Score untrusted_before(const ToolCall& call, const Score& untrusted) {
+  if (!is_push(call)) return untrusted;
+  for (const Json& step : call.args["begun"].items()) {
+    if (step["record"].integer() == untrusted.record) return codec::read<Score>(step["untrusted"]);
+  }
+  return untrusted;
 }
 
 // Sets the four scores to those of the worst part. Later parts are at least as exposed, so taking their `egress` and
@@ -222,8 +231,10 @@ Decision evaluate(const Policy& policy, const ToolCall& call, const Applicable& 
 
   decision.data = session.labels.data;
   decision.data.raise(session.pending.data);
-  decision.data.raise(decision.raises.data);
-  Score untrusted = session.labels.untrusted;
+  // A fetch cannot leak a repository to the server that it comes from.
+  const bool is_fetch = call.is_connection() && call.args["git"] == Json("fetch");
+  if (!is_fetch) decision.data.raise(decision.raises.data);
+  Score untrusted = untrusted_before(call, session.labels.untrusted);
   untrusted.raise(session.pending.untrusted);
   const std::vector<Score> exposure = exposures(call, facts, parts, untrusted);
   score(parts, exposure, decision);

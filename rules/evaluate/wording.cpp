@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/text/path.h"
+#include "rules/policy/request_pattern.h"
 
 namespace interlock::rules {
 namespace {
@@ -51,7 +52,8 @@ std::string show_call(const std::string& tool, const Json& args) {
 }
 
 std::string Wording::subject() const {
-  if (call.is_connection()) return "a connection";
+  if (is_push(call)) return "`" + clip(call.args["command"].string()) + "`";
+  if (call.is_connection()) return call.args["git"] == Json("sign") ? "the user's signing key" : "a connection";
   if (call.tool != kShellTool) return call.tool;
   if (part.program.empty()) return part.opaque.empty() && !part.files.empty() ? "a redirect" : "a shell line";
   std::string text = clip(part.program);
@@ -76,6 +78,7 @@ std::string Wording::action(const Hit& hit) const {
   if (hit.file != nullptr) {
     return fmt::format("{} {}", kVerbs[static_cast<size_t>(hit.file->action)], show_file(*hit.file, places));
   }
+  if (is_push(call)) return "run " + subject();
   if (const std::string request = show_request(call); !request.empty()) return "request " + clip(request);
   return (call.tool == kShellTool ? "run " : call.is_connection() ? "open " : "call ") + subject();
 }

@@ -3,6 +3,7 @@
 #include "base/os/files.h"
 #include "rules/gather/disk.h"
 #include "rules/gather/foreign_code.h"
+#include "rules/gather/pushes.h"
 #include "rules/gather/searches.h"
 #include "rules/gather/targets.h"
 #include "rules/gather/tool_facts.h"
@@ -91,6 +92,10 @@ Result<Facts> gather(const Policy& policy, const ToolCall& call, const std::vect
   if (call.tool == kShellTool) {
     TRY_SET(const std::string line, needed_argument(call, "command"));
     facts.parts = parts_of_line(line, policy.programs, places, call.confined);
+  } else if (is_push(call)) {
+    TRY_SET(const Part connection, part_of_tool(call, applicable, places));
+    facts.parts = parts_of_line(call.args["command"].string(), policy.programs, places, true);
+    correct_push(call.args, connection, facts.parts);
   } else {
     TRY_SET(Part part, part_of_tool(call, applicable, places));
     facts.parts.push_back(std::move(part));

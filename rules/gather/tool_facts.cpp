@@ -70,6 +70,9 @@ Result<Part> connection_part(const Json& args) {
   Part part{.destinations = {args.find("url") != nullptr ? Destination::of_url(args["url"].string(), plain_get)
                                                          : Destination::of_host(to.host.text(), to.port)},
             .acts = {Act::connect}};
+  if (const std::string& repository = args["repository"].string();
+      args.find("url") == nullptr && repository.starts_with("https:"))
+    part.destinations = {Destination::of_url(repository, false)};
   if (args["changes"].boolean()) part.acts.push_back(Act::share);
   return part;
 }

@@ -36,8 +36,8 @@ bool is_tool(const Rule& rule, const std::string& tool) {
 }
 
 bool is_caller(const Rule& rule, const ToolCall& call) {
-  return is_tool(rule, call.tool) && is_named(rule.agents, call.agent) &&
-         rule.confined.value_or(call.confined) == call.confined;
+  const bool is_its_tool = is_tool(rule, call.tool) || (is_push(call) && is_tool(rule, std::string(kShellTool)));
+  return is_its_tool && is_named(rule.agents, call.agent) && rule.confined.value_or(call.confined) == call.confined;
 }
 
 // Nothing if the text is no plain number: "1,000" and "$5" might be read either way by the tool.

@@ -55,6 +55,7 @@ void RuleSet::Gate::admit(const Strings& texts, Numbers& admitted) const {
 std::vector<const Rule*> RuleSet::applicable(const ToolCall& call) const {
   Numbers numbers = ungated_;
   by_tool_.admit({lower(call.tool)}, numbers);
+  if (is_push(call)) by_tool_.admit({std::string(kShellTool)}, numbers);
   for (const auto& [name, gate] : by_argument_) gate.admit(argument_values(call.args, name), numbers);
   sort_unique(numbers);
   std::vector<const Rule*> applicable;

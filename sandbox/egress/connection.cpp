@@ -20,6 +20,31 @@ void Connection::ask(const ProxyRequest& request, bool is_first) {
   supervisor_->judge(request, cancelled, take);
 }
 
+void Connection::classify(std::vector<RefUpdate> updates, size_t next,
+                          const std::function<void(std::vector<RefUpdate>, bool)>& done) {
+  constexpr size_t kMaxProofs = 200;
+  for (; next < updates.size(); ++next) {
+    RefUpdate& update = updates[next];
+    if (update.kind == RefUpdate::Kind::remove) continue;
+    if (update.from.empty()) update.kind = RefUpdate::Kind::advance;
+    // Git moves no tag without --force either.
+    if (update.from.empty() || update.name.starts_with("refs/tags/") || next >= kMaxProofs) continue;
+    return proxy_.links_.is_ancestor(update.from, update.to,
+                                     [self = shared_from_this(), updates, next, done](bool descends) mutable {
+                                       if (descends) updates[next].kind = RefUpdate::Kind::advance;
+                                       if (self->phase_ < Phase::closing)
+                                         self->classify(std::move(updates), next + 1, done);
+                                     });
+  }
+  const bool may_lose = std::ranges::any_of(updates, &RefUpdate::may_lose_branch);
+  done(std::move(updates), may_lose);
+}
+
+void Connection::note_references(const std::string& repository, git::Advertisement& advertisement,
+                                 std::string_view bytes) {
+  if (const Strings ids = advertisement.read(bytes); !ids.empty()) proxy_.links_.remote_has(repository, ids);
+}
+
 void Connection::finish(End end, std::string problem) {
   if (std::exchange(phase_, Phase::ended) == Phase::ended) return;
   const std::shared_ptr<Connection> self = shared_from_this();

@@ -2,8 +2,11 @@
 
 #include <chrono>
 
+#include "net/loop/detached.h"
 #include "sandbox/egress/dial.h"
 #include "sandbox/egress/proxy.h"
+#include "sandbox/git/host_git.h"
+#include "sandbox/git/wire.h"
 
 namespace interlock::sandbox {
 
@@ -44,6 +47,21 @@ class Connection : public std::enable_shared_from_this<Connection> {
       if (self && self->phase_ < until) (static_cast<Self&>(*self).*method)(std::move(args)...);
     };
   }
+
+  // Does work that may wait on a thread of its own, so `work` must own all that it uses.
+  template <typename T>
+  void in_background(std::function<Result<T>()> work, Reply<T> done) {
+    const auto result = std::make_shared<Result<T>>();
+    net::run_detached(
+        proxy_.loop_, [result, work = std::move(work)] { return *result = work(), Result<void>(); },
+        [result, done = std::move(done)](const Result<void>& /*never_fails*/) { done(std::move(*result)); });
+  }
+
+  // Marks the updates that are proved to lose no commit. `done` is told whether a branch is left that may lose some.
+  void classify(std::vector<RefUpdate> updates, size_t next,
+                const std::function<void(std::vector<RefUpdate>, bool)>& done);
+  // To be called with what a git server sends, before the sandbox gets it.
+  void note_references(const std::string& repository, git::Advertisement& advertisement, std::string_view bytes);
 
   // Has the supervisor judge it, and calls `decided` or `refuse`.
   void ask(const ProxyRequest& request, bool is_first);

@@ -6,8 +6,8 @@
 namespace interlock::sandbox {
 namespace {
 
-constexpr const char* kAuthorityFile = "/etc/interlock-ca/authority.pem";
-constexpr const char* kBundleFile = "/etc/interlock-ca/bundle.pem";
+constexpr const char* kAuthorityFile = "/authority.pem";
+constexpr const char* kBundleFile = "/bundle.pem";
 
 Variables proxy_variables() {
   const std::string proxy = fmt::format("http://127.0.0.1:{}", kProxyPort);
@@ -18,11 +18,11 @@ Variables proxy_variables() {
 }
 
 // Most programs take one file in place of the system's, so that one has the system's authorities too.
-Variables trust_variables() {
-  Variables variables = {{"NODE_EXTRA_CA_CERTS", kAuthorityFile}};
+Variables trust_variables(const std::string& folder) {
+  Variables variables = {{"NODE_EXTRA_CA_CERTS", folder + kAuthorityFile}};
   for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT",
                            "AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO"}) {
-    variables[name] = kBundleFile;
+    variables[name] = folder + kBundleFile;
   }
   return variables;
 }
@@ -50,27 +50,33 @@ Variables git_logins(const Credentials& credentials) {
     served.push_back(credential.to);
     const std::string section = "credential." + Url{"https", credential.to}.text();
     configure(section + ".username", "x-access-token");
+    configure(section + ".helper", "");  // in place of the user's own login
     configure(section + ".helper", fmt::format("!echo password={} #", credential.placeholder()));
   }
-  if (!served.empty()) variables["GIT_CONFIG_COUNT"] = std::to_string(served.size() * 2);
+  if (!served.empty()) variables.emplace("GIT_CONFIG_COUNT", std::to_string(variables.size() / 2));
   return variables;
 }
 
 }  // namespace
 
-Environment proxy_environment(const AgentSecrets& secrets) {
+Environment proxy_environment(const AgentSecrets& secrets, const AgentSecrets& logins) {
   Environment environment{proxy_variables()};
-  if (secrets.credentials.empty()) return environment;
-  for (const Credential& one : secrets.credentials) environment.variables[one.name] = one.placeholder();
-  const std::string& authority = secrets.authority.certificate;
+  if (secrets.credentials.empty() && logins.credentials.empty()) return environment;
+  for (const AgentSecrets* held : {&secrets, &logins}) {
+    for (const Credential& one : held->credentials) environment.variables[one.name] = one.placeholder();
+  }
+  // A file is written only once, so the agent's first secret needs new ones.
+  const std::string folder = secrets.credentials.empty() ? "/etc/interlock" : "/etc/interlock-ca";
+  const std::string authority = secrets.authority.certificate + logins.authority.certificate;
+  static const std::string of_system = system_authorities();
   environment.merge(
-      {trust_variables(), {{kAuthorityFile, authority}, {kBundleFile, system_authorities() + authority}}});
+      {trust_variables(folder), {{folder + kAuthorityFile, authority}, {folder + kBundleFile, of_system + authority}}});
   environment.merge({git_logins(secrets.credentials)});
   return environment;
 }
 
 bool is_proxy_variable(const std::string& name) {
-  return proxy_variables().contains(name) || trust_variables().contains(name) || name.starts_with("GIT_CONFIG");
+  return proxy_variables().contains(name) || trust_variables("").contains(name) || name.starts_with("GIT_CONFIG");
 }
 
 }  // namespace interlock::sandbox

@@ -5,9 +5,9 @@
 
 namespace interlock::sandbox {
 
-// Names the proxy, holds the secrets' placeholders, and makes programs trust the agent's authority. No value or key is
-// in it.
-Environment proxy_environment(const AgentSecrets& secrets);
+// Names the proxy, holds the placeholders of the agent's secrets and the user's logins, and makes programs trust the
+// authorities of both. No value or key is in it.
+Environment proxy_environment(const AgentSecrets& secrets, const AgentSecrets& logins);
 
 // Whether that needs a variable of this name for something else than a secret.
 bool is_proxy_variable(const std::string& name);

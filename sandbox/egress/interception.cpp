@@ -5,6 +5,8 @@ namespace {
 
 using Reading = net::MessageReader::Kind;
 
+constexpr std::string_view kContinue = "HTTP/1.1 100 Continue\r\n\r\n";
+constexpr size_t kMaxPushSteps = 8;
 constexpr Millis kIdleTunnelTimeout = 120 * kSecond;
 constexpr Millis kHandshakeTimeout = 30 * kSecond;
 // Closing on a client that is still sending could lose it our answer.
@@ -18,10 +20,12 @@ Strings secret_values(const Credentials& credentials) {
 
 }  // namespace
 
-Interception::Interception(Proxy& proxy, const Endpoint& to, std::shared_ptr<net::TlsStream> client)
+Interception::Interception(Proxy& proxy, ProxyRequest tunnel, bool is_gits, std::shared_ptr<net::TlsStream> client)
     : Connection(proxy),
-      to_(to),
-      credentials_(proxy.secrets().bound_to(to)),
+      tunnel_(std::move(tunnel)),
+      to_(tunnel_.to),
+      is_gits_(is_gits),
+      credentials_(proxy.bound_to(to_)),
       masker_(secret_values(credentials_)),
       client_(std::move(client)) {}
 
@@ -32,7 +36,7 @@ void Interception::start() {
 }
 
 void Interception::secrets_changed() {
-  if (proxy_.secrets().bound_to(to_) != credentials_) cut("the secrets for this destination changed");
+  if (proxy_.bound_to(to_) != credentials_) cut("the secrets for this destination changed");
 }
 
 // The end of a client's input ends this at once.
@@ -56,13 +60,13 @@ void Interception::read_request() {
   Result<std::optional<net::MessageHead>> head = request_reader_->read_head(from_client_);
   if (!head) return refuse(400, End::refused, "the request is refused: " + head.error().message);
   if (!*head) return;
-  Result<Rewritten> rewritten = rewrite_request(**head, to_, credentials_);
-  if (!rewritten) return refuse(400, End::refused, rewritten.error().message);
+  if (const Result<void> begun = begin_exchange(std::move(**head)); !begun)
+    return refuse(400, End::refused, begun.error().message);
   timer_.cancel();
-  exchange_ = std::make_unique<Exchange>(Exchange{std::move(**head), std::move(rewritten->request),
-                                                  rewritten->expects_continue, std::move(rewritten->head)});
-  read_request_body();
-  when_labelled(bound(&Interception::judge));
+  const bool needs_body = exchange_->body.has_value();
+  if (needs_body && std::exchange(exchange_->expects_continue, false)) client_->write(kContinue);
+  needs_body && request_reader_->is_done() ? read_for_decision() : read_request_body();
+  if (!needs_body) when_labelled(bound(&Interception::judge));
 }
 
 void Interception::read_request_body() {
@@ -72,19 +76,35 @@ void Interception::read_request_body() {
   const bool in_chunks = !exchange_->head.length;
   exchange_->outgoing += in_chunks ? net::as_chunk(*body) : *body;
   if (in_chunks && request_reader_->is_done()) exchange_->outgoing += net::kLastChunk;
-  send_outgoing();
+  if (!exchange_->body) return send_outgoing();
+  *exchange_->body += *body;
+  read_for_decision();
+}
+
+void Interception::judge() {
+  const bool is_first = !exchange_->decision;
+  if (is_first && stands()) return decided(ConnectionDecision(standing_->decision), true);
+  ask(exchange_->request, is_first);
 }
 
 void Interception::decided(const ConnectionDecision& decision, bool is_first) {
   if (is_first) exchange_->decision = decision;
   if (!decision.allowed()) return refuse(403, is_first ? End::refused : End::cut, decision.refusal);
   if (!is_first) return when_labelled(bound(&Interception::release_outgoing));
+  const std::optional<GitOperation>& operation = exchange_->request.git;
+  standing_ = {exchange_->request, decision, epoch_};
+  if (operation && operation->kind == GitOperation::Kind::push && begun_.size() < kMaxPushSteps)
+    add_once(begun_, decision.record);
+  if (put_login_in()) reach_server();
+}
+
+void Interception::reach_server() {
   // After a reload, the destination may be somewhere else.
   exchange_->reuses_server = server_ && server_epoch_ == epoch_;
   if (exchange_->reuses_server) return begin_sending();
   drop_server();
   server_epoch_ = epoch_;
-  dialling_ = dial(proxy_.loop_, to_, decision, true, bound(&Interception::dialled));
+  dialling_ = dial(proxy_.loop_, to_, *exchange_->decision, true, bound(&Interception::dialled));
 }
 
 void Interception::dialled(Dialled dialled) {
@@ -92,7 +112,7 @@ void Interception::dialled(Dialled dialled) {
   if (!dialled.stream) return refuse(dialled.status(), dialled.end, dialled.problem);
   Result<std::shared_ptr<net::TlsStream>> server = net::TlsStream::connect(
       proxy_.loop_, {std::move(dialled.stream), std::move(dialled.early), bound(&Interception::begin_sending)},
-      to_.host, credentials_.front().authorities);
+      to_.host, authorities());
   if (!server) return server_failed(server.error().message);
   server_ = std::move(*server);
   server_->start({bound(&Interception::server_sent), bound(&Interception::server_ended),
@@ -100,11 +120,15 @@ void Interception::dialled(Dialled dialled) {
   timer_.set(kHandshakeTimeout, bound(&Interception::handshake_timed_out));
 }
 
+std::string Interception::authorities() const {
+  return credentials_.empty() ? proxy_.git_->authorities_for(to_) : credentials_.front().authorities;
+}
+
 // The server is verified.
 void Interception::begin_sending() {
   timer_.cancel();
   proxy_.links_.take_in(exchange_->decision->labels);
-  if (exchange_->expects_continue) client_->write("HTTP/1.1 100 Continue\r\n\r\n");
+  if (exchange_->expects_continue) client_->write(kContinue);
   exchange_->waiting = false;
   send_outgoing();
 }
@@ -149,10 +173,18 @@ Result<void> Interception::read_response() {
     exchange.closes = !exchange.head.keep_alive || !request_reader_->is_done() || !exchange.outgoing.empty();
     TRY_SET(const std::string text, rewrite_response(*head, exchange.closes));
     client_->write(masker_.pass(text));  // it ends a line, so none of it waits
+    // Git's own answers repeat no header, and masking a pack would be slow and could damage it.
+    exchange.is_masked =
+        !credentials_.empty() || !exchange.step || head->status != 200 ||
+        std::ranges::none_of(head->headers, [](const net::Header& header) {
+          return lower(header.name) == "content-type" && header.value.starts_with("application/x-git-");
+        });
     exchange.response = std::move(head);
   }
   TRY_SET(const std::string body, exchange.response_reader->read_body(from_server_));
-  pass_on(masker_.pass(body));
+  if (exchange.step && !exchange.step->has_commands && exchange.response->status == 200)
+    note_references(exchange.step->repository.text(), exchange.advertisement, body);
+  pass_on(exchange.is_masked ? masker_.pass(body) : body);
   return {};
 }
 
@@ -186,9 +218,12 @@ void Interception::server_broke() {
 
 void Interception::server_failed(const std::string& why) {
   const bool is_about_trust = contains(why, "its certificate");
+  const bool is_agents = !credentials_.empty() && credentials_.front().record != 0;
+  const char* setting = is_agents ? "`secrets set --ca`" : "http.sslCAInfo in the user's own settings for git";
   refuse(502, End::unreachable,
-         fmt::format("{}: {}{}", to_.text(), why,
-                     is_about_trust ? "; nothing was sent. A private authority is named with `secrets set --ca`" : ""));
+         fmt::format(
+             "{}: {}{}", to_.text(), why,
+             is_about_trust ? fmt::format("; nothing was sent. A private authority is named with {}", setting) : ""));
 }
 
 void Interception::drop_server() {
@@ -206,18 +241,28 @@ void Interception::adjust_reading() {
   }
   const size_t on_its_way =
       from_client_.size() + (exchange_ ? exchange_->outgoing.size() : 0) + (server_ ? server_->queued() : 0);
-  client_->set_reading(on_its_way < kMaxBuffered);
+  client_->set_reading(on_its_way < kMaxBuffered || (exchange_ && exchange_->body));
   if (server_) server_->set_reading(client_->queued() < kMaxBuffered);
 }
 
 // If a response has begun, it stays short of its length or its last chunk. What the masker still holds is never shown.
 void Interception::refuse(int status, End end, const std::string& why) {
-  if (!exchange_ || !exchange_->response) client_->write(net::text_response(status, "Interlock: " + why + "\n"));
+  if (exchange_ && exchange_->commands && !exchange_->response) {
+    // Git shows nothing of an error's body here.
+    const std::string report = git::push_refusal(*exchange_->commands, why);
+    client_->write(
+        fmt::format("{}Content-Type: application/x-git-receive-pack-result\r\nContent-Length: {}\r\n"
+                    "Connection: close\r\n\r\n{}",
+                    net::status_line(200), report.size(), report));
+  } else if (!exchange_ || !exchange_->response) {
+    client_->write(net::text_response(status, "Interlock: " + why + "\n"));
+  }
   end_exchange(end, why);
   close();
 }
 
 void Interception::end_exchange(End end, std::string problem) {
+  question_.reset();
   const std::unique_ptr<Exchange> exchange = std::move(exchange_);
   if (!exchange || !exchange->decision) return;
   exchange->traffic.end = end;

@@ -6,12 +6,12 @@
 
 namespace interlock::sandbox {
 
-// A tunnel to a destination that has secrets. The client's TLS ends here, and each request in it is judged and recorded
-// as a connection of its own. Nothing is looked up or reached until one is allowed, and nothing is sent until the real
-// server is verified.
+// A tunnel to a destination that has secrets, or one of git's. The client's TLS ends here, and each request in it is
+// judged and recorded as a connection of its own. Nothing is looked up or reached until one is allowed, and nothing is
+// sent until the real server is verified.
 class Interception final : public Connection {
  public:
-  Interception(Proxy& proxy, const Endpoint& to, std::shared_ptr<net::TlsStream> client);
+  Interception(Proxy& proxy, ProxyRequest tunnel, bool is_gits, std::shared_ptr<net::TlsStream> client);
   void start() override;
   void secrets_changed() override;
   bool seems_abandoned() const override;
@@ -30,19 +30,53 @@ class Interception final : public Connection {
     std::optional<net::MessageHead> response;  // once the client has its head
     bool closes = false;                       // the client has been told so
     Traffic traffic;
+
+    std::optional<git::HttpStep> step;
+    std::optional<std::string> login_name;  // if it asks for the user's login; empty for any
+    bool is_for_github = false;
+    std::optional<std::string> body;  // as much as has come, while the decision needs more of it
+    std::optional<git::PushCommands> commands;
+    git::Advertisement advertisement;
+    bool is_masked = true;
+  };
+  // The latest request of git's that was allowed.
+  struct Standing {
+    ProxyRequest request;
+    ConnectionDecision decision;
+    uint64_t epoch = 0;
+  };
+  struct Login {
+    Url repository;
+    std::string name;
+    std::string value;
   };
 
   void await_request();
   void client_sent(std::string_view bytes);
   void read_request();
   void read_request_body();
-  void judge() { ask(exchange_->request, !exchange_->decision); }
+  void judge();
   void decided(const ConnectionDecision& decision, bool is_first) override;
+  void reach_server();
   void dialled(Dialled dialled);
   void begin_sending();
   void send_outgoing();
   void release_outgoing();
 
+  // These are in interception_git.cpp.
+  Result<void> begin_exchange(net::MessageHead head);
+  void read_for_decision();
+  void classified(std::vector<RefUpdate> updates, bool may_lose_branch);
+  void ask_default_branch(Dialled dialled);
+  void send_question();
+  void read_answer(std::string_view bytes);
+  void judge_push();
+  bool stands() const;
+  // Returns false if the login has yet to be looked up.
+  bool put_login_in();
+  void took_login(Result<std::string> value);
+
+  std::string authorities() const;
   void server_sent(std::string_view bytes);
   Result<void> read_response();
   void pass_on(std::string_view masked);
@@ -60,7 +94,9 @@ class Interception final : public Connection {
   void handshake_timed_out() { server_failed("it did not finish the TLS handshake in time"); }
   void shut_down(End end, std::string problem) override;
 
+  ProxyRequest tunnel_;
   Endpoint to_;
+  bool is_gits_;
   Credentials credentials_;
   Masker masker_;
   std::shared_ptr<net::TlsStream> client_;
@@ -71,6 +107,16 @@ class Interception final : public Connection {
   std::string from_server_;
   std::unique_ptr<net::MessageReader> request_reader_;
   std::unique_ptr<Exchange> exchange_;
+  std::optional<Standing> standing_;
+  std::optional<Login> login_;
+  std::vector<int64_t> begun_;  // the decisions on the steps of a push so far
+  // The question that is put to a server about its default branch.
+  struct Question {
+    std::shared_ptr<net::TlsStream> server;
+    git::ResponseBody answer;
+    git::Advertisement advertisement;
+  };
+  std::unique_ptr<Question> question_;
 };
 
 }  // namespace interlock::sandbox

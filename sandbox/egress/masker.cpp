@@ -95,6 +95,7 @@ void Masker::add(std::string_view text, bool is_base64) {
 }
 
 std::string Masker::pass(std::string_view bytes) {
+  if (forms_.empty()) return std::string(bytes);
   waiting_ += bytes;
   shown_ += bytes;
   // No form goes on past a control character, so a stream of lines or events is not held up.

@@ -48,13 +48,13 @@ void Passthrough::read_head() {
 void Passthrough::begin(ProxyRequest request) {
   request_ = std::move(request);
   phase_ = Phase::connecting;
-  leads_to_secrets() ? intercept() : when_labelled(bound(&Passthrough::judge));
+  if (origin_.is_gits && request_.url) expect_listing();
+  leads_to_secrets() || (origin_.is_gits && !request_.url) ? intercept() : when_labelled(bound(&Passthrough::judge));
 }
 
 // A plain request never gets a value, so it goes as any other does.
 bool Passthrough::leads_to_secrets() const {
-  return phase_ != Phase::head && !request_.url && !request_.is_published &&
-         !proxy_.secrets().bound_to(request_.to).empty();
+  return phase_ != Phase::head && !request_.url && !request_.is_published && !proxy_.bound_to(request_.to).empty();
 }
 
 // Nothing that comes through this tunnel would be masked.
@@ -68,13 +68,15 @@ bool Passthrough::seems_abandoned() const {
 }
 
 void Passthrough::intercept() {
+  net::TlsAcceptor& acceptor =
+      proxy_.secrets_.bound_to(request_.to).empty() ? *proxy_.own_acceptor_ : *proxy_.acceptor_;
   Result<std::shared_ptr<net::TlsStream>> secure =
-      proxy_.acceptor_->accept(proxy_.loop_, {client_, std::exchange(outgoing_, "")}, request_.to.host);
+      acceptor.accept(proxy_.loop_, {client_, std::exchange(outgoing_, "")}, request_.to.host);
   if (!secure) return refuse(kBadGateway, End::unreachable, secure.error().message);
   if (!origin_.request) client_->write(kEstablished);
   phase_ = Phase::ended;
   proxy_.forget(shared_from_this());
-  proxy_.start(std::make_shared<Interception>(proxy_, request_.to, std::move(*secure)));
+  proxy_.start(std::make_shared<Interception>(proxy_, request_, origin_.is_gits, std::move(*secure)));
 }
 
 void Passthrough::decided(const ConnectionDecision& decision, bool is_first) {
@@ -150,6 +152,7 @@ bool Passthrough::start_is_acceptable() {
 
 void Passthrough::server_sent(std::string_view bytes) {
   traffic_.received += bytes.size();
+  if (listing_) read_listing(bytes);
   if (response_head_) {
     *response_head_ += bytes;
     read_response_head();
@@ -157,6 +160,22 @@ void Passthrough::server_sent(std::string_view bytes) {
     client_->write(bytes);
   }
   adjust_reading();
+}
+
+void Passthrough::expect_listing() {
+  Url repository = *request_.url;
+  const std::string path = repository.target.substr(0, repository.target.find('?'));
+  for (const std::string_view ending : {"/info/refs", "/git-upload-pack"}) {
+    if (!path.ends_with(ending)) continue;
+    repository.target = path.substr(0, path.size() - ending.size());
+    listing_ = Listing{repository.text()};
+    std::erase_if(head_.headers, [](const net::Header& header) { return lower(header.name) == "accept-encoding"; });
+  }
+}
+
+void Passthrough::read_listing(std::string_view bytes) {
+  const Result<std::string> body = listing_->answer.body_in(bytes);
+  body ? note_references(listing_->repository, listing_->advertisement, *body) : listing_.reset();
 }
 
 // What is no HTTP goes on as it is.

@@ -37,6 +37,8 @@ class Passthrough final : public Connection {
   void release_outgoing();
   bool start_is_acceptable();
   void server_sent(std::string_view bytes);
+  void expect_listing();
+  void read_listing(std::string_view bytes);
   void read_response_head();
   void server_ended();
   void server_gone();
@@ -56,6 +58,13 @@ class Passthrough final : public Connection {
   bool waiting_ = false;  // for the labels, or for a new decision
   std::string outgoing_;
   std::optional<std::string> response_head_;  // as much as has come, while that of a plain request is awaited
+  // A plain response to git is also read for the references that it lists.
+  struct Listing {
+    std::string repository;
+    git::ResponseBody answer;
+    git::Advertisement advertisement;
+  };
+  std::optional<Listing> listing_;
   bool start_checked_ = false;
   bool server_ended_ = false;
   Traffic traffic_;

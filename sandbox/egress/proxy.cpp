@@ -3,8 +3,10 @@
 #include <netinet/in.h>
 #include <unistd.h>
 
+#include "net/loop/detached.h"
 #include "net/socket/local_ports.h"
 #include "net/unix/unix_socket.h"
+#include "sandbox/egress/broker.h"
 #include "sandbox/egress/passthrough.h"
 #include "sandbox/egress/publication.h"
 
@@ -14,6 +16,42 @@ constexpr size_t kMaxConnections = 128;
 constexpr Millis kAdmissionRetry = 250;
 constexpr Millis kSurveyInterval = 250;
 constexpr size_t kMaxHostPorts = 128;
+
+// `done` keeps the sandbox, and so this, alive.
+void Proxy::prepare(const net::Task& done) {
+  const auto loaded = std::make_shared<git::HostGit>();
+  const auto load = [loaded, tenant = tenant_, acts_for_user = supervisor_->acts_for_user()]() -> Result<void> {
+    *loaded = git::HostGit::load(tenant.user, tenant.workspace, acts_for_user);
+    return {};
+  };
+  net::run_detached(loop_, load, [this, loaded, done](const Result<void>& /*never_fails*/) {
+    git_ = loaded;
+    own_acceptor_ = net::TlsAcceptor::of(git_->authority);
+    done();
+  });
+}
+
+// What an operator has set for the agent comes first.
+Credentials Proxy::github_logins() const {
+  Credentials logins = git_ ? git_->github : Credentials();
+  std::erase_if(logins, [&](const Credential& login) {
+    return std::ranges::any_of(secrets_.credentials, [&](const Credential& set) {
+      return set.to == login.to || set.name == login.name || (login.name == "GH_TOKEN" && set.name == "GITHUB_TOKEN");
+    });
+  });
+  return logins;
+}
+
+Credentials Proxy::bound_to(const Endpoint& to) const {
+  Credentials bound = secrets_.bound_to(to);
+  return bound.empty() ? AgentSecrets{github_logins()}.bound_to(to) : bound;
+}
+
+Environment Proxy::environment() const {
+  Environment environment = proxy_environment(secrets_, {github_logins(), git_->authority});
+  environment.merge(git_->environment);
+  return environment;
+}
 
 void Proxy::set_secrets(AgentSecrets secrets) {
   secrets_ = std::move(secrets);
@@ -90,7 +128,11 @@ Proxy::Arrival Proxy::arrival_of(NetworkMessage type, const Strings& fields) {
     const bool is_host_port = type == NetworkMessage::connect_host_port;
     const Result<Endpoint> to = Endpoint::parse(is_host_port ? "localhost:" + fields[0] : fields[0] + ":" + fields[1]);
     if (!to || to->port == 0) return nullptr;
-    origin.request = ProxyRequest{.to = *to, .method = "CONNECT", .is_host_port = is_host_port};
+    const bool is_daemon = to->host.text() == kDaemonAddress;
+    if (is_daemon && to->port == kBrokerPort)
+      return [this](Fd socket) { return std::make_shared<Broker>(*this, std::move(socket)); };
+    origin.is_gits = is_daemon && to->port == kGitProxyPort;
+    if (!origin.is_gits) origin.request = ProxyRequest{.to = *to, .method = "CONNECT", .is_host_port = is_host_port};
   }
   return [this, origin](Fd socket) { return std::make_shared<Passthrough>(*this, std::move(socket), origin); };
 }

@@ -10,6 +10,9 @@
 
 namespace interlock::sandbox {
 
+namespace git {
+struct HostGit;
+}
 class Connection;
 class Publication;
 
@@ -41,16 +44,17 @@ class Proxy {
         surveyor_(loop) {}
 
   // Looks up what `environment` needs, before the first command.
-  void prepare(const net::Task& done) { done(); }
+  void prepare(const net::Task& done);
   // It can be asked again when the secrets change.
-  Environment environment() const { return proxy_environment(secrets_); }
+  Environment environment() const;
   // A command is about to start. It may still fail for this.
   Result<void> begin(uint32_t id, const Command& command);
   // The last process of that command has ended.
   void end(uint32_t id);
 
   void set_secrets(AgentSecrets secrets);
-  const AgentSecrets& secrets() const { return secrets_; }
+  // The agent's secrets for that destination or, if it has none, the user's login for gh.
+  Credentials bound_to(const Endpoint& to) const;
   bool knows_secrets() const { return acceptor_ != nullptr; }
   // Takes a `Message::network` frame from init. Returns false for one that init would never send.
   bool handle(const Frame& frame);
@@ -62,10 +66,12 @@ class Proxy {
   friend Connection;
   friend class Passthrough;
   friend class Interception;
+  friend class Broker;
 
   // Makes the connection for something inside that has connected, from the daemon's end of its socket.
   using Arrival = std::function<std::shared_ptr<Connection>(Fd)>;
 
+  Credentials github_logins() const;
   // Null if it leads nowhere.
   Arrival arrival_of(NetworkMessage type, const Strings& fields);
   bool make_room();
@@ -87,7 +93,9 @@ class Proxy {
   std::vector<uint16_t> host_ports_;                                        // as init knows them
   std::map<uint32_t, std::vector<std::shared_ptr<Publication>>> commands_;  // that have a process
   AgentSecrets secrets_;
-  std::shared_ptr<net::TlsAcceptor> acceptor_;
+  std::shared_ptr<net::TlsAcceptor> acceptor_;  // for the destinations of those
+  std::shared_ptr<const git::HostGit> git_;
+  std::shared_ptr<net::TlsAcceptor> own_acceptor_;  // for any other
   std::set<std::shared_ptr<Connection>> connections_;
   uint64_t epoch_ = 0;              // changes whenever the labels or the policy do
   std::deque<Arrival> unadmitted_;  // connections that wait for a place

@@ -24,12 +24,14 @@ struct RefUpdate {
   std::string to;
   Kind kind = Kind::force;
 
+  bool may_lose_branch() const { return kind != Kind::advance && (name.empty() || name.starts_with("refs/heads/")); }
   bool operator==(const RefUpdate&) const = default;
 };
 
 // What is known of a connection whose git the daemon reads.
 struct GitOperation {
   enum class Kind { fetch, push, sign };
+  static constexpr std::string_view kSubmodule = "(a submodule)";  // as `remote`
   Kind kind = Kind::fetch;
   std::string repository;  // as a URL; for `sign`, the kind of object and its digest
   std::string remote;      // the workspace's name for it, if it has one

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "engine/call/call.h"
+
+namespace interlock::engine {
+
+// What a sandbox asks for, as the call that the rules judge. `running` are the decisions on its session's commands.
+Call call_for(const Caller& caller, const sandbox::ProxyRequest& request, const std::vector<int64_t>& running);
+
+}  // namespace interlock::engine

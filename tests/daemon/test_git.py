@@ -1,0 +1,259 @@
+"""Git inside, with the user's settings, keys and logins, against real servers on loopback."""
+
+import contextlib
+import grp
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import harness
+import pytest
+from git_servers import HOST, PASSWORD, PLAIN, GitServers, git, run
+from harness import eventually
+from test_machines import AS_NOBODY, NOBODY, reachable, with_groups_from  # noqa: F401
+
+NO_FORCE = '[[rule]]\nid = "no-force"\ncommand = "git push --force origin kept"\nverdict = "deny"\n'
+
+
+@pytest.fixture
+def servers(scratch):
+    with contextlib.closing(GitServers(scratch / "servers")) as started:
+        yield started
+
+
+@pytest.fixture
+def developer(serve, servers, scratch):
+    """A daemon whose user can log in to the servers."""
+
+    def start(settings="", policy="", network="", variables=None):
+        servers.furnish(scratch / "ann", settings)
+        environment = {"PATH": os.environ["PATH"], "HOME": str(scratch / "ann"), **(variables or {})}
+        text = f'[network]\nproxy = ""\nhold_seconds = 0\nroutes = {{ {servers.routes} }}\n{network}\n{policy}'
+        return serve(text, env=environment)
+
+    return start
+
+
+def clone(servers, workspace, way, branch="main"):
+    remote = servers.create("shop", branch)
+    git(workspace, "clone", "-q", remote, ".")
+    git(workspace, "remote", "set-url", "origin", servers.url("shop", way))
+    return remote
+
+
+def script(daemon, text, **params):
+    """Runs text that the rules do not see."""
+    return daemon.exec("bash -e", stdin=text, **params)
+
+
+def succeeds(result):
+    assert result.get("exit_code") == 0 and "held" not in result, result
+    return result["stdout"]
+
+
+def assert_sound(daemon):
+    assert daemon.data("audit", "verify")[0]["ok"] and daemon.data("audit", "recompute")[-1]["ok"]
+
+
+def test_harmless_settings_apply_inside_and_no_others(developer, scratch):
+    settings = """[alias]\nhi = "!echo \\"a\\\\\\\\b\\" # c"\n[http]\nextraHeader = X-Key: hush\n
+[url "https://hush@a.example/"]\ninsteadOf = a:\n[url "git@b.example:"]\ninsteadOf = b:\n[commit]\ntemplate = ~/message
+[includeIf "gitdir:project/"]\npath = work\n[includeIf "gitdir:~/elsewhere/"]\npath = other
+[includeIf "onbranch:topic/"]\npath = branch\n[includeIf "hasconfig:remote.*.url:https://c.example/**"]\npath = remote"""
+    daemon = developer(settings)
+    files = {"work": "[user]\nemail = ann@work.example", "other": "[user]\nname = Other", "message": "Why:"}
+    files |= {"branch": "[pull]\nrebase", "remote": "[diff]\ncontext = 7", ".config/git/ignore": "*.private"}
+    for name, content in files.items():
+        (scratch / "ann" / name).parent.mkdir(parents=True, exist_ok=True)
+        (scratch / "ann" / name).write_text(content + "\n")
+    git(daemon.workspace, "init", "-q", "-b", "topic/a")
+    git(daemon.workspace, "remote", "add", "origin", "https://c.example/a/b")
+    text = """touch a.private b; git add -A; git commit -qm one; git show --format='%an %ae' --name-only; git hi
+git config pull.rebase; git config diff.context; cat "$(git config commit.template)"; git ls-remote --get-url b:x
+git config --global user.name Bob; git config user.name; ! grep -rl hush /etc/interlock/git*"""
+    expected = "Ann ann@work.example\n\nb\na\\b\ntrue\n7\nWhy:\ngit@b.example:x\nBob\n"
+    assert succeeds(script(daemon, text)) == expected
+    assert "Bob" not in (scratch / "ann/.gitconfig").read_text()
+
+
+@pytest.mark.parametrize("way", ["ssh", "https"])
+def test_a_push_is_judged_as_its_line_would_be_whoever_makes_it(developer, servers, way):
+    daemon = developer(policy=NO_FORCE)
+    remote = clone(servers, daemon.workspace, way, branch="live")
+    # The repository's own word on the default branch is the agent's to change.
+    git(daemon.workspace, "remote", "set-head", "origin", "-d")
+
+    def tip(branch):
+        return git(remote, "log", "-1", "--format=%s", branch)
+
+    succeeds(script(daemon, "head -c 3000000 /dev/urandom > big; git add big; git commit -qm second"))
+    succeeds(daemon.exec("git push -q origin live:kept live:topic live:gone"))
+    succeeds(script(daemon, "git push -q origin live", session="clean"))
+    assert tip("live") == tip("topic") == "second" and daemon.labels("clean")[1] == 80
+
+    succeeds(script(daemon, "git commit -q --amend -m third; git push -qf origin live:topic :gone", session="topic"))
+    assert tip("topic") == "third" and "gone" not in git(remote, "branch")
+    denied = script(daemon, "git push -f origin live:kept", session="kept")
+    assert "no-force" in denied["stderr"] and denied["exit_code"] != 0 and tip("kept") == "second"
+    held = script(daemon, "git push -f origin live", session="default")
+    assert (
+        "rule destroy" in held["stderr"] and held["held"][0]["approval"] in held["stderr"] and tip("live") == "second"
+    )
+    daemon.answer(held["held"][0])
+    succeeds(script(daemon, "git push -qf origin live", session="default"))
+    assert tip("live") == "third"
+
+    # A session that has fetched is asked. Approving a line covers what it says, and no push beside that.
+    assert script(daemon, "git fetch -q; git push origin live:other", session="fetched")["held"]
+    daemon.write("more.sh", "git push origin live:unsaid\n")
+    line = "git push origin live:said; sh more.sh"
+    daemon.answer(daemon.exec(line, session="fetched"))
+    assert len(daemon.exec(line, session="fetched")["held"]) == 1
+    assert git(remote, "branch", "--list", "*said", "other").split() == ["said"]
+    assert_sound(daemon)
+
+
+@pytest.mark.parametrize("way", ["ssh", "https"])
+def test_a_login_fetches_without_entering_and_another_repository_is_private(developer, servers, scratch, way):
+    daemon = developer()
+    remote = clone(servers, daemon.workspace, way)
+    git(remote, "branch", "news")
+    assert succeeds(daemon.exec("git fetch -q && git branch -r --list '*news'")) == "  origin/news\n"
+    assert daemon.labels()[0] < 50
+    servers.create("payroll")
+    address = servers.url("payroll", way).replace(f"{HOST}:", "short:")
+    succeeds(daemon.exec(f"git clone -q {address} /tmp/payroll", session="other"))
+    assert daemon.labels("other")[0] == 60
+
+    seen = script(daemon, "env; cat /etc/interlock/git*; cat ~/.ssh/id* ~/.git-credentials || true")["stdout"]
+    assert PASSWORD not in seen and "PRIVATE KEY" not in seen
+    if way == "ssh":
+        for arguments, why in (("'id'", "only git-upload-pack"), ("\"git-upload-pack 'a';id;''\"", "path may have")):
+            assert why in script(daemon, f"/etc/interlock/bin/ssh {HOST} {arguments}")["stderr"]
+        assert "USER@" in script(daemon, "/etc/interlock/bin/ssh -oLocalCommand=id \"git-upload-pack 'a'\"")["stderr"]
+        assert "denied" in script(daemon, f"ssh -o StrictHostKeyChecking=no -o BatchMode=yes {HOST}")["stderr"]
+        (scratch / "ann/.ssh/known_hosts").write_text("")
+        assert "Host key verification failed" in daemon.exec("git fetch")["stderr"]
+        return
+    servers.create("open")
+    servers.requests.clear()
+    succeeds(daemon.exec(f"git clone -q {servers.url('open', way)} /tmp/open"))
+    curl = "curl -s -x $(git config http.proxy) --cacert $(git config http.sslcainfo)"
+    refused = script(daemon, f"{curl} -u interlock:interlock-git-login-placeholder https://{HOST}/api/user")
+    assert "only with a fetch or a push" in refused["stdout"]
+    assert {login for *_, login in servers.requests} == {None} and daemon.labels()[0] < 50
+    (scratch / "ann/.git-credentials").write_text("")
+    assert "has no login" in daemon.exec("git fetch")["stderr"]
+    (scratch / "ann/authority.pem").write_text("")
+    assert "sslCAInfo" in daemon.exec("git fetch", session="new")["stderr"]
+
+
+def test_commits_and_tags_are_signed_on_the_host_and_nothing_else_is(developer, servers, scratch):
+    home, public = scratch / "ann", (servers.root / "user-key.pub").read_text().strip()
+    socket = scratch / "agent"
+    rule = '[[rule]]\nid = "tags"\ntool = "connection"\nargs = { object = "^tag" }\nverdict = "ask"\n'
+    settings = f'[commit]\ngpgSign\n[gpg]\nformat = ssh\n[gpg "ssh"]\nallowedSignersFile = ~/signers\n[user]\nsigningKey = key::{public}'
+    daemon = developer(settings, rule, variables={"SSH_AUTH_SOCK": str(socket)})
+    (home / "signers").write_text(f"ann@corp.example {public}\n")
+    clone(servers, daemon.workspace, "ssh")
+    with subprocess.Popen(["ssh-agent", "-D", "-a", socket], stdout=subprocess.DEVNULL) as agent:
+        try:
+            eventually(socket.exists)
+            run("ssh-add", home / ".ssh/id_ed25519", env=PLAIN | {"SSH_AUTH_SOCK": str(socket)})
+            (home / ".ssh/id_ed25519").unlink()
+            assert (
+                succeeds(script(daemon, "git commit -q --allow-empty -m a; git log -1 --format=%G?; git fetch"))
+                == "G\n"
+            )
+            (held,) = script(daemon, "git tag -s -m one v1")["held"]
+            daemon.answer(held)
+            succeeds(script(daemon, "git tag -s -m one v1; git verify-tag v1"))
+            text = "echo pay > /tmp/a; /etc/interlock/bin/ssh-keygen -Y sign -n git -f interlock-held-key /tmp/a"
+            assert "only a commit or a tag" in script(daemon, text)["stderr"]
+        finally:
+            agent.terminate()
+
+    (home / ".gitconfig").write_text("[user]\nname = Ann\nemail = ann@corp.example\n[commit]\ngpgSign\n")
+    as_ann = PLAIN | {"HOME": str(home)}
+    try:
+        run("gpg", "--batch", "--passphrase", "", "--quick-gen-key", "Ann <ann@corp.example>", "ed25519", env=as_ann)
+        succeeds(daemon.exec("git commit -q --allow-empty -m b", session="gpg"))
+        run("git", "-C", daemon.workspace, "verify-commit", "HEAD", env=as_ann)
+    finally:
+        run("gpgconf", "--kill", "gpg-agent", env=as_ann)
+    assert_sound(daemon)
+
+
+def test_gh_uses_the_users_login_and_is_no_way_round_the_rules_on_pushes(developer, servers, scratch):
+    daemon = developer(network=f'trusted = "{HOST}"', policy=NO_FORCE)
+    (scratch / "ann/.config/gh").mkdir(parents=True)
+    (scratch / "ann/.config/gh/hosts.yml").write_text(f"{HOST}:\n    oauth_token: {PASSWORD}\n    user: ann\n")
+    clone(servers, daemon.workspace, "https")
+
+    def api(arguments):
+        return script(daemon, f"gh api --hostname {HOST} {arguments}")
+
+    assert set(json.loads(succeeds(api("user")))["seen"]) == {"*"}
+    assert servers.requests == [("GET", "/api/v3/user", f"token {PASSWORD}")]
+    succeeds(api("graphql -f query='{viewer{login}}'"))
+    succeeds(api("repos/o/r/issues -f title=a"))
+    shared = ["share" in one["rules"] for one in daemon.records("decision") if one["tool"] == "connection"]
+    assert shared == [False, False, True]
+    for arguments in (
+        "-X PATCH repos/o/r/git/refs/heads/main -F force=true",
+        "-X DELETE repos/o/r/git/refs/heads/main",
+        "graphql -f query='mutation{deleteRef(input:{}){x}}'",
+    ):
+        assert "rule destroy" in api(arguments)["held"][0]["reason"]
+    assert len(servers.requests) == 3
+    assert_sound(daemon)
+
+
+def test_settings_that_a_sandbox_can_write_run_nothing_on_the_host(developer, servers, scratch):
+    daemon = developer(f"[include]\npath = {scratch}/0/project/shared\n")
+    clone(servers, daemon.workspace, "https")
+    planted = f'[credential]\nhelper = ""\nhelper = "!touch {scratch}/ran"\n[core]\nexcludesFile = ~/.git-credentials\n'
+    daemon.write("shared", planted + "[diff]\ncontext = 9\n")
+    git(daemon.workspace, "config", "core.fsmonitor", f"touch {scratch}/ran")
+    (scratch / "ann/.ssh/config").rename(daemon.workspace / "ssh")
+    (scratch / "ann/.ssh/config").symlink_to(daemon.workspace / "ssh")
+    seen = succeeds(script(daemon, "git config diff.context; git ls-remote -q; cat /etc/interlock/git*"))
+    assert seen.startswith("9\n") and PASSWORD not in seen and not (scratch / "ran").exists()
+    assert "a sandbox could change it" in script(daemon, f"git ls-remote {servers.url('shop', 'ssh')}")["stderr"]
+
+
+@pytest.mark.usefixtures("reachable")
+@pytest.mark.parametrize("daemons_user", ["nobody", "root"])
+def test_an_ordinary_user_pushes_with_their_own_keys(servers, scratch, daemons_user):
+    home = scratch / "ann"
+    helper = f"[credential]\nhelper =\nhelper = !id -u > {home}/user && git credential-store\n"
+    servers.furnish(
+        home, helper + "[commit]\ngpgSign\n[gpg]\nformat = ssh\n[user]\nsigningKey = ~/.ssh/id_ed25519", "nobody"
+    )
+    (scratch / "passwd").write_text(
+        f"root:x:0:0::/root:/bin/sh\nnobody:x:{NOBODY.pw_uid}:{NOBODY.pw_gid}::{home}:/bin/sh\n"
+    )
+
+    def with_that_home():
+        with_groups_from(Path("/etc/group"))()
+        subprocess.run(["mount", "--bind", scratch / "passwd", "/etc/passwd"], check=True)
+
+    policy = f'[network]\nproxy = ""\nroutes = {{ {servers.routes} }}\ntrusted = "{HOST}:*"\n'
+    if daemons_user == "root":
+        shared = ["--agent-group", grp.getgrgid(NOBODY.pw_gid).gr_name, "--default-agent", "on"]
+        daemon = harness.Daemon(scratch / "own", policy, args=shared, preexec_fn=with_that_home)
+    else:
+        daemon = harness.Daemon(
+            scratch / "own", policy, **{**AS_NOBODY, "env": {**AS_NOBODY["env"], "HOME": str(home)}}
+        )
+    remote = clone(servers, daemon.workspace, "ssh")
+    run("chown", "-R", "nobody:", daemon.workspace if daemons_user == "root" else daemon.root)
+    text = f"git commit -q --allow-empty -m a; git push -q origin HEAD:a; git push -q {servers.url('shop', 'https')} HEAD:b"
+    try:
+        done = daemon.start().cli("run", "--", "bash", "-e", stdin=text.encode(), **AS_NOBODY)
+    finally:
+        daemon.stop()
+    assert done.returncode == 0, done.err
+    assert "SSH SIGNATURE" in git(remote, "cat-file", "commit", "a") and git(remote, "branch", "--list", "b")
+    assert (home / "user").read_text() == f"{NOBODY.pw_uid}\n"
