@@ -162,13 +162,11 @@ void LastingHomes::tidy() {
     sweep([](const Result<void>&) {});
 }
 
-Result<void> discard_erased_home(Store& store, const record::Erase& erase) {
-  if (erase.cause != record::Erase::Cause::request || erase.subject.session.empty()) return {};
-  const Caller whose = Caller::of(erase.subject);
-  TRY_SET(const std::optional<Session> session, store.sessions.find(whose));
+Result<void> discard_home_of(Store& store, const Session& session) {
   const std::string top = homes_in(store.home);
-  for (const std::string& name : session ? list_folder(homes_of(top, whose), SIZE_MAX) : Strings()) {
-    if (!name.starts_with(short_name(session->workspace))) continue;
+  const AgentId& whose = session.caller;
+  for (const std::string& name : list_folder(homes_of(top, whose), SIZE_MAX)) {
+    if (!name.starts_with(short_name(session.workspace))) continue;
     const std::string folder = join_path(homes_of(top, whose), name);
     TRY(move_to_discarded(top, folder));
     TRY(forget_labels(store, folder));

@@ -40,8 +40,7 @@ class LastingHomes {
   Workers workers_;  // last, so that its threads end first
 };
 
-// If a person asked for it, the home of the erased session's workspace goes too. For the journal's thread, once the
-// record is durable.
-Result<void> discard_erased_home(Store& store, const record::Erase& erase);
+// That of the session's workspace, for an erasure. For the journal's thread, or for when no daemon runs.
+Result<void> discard_home_of(Store& store, const Session& session);
 
 }  // namespace interlock::engine

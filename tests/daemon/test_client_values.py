@@ -165,6 +165,9 @@ def test_a_decision_is_true_only_if_the_tool_may_run(client):
 
 def test_a_command_takes_words_input_a_folder_and_a_time_limit(client, daemon):
     assert client.exec(["cat", "a", "-"], stdin=" $HOME", cwd="sub").stdout == "inside $HOME"
+    assert client.exec("printenv PYENV_VERSION", environment={"PYENV_VERSION": "3"}).stdout == "3\n"
+    with pytest.raises(BadRequest, match="from 1 to 65535"):
+        client.exec("true", publish=[0])
     failed = client.exec("echo out; echo err >&2; exit 3")
     assert not failed.ok and str(failed) == "out\n[stderr]\nerr\n[exited, exit code 3]"
     assert client.exec("sleep 300", timeout=0.05).outcome == "timeout"
@@ -251,6 +254,9 @@ def test_node_runs_commands_inherits_defines_withdraws_and_ends(daemon):
         daemon,
         """
         assert.equal((await client.exec(["cat", "a", "-"], { stdin: " $HOME", cwd: "sub" })).stdout, "inside $HOME");
+        const environment = { PYENV_VERSION: "3" };
+        assert.equal((await client.exec("printenv PYENV_VERSION", { environment })).stdout.trim(), "3");
+        await assert.rejects(client.exec("true", { publish: [0] }), /from 1 to 65535/);
         assert.equal((await client.exec("sleep 300", { timeoutMs: 50 })).outcome, "timeout");
         await client.authorize("read_inbox");
         const child = new api.Client({ session: "child", principal: "ann" });

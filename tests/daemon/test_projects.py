@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from git_servers import GitServers, git
 from ordinary import Ordinary
 from packages import MIRROR, maven_plugin, mirror
 from test_machines import reachable  # noqa: F401  # a fixture
@@ -22,7 +23,6 @@ SETTINGS = {
     ".cargo/credentials.toml": f"[registry]\ntoken = '{TOKEN}'\n",
     ".m2/settings.xml": f"<settings><servers><server><id>corp</id><password>{TOKEN}</password></server></servers>"
     f"<mirrors><mirror><id>corp</id><mirrorOf>*</mirrorOf><url>{MIRROR}/maven</url></mirror></mirrors></settings>",
-    ".gitconfig": "[user]\nname = Ann\nemail = ann@club.example\n",
     ".config/git/ignore": "\n".join([".venv", "__pycache__", "dist", "build", "*.egg-info", "node_modules", "target"]),
 }
 
@@ -40,7 +40,7 @@ ln -s {JAVA} .sdkman/candidates/java/current
 
 PLUGINS = "".join(maven_plugin(f"maven-{name}-plugin") for name in ("resources", "compiler", "surefire"))
 
-# Each has its files, where its tool is, what builds and tests it, and what its cache then lets it do with no mirror.
+# Each has its files, where its tool is, what builds and tests it, and what shows that the next session has its cache.
 PROJECTS = {
     "python": (
         {
@@ -52,7 +52,7 @@ PROJECTS = {
         ".pyenv/shims/python3",
         """python3 -m venv --without-pip --system-site-packages .venv; . .venv/bin/activate
         python -m pip install -q greet; python setup.py -q bdist_wheel; test -f dist/app-1-*.whl; python -m unittest""",
-        "",
+        'python3 -m pip cache dir | grep "^$HOME/"',
     ),
     "node": (
         {
@@ -104,27 +104,37 @@ PROJECTS = {
 @pytest.mark.usefixtures("reachable")
 def test_projects_in_five_languages_are_installed_built_tested_committed_and_pushed(scratch, site, request):
     ann = Ordinary(scratch)
+    servers = GitServers(scratch / "servers")
+    request.addfinalizer(servers.close)
+    servers.furnish(ann.home)
     ann.write(SETTINGS)
     ann.shell(TOOLCHAINS)
     packages = site(mirror(scratch / "index"), content_type="text/html")
     files = {f"{name}/{path}": text for name, (own, *_) in PROJECTS.items() for path, text in own.items()}
-    daemon = ann.daemon(f'[network]\nroutes = {{ "pkg.example:80" = "{packages.address}" }}', files)
+    daemon = ann.daemon(f'[network]\nroutes = {{ "pkg.example:80" = "{packages.address}", {servers.routes} }}', files)
     request.addfinalizer(daemon.start().stop)
 
-    def run(name, line, session):
+    def run(name, line, session, code=0):
         """As a line, so that the rules see all of it."""
         argv = ["run", "--session", f"{name}-{session}", "--wait", "0", "--", "bash", "-ec", line]
         done = daemon.cli(*argv, cwd=daemon.workspace / name, **ann.options(PATH=path))
-        assert done.returncode == 0, f"{name}: {done.out}{done.err}"
+        assert done.returncode == code, f"{name}: {done.out}{done.err}"
         return done.out
 
     path = ":".join([*(str((ann.home / tool).parent) for _, tool, *_ in PROJECTS.values()), "/usr/bin"])
     for name, (_, tool, steps, from_cache) in PROJECTS.items():
-        ann.shell("git init -q", daemon.workspace / name)
+        remote = servers.create(name)
+        ann.shell(f"git init -q -b topic; git remote add origin {servers.url(name, 'ssh')}", daemon.workspace / name)
         said = run(name, f"command -v {Path(tool).name}; {steps}", "first")
         assert said.startswith(f"{ann.home}/{tool}\n") and "tested HELLO" in said
+        run(name, "git add -A; git commit -qm 'It works'", "first")
+        # The session has run what strangers wrote, so the default pack wants a person's word for a push.
+        run(name, "git push -q origin topic", "first", code=126)
+        (held,) = map(json.loads, daemon.cli("approvals", "list", "--json", **ann.options()).out.splitlines())
+        assert daemon.cli("approvals", "approve", held["approval"], **ann.options()).returncode == 0
+        run(name, "git push -q origin topic", "first")
+        assert git(remote, "log", "--format=%an: %s", "topic") == "Ann: It works"
         asked = len(packages.requests)
-        if from_cache:
-            run(name, from_cache, "next")
+        run(name, from_cache, "next")
         assert len(packages.requests) == asked
     assert not any("Authorization" in one.headers for one in packages.requests)

@@ -51,8 +51,8 @@ def works(action):
         return False
 libc = ctypes.CDLL(None)
 print(works(lambda: os.kill(1, 9)), works(lambda: libc.ptrace(16, 1, 0, 0)), works(lambda: os.setuid(0)),
-      works(lambda: os.open("/proc/1/mem", 0)), works(lambda: os.listdir("/proc/1/root")), works(lambda: os.chroot("/tmp")),
-      works(lambda: libc.unshare(0x10000000)), works(lambda: libc.unshare(0x20000)),
+      works(lambda: os.open("/proc/1/mem", 0)), works(lambda: os.listdir("/proc/1/root")),
+      works(lambda: os.chroot("/tmp")), works(lambda: libc.unshare(0x10000000)), works(lambda: libc.unshare(0x20000)),
       works(lambda: libc.mount(b"none", b"/tmp", b"tmpfs", 0, None)), works(lambda: libc.umount(b"/proc/1/fd")),
       works(lambda: resource.setrlimit(resource.RLIMIT_NPROC, (9999, 9999))), works(lambda: os.kill(os.getpid(), 0)))
 """
@@ -76,6 +76,7 @@ def test_commands_run_as_their_user_who_can_still_install_things(ann, request):
     assert (daemon.workspace / "made").stat().st_uid == UID
     assert run("touch shared/new; touch closed/new 2>/dev/null || echo refused") == "refused\n"
     assert run("python3 guards.py") == "False " * 11 + "True\n"
+    assert "Cannot fork" in run("ulimit -u | grep -x 300; ulimit -u 4; sh -c 'sleep 1|sleep 1|sleep 1|cat' 2>&1 || :")
     run("for to in /usr/bin /usr/local/{bin,lib,include,lib/python3*/dist-packages} /etc; do touch $to/new; done")
     assert not Path("/usr/local/bin/new").exists()
     database = "PATH=$(echo /usr/lib/postgresql/*/bin):$PATH; initdb -N /tmp/db >/dev/null 2>&1"
