@@ -25,6 +25,11 @@ bool covers(const Running& running, const ProxyRequest& request) {
   });
 }
 
+// Git itself always names the new or the old commit.
+bool is_by_api(const ProxyRequest& request) {
+  return std::ranges::any_of(request.git->updates, [](const auto& one) { return one.from.empty() && one.to.empty(); });
+}
+
 std::string refusal_text(const ProxyRequest& request, const Consent& consent) {
   constexpr std::array kOperations = {"fetch", "push", "signature"};
   const char* what = request.git ? kOperations[static_cast<size_t>(request.git->kind)] : "connection";
@@ -199,6 +204,10 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
       const rules::Labels& raises = judgement.decision().raises;
       decision.plain_get = !judgement.entry.payload.session.vouched.empty();
       decision.labels = {raises.data.level, raises.untrusted.level};
+      // Or the references that git writes after a push would make every later session in the workspace untrusted.
+      const std::optional<sandbox::GitOperation>& git = attempt.request.git;
+      if (git && git->kind == sandbox::GitOperation::Kind::push && !git->remote.empty() && !is_by_api(attempt.request))
+        decision.labels.untrusted = 0;
       // What the proxy has inspected leaves in a tunnel again.
       ProxyRequest leaving = attempt.request;
       if (leaving.inspected) leaving.url.reset();

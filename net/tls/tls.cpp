@@ -16,6 +16,7 @@ using Context = Owned<SSL_CTX, SSL_CTX_free>;
 using Session = Owned<SSL, SSL_free>;
 
 constexpr std::array<uint8_t, 9> kProtocols = {8, 'h', 't', 't', 'p', '/', '1', '.', '1'};
+constexpr size_t kMaxKnownHosts = 256;  // a sandbox chooses their names
 constexpr size_t kRecordBytes = 16 << 10;
 
 // OpenSSL works on memory here, and the stream below does all the waiting.
@@ -207,6 +208,7 @@ class Impersonator final : public TlsAcceptor {
   explicit Impersonator(Identity authority) : authority_(std::move(authority)) {}
 
   Result<std::shared_ptr<TlsStream>> accept(Loop& loop, TlsStream::Start start, const Host& host) override {
+    if (hosts_.size() > kMaxKnownHosts) hosts_.clear();
     Known& known = hosts_[host.text()];
     if (!known.context || std::abs(wall_clock() - known.since) > kDay / 2) {
       TRY_SET(known.context, context_for(host));

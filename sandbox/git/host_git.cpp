@@ -20,6 +20,13 @@ HostGit HostGit::load(uid_t user, const std::string& workspace, bool acts_for_us
   if (host.lends_logins) host.github = github_logins(account);
   for (Credential& login : host.github) login.authorities = host.authorities_for(login.to);
   host.environment = guest_settings(host.settings, host.authority.certificate, host.lends_logins);
+  // Without its own settings, gh knows of no host but github.com.
+  for (const Credential& login : host.github) {
+    const std::string& name = login.to.host.text();
+    const auto is_there = [&](const auto& remote) { return remote.first.starts_with(name + "/"); };
+    if (host.github.size() == 1 || std::ranges::any_of(host.settings.remotes, is_there))
+      host.environment.variables.emplace("GH_HOST", name);
+  }
   return host;
 }
 

@@ -178,10 +178,12 @@ Result<Account::Output> sign(const Settings& settings, const std::string& format
     return sign_with(key);
   }
   // It is a public key, whose other half is in the agent.
-  const ActingAs caller(account.user);
+  std::optional<ActingAs> caller(std::in_place, account.user);
   TRY_SET(const std::string folder, make_scratch_folder("interlock-key-"));
   const Result<void> written = write_file(folder + "/key.pub", key.substr(key.starts_with("key::") ? 5 : 0) + "\n");
+  caller.reset();
   Result<Account::Output> output = written ? sign_with(folder + "/key.pub") : Failure(written.error());
+  caller.emplace(account.user);
   remove_tree(folder);
   return output;
 }

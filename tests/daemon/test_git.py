@@ -48,7 +48,7 @@ def script(daemon, text, **params):
 
 
 def succeeds(result):
-    assert result.get("exit_code") == 0 and "held" not in result, result
+    assert result.get("exit_code") == 0 and "held" not in result, json.dumps(result)
     return result["stdout"]
 
 
@@ -57,7 +57,7 @@ def assert_sound(daemon):
 
 
 def test_harmless_settings_apply_inside_and_no_others(developer, scratch):
-    settings = """[alias]\nhi = "!echo \\"a\\\\\\\\b\\" # c"\n[http]\nextraHeader = X-Key: hush\n
+    settings = """[alias]\nhi = "!/bin/echo \\"a\\\\\\\\b\\" # c"\n[http]\nextraHeader = X-Key: hush\n
 [url "https://hush@a.example/"]\ninsteadOf = a:\n[url "git@b.example:"]\ninsteadOf = b:\n[commit]\ntemplate = ~/message
 [includeIf "gitdir:project/"]\npath = work\n[includeIf "gitdir:~/elsewhere/"]\npath = other
 [includeIf "onbranch:topic/"]\npath = branch\n[includeIf "hasconfig:remote.*.url:https://c.example/**"]\npath = remote"""
@@ -98,7 +98,9 @@ def test_a_push_is_judged_as_its_line_would_be_whoever_makes_it(developer, serve
     assert "no-force" in denied["stderr"] and denied["exit_code"] != 0 and tip("kept") == "second"
     held = script(daemon, "git push -f origin live", session="default")
     assert (
-        "rule destroy" in held["stderr"] and held["held"][0]["approval"] in held["stderr"] and tip("live") == "second"
+        "safeguards:destroy" in held["stderr"]
+        and held["held"][0]["approval"] in held["stderr"]
+        and tip("live") == "second"
     )
     daemon.answer(held["held"][0])
     succeeds(script(daemon, "git push -qf origin live", session="default"))
@@ -168,7 +170,7 @@ def test_commits_and_tags_are_signed_on_the_host_and_nothing_else_is(developer, 
             )
             (held,) = script(daemon, "git tag -s -m one v1")["held"]
             daemon.answer(held)
-            succeeds(script(daemon, "git tag -s -m one v1; git verify-tag v1"))
+            succeeds(script(daemon, "git tag -fs -m one v1; git verify-tag v1"))
             text = "echo pay > /tmp/a; /etc/interlock/bin/ssh-keygen -Y sign -n git -f interlock-held-key /tmp/a"
             assert "only a commit or a tag" in script(daemon, text)["stderr"]
         finally:
@@ -192,20 +194,20 @@ def test_gh_uses_the_users_login_and_is_no_way_round_the_rules_on_pushes(develop
     clone(servers, daemon.workspace, "https")
 
     def api(arguments):
-        return script(daemon, f"gh api --hostname {HOST} {arguments}")
+        return script(daemon, f"gh api {arguments}")
 
     assert set(json.loads(succeeds(api("user")))["seen"]) == {"*"}
     assert servers.requests == [("GET", "/api/v3/user", f"token {PASSWORD}")]
     succeeds(api("graphql -f query='{viewer{login}}'"))
     succeeds(api("repos/o/r/issues -f title=a"))
-    shared = ["share" in one["rules"] for one in daemon.records("decision") if one["tool"] == "connection"]
+    shared = ["default:share" in one["rules"] for one in daemon.records("decision") if one["tool"] == "connection"]
     assert shared == [False, False, True]
     for arguments in (
         "-X PATCH repos/o/r/git/refs/heads/main -F force=true",
         "-X DELETE repos/o/r/git/refs/heads/main",
         "graphql -f query='mutation{deleteRef(input:{}){x}}'",
     ):
-        assert "rule destroy" in api(arguments)["held"][0]["reason"]
+        assert "safeguards:destroy" in api(arguments)["held"][0]["reason"]
     assert len(servers.requests) == 3
     assert_sound(daemon)
 
