@@ -31,7 +31,6 @@ std::vector<Score> exposures(const ToolCall& call, const Facts& facts, const Par
 
 // A push is judged as its line would be, so what its own line and earlier steps have raised does not count against it.
 Score untrusted_before(const ToolCall& call, const Score& untrusted) {
-  if (!is_push(call)) return untrusted;
   for (const Json& step : call.args["begun"].items()) {
     if (step["record"].integer() == untrusted.record) return codec::read<Score>(step["untrusted"]);
   }
@@ -206,15 +205,8 @@ std::string give_reason(const ToolCall& call, const Parts& parts, const Objectio
   return reason;
 }
 
-}  // namespace
-
-Decision evaluate(const Policy& policy, const ToolCall& call, const Facts& facts, const SessionState& session) {
-  return evaluate(policy, call, applicable_to(policy, call), facts, session);
-}
-
-Decision evaluate(const Policy& policy, const ToolCall& call, const Applicable& applicable, const Facts& facts,
-                  const SessionState& session) {
-  if (!policy.layers.empty()) return evaluate_layers(policy, call, facts, session);
+Decision decide(const Policy& policy, const ToolCall& call, const Applicable& applicable, const Facts& facts,
+                const SessionState& session) {
   Decision decision;
   if (facts.parts.empty()) return decision;  // a denial
   const Parts parts = assess(policy, call, applicable, facts, session);
@@ -234,7 +226,7 @@ Decision evaluate(const Policy& policy, const ToolCall& call, const Applicable& 
   // A fetch cannot leak a repository to the server that it comes from.
   const bool is_fetch = call.is_connection() && call.args["git"] == Json("fetch");
   if (!is_fetch) decision.data.raise(decision.raises.data);
-  Score untrusted = untrusted_before(call, session.labels.untrusted);
+  Score untrusted = session.labels.untrusted;
   untrusted.raise(session.pending.untrusted);
   const std::vector<Score> exposure = exposures(call, facts, parts, untrusted);
   score(parts, exposure, decision);
@@ -252,6 +244,25 @@ Decision evaluate(const Policy& policy, const ToolCall& call, const Applicable& 
     if (secret_in_hand) decision.holds.push_back(secret_in_hand->hold);
   }
   return decision;
+}
+
+}  // namespace
+
+Decision evaluate(const Policy& policy, const ToolCall& call, const Facts& facts, const SessionState& session) {
+  return evaluate(policy, call, applicable_to(policy, call), facts, session);
+}
+
+Decision evaluate(const Policy& policy, const ToolCall& call, const Applicable& applicable, const Facts& facts,
+                  const SessionState& session) {
+  if (!policy.layers.empty()) return evaluate_layers(policy, call, facts, session);
+  Decision decision = decide(policy, call, applicable, facts, session);
+  if (!is_push(call)) return decision;
+  SessionState earlier = session;
+  earlier.labels.untrusted = untrusted_before(call, session.labels.untrusted);
+  Decision as_line = decide(policy, call, applicable, facts, earlier);
+  // One that is held either way shows the present labels, or its approval would be void by the time that it is tried
+  // again.
+  return as_line.verdict == Verdict::ask && decision.verdict == Verdict::ask ? decision : as_line;
 }
 
 }  // namespace interlock::rules

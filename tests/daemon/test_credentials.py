@@ -283,6 +283,9 @@ def test_git_fetches_and_may_not_push_with_a_read_only_secret(bound, api, scratc
         "git -c user.name=A -c user.email=a@corp.example commit -qm second; git push origin HEAD:pushed\n",
     )
     pushed = daemon.exec("bash push.sh")
+    if limit == "none":  # the session has fetched, so its push is held as the line would be
+        daemon.answer(pushed["held"][0])
+        pushed = daemon.exec("tail -1 push.sh | cut -d';' -f2 | (cd /tmp/shop; bash)")
     assert (pushed["exit_code"] == 0) == ("pushed" in git(scratch / "shop.git", "branch")) == (limit == "none"), pushed
     if limit != "none":
         assert "read-only" in pushed["held"][0]["reason"] and "read-only" in daemon.exec("bash api.sh / -d x")["stdout"]
