@@ -7,8 +7,8 @@ namespace interlock::sandbox {
 
 struct FileChange {
   enum class Kind : uint8_t {
-    write,       // or make, as a file or a symbolic link
-    open_both,   // for reading and writing, after which it can be written unseen, through a memory map
+    write,      // or make, as a file or a symbolic link
+    open_both,  // for reading and writing, after which it can be written unseen, through a memory map
     new_folder,
     move,
     link,

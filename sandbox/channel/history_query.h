@@ -18,7 +18,7 @@ struct HistoryQuery {
   // Whether a trusted commit has this at that path, or git would get it by merging such versions. For a file that is
   // missing, whether one of the trusted commits that `heads` were built on lacks it.
   struct File {
-    std::string path;     // in hex, as is the next
+    std::string path;  // in hex, as is the next
     std::string content;
     bool is_link = false;
     bool is_missing = false;

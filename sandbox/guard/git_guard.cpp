@@ -11,9 +11,11 @@ constexpr size_t kMaxReferenceBytes = 32 << 20;
 
 // From githooks(5).
 constexpr std::string_view kHookNames =
-    "applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg commit-msg post-commit "
+    "applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg commit-msg "
+    "post-commit "
     "pre-rebase post-checkout post-merge pre-push pre-receive update proc-receive post-receive post-update "
-    "reference-transaction push-to-checkout pre-auto-gc post-rewrite sendemail-validate fsmonitor-watchman p4-changelist "
+    "reference-transaction push-to-checkout pre-auto-gc post-rewrite sendemail-validate fsmonitor-watchman "
+    "p4-changelist "
     "p4-prepare-changelist p4-post-changelist p4-pre-submit post-index-change";
 
 enum class Role {
@@ -63,14 +65,16 @@ void GitGuard::note_references(const std::string& path, bool by_sandbox) {
   const std::string whole = as_git_sees(path);
   const std::string_view inside = inside_git(whole);
   if (inside.ends_with(".lock") || contains(inside, "/logs/refs/")) return;
-  if (contains(inside, "/refs/") || inside.ends_with("/packed-refs") || (inside.ends_with("/HEAD") && !inside.ends_with("/logs/HEAD")))
+  if (contains(inside, "/refs/") || inside.ends_with("/packed-refs") ||
+      (inside.ends_with("/HEAD") && !inside.ends_with("/logs/HEAD")))
     history_.note_references(commit_ids_in(read_regular(tree_, path, kMaxReferenceBytes).value_or("")), by_sandbox);
 }
 
 void GitGuard::accept(const std::string& path) {
   note_references(path, false);
   const Role role = role_in_git(as_git_sees(path));
-  std::optional<Version> version = role == Role::none || role == Role::inner_folder ? std::nullopt : Version::of(tree_, path);
+  std::optional<Version> version =
+      role == Role::none || role == Role::inner_folder ? std::nullopt : Version::of(tree_, path);
   if (!version) return;
   if (file_name(path) == "config") {
     Strings urls;
@@ -120,7 +124,8 @@ std::optional<Planted> GitGuard::inspect(const std::string& path, const PathPoli
   const Version* original = originals_.find(path);
   if (original != nullptr && original->signature == version->signature) return {};
   // A second name would let it be changed where nobody looks.
-  if (version->status.st_nlink == 1 && owners_.contains(identity_of(path, role, *version))) return remember(path, *version), std::nullopt;
+  if (version->status.st_nlink == 1 && owners_.contains(identity_of(path, role, *version)))
+    return remember(path, *version), std::nullopt;
   const auto disarm = [&](std::string what) {
     if (announced) remember(path, *version);
     return Planted{path, std::move(what), !announced && originals_.take_back(path)};
@@ -133,9 +138,11 @@ std::optional<Planted> GitGuard::inspect(const std::string& path, const PathPoli
   if (role == Role::hook) return disarm("a git hook");
   // git's own pointers lead into the two folders that are guarded as .git is.
   const std::string text(trim(version->content.value_or("")));
-  const std::string target = text.starts_with("gitdir: ") ? tree_.resolve(join_path(parent_path(tree_.full(path)), text.substr(8))) : "";
-  const bool is_usual = role == Role::git_folder ? contains(target, ".git/modules/") || contains(target, ".git/worktrees/")
-                                                 : contains(inside_git(whole), "/worktrees/") && text == "../..";
+  const std::string target =
+      text.starts_with("gitdir: ") ? tree_.resolve(join_path(parent_path(tree_.full(path)), text.substr(8))) : "";
+  const bool is_usual = role == Role::git_folder
+                            ? contains(target, ".git/modules/") || contains(target, ".git/worktrees/")
+                            : contains(inside_git(whole), "/worktrees/") && text == "../..";
   if (!is_usual || version->status.st_nlink > 1) return disarm("a pointer to another git folder");
   originals_.keep(path, *version);
   return {};
@@ -145,9 +152,11 @@ std::optional<Planted> GitGuard::inspect_other(const std::string& path, const Pa
   const std::string full = tree_.full(path);
   const bool is_hook = std::ranges::any_of(hooks_elsewhere_, [&](const auto& hooks) { return is_within(full, hooks); });
   struct stat status{};
-  if ((!is_hook && !policy.runs_later && !policy.read_only) || contains(file_name(path), kHeld) || !tree_.look(path, status) || S_ISDIR(status.st_mode))
+  if ((!is_hook && !policy.runs_later && !policy.read_only) || contains(file_name(path), kHeld) ||
+      !tree_.look(path, status) || S_ISDIR(status.st_mode))
     return {};
-  if (policy.read_only) return Planted{path, "a file that the policy keeps read-only", !announced && originals_.take_back(path)};
+  if (policy.read_only)
+    return Planted{path, "a file that the policy keeps read-only", !announced && originals_.take_back(path)};
   // These are the project's own source files, so they are left as they are.
   if (is_hook) return Planted{path, "a file that git runs as a hook", false};
   if (is_git_folder_ || contains("/" + path, "/.git/")) return {};

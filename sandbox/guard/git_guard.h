@@ -7,7 +7,8 @@
 namespace interlock::sandbox {
 
 // Looks at what a command wrote in a git folder for things that would run later on the host, and disarms them without
-// destroying anything: a file is renamed, and a setting becomes a comment. Paths are within the tree. It follows no link.
+// destroying anything: a file is renamed, and a setting becomes a comment. Paths are within the tree. It follows no
+// link.
 class GitGuard {
  public:
   // `is_git_folder` says that the tree is one, under whatever name.

@@ -1,14 +1,13 @@
 #include "sandbox/guard/history.h"
 
 #include <fcntl.h>
+#include <sys/socket.h>
 
 #include "base/json/codec.h"
 #include "base/os/process.h"
 #include "base/os/user.h"
 #include "net/loop/detached.h"
 #include "net/unix/unix_socket.h"
-
-#include <sys/socket.h>
 
 namespace interlock::sandbox {
 namespace {
@@ -24,12 +23,15 @@ constexpr size_t kMaxTrusted = 20'000;
 // A host with no dot is taken for one of ssh's aliases.
 bool names_remote(std::string_view configured, std::string_view name) {
   const size_t slash = configured.find('/');
-  return configured == name || (!contains(configured.substr(0, slash), '.') && contains(name, '/') && name.substr(name.find('/')) == configured.substr(slash));
+  return configured == name || (!contains(configured.substr(0, slash), '.') && contains(name, '/') &&
+                                name.substr(name.find('/')) == configured.substr(slash));
 }
 
 Result<std::string> run_query(const HistoryQuery& query, const Fd& objects) {
   TRY_SET(auto ends, net::socket_pair());
-  TRY_SET(const Child child, Child::start({{sibling_program("interlock-history")}, {}, {ends.second.get(), ends.second.get(), -1, objects.get()}}));
+  TRY_SET(const Child child,
+          Child::start(
+              {{sibling_program("interlock-history")}, {}, {ends.second.get(), ends.second.get(), -1, objects.get()}}));
   ends.second = Fd();
   TRY(write_all(ends.first.get(), codec::write(query).dump()));
   ::shutdown(ends.first.get(), SHUT_WR);
@@ -93,7 +95,8 @@ Strings History::trusted_in(const Repository& repository, bool is_fresh) const {
   return commits;
 }
 
-void History::ask(const Tree& tree, const Repository& repository, uid_t user, HistoryQuery query, std::function<void(std::string)> done) {
+void History::ask(const Tree& tree, const Repository& repository, uid_t user, HistoryQuery query,
+                  std::function<void(std::string)> done) {
   const User account = User::last_found(user);
   query.user = user;
   query.group = account.gid;
@@ -108,7 +111,8 @@ void History::ask(const Tree& tree, const Repository& repository, uid_t user, Hi
     TRY_SET(*answers, run_query(query, *objects));
     return {};
   };
-  net::run_detached(loop_, work, [answers, done = std::move(done)](const Result<void>& ran) { done(ran ? *answers : ""); });
+  net::run_detached(loop_, work,
+                    [answers, done = std::move(done)](const Result<void>& ran) { done(ran ? *answers : ""); });
 }
 
 std::string remote_name(std::string_view url) {

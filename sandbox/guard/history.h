@@ -25,7 +25,8 @@ class History {
   Strings trusted_in(const Repository& repository, bool is_fresh) const;
 
   // `done` gets a HistoryAnswer for each question, or fewer if they could not be had.
-  void ask(const Tree& tree, const Repository& repository, uid_t user, HistoryQuery query, std::function<void(std::string)> done);
+  void ask(const Tree& tree, const Repository& repository, uid_t user, HistoryQuery query,
+           std::function<void(std::string)> done);
 
  private:
   struct Origin {

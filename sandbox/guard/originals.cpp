@@ -65,14 +65,16 @@ bool Originals::take_back(const std::string& path) {
   struct stat status{};
   if (tree_.look(path, status) && !set_aside(path)) return false;
   const auto original = kept_.find(path);
-  if (original != kept_.end() && restore(path, original->second)) original->second.signature = signature_of(tree_, path);
+  if (original != kept_.end() && restore(path, original->second))
+    original->second.signature = signature_of(tree_, path);
   return true;
 }
 
 bool Originals::replace(const std::string& path, const Version& version) const {
   const std::string draft = fmt::format("{}{}-{}", path, kHeld, random_id(6));
   const Fd folder = tree_.open(parent_path(tree_.full(path)), O_PATH | O_DIRECTORY);
-  return restore(draft, version) && ::renameat(folder.get(), std::string(file_name(draft)).c_str(), folder.get(), std::string(file_name(path)).c_str()) == 0;
+  return restore(draft, version) && ::renameat(folder.get(), std::string(file_name(draft)).c_str(), folder.get(),
+                                               std::string(file_name(path)).c_str()) == 0;
 }
 
 bool Originals::set_aside(const std::string& path) const {
@@ -99,7 +101,8 @@ bool Originals::restore(const std::string& path, const Version& version) const {
   const std::string name(parts.back());
   if (version.is_link()) return ::symlinkat(version.content->c_str(), folder.get(), name.c_str()) == 0;
   const Fd file(::openat(folder.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  return file && write_all(file.get(), *version.content) && ::fchmod(file.get(), version.status.st_mode & ACCESSPERMS) == 0;
+  return file && write_all(file.get(), *version.content) &&
+         ::fchmod(file.get(), version.status.st_mode & ACCESSPERMS) == 0;
 }
 
 }  // namespace interlock::sandbox

@@ -69,7 +69,8 @@ std::optional<std::string> read_regular(const Tree& tree, const std::string& pat
   // Not blocking, since a command may have put a pipe there.
   const Fd file = tree.open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
   struct stat status{};
-  if (!file || ::fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode) || std::cmp_greater(status.st_size, limit)) return {};
+  if (!file || ::fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode) || std::cmp_greater(status.st_size, limit))
+    return {};
   Result<std::string> text = read_all(file.get(), limit, path);
   return text ? std::optional(std::move(*text)) : std::nullopt;
 }
@@ -93,7 +94,8 @@ std::optional<std::string> outside_git_folder(const Tree& tree) {
   if (found->own != found->common)
     return worktree_of(tree, found->own) == tree.full(".git") ? std::optional(found->common) : std::nullopt;
   const std::string top = setting_in(tree, found->own, "core.worktree");
-  return !top.empty() && tree.resolve(join_path(found->own, top)) == tree.root() ? std::optional(found->own) : std::nullopt;
+  return !top.empty() && tree.resolve(join_path(found->own, top)) == tree.root() ? std::optional(found->own)
+                                                                                 : std::nullopt;
 }
 
 Strings live_worktrees(const Tree& tree, const std::string& common) {
@@ -110,7 +112,8 @@ Strings heads_of(const Tree& tree, const Repository& repository) {
   if (head.starts_with("ref: refs/")) {
     const std::string name = head.substr(5);
     head = line_in(tree, join_path(repository.common, name));
-    const std::string packed = head.empty() ? read_regular(tree, repository.common + "/packed-refs", kMaxListBytes).value_or("") : "";
+    const std::string packed =
+        head.empty() ? read_regular(tree, repository.common + "/packed-refs", kMaxListBytes).value_or("") : "";
     if (const size_t at = packed.find(' ' + name + '\n'); at != packed.npos && at >= kIdDigits)
       head = packed.substr(at - kIdDigits, kIdDigits);
   }
@@ -120,7 +123,8 @@ Strings heads_of(const Tree& tree, const Repository& repository) {
 Strings commit_ids_in(std::string_view references) {
   Strings ids;
   for (const std::string_view line : split(references, '\n')) {
-    if (std::min(line.find_first_not_of("0123456789abcdef"), line.size()) == kIdDigits) ids.emplace_back(line.substr(0, kIdDigits));
+    if (std::min(line.find_first_not_of("0123456789abcdef"), line.size()) == kIdDigits)
+      ids.emplace_back(line.substr(0, kIdDigits));
   }
   return ids;
 }
@@ -136,7 +140,8 @@ std::vector<Placeholder> parse_index(std::string_view bytes, size_t id_bytes) {
   bytes.remove_prefix(kHeaderBytes);
   std::string path;
   while (entries.size() < count && bytes.size() > kStatusBytes + id_bytes + 4) {
-    const size_t fixed = kStatusBytes + id_bytes + ((big_endian(bytes, kStatusBytes + id_bytes, 2) & kHasMoreFlags) != 0 ? 4 : 2);
+    const size_t fixed =
+        kStatusBytes + id_bytes + ((big_endian(bytes, kStatusBytes + id_bytes, 2) & kHasMoreFlags) != 0 ? 4 : 2);
     std::string_view rest = bytes.substr(fixed);
     path.resize(shares_prefixes ? path.size() - std::min(take_offset(rest), path.size()) : 0);
     const size_t end = rest.find('\0');
@@ -150,7 +155,8 @@ std::vector<Placeholder> parse_index(std::string_view bytes, size_t id_bytes) {
   return entries;
 }
 
-std::vector<Placeholder> Indexes::tracked_within(const Tree& tree, const Repository& repository, const std::string& path) {
+std::vector<Placeholder> Indexes::tracked_within(const Tree& tree, const Repository& repository,
+                                                 const std::string& path) {
   const std::string index = repository.own + "/index";
   auto& [signature, entries] = known_[index];
   if (const std::string now = signature_of(tree, index); std::exchange(signature, now) != now) {
@@ -166,7 +172,8 @@ std::vector<Placeholder> Indexes::tracked_within(const Tree& tree, const Reposit
     Placeholder one = *entry;
     one.path.erase(0, name.size() + 1);
     // A conflict has several entries for one name, and nothing can lie beneath a file.
-    if (found.empty() || (found.back().path != one.path && !is_within(one.path, found.back().path))) found.push_back(std::move(one));
+    if (found.empty() || (found.back().path != one.path && !is_within(one.path, found.back().path)))
+      found.push_back(std::move(one));
   }
   return found;
 }

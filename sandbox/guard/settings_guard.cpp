@@ -27,7 +27,8 @@ std::string project_of(const std::string& path) {
 bool SettingsGuard::guards(const std::string& path, const PathPolicy& policy) {
   const std::string whole = '/' + path;
   // No agent is started in a package, and many ship such files by mistake.
-  if (contains(whole, "/node_modules/") || contains(whole, "/site-packages/") || contains(file_name(path), kHeld)) return false;
+  if (contains(whole, "/node_modules/") || contains(whole, "/site-packages/") || contains(file_name(path), kHeld))
+    return false;
   if (policy.is_agent_setting) return true;
   if (folders_.size() > kMaxDotFolders) folders_.clear();
   for (size_t dot = whole.find("/."); dot != whole.npos; dot = whole.find("/.", dot + 1)) {
@@ -60,7 +61,8 @@ void SettingsGuard::suspect_removal(const std::string& path) {
 
 bool SettingsGuard::switches_interlock_off(const Question& question) const {
   const auto calls_interlock = [](const Version* version) {
-    return version != nullptr && version->content && (contains(*version->content, "interlock hook") || contains(*version->content, "/interlock"));
+    return version != nullptr && version->content &&
+           (contains(*version->content, "interlock hook") || contains(*version->content, "/interlock"));
   };
   return policy_for_(question.path).is_agent_setting && calls_interlock(originals_.find(question.path)) &&
          !calls_interlock(question.version ? &*question.version : nullptr);
@@ -71,16 +73,18 @@ bool SettingsGuard::is_settled(const Question& question) const {
   const Version* original = originals_.find(question.path);
   if (!question.version) {
     // Only the loss of the settings themselves lets an agent do more, and only while their project is there.
-    return original == nullptr || !policy_for_(question.path).is_agent_setting || !tree_.has_folder(project_of(question.path));
+    return original == nullptr || !policy_for_(question.path).is_agent_setting ||
+           !tree_.has_folder(project_of(question.path));
   }
   if (original == nullptr && question.version->is_empty()) return true;
-  return question.version->status.st_nlink == 1 && known_.contains(version_key(question.path, *question.version)) && !switches_interlock_off(question);
+  return question.version->status.st_nlink == 1 && known_.contains(version_key(question.path, *question.version)) &&
+         !switches_interlock_off(question);
 }
 
 Planted SettingsGuard::take_back(const Question& question) {
   const char* what = switches_interlock_off(question) ? "an agent's settings that would no longer call Interlock"
-                     : question.version             ? "an agent's settings that the repository did not have"
-                                                    : "the removal of an agent's settings that the repository has";
+                     : question.version               ? "an agent's settings that the repository did not have"
+                                                      : "the removal of an agent's settings that the repository has";
   return {question.path, what, originals_.take_back(question.path)};
 }
 
@@ -92,9 +96,11 @@ void SettingsGuard::inspect(bool is_last, const Done& done) {
     const ActingAs caller(User::last_found(user_));
     Question question{path, Version::of(tree_, path)};
     const std::optional<Repository> repository = repository_of(tree_, path);
-    const bool is_early = wall_clock() - since < kCheckoutTime || (repository && tree_.has(repository->own + "/index.lock"));
+    const bool is_early =
+        wall_clock() - since < kCheckoutTime || (repository && tree_.has(repository->own + "/index.lock"));
     const bool is_blank = !question.version || question.version->is_empty();
-    const bool can_ask = repository && bytes < kMaxAskedBytes && (!question.version || (question.version->content && question.version->status.st_nlink == 1));
+    const bool can_ask = repository && bytes < kMaxAskedBytes &&
+                         (!question.version || (question.version->content && question.version->status.st_nlink == 1));
     if (is_blank && is_early && !is_last) {
       suspects_.emplace(path, since);
     } else if (is_settled(question)) {
@@ -109,7 +115,8 @@ void SettingsGuard::inspect(bool is_last, const Done& done) {
     }
   }
   const auto found = std::make_shared<std::vector<Planted>>();
-  const Done one_done = [found, left = std::make_shared<size_t>(by_repository.size() + 1), done](const std::vector<Planted>& more) {
+  const Done one_done = [found, left = std::make_shared<size_t>(by_repository.size() + 1),
+                         done](const std::vector<Planted>& more) {
     found->insert(found->end(), more.begin(), more.end());
     if (--*left == 0) done(std::move(*found));
   };
@@ -117,11 +124,14 @@ void SettingsGuard::inspect(bool is_last, const Done& done) {
   one_done(std::move(planted));
 }
 
-void SettingsGuard::ask(const Repository& repository, const std::vector<Question>& questions, bool is_last, const Done& done) {
-  HistoryQuery query{.trusted = history_.trusted_in(repository, fresh_repositories_.contains(repository.top)), .heads = heads_of(tree_, repository)};
+void SettingsGuard::ask(const Repository& repository, const std::vector<Question>& questions, bool is_last,
+                        const Done& done) {
+  HistoryQuery query{.trusted = history_.trusted_in(repository, fresh_repositories_.contains(repository.top)),
+                     .heads = heads_of(tree_, repository)};
   for (const auto& [path, version] : questions) {
     asked_.insert(path);
-    query.files.push_back({to_hex(beneath(repository.top, tree_.full(path))), to_hex(version ? *version->content : ""), version && version->is_link(), !version});
+    query.files.push_back({to_hex(beneath(repository.top, tree_.full(path))), to_hex(version ? *version->content : ""),
+                           version && version->is_link(), !version});
   }
   const auto take = [self = shared_from_this(), this, questions, is_last, done](const std::string& answers) {
     std::vector<Planted> planted;

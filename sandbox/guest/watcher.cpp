@@ -83,7 +83,8 @@ void Watcher::report(const std::string& name, Labels labels) {
   const bool rises = labels.exceeds(opens_.highest());
   const std::optional<std::string> told = opens_.note(name, labels);
   if (!told && repeats_ && !name.empty() && repeated_.insert(name).second)
-    untold_.push_back(Frame::of(Message::opened, 0, {name, std::to_string(labels.data), std::to_string(labels.untrusted), "1"}));
+    untold_.push_back(
+        Frame::of(Message::opened, 0, {name, std::to_string(labels.data), std::to_string(labels.untrusted), "1"}));
   if (!told) return;
   // What changes the labels goes first, in case the sandbox does not live to tell the rest.
   untold_.insert(rises ? untold_.begin() : untold_.end(),

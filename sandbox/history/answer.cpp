@@ -99,11 +99,13 @@ class Objects {
 std::string name_of(const git_object& commit) { return git_oid_tostr_s(git_object_id(&commit)); }
 
 bool merges_to(const std::string& base, const std::string& ours, const std::string& theirs, const std::string& wanted) {
-  const auto input = [](const std::string& text) { return git_merge_file_input{GIT_MERGE_FILE_INPUT_VERSION, text.data(), text.size()}; };
+  const auto input = [](const std::string& text) {
+    return git_merge_file_input{GIT_MERGE_FILE_INPUT_VERSION, text.data(), text.size()};
+  };
   const git_merge_file_input inputs[] = {input(base), input(ours), input(theirs)};
   git_merge_file_result merged{};
-  const bool is_it = git_merge_file(&merged, &inputs[0], &inputs[1], &inputs[2], nullptr) == 0 && merged.automergeable != 0 &&
-                     std::string_view(merged.ptr, merged.len) == wanted;
+  const bool is_it = git_merge_file(&merged, &inputs[0], &inputs[1], &inputs[2], nullptr) == 0 &&
+                     merged.automergeable != 0 && std::string_view(merged.ptr, merged.len) == wanted;
   git_merge_file_result_free(&merged);
   return is_it;
 }
@@ -185,7 +187,8 @@ Result<std::string> answer(const HistoryQuery& query) {
     const std::string content = from_hex(file.content).value_or("");
     const Search search{from_hex(file.path).value_or(""), without_returns(content), file.is_link, &answers[at]};
     // What git has never stored needs no walk, so what a command made up is refused at once.
-    const bool may_be_stored = content.size() % kPieceBytes == 0 || objects.has_blob(content) || objects.has_blob(search.content);
+    const bool may_be_stored =
+        content.size() % kPieceBytes == 0 || objects.has_blob(content) || objects.has_blob(search.content);
     if (file.is_missing || may_be_stored) (file.is_missing ? missing : present).push_back(search);
   }
   find_versions(objects, query.trusted, std::move(present));

@@ -33,18 +33,20 @@ std::vector<sock_filter> reading_filter() {
   std::vector<sock_filter> filter = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
                                      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, kArchitecture, 1, 0), refuse,
                                      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
-  for (const uint32_t call : {SYS_read, SYS_pread64, SYS_write, SYS_close, SYS_lseek, SYS_fstat, SYS_newfstatat, SYS_statx,
-                              SYS_getdents64, SYS_faccessat, SYS_getcwd, SYS_mmap, SYS_munmap, SYS_mremap, SYS_mprotect,
-                              SYS_madvise, SYS_brk, SYS_futex, SYS_clock_gettime, SYS_exit_group,
+  for (const uint32_t call :
+       {SYS_read,     SYS_pread64,    SYS_write,     SYS_close,  SYS_lseek,         SYS_fstat,      SYS_newfstatat,
+        SYS_statx,    SYS_getdents64, SYS_faccessat, SYS_getcwd, SYS_mmap,          SYS_munmap,     SYS_mremap,
+        SYS_mprotect, SYS_madvise,    SYS_brk,       SYS_futex,  SYS_clock_gettime, SYS_exit_group,
 #ifdef SYS_access
-                              SYS_access
+        SYS_access
 #endif
        }) {
     filter.insert(filter.end(), {BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1), allow});
   }
-  filter.insert(filter.end(), {BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 0, 3),
-                               BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args) + 2 * sizeof(uint64_t)),
-                               BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, O_ACCMODE | O_CREAT | O_TRUNC, 1, 0), allow, refuse});
+  filter.insert(filter.end(),
+                {BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 0, 3),
+                 BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args) + 2 * sizeof(uint64_t)),
+                 BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, O_ACCMODE | O_CREAT | O_TRUNC, 1, 0), allow, refuse});
   return filter;
 }
 

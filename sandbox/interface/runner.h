@@ -74,7 +74,8 @@ class Machine {
 
   // Makes host folders appear as the slots 0, 1 and so on. They are opened with the user's own rights, and through no
   // link. If there is a `storage`, it takes the place of the first.
-  virtual void attach(std::vector<Attachment> folders, const std::shared_ptr<const Storage>& storage, Reply<void> done) = 0;
+  virtual void attach(std::vector<Attachment> folders, const std::shared_ptr<const Storage>& storage,
+                      Reply<void> done) = 0;
   virtual void cover(const Cover& cover, Reply<void> done) = 0;
   // The files, each as SLOT/PATH, that the guest may have written through a memory map, of which the host says nothing
   // until it lets go of them.

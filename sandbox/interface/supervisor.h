@@ -39,7 +39,7 @@ struct PathPolicy {
   Labels labels;
   bool hidden = false;
   bool read_only = false;
-  bool runs_later = false;  // on the host, so a change to it is reported
+  bool runs_later = false;        // on the host, so a change to it is reported
   bool is_agent_setting = false;  // only what the repository already had may be written there
 };
 

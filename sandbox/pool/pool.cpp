@@ -28,7 +28,8 @@ void evict_one(const std::list<std::shared_ptr<Sandbox>>& sandboxes) {
 
 bool serves(const Workspace& workspace, const WorkspaceSpec& wanted) {
   const WorkspaceSpec& own = workspace.spec();
-  return own.folder == wanted.folder && own.user == wanted.user && own.rules == wanted.rules && own.kind == wanted.kind && own.mount_point == wanted.mount_point && workspace.is_in_place();
+  return own.folder == wanted.folder && own.user == wanted.user && own.rules == wanted.rules &&
+         own.kind == wanted.kind && own.mount_point == wanted.mount_point && workspace.is_in_place();
 }
 
 bool has_all(const Sandbox::Tenant& tenant, const std::vector<WorkspaceSpec>& wanted) {
@@ -97,7 +98,8 @@ Result<std::shared_ptr<Workspace>> Pool::workspace_for(const WorkspaceSpec& spec
     return known;
   }
   std::map<WorkspaceSpec::Kind, size_t> spare;
-  workspaces_.remove_if([&](const auto& one) { return one.use_count() == 1 && ++spare[one->spec().kind] > kSpareWorkspaces; });
+  workspaces_.remove_if(
+      [&](const auto& one) { return one.use_count() == 1 && ++spare[one->spec().kind] > kSpareWorkspaces; });
   TRY_SET(std::shared_ptr<Workspace> opened, Workspace::open(loop_, spec, registry_, std::move(supervisor)));
   spec.storage ? in_storage_.push_front(opened) : workspaces_.push_front(opened);
   return opened;

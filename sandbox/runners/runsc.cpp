@@ -55,7 +55,8 @@ class Warden final : public Machine {
     child_.release();  // it ends by itself now, and has cleaning up to do that a kill would prevent
   }
 
-  void attach(std::vector<Attachment> folders, const std::shared_ptr<const Storage>& storage, Reply<void> done) override {
+  void attach(std::vector<Attachment> folders, const std::shared_ptr<const Storage>& storage,
+              Reply<void> done) override {
     if (storage) folders[0].path = storage->path;
     for (size_t slot = 1; slot < folders.size(); ++slot) expect([](const auto&) {});
     expect_done(done);
@@ -71,7 +72,8 @@ class Warden final : public Machine {
   void cover(const Cover& cover, Reply<void> done) override {
     Strings fields = {cover.path, std::to_string(static_cast<int>(cover.kind))};
     for (const Placeholder& one : cover.placeholders)
-      fields.insert(fields.end(), {one.path, std::to_string(one.mode), std::to_string(one.size), std::to_string(one.time), one.link});
+      fields.insert(fields.end(),
+                    {one.path, std::to_string(one.mode), std::to_string(one.size), std::to_string(one.time), one.link});
     expect_done(done);
     tell(Control::cover, cover.slot, fields);
   }
@@ -133,7 +135,8 @@ class Warden final : public Machine {
   void attach_all(const std::vector<Attachment>& folders, Fd storage) {
     for (uint32_t slot = 0; slot < folders.size(); ++slot) {
       const Attachment& one = folders[slot];
-      tell(Control::attach, slot, {one.path, one.is_writable ? "1" : "0", std::to_string(one.cap_mb)}, std::exchange(storage, Fd()));
+      tell(Control::attach, slot, {one.path, one.is_writable ? "1" : "0", std::to_string(one.cap_mb)},
+           std::exchange(storage, Fd()));
     }
   }
 
@@ -166,7 +169,8 @@ class Warden final : public Machine {
   void receive(std::string_view bytes) {
     frames_.feed(bytes);
     while (const std::optional<ControlFrame> frame = frames_.next()) {
-      if (frame->type == Control::unenforced) std::ranges::copy(frame->fields(0), std::back_inserter(confinement_.unenforced));
+      if (frame->type == Control::unenforced)
+        std::ranges::copy(frame->fields(0), std::back_inserter(confinement_.unenforced));
       if (frame->type == Control::error) ending_.error = to_utf8(frame->fields(1)[0]);
       if (frame->type == Control::out_of_memory) ending_.out_of_memory = true;
       if (frame->type == Control::found) found_.push_back(frame->fields(1)[0]);
@@ -256,9 +260,9 @@ Result<std::unique_ptr<Machine>> boot(net::Loop& loop, const BootSpec& spec, Fd 
   TRY_SET(Child child, Child::start({{sibling_program("interlock-warden"), codec::write(arguments).dump()},
                                      {"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
                                      {control.second.get(), -1, STDERR_FILENO, channel.get(), changes.second.get()}}));
-  return std::unique_ptr<Machine>(std::make_unique<Warden>(loop, std::move(child), std::move(control.first), std::move(changes.first),
-                                                           Confinement{isolation, "runsc/" + spec.settings.platform},
-                                                           std::move(ended)));
+  return std::unique_ptr<Machine>(
+      std::make_unique<Warden>(loop, std::move(child), std::move(control.first), std::move(changes.first),
+                               Confinement{isolation, "runsc/" + spec.settings.platform}, std::move(ended)));
 }
 
 }  // namespace

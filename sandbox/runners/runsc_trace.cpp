@@ -34,7 +34,9 @@ Point read_point(uint16_t type, std::string_view bytes) {
   Point point;
   protozero::pbf_reader fields(bytes.data(), bytes.size());
   while (fields.next()) {
-    const auto is = [&](uint32_t tag, protozero::pbf_wire_type wire) { return fields.tag() == tag && fields.has_wire_type(wire); };
+    const auto is = [&](uint32_t tag, protozero::pbf_wire_type wire) {
+      return fields.tag() == tag && fields.has_wire_type(wire);
+    };
     if (is(1, length_delimited)) {
       protozero::pbf_reader context = fields.get_message();
       if (context.next(4, varint)) point.process = context.get_int32();

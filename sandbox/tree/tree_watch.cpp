@@ -42,7 +42,12 @@ Result<std::unique_ptr<TreeWatch>> TreeWatch::open(net::Loop& loop, Tree tree, u
 }
 
 TreeWatch::TreeWatch(net::Loop& loop, Fd inotify, Tree tree, uid_t user, Listener& listener)
-    : inotify_(loop, std::move(inotify)), scanner_(loop), sweeper_(loop), tree_(std::move(tree)), user_(user), listener_(listener) {
+    : inotify_(loop, std::move(inotify)),
+      scanner_(loop),
+      sweeper_(loop),
+      tree_(std::move(tree)),
+      user_(user),
+      listener_(listener) {
   await_events();
 }
 
@@ -186,7 +191,8 @@ void TreeWatch::scan(const Folder& folder) {
     // A folder of someone else's that is closed to the user is closed to commands too. One of the user's own is not.
     struct stat status{};
     const bool is_own = tree_.look(folder.path, status) && status.st_uid == user_;
-    if (error != ENOENT && error != ENOTDIR && error != ELOOP && (error != EACCES || is_own)) go_blind(folder.path, error);
+    if (error != ENOENT && error != ENOTDIR && error != ELOOP && (error != EACCES || is_own))
+      go_blind(folder.path, error);
     return;
   }
   // Watched before it is listed, so that nothing falls between the two.

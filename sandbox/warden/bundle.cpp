@@ -82,20 +82,25 @@ Result<Child> start_trace(const Spec& spec, const Fd& socket) {
   const std::string endpoint = kStage + "/trace";
   sockaddr_un address{.sun_family = AF_UNIX};
   endpoint.copy(address.sun_path, endpoint.size());
-  if (::bind(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) != 0 || ::listen(socket.get(), 1) != 0)
+  if (::bind(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) != 0 ||
+      ::listen(socket.get(), 1) != 0)
     return system_failure("listen on", endpoint);
   Strings points = {"sentry/clone", "syscall/openat/enter"};
 #ifdef SYS_open
   points.insert(points.end(), {"syscall/open/enter", "syscall/creat/enter"});
 #endif
-  const auto point = [](const std::string& name) { return Json().set("name", name).set("context_fields", Strings{"group_id"}); };
+  const auto point = [](const std::string& name) {
+    return Json().set("name", name).set("context_fields", Strings{"group_id"});
+  };
   // A command waits about half a second for a daemon that is behind, and then the report is dropped.
   const Json sink = Json().set("name", "remote").set("config", Json().set("endpoint", endpoint).set("retries", 60));
-  const Json session = Json().set("name", "Default").set("points", json_array(points, point)).set("sinks", Json::Array{sink});
+  const Json session =
+      Json().set("name", "Default").set("points", json_array(points, point)).set("sinks", Json::Array{sink});
   TRY(write_file(endpoint + ".json", session.dump()));
-  return Child::start({{spec.runsc, "--root=" + kStage + "/state", "trace", "create", "--config=" + endpoint + ".json", "sandbox"},
-                       own_environment(),
-                       {-1, -1, -1}});
+  return Child::start(
+      {{spec.runsc, "--root=" + kStage + "/state", "trace", "create", "--config=" + endpoint + ".json", "sandbox"},
+       own_environment(),
+       {-1, -1, -1}});
 }
 
 }  // namespace interlock::sandbox::warden

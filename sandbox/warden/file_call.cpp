@@ -27,15 +27,14 @@ struct Shape {
 };
 
 // gVisor is trusted, and its own filters allow it no older calls.
-constexpr Shape kShapes[] = {
-    {SYS_pwrite64, Change::write},        {SYS_pwritev, Change::write},
-    {SYS_pwritev2, Change::write},        {SYS_ftruncate, Change::write},
-    {SYS_fallocate, Change::write},       {SYS_mknodat, Change::write, 0, 1},
-    {SYS_symlinkat, Change::write, 1, 2}, {SYS_mkdirat, Change::new_folder, 0, 1},
-    {SYS_renameat, Change::move, 2, 3},   {SYS_renameat2, Change::move, 2, 3},
-    {SYS_linkat, Change::link, 2, 3},     {SYS_unlinkat, Change::remove, 0, 1},
-    {SYS_fchmod, Change::mode},           {SYS_fchmodat, Change::mode, 0, 1},
-    {kFchmodat2, Change::mode, 0, 1},     {SYS_utimensat, Change::time, 0, 1}};
+constexpr Shape kShapes[] = {{SYS_pwrite64, Change::write},        {SYS_pwritev, Change::write},
+                             {SYS_pwritev2, Change::write},        {SYS_ftruncate, Change::write},
+                             {SYS_fallocate, Change::write},       {SYS_mknodat, Change::write, 0, 1},
+                             {SYS_symlinkat, Change::write, 1, 2}, {SYS_mkdirat, Change::new_folder, 0, 1},
+                             {SYS_renameat, Change::move, 2, 3},   {SYS_renameat2, Change::move, 2, 3},
+                             {SYS_linkat, Change::link, 2, 3},     {SYS_unlinkat, Change::remove, 0, 1},
+                             {SYS_fchmod, Change::mode},           {SYS_fchmodat, Change::mode, 0, 1},
+                             {kFchmodat2, Change::mode, 0, 1},     {SYS_utimensat, Change::time, 0, 1}};
 
 // As much as is there, which may be less than `size` at the end of a mapping.
 ssize_t read_memory(const seccomp_notif& call, int argument, void* target, size_t size) {

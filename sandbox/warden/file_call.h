@@ -10,7 +10,7 @@ namespace interlock::sandbox::warden {
 
 struct FileCall {
   FileChange change;
-  int64_t bytes = 0;     // by which it may grow the folder
+  int64_t bytes = 0;        // by which it may grow the folder
   bool only_opens = false;  // for writing, which changes nothing yet
   bool is_echo = false;
 };

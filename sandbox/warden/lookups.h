@@ -6,8 +6,8 @@
 
 namespace interlock::sandbox::warden {
 
-// The files, each as SLOT/PATH, that gVisor holds open for reading and writing both, as a map that is written through needs.
-// It keeps them so until long after a command has closed them.
+// The files, each as SLOT/PATH, that gVisor holds open for reading and writing both, as a map that is written through
+// needs. It keeps them so until long after a command has closed them.
 Result<Strings> mappable_files();
 
 }  // namespace interlock::sandbox::warden

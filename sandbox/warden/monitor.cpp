@@ -86,7 +86,8 @@ bool would_shift_cover(const FileChange& change) {
     ::statx(AT_FDCWD, in_slot(change.slot, path).c_str(), AT_SYMLINK_NOFOLLOW, 0, &status);
     return (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
   };
-  return ((change.kind == move || change.kind == remove) && is_mount(change.path)) || (change.kind == move && is_mount(change.from));
+  return ((change.kind == move || change.kind == remove) && is_mount(change.path)) ||
+         (change.kind == move && is_mount(change.from));
 }
 
 // The call's errno, which is 0 for success; nothing if it may go ahead as it is.
@@ -118,8 +119,9 @@ Result<std::shared_ptr<Monitor>> Monitor::start(int daemon) {
   monitor->wake_ = Fd(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
   // Started first, so that the filter does not hold for it.
   std::promise<Fd> promised;
-  std::thread([monitor, daemon, listener = promised.get_future()]() mutable { monitor->serve(listener.get(), daemon); })
-      .detach();
+  std::thread([monitor, daemon, listener = promised.get_future()]() mutable {
+    monitor->serve(listener.get(), daemon);
+  }).detach();
   const int listener = install(filter_of(true), SECCOMP_FILTER_FLAG_NEW_LISTENER);
   monitor->sees_calls_ = listener >= 0;
   const bool is_installed = listener >= 0 || (errno == EBUSY && install(filter_of(false), 0) == 0);

@@ -55,7 +55,8 @@ Result<void> make_placeholder(const std::string& path, const Placeholder& wanted
   TRY(make_folders(parent_path(path)));
   // A submodule has a mode of its own.
   if (!S_ISREG(wanted.mode) && !S_ISLNK(wanted.mode)) return make_folder(path);
-  if (S_ISLNK(wanted.mode)) return ::symlink(wanted.link.c_str(), path.c_str()) == 0 ? Result<void>() : system_failure("link", path);
+  if (S_ISLNK(wanted.mode))
+    return ::symlink(wanted.link.c_str(), path.c_str()) == 0 ? Result<void>() : system_failure("link", path);
   const bool is_filled = wanted.size <= kMaxFilledBytes && room >= wanted.size + kPageBytes;
   room -= is_filled ? wanted.size + kPageBytes : 0;
   TRY(write_file(path, std::string(is_filled ? wanted.size : 0, '\n')));
@@ -131,7 +132,8 @@ Result<void> build_bundle_root(const Sources& sources, const std::string& home) 
   return {};
 }
 
-Result<void> attach(uint32_t slot, const std::string& path, bool is_writable, const std::string& home, const Fd& storage) {
+Result<void> attach(uint32_t slot, const std::string& path, bool is_writable, const std::string& home,
+                    const Fd& storage) {
   if (slot >= kMaxSlots) return invalid("a sandbox takes at most {} folders; list fewer in `folders`", kMaxSlots);
   if (storage) return attach_storage(storage, path);
   const Fd folder = open_without_links(path, O_RDONLY | O_DIRECTORY);

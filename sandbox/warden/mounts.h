@@ -25,7 +25,8 @@ Result<void> build_bundle_root(const Sources& sources, const std::string& home);
 
 // Returns once the folder is in its slot. `home` is hidden if it lies within. If there is a `storage`, which is a mount
 // that is attached nowhere, the folder is a path within that.
-Result<void> attach(uint32_t slot, const std::string& path, bool is_writable, const std::string& home, const Fd& storage);
+Result<void> attach(uint32_t slot, const std::string& path, bool is_writable, const std::string& home,
+                    const Fd& storage);
 // If nothing is there any more, there is nothing to do.
 Result<void> cover(const Cover& wanted);
 

@@ -32,7 +32,8 @@ Cover cover_of(const ControlFrame& order) {
   Cover wanted{fields[0], static_cast<Cover::Kind>(number_in(fields[1])), {}, order.id};
   const auto number = [&](size_t at) { return static_cast<int64_t>(parse_count(fields[at]).value_or(0)); };
   for (size_t at = 2; at + 4 < fields.size(); at += 5)
-    wanted.placeholders.push_back({fields[at], static_cast<uint32_t>(number(at + 1)), number(at + 2), number(at + 3), fields[at + 4]});
+    wanted.placeholders.push_back(
+        {fields[at], static_cast<uint32_t>(number(at + 1)), number(at + 2), number(at + 3), fields[at + 4]});
   return wanted;
 }
 
@@ -64,7 +65,8 @@ class Server {
       }
       case Control::trace:
         // Without it, what one command does counts for all that are running.
-        if (Result<Child> started = start_trace(spec_, Fd(inbox_.take_descriptor()))) tracer_.emplace(std::move(*started));
+        if (Result<Child> started = start_trace(spec_, Fd(inbox_.take_descriptor())))
+          tracer_.emplace(std::move(*started));
         break;
       case Control::traced:
         if (tracer_) tracer_->wait();

@@ -13,7 +13,8 @@
 
 namespace interlock::sandbox::warden {
 
-// The descriptors that it is started with. The first carries Control, the second is init's, and the third carries FileChange.
+// The descriptors that it is started with. The first carries Control, the second is init's, and the third carries
+// FileChange.
 constexpr int kControl = 0;
 constexpr int kChannel = 3;
 constexpr int kChanges = 4;
@@ -40,7 +41,8 @@ struct Spec {
 // What the daemon's socket carries. Each is followed by its fields.
 enum class Control : uint8_t {
   // To the warden. The first five are each answered by any number of `found`, and then `done`.
-  attach,  // id: slot; path, whether it is writable, its cap in MB; with a mount of the agent's own storage, if it is that
+  attach,  // id: slot; path, whether it is writable, its cap in MB; with a mount of the agent's own storage, if it is
+           // that
   cover,   // id: slot; path, kind, then the path, mode, size, time and link of each placeholder
   mappable,
   trace,   // with a socket, on which gVisor is to report

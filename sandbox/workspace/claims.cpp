@@ -30,12 +30,14 @@ bool Claims::has(const std::string& path) const {
 
 std::vector<FileChange> Claims::take(uint32_t batch) {
   std::vector<FileChange> taken;
-  for (; !untaken_.empty() && untaken_.front().batch <= batch; untaken_.pop_front()) taken.push_back(std::move(untaken_.front()));
+  for (; !untaken_.empty() && untaken_.front().batch <= batch; untaken_.pop_front())
+    taken.push_back(std::move(untaken_.front()));
   return taken;
 }
 
 void Claims::release(uint32_t batch) {
-  for (auto* claimed : {&paths_, &trees_}) std::erase_if(*claimed, [&](const auto& claim) { return claim.second <= batch; });
+  for (auto* claimed : {&paths_, &trees_})
+    std::erase_if(*claimed, [&](const auto& claim) { return claim.second <= batch; });
 }
 
 }  // namespace interlock::sandbox

@@ -18,7 +18,8 @@ class GuestWatches {
 
   explicit GuestWatches(std::function<void(const Frame&)> send) : send_(std::move(send)) {}
 
-  // A file, or a folder for the files directly in it. With no labels, it is clean again. Returns whether there was room.
+  // A file, or a folder for the files directly in it. With no labels, it is clean again. Returns whether there was
+  // room.
   bool watch(const std::string& path, Labels labels, bool is_file);
   void gone(const std::string& path);
 

@@ -56,11 +56,14 @@ void MountedFolder::covered(const Cover& cover) {
 // Where the sandbox's changes are seen, so is each link that it makes.
 void MountedFolder::linked(Labels labels, const std::string& path) {
   if (tracker_.sees_changes() || !is_writable()) return;
-  path.empty() ? tracker_.assume(labels, "a file in a private folder may have been linked to; clear that folder's labels")
-               : tracker_.exposed(name_of(path), labels);
+  path.empty()
+      ? tracker_.assume(labels, "a file in a private folder may have been linked to; clear that folder's labels")
+      : tracker_.exposed(name_of(path), labels);
 }
 
-void MountedFolder::read_on_host(const std::string& path, Labels labels) { tracker_.read_on_host(name_of(path), labels); }
+void MountedFolder::read_on_host(const std::string& path, Labels labels) {
+  tracker_.read_on_host(name_of(path), labels);
+}
 
 void MountedFolder::missed(Labels labels, const std::string& why) {
   if (!tracker_.sees_changes() && is_busy()) {
@@ -79,7 +82,9 @@ void MountedFolder::label_writes(net::Task done) { tracker_.label_writes(std::mo
 void MountedFolder::drain() { tracker_.drain(); }
 bool MountedFolder::is_busy() const { return is_writable() && tracker_.is_busy(); }
 
-bool MountedFolder::claims(const std::string& path) const { return tracker_.sees_changes() ? claimed.has(path) : is_busy(); }
+bool MountedFolder::claims(const std::string& path) const {
+  return tracker_.sees_changes() ? claimed.has(path) : is_busy();
+}
 
 bool MountedFolder::may_write_unseen(const std::string& path) const {
   return is_busy() && (!tracker_.sees_changes() || claimed.may_write_unseen(path));
@@ -101,7 +106,8 @@ void MountedFolder::settle(uint32_t batch) {
     if (change.kind == link) uninspected.insert(change.from);
     if (change.kind == new_folder) note_write(change.path, true);
     // The files in a folder that was moved are found by a scan.
-    const bool writes_file = change.kind == write || change.kind == link || (change.kind == move && !followed_->tree().has_folder(change.path));
+    const bool writes_file = change.kind == write || change.kind == link ||
+                             (change.kind == move && !followed_->tree().has_folder(change.path));
     if (writes_file) note_write(change.path, false);
   }
 }

@@ -66,8 +66,9 @@ void Protection::cover(const std::string& path, const PathPolicy& policy, bool b
   // What a command has just made is the guards' to take back; a mount would pin it there.
   const bool may_pin = !by_sandbox || covers_.contains(path);
   // Git could not bring an untracked one back, and has no need to write it.
-  const bool is_untracked_setting = policy.is_agent_setting && !policy.hidden && !policy.read_only && may_pin && is_guarded() &&
-                                    settings_->guards(path, policy) && !settings_->is_judging(path) && !tree_.has_folder(path) && tracked_within(path).empty();
+  const bool is_untracked_setting = policy.is_agent_setting && !policy.hidden && !policy.read_only && may_pin &&
+                                    is_guarded() && settings_->guards(path, policy) && !settings_->is_judging(path) &&
+                                    !tree_.has_folder(path) && tracked_within(path).empty();
   if (!policy.hidden && !(policy.read_only && may_pin) && !is_untracked_setting) return;
   bool done = false;
   each_above(covers_, path, [&](const std::string& above, const Cover& cover) {
@@ -122,7 +123,8 @@ void Protection::refresh(GitView& view) {
     covered_({path, Cover::Kind::lifted});
   }
   for (auto& [path, cover] : covers_) {
-    const std::optional<Repository> repository = cover.kind == Cover::Kind::hidden ? repository_of(tree_, path) : std::nullopt;
+    const std::optional<Repository> repository =
+        cover.kind == Cover::Kind::hidden ? repository_of(tree_, path) : std::nullopt;
     if (!repository) continue;
     std::vector<Placeholder> tracked = indexes_.tracked_within(tree_, *repository, path);
     tracked.resize(std::min(tracked.size(), kMaxPlaceholders));

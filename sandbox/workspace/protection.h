@@ -40,7 +40,9 @@ class Protection {
   std::vector<Repository> repositories() const;
 
  private:
-  bool is_guarded() const { return spec_.kind == WorkspaceSpec::Kind::workspace || spec_.kind == WorkspaceSpec::Kind::repository; }
+  bool is_guarded() const {
+    return spec_.kind == WorkspaceSpec::Kind::workspace || spec_.kind == WorkspaceSpec::Kind::repository;
+  }
   std::vector<Placeholder> tracked_within(const std::string& path);
   bool is_covered(const std::string& path) const;
 

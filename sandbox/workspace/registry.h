@@ -28,7 +28,9 @@ class Registry {
 
   Registry(net::Loop& loop, const std::string& home) : history(loop, home + "/commits") {}
 
-  static bool overlap(const std::string& one, const std::string& other) { return is_within(one, other) || is_within(other, one); }
+  static bool overlap(const std::string& one, const std::string& other) {
+    return is_within(one, other) || is_within(other, one);
+  }
 
   void drain(const std::string& folder) const {
     for (Writer* writer : writers) {

@@ -20,7 +20,7 @@ struct WorkspaceSpec {
     repository,  // the git folder of a linked worktree or a submodule
     cache,       // the lasting home. It is written and labelled, and nothing on the host runs what is in it
   };
-  Kind kind = Kind::read_only;  // as most extra folders are
+  Kind kind = Kind::read_only;                         // as most extra folders are
   std::string mount_point;                             // where commands see it, if not at its own path
   std::function<bool(const std::string& path)> skips;  // whether a folder in it goes unwatched; none does if unset
 

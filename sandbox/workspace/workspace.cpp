@@ -14,7 +14,8 @@ namespace {
 // Each takes one of the host's inotify watches. Past this, any name that is gone before it can be looked at may have
 // been a link out of a labelled folder.
 constexpr size_t kMaxLinkWatches = 20000;
-constexpr std::string_view kOverflow = "files changed faster than they could be followed; raise fs.inotify.max_queued_events";
+constexpr std::string_view kOverflow =
+    "files changed faster than they could be followed; raise fs.inotify.max_queued_events";
 
 void add_to(PathPolicy& policy, const PathPolicy& more) {
   policy.labels.add(more.labels);
@@ -33,7 +34,8 @@ Workspace::Workspace(WorkspaceSpec spec, std::shared_ptr<Registry> registry, std
         for (Observer* observer : observers_) observer->covered(cover);
       }) {}
 
-Result<std::shared_ptr<Workspace>> Workspace::open(net::Loop& loop, WorkspaceSpec spec, std::shared_ptr<Registry> registry,
+Result<std::shared_ptr<Workspace>> Workspace::open(net::Loop& loop, WorkspaceSpec spec,
+                                                   std::shared_ptr<Registry> registry,
                                                    std::shared_ptr<Supervisor> supervisor) {
   std::shared_ptr<Workspace> workspace(new Workspace(std::move(spec), std::move(registry), std::move(supervisor)));
   workspace->folder_ = workspace->tree_.open("", O_PATH | O_DIRECTORY);
@@ -245,7 +247,9 @@ void Workspace::was_read(const std::string& path) {
   for (Observer* observer : observers_) observer->read_on_host(path, labels);
 }
 
-Labels Workspace::labels_of(const std::string& path) const { return files_.contains(path) ? files_.at(path).labels : Labels(); }
+Labels Workspace::labels_of(const std::string& path) const {
+  return files_.contains(path) ? files_.at(path).labels : Labels();
+}
 
 void Workspace::overflowed() {
   has_missed_ = true;
@@ -318,7 +322,9 @@ void Workspace::clear_labels(const std::string& path) {
 
 void Workspace::empty(const std::string& path) {
   const PathPolicy policy = policy_of(path);
-  if (!stored_labels_.contains(path) || file_labels_over(folder_of(path)).any() || policy.hidden || policy.read_only || policy.is_agent_setting) return;
+  if (!stored_labels_.contains(path) || file_labels_over(folder_of(path)).any() || policy.hidden || policy.read_only ||
+      policy.is_agent_setting)
+    return;
   const ActingAs caller(User::last_found(spec_.user));
   const Fd file = tree_.open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY);
   if (!file || ::ftruncate(file.get(), 0) != 0) return;
@@ -333,7 +339,8 @@ Strings Workspace::changed_unseen() {
   for (const std::string& path : protection_.changed()) {
     struct stat status{};
     const bool has_other_names = tree_.look(path, status) && status.st_nlink > 1;
-    if (is_claimed(path) || registry_->may_be_written_unseen(join_path(spec_.folder, path)) || (has_other_names && is_busy())) {
+    if (is_claimed(path) || registry_->may_be_written_unseen(join_path(spec_.folder, path)) ||
+        (has_other_names && is_busy())) {
       suspects.push_back(path);
     } else {
       protection_.accept(path);

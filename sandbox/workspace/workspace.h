@@ -42,7 +42,8 @@ class Workspace final : private TreeWatch::Listener {
     ~Observer() = default;
   };
 
-  static Result<std::shared_ptr<Workspace>> open(net::Loop& loop, WorkspaceSpec spec, std::shared_ptr<Registry> registry,
+  static Result<std::shared_ptr<Workspace>> open(net::Loop& loop, WorkspaceSpec spec,
+                                                 std::shared_ptr<Registry> registry,
                                                  std::shared_ptr<Supervisor> supervisor);
   ~Workspace() { registry_->workspaces.erase(this); }
 

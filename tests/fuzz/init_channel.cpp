@@ -65,8 +65,8 @@ struct Surroundings {
   net::Loop loop;
   std::shared_ptr<Supervisor> supervisor = std::make_shared<Refuser>();
   std::shared_ptr<Workspace> workspace =
-      must(Workspace::open(loop, {folder.root(), ::geteuid(), "", [](const std::string&) { return PathPolicy{}; }}, std::make_shared<Registry>(loop, folder.root()),
-                           supervisor),
+      must(Workspace::open(loop, {folder.root(), ::geteuid(), "", [](const std::string&) { return PathPolicy{}; }},
+                           std::make_shared<Registry>(loop, folder.root()), supervisor),
            "the workspace opens");
 };
 

@@ -7,9 +7,9 @@
 #include "sandbox/egress/address_filter.h"
 #include "sandbox/egress/rewrite.h"
 #include "sandbox/egress/tls_name.h"
+#include "sandbox/guard/git_config.h"
 #include "sandbox/warden/cgroup.h"
 #include "sandbox/workspace/command_writes.h"
-#include "sandbox/guard/git_config.h"
 #include "tests/support/catch.h"
 #include "tests/support/scratch.h"
 
