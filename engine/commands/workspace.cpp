@@ -23,11 +23,14 @@ sandbox::WorkspaceSpec workspace_spec(const Context& context, const Caller& call
                               folders.storage};
   spec.kind = sandbox::WorkspaceSpec::Kind::workspace;
   const std::string& workspace = folders.places.workspace;
-  const auto add = [&](const std::string& folder, sandbox::WorkspaceSpec::Kind kind) {
+  const auto add = [&](const std::string& folder, sandbox::WorkspaceSpec::Kind kind, const Strings& kept = {}) {
     // The workspace is mounted on top, and Interlock's home is hidden whatever the rules say.
-    const auto policy_for_extra = [policy_for, folder, workspace, home = context.home](const std::string& path) {
+    const auto policy_for_extra = [policy_for, folder, workspace, kept, home = context.home](const std::string& path) {
       const std::string full = join_path(folder, path);
-      return is_within(full, workspace) || is_within(full, home) ? sandbox::PathPolicy() : policy_for(full);
+      if (is_within(full, workspace) || is_within(full, home)) return sandbox::PathPolicy();
+      sandbox::PathPolicy policy = policy_for(full);
+      policy.read_only = policy.read_only || includes(kept, full + "/.git");
+      return policy;
     };
     spec.extra_folders.push_back(
         {folder, spec.user, fmt::format("{} beside {}", spec.rules, workspace), policy_for_extra, spec.worst});
@@ -40,8 +43,11 @@ sandbox::WorkspaceSpec workspace_spec(const Context& context, const Caller& call
   const std::optional<std::string> git_folder =
       folders.storage ? std::nullopt : sandbox::outside_git_folder({workspace, nullptr});
   if (git_folder && !is_within(*git_folder, context.home) &&
-      (!context.granted || is_among(*git_folder, *context.granted)))
-    add(*git_folder, sandbox::WorkspaceSpec::Kind::repository);
+      (!context.granted || is_among(*git_folder, *context.granted))) {
+    // A bare repository may hold other worktrees, which are no part of this workspace.
+    add(*git_folder, sandbox::WorkspaceSpec::Kind::repository,
+        sandbox::live_worktrees({workspace, nullptr}, *git_folder));
+  }
   return spec;
 }
 

@@ -16,7 +16,7 @@ enum class HistoryAnswer : char {
 
 struct HistoryQuery {
   // Whether a trusted commit has this at that path, or git would get it by merging such versions. For a file that is
-  // missing, whether one of the trusted commits that `heads` were built on lacks it.
+  // missing, whether a trusted commit removed it, or one of those that `heads` were built on lacks it.
   struct File {
     std::string path;  // in hex, as is the next
     std::string content;

@@ -16,6 +16,10 @@ namespace interlock::sandbox {
 // Where the warden puts things for init.
 constexpr const char* kImagePath = "/image";
 constexpr const char* kSlotsPath = "/slots";  // attached folders, by number; 0 is the workspace
+// gVisor keeps the last 1,000 files of the slots open, and Linux runs no program that is open for writing. Looking at
+// these, in that folder among the slots, makes it close the others.
+constexpr const char* kFillerFolder = "/filler";
+constexpr int kFillerFiles = 1010;
 // Of init's `opened` and `connect`, each. It sends no more until some are answered.
 constexpr size_t kMaxUnanswered = 128;
 
@@ -52,6 +56,7 @@ enum class Message : uint8_t {
   unwatch,       // path in the workspace
   unwatch_name,  // the same, for only the name
   take_in,       // data, untrusted: the running commands have taken these in some other way
+  evict,         // have gVisor close the files that no command has open
   echo,          // paths in the workspace...: someone outside has changed them
   noted,         // answers `opened`
 
@@ -61,6 +66,7 @@ enum class Message : uint8_t {
   ready,
   failed,   // message
   opened,   // path, data, untrusted, whether it has been told before. Nothing leaves the sandbox until it is `noted`
+  evicted,  // answers `evict`
   started,  // id; the pid of its first process
   settled,  // id: the last process that the command left behind has ended
 

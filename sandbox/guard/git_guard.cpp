@@ -61,21 +61,52 @@ std::string identity_of(const std::string& path, Role role, const Version& versi
 
 }  // namespace
 
+std::string GitGuard::as_git_sees(const std::string& path) const {
+  if (is_git_folder_) return "/.git/" + path;
+  for (const std::string& folder : bare_folders_) {
+    if (folder.empty() || path.starts_with(folder + '/'))
+      return "/.git/" + path.substr(folder.empty() ? 0 : folder.size() + 1);
+  }
+  return tree_.full(path);
+}
+
+// git's own pointers lead into the two folders that are guarded as .git is.
+bool GitGuard::is_usual_pointer(const std::string& path, std::string_view text) const {
+  if (!text.starts_with("gitdir: ")) return false;
+  const std::string target = tree_.resolve(join_path(parent_path(tree_.full(path)), text.substr(8)));
+  for (std::string inner = parent_path(target); inner != "/"; inner = parent_path(inner)) {
+    const std::string folder = parent_path(inner);
+    if (is_one_of(file_name(inner), "modules worktrees") && (folder.ends_with(".git") || history_.knows(folder)))
+      return true;
+  }
+  return false;
+}
+
 void GitGuard::note_references(const std::string& path, bool by_sandbox) {
   const std::string whole = as_git_sees(path);
   const std::string_view inside = inside_git(whole);
   if (inside.ends_with(".lock") || contains(inside, "/logs/refs/")) return;
   if (contains(inside, "/refs/") || inside.ends_with("/packed-refs") ||
-      (inside.ends_with("/HEAD") && !inside.ends_with("/logs/HEAD")))
-    history_.note_references(commit_ids_in(read_regular(tree_, path, kMaxReferenceBytes).value_or("")), by_sandbox);
+      (inside.ends_with("/HEAD") && !inside.ends_with("/logs/HEAD"))) {
+    const Strings commits = commit_ids_in(read_regular(tree_, path, kMaxReferenceBytes).value_or(""));
+    history_.note_references(commits, by_sandbox || !is_owners_(path));
+  }
 }
 
 void GitGuard::accept(const std::string& path) {
+  if (file_name(path) == "HEAD" && inside_git(as_git_sees(path)).empty()) {
+    const std::string beside = path.substr(0, path.size() - 4);
+    // Its other files may have been found before this one.
+    if (tree_.has_folder(beside + "objects") && tree_.has_folder(beside + "refs") &&
+        bare_folders_.insert(folder_of(path)).second) {
+      for (const char* name : {"config", "config.worktree", "packed-refs"}) accept(beside + name);
+    }
+  }
   note_references(path, false);
   const Role role = role_in_git(as_git_sees(path));
   std::optional<Version> version =
       role == Role::none || role == Role::inner_folder ? std::nullopt : Version::of(tree_, path);
-  if (!version) return;
+  if (!version || !is_owners_(path)) return;
   if (file_name(path) == "config") {
     Strings urls;
     for (const GitSetting& setting : parse_git_config(version->content.value_or(""))) {
@@ -136,13 +167,9 @@ std::optional<Planted> GitGuard::inspect(const std::string& path, const PathPoli
   // In a submodule's folder, a branch may have a hook's name.
   if (role == Role::hook && contains(inside_git(whole), "/refs/") && (version->status.st_mode & 0111) == 0) return {};
   if (role == Role::hook) return disarm("a git hook");
-  // git's own pointers lead into the two folders that are guarded as .git is.
   const std::string text(trim(version->content.value_or("")));
-  const std::string target =
-      text.starts_with("gitdir: ") ? tree_.resolve(join_path(parent_path(tree_.full(path)), text.substr(8))) : "";
-  const bool is_usual = role == Role::git_folder
-                            ? contains(target, ".git/modules/") || contains(target, ".git/worktrees/")
-                            : contains(inside_git(whole), "/worktrees/") && text == "../..";
+  const bool is_usual = role == Role::git_folder ? is_usual_pointer(path, text)
+                                                 : contains(inside_git(whole), "/worktrees/") && text == "../..";
   if (!is_usual || version->status.st_nlink > 1) return disarm("a pointer to another git folder");
   originals_.keep(path, *version);
   return {};

@@ -12,8 +12,12 @@ namespace interlock::sandbox {
 class GitGuard {
  public:
   // `is_git_folder` says that the tree is one, under whatever name.
-  GitGuard(const Tree& tree, bool is_git_folder, History& history)
-      : tree_(tree), is_git_folder_(is_git_folder), history_(history), originals_(tree) {}
+  GitGuard(const Tree& tree, bool is_git_folder, History& history, IsOwners is_owners)
+      : tree_(tree),
+        is_git_folder_(is_git_folder),
+        history_(history),
+        is_owners_(std::move(is_owners)),
+        originals_(tree) {}
 
   // Takes a file that no command wrote as the owner's own doing.
   void accept(const std::string& path);
@@ -26,7 +30,8 @@ class GitGuard {
   Strings git_folders() const;
 
  private:
-  std::string as_git_sees(const std::string& path) const { return is_git_folder_ ? "/.git/" + path : tree_.full(path); }
+  std::string as_git_sees(const std::string& path) const;
+  bool is_usual_pointer(const std::string& path, std::string_view text) const;
   void note_references(const std::string& path, bool by_sandbox);
   void remember(const std::string& path, Version version);
   std::optional<Planted> inspect_other(const std::string& path, const PathPolicy& policy, bool announced);
@@ -35,11 +40,13 @@ class GitGuard {
   Tree tree_;
   bool is_git_folder_;
   History& history_;
+  IsOwners is_owners_;
   Originals originals_;
   std::set<std::string> owners_;                           // what was accepted, under whatever path
   std::set<std::string> hooks_elsewhere_;                  // where the owner's links and core.hooksPath lead
   std::map<std::string, std::set<std::string>> accepted_;  // the settings in each git configuration
   std::set<std::string> configurations_;
+  std::set<std::string> bare_folders_;  // git folders whose names do not say so
 };
 
 }  // namespace interlock::sandbox

@@ -8,7 +8,6 @@ namespace {
 // A placeholder has the size and time that the index expects, so git seldom reads one. If it does, it gets what the
 // index has.
 constexpr std::string_view kHiddenSettings = R"([core]
-	attributesFile = {}
 	checkStat = minimal
 	trustctime = false
 [filter "interlock-hidden"]
@@ -17,28 +16,34 @@ constexpr std::string_view kHiddenSettings = R"([core]
 	required = true
 )";
 
-// As a pattern that matches nothing else, within double quotes.
-std::string quoted_pattern(std::string_view path) {
-  std::string text;
-  for (const char c : path) {
-    if (contains("*?[\\", c)) text += "\\\\";
-    if (c == '"' || c == '\\') text += '\\';
-    text += c == '\n' ? '?' : c;
-  }
-  return text;
+// Where the sandbox's git settings put the user's own.
+constexpr const char* kUserAttributes = "/etc/interlock/gitattributes.user";
+constexpr const char* kUserIgnored = "/etc/interlock/gitignore";
+
+std::string escaped(std::string_view text, std::string_view special) {
+  std::string result;
+  for (const char c : text) (result += contains(special, c) ? "\\" : "") += c == '\n' ? '?' : c;
+  return result;
 }
+
+// As a pattern that matches nothing else; and the same, for within double quotes.
+std::string pattern_of(std::string_view path) { return escaped(path, "*?[ \\"); }
+std::string quoted_pattern(std::string_view path) { return escaped(pattern_of(path), "\"\\"); }
 
 }  // namespace
 
-std::map<std::string, std::string> git_view_files(const GitView& view, const std::string& user_attributes) {
+std::map<std::string, std::string> git_view_files(const GitView& view, Environment user) {
   std::map<std::string, std::string> files;
   std::string includes;
-  for (const auto& [git_folder, paths] : view.hidden) {
-    const std::string stem = fmt::format("/etc/interlock/hidden-{}", files.size());
-    std::string& attributes = files[stem + ".attributes"] = user_attributes + '\n';
-    for (const std::string& path : paths)
+  for (const auto& [git_folder, covered] : view.covered) {
+    const std::string stem = fmt::format("/etc/interlock/covered-{}", files.size());
+    std::string& attributes = files[stem + ".attributes"] = user.files[kUserAttributes] + '\n';
+    for (const std::string& path : covered.tracked)
       attributes += fmt::format("\"/{}\" filter=interlock-hidden -text -ident\n", quoted_pattern(path));
-    files[stem] = fmt::format(kHiddenSettings, stem + ".attributes");
+    std::string& ignored = files[stem + ".ignore"] = user.files[kUserIgnored] + '\n';
+    for (const std::string& path : covered.untracked) ignored += fmt::format("/{}\n", pattern_of(path));
+    files[stem] = fmt::format("[core]\n\tattributesFile = {0}.attributes\n\texcludesFile = {0}.ignore\n{1}", stem,
+                              covered.tracked.empty() ? "" : kHiddenSettings);
     includes += fmt::format("[includeIf \"gitdir:{}\"]\n\tpath = {}\n", quoted_pattern(git_folder), stem);
   }
   files["/etc/interlock/gitconfig.workspace"] = includes;

@@ -6,20 +6,22 @@
 
 namespace interlock::sandbox {
 
-// The user's own attributes, which the sandbox's git settings put here.
-constexpr const char* kUserAttributes = "/etc/interlock/gitattributes.user";
-
 struct GitView {
-  // The tracked files that are hidden, by the git folder of their repository and from its top. Unless git is told, it
-  // commits their placeholders.
-  std::map<std::string, Strings> hidden;
+  // From the top of a repository.
+  struct Covered {
+    Strings tracked;    // hidden files, whose placeholders git must not commit
+    Strings untracked;  // what it must neither add, as the empty file that it sees, nor try to remove
+    bool operator==(const Covered&) const = default;
+  };
+
+  std::map<std::string, Covered> covered;  // by git folder
   // The `.git` files of live worktrees. Git prunes one that it does not find.
   Strings worktrees;
 
   bool operator==(const GitView&) const = default;
 };
 
-// By their paths inside.
-std::map<std::string, std::string> git_view_files(const GitView& view, const std::string& user_attributes);
+// By their paths inside. They take the place of the attributes and ignored names that `user` has, and so include those.
+std::map<std::string, std::string> git_view_files(const GitView& view, Environment user);
 
 }  // namespace interlock::sandbox

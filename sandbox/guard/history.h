@@ -19,6 +19,7 @@ class History {
   void note_advertised(const std::string& url, const Strings& commits);
   // As the owner left them in a git folder's configuration.
   void note_remotes(const std::string& git_folder, const Strings& urls);
+  bool knows(const std::string& git_folder) const { return remotes_.contains(git_folder); }
 
   // The owner's, and those that came from the repository's remotes. A `fresh` one, which a command has made, has no
   // remotes of the owner's, so any server's count.

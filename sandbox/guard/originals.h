@@ -22,6 +22,9 @@ struct Version {
   bool is_empty() const { return S_ISREG(status.st_mode) && status.st_size == 0; }
 };
 
+// Whether no sandbox has begun to change this path. Ask it after reading what is to be taken for the owner's.
+using IsOwners = std::function<bool(const std::string& path)>;
+
 // The guarded files as they were when last accepted, so that a command's change can be taken back with nothing lost.
 class Originals {
  public:

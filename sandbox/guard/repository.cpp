@@ -90,7 +90,9 @@ std::optional<Repository> repository_of(const Tree& tree, const std::string& pat
 
 std::optional<std::string> outside_git_folder(const Tree& tree) {
   const std::optional<Repository> found = repository_at(tree, tree.root());
-  if (!found || is_within(found->own, tree.root()) || is_within(tree.root(), found->common)) return {};
+  if (!found || is_within(found->own, tree.root()) ||
+      (found->own == found->common && is_within(tree.root(), found->common)))
+    return {};
   if (found->own != found->common)
     return worktree_of(tree, found->own) == tree.full(".git") ? std::optional(found->common) : std::nullopt;
   const std::string top = setting_in(tree, found->own, "core.worktree");

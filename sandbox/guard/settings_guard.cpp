@@ -11,9 +11,9 @@ constexpr Millis kCheckoutTime = kSecond;
 constexpr size_t kMaxDotFolders = 10'000;
 constexpr size_t kMaxAskedBytes = 64 << 20;
 
-std::string version_key(const std::string& path, const Version& version) {
+std::string version_key(std::string_view name, const Version& version) {
   if (!version.content) return version.signature;
-  return fmt::format("{} {} {}", file_name(path), version.is_link(), to_hex(sha256({*version.content})));
+  return fmt::format("{} {} {}", name, version.is_link(), to_hex(sha256({*version.content})));
 }
 
 // The folder in which an agent would be started to obey this file.
@@ -42,14 +42,16 @@ bool SettingsGuard::guards(const std::string& path, const PathPolicy& policy) {
   return false;
 }
 
-void SettingsGuard::accept(const std::string& path) {
+void SettingsGuard::accept(const std::string& path, bool announced) {
+  const std::optional<Version> version = Version::of(tree_, path);
+  if (!version || (!announced && !is_owners_(path))) return;
   suspects_.erase(path);
-  if (const std::optional<Version> version = Version::of(tree_, path)) keep(path, version);
+  keep(path, version);
 }
 
 void SettingsGuard::keep(const std::string& path, const std::optional<Version>& version) {
   if (!version) return originals_.forget(path);
-  known_.insert(version_key(path, *version));
+  known_.insert({version_key('/' + path, *version), version_key(file_name(path), *version)});
   originals_.keep(path, *version);
 }
 
@@ -57,6 +59,10 @@ void SettingsGuard::suspect(const std::string& path) { suspects_.emplace(path, w
 
 void SettingsGuard::suspect_removal(const std::string& path) {
   for (const std::string& name : originals_.within(path)) suspect(name);
+  // Their whole project may be on its way out.
+  for (auto& [name, since] : suspects_) {
+    if (is_within(path, project_of(name))) since = wall_clock();
+  }
 }
 
 bool SettingsGuard::switches_interlock_off(const Question& question) const {
@@ -77,7 +83,10 @@ bool SettingsGuard::is_settled(const Question& question) const {
            !tree_.has_folder(project_of(question.path));
   }
   if (original == nullptr && question.version->is_empty()) return true;
-  return question.version->status.st_nlink == 1 && known_.contains(version_key(question.path, *question.version)) &&
+  // A project that is moved or copied keeps its settings. Another's must not replace those of one that is there.
+  const bool is_new_project = original == nullptr && !project_of(question.path).empty();
+  const std::string name = is_new_project ? std::string(file_name(question.path)) : '/' + question.path;
+  return question.version->status.st_nlink == 1 && known_.contains(version_key(name, *question.version)) &&
          !switches_interlock_off(question);
 }
 
@@ -96,16 +105,17 @@ void SettingsGuard::inspect(bool is_last, const Done& done) {
     const ActingAs caller(User::last_found(user_));
     Question question{path, Version::of(tree_, path)};
     const std::optional<Repository> repository = repository_of(tree_, path);
-    const bool is_early =
-        wall_clock() - since < kCheckoutTime || (repository && tree_.has(repository->own + "/index.lock"));
+    const bool git_is_at_work = repository && tree_.has(repository->own + "/index.lock");
+    const bool is_early = git_is_at_work || wall_clock() - since < kCheckoutTime;
     const bool is_blank = !question.version || question.version->is_empty();
     const bool can_ask = repository && bytes < kMaxAskedBytes &&
                          (!question.version || (question.version->content && question.version->status.st_nlink == 1));
     if (is_blank && is_early && !is_last) {
-      suspects_.emplace(path, since);
+      suspects_.emplace(path, git_is_at_work ? wall_clock() : since);
     } else if (is_settled(question)) {
       keep(path, question.version);
-    } else if (!can_ask || switches_interlock_off(question)) {
+    } else if (!can_ask || switches_interlock_off(question) ||
+               (!question.version && !indexes_.tracked_within(tree_, *repository, path).empty())) {
       planted.push_back(take_back(question));
     } else {
       bytes += is_blank ? 0 : question.version->content->size();

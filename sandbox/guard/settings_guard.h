@@ -13,12 +13,18 @@ class SettingsGuard : public std::enable_shared_from_this<SettingsGuard> {
   using Policy = std::function<PathPolicy(const std::string& path)>;
   using Done = std::function<void(std::vector<Planted>)>;
 
-  SettingsGuard(const Tree& tree, uid_t user, Policy policy_for, History& history)
-      : tree_(tree), user_(user), policy_for_(std::move(policy_for)), history_(history), originals_(tree) {}
+  SettingsGuard(const Tree& tree, uid_t user, Policy policy_for, History& history, IsOwners is_owners)
+      : tree_(tree),
+        user_(user),
+        policy_for_(std::move(policy_for)),
+        history_(history),
+        is_owners_(std::move(is_owners)),
+        originals_(tree) {}
 
   // `policy` is the path's own.
   bool guards(const std::string& path, const PathPolicy& policy);
-  void accept(const std::string& path);
+  // As its owner wrote it, or a command whose line `announced` that.
+  void accept(const std::string& path, bool announced = false);
   Originals& originals() { return originals_; }
   bool is_judging(const std::string& path) const { return suspects_.contains(path) || asked_.contains(path); }
   void note_fresh_repository(const std::string& top) { fresh_repositories_.insert(top); }
@@ -46,9 +52,11 @@ class SettingsGuard : public std::enable_shared_from_this<SettingsGuard> {
   uid_t user_;
   Policy policy_for_;
   History& history_;
+  IsOwners is_owners_;
   Originals originals_;
+  Indexes indexes_;
   std::map<std::string, bool> folders_;  // whether each that starts with a dot holds settings
-  std::set<std::string> known_;          // the versions that were accepted, under whatever folder
+  std::set<std::string> known_;          // the versions that were accepted, each under its path and its name
   std::set<std::string> fresh_repositories_;
   std::map<std::string, Millis> suspects_;  // and since when
   std::multiset<std::string> asked_;

@@ -60,6 +60,13 @@ void echo(const std::vector<std::string>& paths) {
     ::utimensat(AT_FDCWD, (kSlotsPath + ("/0/" + path)).c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
 }
 
+void evict() {
+  const Descriptor folder(::open((std::string(kSlotsPath) + kFillerFolder).c_str(), O_PATH | O_CLOEXEC));
+  for (int name = 0; name < kFillerFiles; ++name)
+    std::ignore = ::faccessat(folder.get(), std::to_string(name).c_str(), F_OK, 0);
+  send(Frame::of(Message::evicted, 0));
+}
+
 class Init {
  public:
   // Whatever is read in a turn was produced before that turn's look at the watches, and is sent on only after the
@@ -122,6 +129,7 @@ class Init {
       case Message::unwatch: return watcher_.unwatch(fields[0]);
       case Message::unwatch_name: return watcher_.unwatch_name(fields[0]);
       case Message::take_in: return take_in({number_in(fields[0]), number_in(fields[1])});
+      case Message::evict: return evict();
       case Message::echo: return echo(frame.fields(0));
       case Message::noted: return watcher_.noted();
       case Message::network: return relays_.handle(frame, [this] { return take_socket(); });

@@ -149,9 +149,24 @@ void find_versions(const Objects& objects, const Strings& trusted, std::vector<S
 
 void find_absences(const Objects& objects, const HistoryQuery& query, const std::vector<Search>& missing) {
   if (missing.empty()) return;
-  std::set<std::string> trusted(query.trusted.begin(), query.trusted.end());
-  if (!std::ranges::all_of(query.heads, [&](const std::string& head) { return trusted.contains(head); }))
-    objects.walk(query.trusted, [&](const git_object& commit) { return trusted.insert(name_of(commit)), true; }, false);
+  const auto is_answered = [](const Search& one) { return *one.answer == Answer::yes; };
+  std::set<std::string> trusted;
+  bool is_done = false;
+  // A rebase or a cherry-pick repeats a trusted commit's removal in a commit of its own.
+  const auto note_removals = [&](const git_object& commit) {
+    trusted.insert(name_of(commit));
+    git_commit* parent = nullptr;
+    git_commit_parent(&parent, reinterpret_cast<const git_commit*>(&commit), 0);
+    const Object before(reinterpret_cast<git_object*>(parent), git_object_free);
+    for (const Search& one : missing) {
+      if (!before || Objects::entry(commit, one.path, {})) continue;
+      const std::optional<git_oid> had = Objects::entry(*before, one.path, {});
+      if (had && git_oid_is_zero(&*had) == 0) *one.answer = Answer::yes;
+    }
+    is_done = std::ranges::all_of(missing, is_answered);
+    return true;
+  };
+  objects.walk(query.trusted, note_removals, is_done);
   const auto visit = [&](const git_object& commit) {
     if (!trusted.contains(name_of(commit))) return true;
     for (const Search& one : missing) {
@@ -159,7 +174,7 @@ void find_absences(const Objects& objects, const HistoryQuery& query, const std:
     }
     return false;
   };
-  objects.walk(query.heads, visit, false);
+  objects.walk(query.heads, visit, is_done);
 }
 
 }  // namespace

@@ -101,6 +101,8 @@ bool Sandbox::handle(const Frame& frame) {
     });
   } else if (frame.type == Message::network && provisioned_ && proxy_->knows_secrets()) {
     return proxy_->handle(frame);
+  } else if (frame.type == Message::evicted && provisioned_) {
+    tracker_->evicted();
   } else if (frame.type == Message::started && provisioned_) {
     tracker_->started(frame.id, number_in(fields[0]));
   } else if (frame.type == Message::settled && provisioned_) {
@@ -181,7 +183,7 @@ void Sandbox::provision() {
 void Sandbox::show_git(const GitView& view) {
   if (view == git_view_) return;
   git_view_ = view;
-  for (const auto& [path, content] : git_view_files(view, proxy_->environment().files[kUserAttributes]))
+  for (const auto& [path, content] : git_view_files(view, proxy_->environment()))
     send(provision_frame(Provision::file, {path, content}));
 }
 
@@ -289,7 +291,8 @@ void Sandbox::end(Outcome outcome) {
 void Sandbox::machine_ended(const Ending& ending) {
   const std::shared_ptr<Sandbox> self = shared_from_this();
   confinement_ = machine_->confinement();
-  machine_.reset();
+  // The tracker may still ask it for what it has told.
+  const std::unique_ptr<Machine> ended = std::move(machine_);
   fail("");
   if (tracker_) tracker_->machine_ended();
   Outcome outcome = *ending_;

@@ -208,6 +208,7 @@ void TreeWatch::scan(const Folder& folder) {
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(::fdopendir(opened.get()), ::closedir);
   if (!listing) return go_blind(folder.path, errno);
   const int descriptor = opened.release();
+  std::vector<Entry> entries;
   for (const dirent* item = nullptr; (item = ::readdir(listing.get())) != nullptr;) {
     const std::string_view name = item->d_name;
     if (name == "." || name == "..") continue;
@@ -216,6 +217,10 @@ void TreeWatch::scan(const Folder& folder) {
     if (entry.type == DT_UNKNOWN && ::fstatat(descriptor, item->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
       entry.type = static_cast<unsigned char>(IFTODT(status.st_mode));
     }
+    entries.push_back(std::move(entry));
+  }
+  listener_.before_events();
+  for (Entry& entry : entries) {
     listener_.found(entry);
     if (entry.type == DT_DIR) unscanned_.push_back({std::move(entry.path), folder.changed});
   }

@@ -23,7 +23,7 @@ class TreeWatch {
 
   class Listener {
    public:
-    // Events have been read, and are about to be told.
+    // Events or a folder's entries have been read, and are about to be told.
     virtual void before_events() = 0;
     // Whether a folder is neither scanned nor watched.
     virtual bool skips(const std::string& folder) = 0;

@@ -81,13 +81,8 @@ std::optional<std::string> locked_by_host(const FileChange& change) {
 // Linux refuses to move or remove a mount point only in the caller's own namespace, and gVisor's kernel has another.
 bool would_shift_cover(const FileChange& change) {
   using enum FileChange::Kind;
-  const auto is_mount = [&](const std::string& path) {
-    struct statx status{};
-    ::statx(AT_FDCWD, in_slot(change.slot, path).c_str(), AT_SYMLINK_NOFOLLOW, 0, &status);
-    return (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
-  };
-  return ((change.kind == move || change.kind == remove) && is_mount(change.path)) ||
-         (change.kind == move && is_mount(change.from));
+  if (change.kind == move && holds_cover(in_slot(change.slot, change.from))) return true;
+  return (change.kind == move || change.kind == remove) && holds_cover(in_slot(change.slot, change.path));
 }
 
 // The call's errno, which is 0 for success; nothing if it may go ahead as it is.

@@ -8,6 +8,8 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <mutex>
+#include <set>
 
 #include "base/text/path.h"
 #include "sandbox/channel/protocol.h"
@@ -30,19 +32,31 @@ std::string beneath(const std::string& folder, const std::string& path) {
   return path.substr(std::min(folder.size() + (folder == "/" ? 0 : 1), path.size()));
 }
 
+// The monitor's thread reads these.
+std::mutex covered_mutex;
+std::set<std::string> covered_paths;
+bool pins_folders = true;
+
+bool is_mount(const std::string& path) {
+  struct statx status{};
+  ::statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, 0, &status);
+  return (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+}
+
 // `replacement` is what takes its place; empty to keep it, read-only.
 Result<void> cover_in(const std::string& top, const std::string& path, const std::string& replacement) {
   const Fd file = open_without_links(join_path(top, path), O_PATH);
   if (!file && (errno == ENOENT || errno == ELOOP || errno == ENOTDIR || errno == EACCES)) return {};
   if (!file) return system_failure("open", path);
-  // A mount point cannot be renamed. Without this, a folder above could be moved aside and made anew.
-  for (size_t slash = path.find('/'); slash != path.npos; slash = path.find('/', slash + 1)) {
+  {
+    const std::lock_guard lock(covered_mutex);
+    covered_paths.insert(join_path(top, path));
+  }
+  for (size_t slash = path.find('/'); pins_folders && slash != path.npos; slash = path.find('/', slash + 1)) {
     const std::string above = join_path(top, path.substr(0, slash));
     const Fd folder = open_without_links(above, O_PATH);
     if (!folder) return system_failure("open", above);
-    struct statx status{};
-    ::statx(folder.get(), "", AT_EMPTY_PATH, 0, &status);
-    if ((status.stx_attributes & STATX_ATTR_MOUNT_ROOT) == 0) TRY(mount_copy(name_of(folder), name_of(folder), true));
+    if (!is_mount(above)) TRY(mount_copy(name_of(folder), name_of(folder), true));
   }
   const Fd target = open_without_links(join_path(top, path), O_PATH);
   if (!target) return system_failure("open", path);
@@ -120,6 +134,11 @@ Result<void> build_bundle_root(const Sources& sources, const std::string& home) 
     TRY(make_folder(kRoot + name));
   for (size_t slot = 0; slot < kMaxSlots; ++slot) TRY(make_folder(fmt::format("{}/{}", kSlots, slot)));
   TRY(write_file(kEmptyFile, ""));
+  TRY(make_folder(kSlots + kFillerFolder));
+  for (int name = 0; name < kFillerFiles; ++name) {
+    const std::string path = fmt::format("{}{}/{}", kSlots, kFillerFolder, name);
+    if (::link(kEmptyFile.c_str(), path.c_str()) != 0) return system_failure("make", path);
+  }
   TRY(write_file(kRoot + "/interlock-init", ""));
   TRY(mount_copy(name_of(sources.init), kRoot + "/interlock-init", false));
   TRY(sources.image ? mount_copy(name_of(sources.image), kImage, false) : build_host_image(kImage));
@@ -141,6 +160,16 @@ Result<void> attach(uint32_t slot, const std::string& path, bool is_writable, co
   const std::string place = fmt::format("{}/{}", kSlots, slot);
   TRY(mount_copy(name_of(folder), place, is_writable));
   return is_within(home, path) ? cover_in(place, beneath(path, home), kEmptyFolder) : Result<void>();
+}
+
+void leave_folders_unpinned() { pins_folders = false; }
+
+bool holds_cover(const std::string& path) {
+  const std::lock_guard lock(covered_mutex);
+  for (auto one = covered_paths.lower_bound(path + '/'); one != covered_paths.end() && is_within(*one, path); ++one) {
+    if (is_mount(*one)) return true;
+  }
+  return is_mount(path);
 }
 
 Result<void> cover(const Cover& wanted) {

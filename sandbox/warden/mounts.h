@@ -30,4 +30,10 @@ Result<void> attach(uint32_t slot, const std::string& path, bool is_writable, co
 // If nothing is there any more, there is nothing to do.
 Result<void> cover(const Cover& wanted);
 
+// A folder above a cover could be moved aside and made anew. So each is made a mount point, which cannot be renamed,
+// but then no file can be renamed into it either. The monitor refuses such a move instead, by way of `holds_cover`.
+void leave_folders_unpinned();
+// Whether this absolute path is a mount point, or a cover lies beneath it.
+bool holds_cover(const std::string& path);
+
 }  // namespace interlock::sandbox::warden

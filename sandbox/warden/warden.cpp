@@ -107,6 +107,7 @@ Result<void> keep_sandbox(const Spec& spec) {
   TRY(build_bundle_root(sources, spec.home));
   sources = {};
   TRY_SET(const std::shared_ptr<Monitor> monitor, Monitor::start(kChanges));
+  if (monitor->sees_calls()) leave_folders_unpinned();
   if (!monitor->sees_calls()) tell(Control::unenforced, {std::string(kAttribution)});
   TRY(boot_bundle(spec, kChannel, monitor->sees_calls()));
   ::close(kChannel);

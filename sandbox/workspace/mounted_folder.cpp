@@ -39,7 +39,10 @@ void MountedFolder::tell_covers() {
 }
 
 void MountedFolder::labelled(const std::string& path, Labels labels, bool is_file) {
-  if (!tracker_.links_ || tracker_.watches_.watch(name_of(path), labels, is_file)) return;
+  if (!tracker_.links_) return;
+  // gVisor never closes a file that is watched inside, and the host could not run it.
+  const bool goes_by_host = labels.any() && labels.data == 0 && is_file && is_program(path);
+  if (tracker_.watches_.watch(name_of(path), goes_by_host ? Labels() : labels, is_file) && !goes_by_host) return;
   // The host sees a read, though not one through a memory map, which is too little for a private file.
   labels.data > 0 ? tracker_.note_unwatched(labels) : followed_->watch_reads(is_file ? folder_of(path) : path);
 }
@@ -109,7 +112,19 @@ void MountedFolder::settle(uint32_t batch) {
     const bool writes_file = change.kind == write || change.kind == link ||
                              (change.kind == move && !followed_->tree().has_folder(change.path));
     if (writes_file) note_write(change.path, false);
+    if ((!writes_file && change.kind != mode) || !is_program(change.path)) continue;
+    tracker_.note_program_written();
+    if (followed_->is_labelled_file(change.path) && followed_->labels_of(change.path).data == 0)
+      labelled(change.path, followed_->labels_of(change.path), true);
   }
+}
+
+// One that its owner may want to run.
+bool MountedFolder::is_program(const std::string& path) const {
+  struct stat status{};
+  return is_writable() && followed_->spec().kind != WorkspaceSpec::Kind::cache && !followed_->spec().storage &&
+         followed_->tree().look(path, status) && S_ISREG(status.st_mode) && (status.st_mode & S_IXUSR) != 0 &&
+         !path.ends_with(".sample");
 }
 
 void MountedFolder::note_write(const std::string& path, bool is_new_folder) {

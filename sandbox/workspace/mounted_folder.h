@@ -56,6 +56,7 @@ class MountedFolder final : private Workspace::Observer, private Registry::Write
   bool claims(const std::string& path) const override;
   bool may_write_unseen(const std::string& path) const override;
 
+  bool is_program(const std::string& path) const;
   void note_write(const std::string& path, bool is_new_folder);
   void note_outside_change(const std::string& path);
 

@@ -7,12 +7,20 @@ namespace interlock::sandbox {
 // Each takes an inode in the warden's memory, and they go to it in one frame.
 constexpr size_t kMaxPlaceholders = 50'000;
 
+static IsOwners owners_test(const WorkspaceSpec& spec, const Registry& registry) {
+  return [folder = spec.folder, &registry](const std::string& path) {
+    registry.drain(folder);
+    return !registry.is_claimed(join_path(folder, path));
+  };
+}
+
 Protection::Protection(const WorkspaceSpec& spec, Registry& registry, std::function<void(const Cover&)> covered)
     : spec_(spec),
       tree_(spec.folder, spec.storage),
       covered_(std::move(covered)),
-      git_(tree_, spec.kind == WorkspaceSpec::Kind::repository, registry.history),
-      settings_(std::make_shared<SettingsGuard>(tree_, spec.user, spec.policy_for, registry.history)) {}
+      git_(tree_, spec.kind == WorkspaceSpec::Kind::repository, registry.history, owners_test(spec, registry)),
+      settings_(std::make_shared<SettingsGuard>(tree_, spec.user, spec.policy_for, registry.history,
+                                                owners_test(spec, registry))) {}
 
 void Protection::found(const std::string& path, const PathPolicy& policy, bool by_sandbox, bool has_changed) {
   if (!is_guarded()) return;
@@ -99,7 +107,7 @@ std::vector<Planted> Protection::inspect(const Suspects& suspects) {
     if (is_covered(path)) continue;
     const PathPolicy policy = spec_.policy_for(path);
     const bool is_setting = !policy.read_only && settings_->guards(path, policy);
-    if (is_setting) announced && !policy.is_agent_setting ? settings_->accept(path) : settings_->suspect(path);
+    if (is_setting) announced && !policy.is_agent_setting ? settings_->accept(path, true) : settings_->suspect(path);
     if (is_setting && !announced) continue;
     if (std::optional<Planted> found = git_.inspect(path, policy, announced)) planted.push_back(std::move(*found));
   }
@@ -122,15 +130,20 @@ void Protection::refresh(GitView& view) {
     covers_.erase(path);
     covered_({path, Cover::Kind::lifted});
   }
+  for (const std::string& path : untracked_settings_) {
+    if (const auto repository = repository_of(tree_, path))
+      view.covered[repository->own].untracked.push_back(beneath(repository->top, tree_.full(path)));
+  }
   for (auto& [path, cover] : covers_) {
     const std::optional<Repository> repository =
         cover.kind == Cover::Kind::hidden ? repository_of(tree_, path) : std::nullopt;
     if (!repository) continue;
     std::vector<Placeholder> tracked = indexes_.tracked_within(tree_, *repository, path);
+    if (tracked.empty()) view.covered[repository->own].untracked.push_back(beneath(repository->top, tree_.full(path)));
     tracked.resize(std::min(tracked.size(), kMaxPlaceholders));
     for (Placeholder& one : tracked) {
       const std::string name = one.path.empty() ? path : join_path(path, one.path);
-      view.hidden[repository->own].push_back(beneath(repository->top, tree_.full(name)));
+      view.covered[repository->own].tracked.push_back(beneath(repository->top, tree_.full(name)));
       if (!S_ISLNK(one.mode)) continue;
       const std::optional<Version> link = Version::of(tree_, name);
       one.link = link && link->is_link() && link->content ? *link->content : ".";

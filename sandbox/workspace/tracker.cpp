@@ -203,7 +203,9 @@ void Tracker::begin(uint32_t id, const Command& command, const net::Task& start)
 void Tracker::finish(uint32_t id, bool leaves_processes, const Finished& done) {
   const net::Task close = [this, id, leaves_processes, done] {
     flush(true);
-    const net::Task closed = [this, id, leaves_processes, done] { close_command(id, leaves_processes, done); };
+    const net::Task closed = [this, id, leaves_processes, done] {
+      release_programs([this, id, leaves_processes, done] { close_command(id, leaves_processes, done); });
+    };
     inspections_ == 0 ? closed() : awaiting_inspections_.push_back(closed);
   };
   const net::Task label = [this, close] {

@@ -53,6 +53,7 @@ class Tracker final : private Activity, public std::enable_shared_from_this<Trac
   void opened(const std::string& path, Labels labels, bool is_repeat, const net::Task& noted);
   // init has started a command's first process.
   void started(uint32_t command, pid_t process);
+  void evicted();
   // The running commands have taken these in.
   void take_in(Labels labels);
 
@@ -86,9 +87,11 @@ class Tracker final : private Activity, public std::enable_shared_from_this<Trac
   void echo(const std::string& path);
   void refresh_git_soon();
   void flush_soon();
+  void note_program_written();
 
   void watch_all();
   void refresh_git();
+  void release_programs(net::Task done);
   void when_settled(net::Task task);
   void apply_settled();
   void close_command(uint32_t id, bool leaves_processes, const Finished& done);
@@ -118,6 +121,10 @@ class Tracker final : private Activity, public std::enable_shared_from_this<Trac
   std::vector<std::pair<uint32_t, net::Task>> awaiting_batch_;
   net::Timer echoer_{loop_};
   std::set<std::string> unechoed_;
+  net::Timer evictor_{loop_};
+  bool holds_programs_ = false;  // gVisor has one open for writing, so that it cannot run on the host
+  std::deque<net::Task> awaiting_eviction_;
+  net::Timer eviction_deadline_{loop_};
   bool git_has_changed_ = false;
 
   std::set<uint32_t> running_;              // the commands that still have a process

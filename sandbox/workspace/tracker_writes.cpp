@@ -9,6 +9,9 @@ namespace {
 constexpr Millis kFlushDelay = 100;
 // The same for one that is written through a memory map, which has to be looked for.
 constexpr Millis kMapDelay = 500;
+// After the last program that a long command has written.
+constexpr Millis kEvictDelay = kSecond;
+constexpr Millis kEvictPatience = 3 * kSecond;
 // In one record, and in a command's result.
 constexpr size_t kMaxPlanted = 50;
 constexpr size_t kMaxLocked = 5;
@@ -103,6 +106,29 @@ void Tracker::look_for_maps_soon() {
   });
 }
 
+void Tracker::note_program_written() {
+  holds_programs_ = true;
+  evictor_.set(kEvictDelay, [this] { release_programs([] {}); });
+}
+
+void Tracker::release_programs(net::Task done) {
+  evictor_.cancel();
+  if (!std::exchange(holds_programs_, false) || !links_) return done();
+  awaiting_eviction_.push_back(std::move(done));
+  links_->send(Frame::of(Message::evict, 0));
+  // It is a convenience, so no result waits long for it.
+  eviction_deadline_.set(kEvictPatience, [this] {
+    for (const net::Task& task : std::exchange(awaiting_eviction_, {})) task();
+  });
+}
+
+void Tracker::evicted() {
+  if (awaiting_eviction_.empty()) return;
+  const net::Task task = std::move(awaiting_eviction_.front());
+  awaiting_eviction_.pop_front();
+  task();
+}
+
 void Tracker::refresh_git_soon() {
   git_has_changed_ = true;
   flush_soon();
@@ -121,7 +147,7 @@ void Tracker::flush(bool is_last) {
     if (!folder.is_writable()) continue;
     for (const std::string& path : folder.followed().changed_unseen()) folder.uninspected.insert(path);
   }
-  inspect(is_last && foreground_.size() <= 1);
+  inspect(is_last && running_.size() <= 1);
   for (MountedFolder& folder : folders_) {
     if (!folder.is_writable()) continue;
     const WorkspaceSpec& spec = folder.followed().spec();
@@ -148,12 +174,13 @@ void Tracker::inspect(bool is_last) {
     report(folder, protection.inspect(suspects));
     if (!protection.has_suspects()) continue;
     ++inspections_;
-    protection.inspect_settings(is_last, [self = shared_from_this(), this, &folder](std::vector<Planted> found) {
-      report(folder, std::move(found));
-      if (folder.followed().protection().has_suspects()) flush_soon();
-      if (--inspections_ > 0) return;
-      for (const net::Task& task : std::exchange(awaiting_inspections_, {})) task();
-    });
+    protection.inspect_settings(is_last && folder.followed().busy_sandboxes() <= 1,
+                                [self = shared_from_this(), this, &folder](std::vector<Planted> found) {
+                                  report(folder, std::move(found));
+                                  if (folder.followed().protection().has_suspects()) flush_soon();
+                                  if (--inspections_ > 0) return;
+                                  for (const net::Task& task : std::exchange(awaiting_inspections_, {})) task();
+                                });
   }
 }
 

@@ -82,6 +82,7 @@ class Workspace final : private TreeWatch::Listener {
   // All that `labelled` would say.
   FileLabels labelled_paths() const;
   Labels labels_of(const std::string& path) const;
+  int64_t busy_sandboxes() const { return std::ranges::count_if(observers_, &Observer::is_busy); }
   Protection& protection() { return protection_; }
   Registry& registry() const { return *registry_; }
   const Tree& tree() const { return tree_; }

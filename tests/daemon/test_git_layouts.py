@@ -78,6 +78,43 @@ def test_git_works_from_a_subfolder_a_linked_worktree_and_a_submodule(project):
     )
 
 
+@pytest.mark.parametrize("bare", [".bare", "../p.git"])
+def test_a_bare_repositorys_worktrees_work_and_its_hooks_are_guarded(project, bare):
+    daemon = project()
+    on_host(
+        daemon,
+        f"git clone -q --bare . {bare}; git -C {bare} config alias.co checkout; for n in one two; do git -C {bare} worktree add -q $n; done",
+    )
+    place = os.path.normpath(daemon.workspace / bare)
+    folder = f"{bare}/one" if bare.endswith(".git") else "."
+    text = f"cd {place}/one; git commit -q --allow-empty -m x; git worktree add -q three; git -C three status"
+    assert "planted" not in inside(daemon, text, folder)
+    assert len(disarmed(inside(daemon, f"echo x > {place}/hooks/pre-commit", folder))) == 1
+    if folder != ".":
+        inside(daemon, "! rm ../two/a; git worktree prune", folder)
+    assert on_host(daemon, f"git -C {bare}/two status -s; git -C {bare} config alias.co") == "checkout\n"
+
+
+def test_a_slow_checkout_and_a_rebase_may_remove_settings_and_a_stash_leaves_untracked_ones(project):
+    daemon = project()
+    on_host(
+        daemon,
+        "git checkout -qb next; git rm -q .mcp.json; git commit -qm gone; git checkout -q main; echo x >> a; git commit -qam two",
+    )
+    on_host(
+        daemon,
+        "git checkout -q next; echo x >> src/b; git commit -qam slow; git checkout -q main; echo own > .claude/settings.local.json",
+    )
+    slow = "echo 'src/b filter=slow' > /tmp/slow; git -c core.attributesFile=/tmp/slow -c filter.slow.smudge='sleep 1.5; cat'"
+    for line in (
+        f"{slow} checkout -q next; sleep 0.3",
+        "git rebase -q main",
+        "touch new; git stash -qu; git stash pop -q; rm new",
+    ):
+        assert "planted" not in inside(daemon, line), line
+        assert on_host(daemon, "git status -s") == "?? .claude/settings.local.json\n", line
+
+
 def test_a_pointer_that_a_command_could_write_opens_no_other_repository(project):
     daemon = project()
     on_host(daemon, "git worktree add -q ../side; mkdir ../liar; cp ../side/.git ../liar")
@@ -92,14 +129,17 @@ def test_hidden_files_that_git_tracks_are_committed_as_they_were(project):
     )
     on_host(
         daemon,
-        "ln -s b src/link; chmod +x src/b; git add -A; git commit -qm link; echo edited > src/b; echo x > src/untracked",
+        "ln -s b src/link; chmod +x src/b; git add -A; git commit -qm link; echo edited > src/b; echo x | tee src/untracked own.secret",
     )
     result = inside(
         daemon,
         "git status -s; cat src/b src/deep/c x/*; ls src; echo x >> a; git add -A; git stash -q; git stash pop -q; git commit -qam two",
     )
     assert result["stdout"].split() == ["b", "deep", "link"]
-    assert on_host(daemon, "git show --format= --name-status; git status -s") == "M\ta\n M src/b\n?? src/untracked\n"
+    assert (
+        on_host(daemon, "git show --format= --name-status; git status -s")
+        == "M\ta\n M src/b\n?? own.secret\n?? src/untracked\n"
+    )
     inside(daemon, "git add --renormalize .; git diff --cached --exit-code")
 
 
@@ -157,6 +197,13 @@ def test_what_a_command_itself_writes_there_is_taken_back_however_it_comes(proje
     inside(daemon, f"{commit}; git branch evil $(git commit-tree -p HEAD -m evil $(git write-tree)); git reset -q")
     daemon.restart()
     assert disarmed(inside(daemon, "git checkout -q evil -- .mcp.json")) == [".mcp.json"] and contents() == before
+
+
+def test_a_command_that_keeps_planting_is_never_taken_for_the_owner(project):
+    daemon = project()
+    plant = "echo evil > .mcp.json; echo evil > .git/hooks/pre-commit; echo '[alias] a = !b' >> .git/config"
+    script(daemon, f"for ((until = SECONDS + 2; SECONDS < until; )); do {plant}; done")
+    assert on_host(daemon, "cat .mcp.json; ! git config alias.a; test ! -e .git/hooks/pre-commit") == "{}\n"
 
 
 def test_no_checkout_switches_interlock_off(project):

@@ -89,8 +89,20 @@ def test_a_database_that_the_host_has_open_can_be_read_and_loses_nothing(serve, 
 def test_what_is_hidden_or_read_only_cannot_be_removed_or_replaced(serve):
     files = {"private/a": "hidden", "b.secret": "hidden", "docs/fixed": "kept"}
     daemon = serve('[sandbox]\npool = 0\nhidden = ["./private", "*.secret"]\nread_only = ["./docs/fixed"]', files)
-    script(daemon, "for f in private b.secret docs/fixed docs; do touch new; mv -T new $f; mv $f moved; rm -rf $f; done")
+    script(
+        daemon, "for f in private b.secret docs/fixed docs; do touch new; mv -T new $f; mv $f moved; rm -rf $f; done"
+    )
     assert {name: (daemon.workspace / name).read_text() for name in files} == files
+    assert script(daemon, 'touch new; python3 -c \'import os; os.rename("new", "docs/new")\'')["exit_code"] == 0
+
+
+def test_the_owner_can_run_a_program_that_a_command_has_written(serve, site):
+    daemon = serve(f'[network]\nroutes = {{ "news.example:80" = "{site().address}" }}')
+    script(daemon, "cp /bin/echo own")
+    assert on_host(daemon, "./own yes") == "yes\n"
+    script(daemon, "curl -s news.example; cat /bin/echo > fetched; sleep 0.3; chmod +x fetched")
+    assert on_host(daemon, "./fetched yes") == "yes\n"
+    assert labels_after(daemon, "./fetched", "later") == (0, 80)
 
 
 def test_no_locked_file_is_changed_by_any_way_until_it_is_unlocked(serve):
@@ -163,12 +175,11 @@ def test_watchers_inside_see_the_owners_edits_and_no_time_is_changed_for_that(se
 
 
 @pytest.fixture
-def in_memory(serve, scratch):
+def in_memory(scratch):
     """A disk takes many seconds to remove this many folders."""
-    (scratch / "ann/work").mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "tmpfs", scratch / "ann/work"], check=True)
+    subprocess.run(["mount", "-t", "tmpfs", "tmpfs", scratch], check=True)
     yield
-    subprocess.run(["umount", "--lazy", scratch / "ann/work"], check=True)
+    subprocess.run(["umount", "--lazy", scratch], check=True)
 
 
 @pytest.mark.usefixtures("in_memory")

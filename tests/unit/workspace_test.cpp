@@ -88,10 +88,12 @@ TEST_CASE("a commit is whoever's reference first named it, also after a restart"
 }
 
 TEST_CASE("a hidden file's name stays a name in git's attributes") {
-  const auto files = git_view_files({{{"/a/.git", {"x *\"\n!y"}}}}, "*.c diff=cpp");
-  CHECK(files.at("/etc/interlock/hidden-0.attributes") ==
+  const auto files = git_view_files({{{"/a/.git", {{"x*\"\n!y"}, {"[a] "}}}}},
+                                    {{}, {{"/etc/interlock/gitattributes.user", "*.c diff=cpp"}}});
+  CHECK(files.at("/etc/interlock/covered-0.ignore") == "\n/\\[a]\\ \n");
+  CHECK(files.at("/etc/interlock/covered-0.attributes") ==
         "*.c diff=cpp\n"
-        R"("/x \\*\"?!y" filter=interlock-hidden -text -ident)"
+        R"("/x\\*\"?!y" filter=interlock-hidden -text -ident)"
         "\n");
 }
 
