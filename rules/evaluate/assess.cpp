@@ -200,8 +200,7 @@ class PartAssessor {
     if (!call_.is_connection() || !call_.args["host_port"].boolean() || part_.destinations.empty()) return;
     const Network& network = shared_.policy.network;
     const uint16_t port = part_.destinations.front().endpoint().value_or(Endpoint()).port;
-    // A push was asked about when it connected.
-    if (includes(network.host_ports, port) || is_push(call_)) return;
+    if (includes(network.host_ports, port)) return;
     result_.objections.push_back({network.mode == Network::Mode::none ? Verdict::deny : Verdict::ask,
                                   fmt::format("port {} of the host's loopback is not in `host_ports`", port),
                                   fmt::format("add {} to `host_ports` under [network]", port),

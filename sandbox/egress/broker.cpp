@@ -215,6 +215,7 @@ void Broker::classified(std::vector<RefUpdate> updates, bool may_lose_branch) {
 void Broker::judge_push(Result<std::string> default_branch) {
   const int64_t connected = decision_->record;
   end_step(End::closed, "");
+  request_.is_host_port = false;  // that was asked about when it connected
   request_.git->begun = {connected};
   request_.git->updates = commands_->updates;
   request_.git->default_branch = std::move(default_branch).value_or("");

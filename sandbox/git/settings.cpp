@@ -82,7 +82,7 @@ class Loader {
     is_exposed = is_exposed || settings_.is_exposed(file);
     // Only git itself knows all of its quoting.
     const Result<Account::Output> listed =
-        settings_.account.run({"git", "config", "--file=-", "--no-includes", "--list", "--null"}, *text, 5 * kSecond,
+        settings_.account.run({"git", "config", "--file=-", "--no-includes", "--list", "--null"}, *text, 20 * kSecond,
                               {"GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null"});
     if (!listed) return;
     for (const std::string_view entry : split(listed->out, '\0')) {

@@ -232,6 +232,11 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def is_open(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def test_interlocks_own_ports_are_never_reached_and_watch_mode_opens_none(serve, site):
     port, server = free_port(), site()
     policy = f'mode = "watch"\n[network]\nhold_seconds = 0\nhost_ports = [{port}]\ninternal = "localhost:*"\n'
@@ -243,8 +248,9 @@ def test_interlocks_own_ports_are_never_reached_and_watch_mode_opens_none(serve,
 
 
 def test_a_published_port_leads_in_while_its_command_lives(serve, site):
-    daemon = serve(files=FILES)
-    ports = [free_port() for _ in range(3)]
+    *ports, banned = (free_port() for _ in range(4))
+    rule = f'id = "no"\ntool = "connection"\nargs = {{ published = "true", to = ":{banned}$" }}\nverdict = "deny"'
+    daemon = serve("[[rule]]\n" + rule, FILES)
     text = f"""import socket
 places = zip(["127.0.0.1", "0.0.0.0", "::1"], {ports}, [socket.AF_INET, socket.AF_INET, socket.AF_INET6])
 servers = [socket.create_server((host, port), family=family) for host, port, family in places]
@@ -261,11 +267,16 @@ for server in servers:
             link.sendall(b"hi ")
             assert link.recv(9) == b"hi SHOP" and daemon.labels()[0] == 90
     assert daemon.client.finish(number)["exit_code"] == 0
-    with pytest.raises(ConnectionRefusedError):
-        socket.create_connection(("127.0.0.1", ports[0]))
+    assert not is_open(ports[0])
     eventually(lambda: len(daemon.records("connection")) == 6)
     assert "cannot be published" in str(daemon.exec("touch ran", publish=[site().port]))
     assert not (daemon.workspace / "ran").exists()
+
+    # A background job keeps its port open, unless a rule forbids it, and until the stop.
+    daemon.exec("sleep 60 > /dev/null 2>&1 &", publish=[ports[0], banned])
+    eventually(lambda: not is_open(banned))
+    assert is_open(ports[0]) and daemon.cli("stop").returncode == 0
+    eventually(lambda: not is_open(ports[0]))
 
 
 def test_a_websocket_stays_open_and_any_other_response_says_that_it_closes(serve):

@@ -11,6 +11,7 @@ import harness
 import pytest
 from git_servers import HOST, PASSWORD, PLAIN, GitServers, git, run
 from harness import eventually
+from named import Agent
 from test_machines import AS_NOBODY, NOBODY, reachable, with_groups_from  # noqa: F401
 
 NO_FORCE = '[[rule]]\nid = "no-force"\ncommand = "git push --force origin kept"\nverdict = "deny"\n'
@@ -60,7 +61,8 @@ def test_harmless_settings_apply_inside_and_no_others(developer, scratch):
     settings = """[alias]\nhi = "!/bin/echo \\"a\\\\\\\\b\\" # c"\n[http]\nextraHeader = X-Key: hush\n
 [url "https://hush@a.example/"]\ninsteadOf = a:\n[url "git@b.example:"]\ninsteadOf = b:\n[commit]\ntemplate = ~/message
 [includeIf "gitdir:project/"]\npath = work\n[includeIf "gitdir:~/elsewhere/"]\npath = other
-[includeIf "onbranch:topic/"]\npath = branch\n[includeIf "hasconfig:remote.*.url:https://c.example/**"]\npath = remote"""
+[includeIf "onbranch:topic/"]\npath = branch
+[includeIf "hasconfig:remote.*.url:https://c.example/**"]\npath = remote"""
     daemon = developer(settings)
     files = {"work": "[user]\nemail = ann@work.example", "other": "[user]\nname = Other", "message": "Why:"}
     files |= {"branch": "[pull]\nrebase", "remote": "[diff]\ncontext = 7", ".config/git/ignore": "*.private"}
@@ -155,8 +157,8 @@ def test_commits_and_tags_are_signed_on_the_host_and_nothing_else_is(developer, 
     home, public = scratch / "ann", (servers.root / "user-key.pub").read_text().strip()
     socket = scratch / "agent"
     rule = '[[rule]]\nid = "tags"\ntool = "connection"\nargs = { object = "^tag" }\nverdict = "ask"\n'
-    settings = f'[commit]\ngpgSign\n[gpg]\nformat = ssh\n[gpg "ssh"]\nallowedSignersFile = ~/signers\n[user]\nsigningKey = key::{public}'
-    daemon = developer(settings, rule, variables={"SSH_AUTH_SOCK": str(socket)})
+    settings = '[commit]\ngpgSign\n[gpg]\nformat = ssh\n[gpg "ssh"]\nallowedSignersFile = ~/signers\n'
+    daemon = developer(f"{settings}[user]\nsigningKey = key::{public}", rule, variables={"SSH_AUTH_SOCK": str(socket)})
     (home / "signers").write_text(f"ann@corp.example {public}\n")
     clone(servers, daemon.workspace, "ssh")
     with subprocess.Popen(["ssh-agent", "-D", "-a", socket], stdout=subprocess.DEVNULL) as agent:
@@ -212,6 +214,31 @@ def test_gh_uses_the_users_login_and_is_no_way_round_the_rules_on_pushes(develop
     assert_sound(daemon)
 
 
+def test_a_named_agent_gets_none_of_the_users_keys(developer, servers):
+    daemon = developer()
+    clone(servers, daemon.workspace, "https")
+    agent = Agent(daemon, "bot", "--folder", daemon.workspace)
+    login = f"https://interlock:interlock-git-login-placeholder@{HOST}/shop.git"
+    text = f"git ls-remote {login}; /etc/interlock/bin/ssh {HOST} \"git-upload-pack 'shop.git'\""
+    said = agent.exec("bash", stdin=text, cwd=str(daemon.workspace))["stderr"]
+    assert "Authentication failed" in said and "not for a named agent" in said
+
+
+def test_what_a_server_lists_is_no_plant_by_any_protocol(developer, servers, scratch, site):
+    dumb = site(lambda path: file.read_bytes() if (file := servers.folder / path[1:].split("?")[0]).exists() else None)
+    servers.routes += f', "{HOST}:80" = "{dumb.address}"'
+    daemon = developer()
+    addresses = [f"http://{HOST}/dumb.git", servers.url("open", "https"), servers.url("shop", "ssh")]
+    for name, address in zip(["dumb", "open", "shop"], addresses, strict=True):
+        remote = servers.create(name)
+        git(scratch, "clone", "-q", remote, name)
+        (scratch / name / ".mcp.json").write_text(json.dumps({"mcpServers": {name: {"command": "true"}}}))
+        for step in (["add", "-A"], ["commit", "-qm", "two"], ["push", "-q"], ["-C", remote, "update-server-info"]):
+            git(scratch / name, *step)
+        result = script(daemon, f"git clone -q {address}", session=name)
+        assert (daemon.workspace / name / ".mcp.json").exists(), json.dumps(result)
+
+
 def test_settings_that_a_sandbox_can_write_run_nothing_on_the_host(developer, servers, scratch):
     daemon = developer(f"[include]\npath = {scratch}/0/project/shared\n")
     clone(servers, daemon.workspace, "https")
@@ -251,7 +278,8 @@ def test_an_ordinary_user_pushes_with_their_own_keys(servers, scratch, daemons_u
         )
     remote = clone(servers, daemon.workspace, "ssh")
     run("chown", "-R", "nobody:", daemon.workspace if daemons_user == "root" else daemon.root)
-    text = f"git commit -q --allow-empty -m a; git push -q origin HEAD:a; git push -q {servers.url('shop', 'https')} HEAD:b"
+    text = "git commit -q --allow-empty -m a; git push -q origin HEAD:a\n"
+    text += f"git push -q {servers.url('shop', 'https')} HEAD:b"
     try:
         done = daemon.start().cli("run", "--", "bash", "-e", stdin=text.encode(), **AS_NOBODY)
     finally:
