@@ -18,7 +18,8 @@ target_precompile_headers(precompiled PRIVATE cmake/precompiled.h)
 
 # Clang can instantiate the templates that headers use, and generate their code, once for all folders. That code is
 # optimised, since the standard library's is most of what an unoptimised program runs. The price is that an edit of any
-# header rebuilds everything.
+# header rebuilds everything, and that a class with a virtual function in a .cpp file needs a constructor there too, or
+# Clang emits no vtable for it.
 if(INTERLOCK_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   list(TRANSFORM top_folders APPEND /*.h OUTPUT_VARIABLE patterns)
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${patterns})

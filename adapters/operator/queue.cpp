@@ -44,6 +44,8 @@ Result<Json> RequestSource::vote(bool approve, Json params) {
   return ask(approve ? "approvals.approve" : "approvals.deny", std::move(params));
 }
 
+DaemonRequests::DaemonRequests(Home home) : home_(std::move(home)) {}
+
 Result<Json> DaemonRequests::ask(std::string_view method, Json params) {
   return ask_daemon(home_, method, std::move(params));
 }

@@ -77,7 +77,7 @@ class RequestSource {
 
 class DaemonRequests final : public RequestSource {
  public:
-  explicit DaemonRequests(Home home) : home_(std::move(home)) {}
+  explicit DaemonRequests(Home home);
 
   Result<Json> ask(std::string_view method, Json params) override;
   Result<int> follow() override;

@@ -1,2 +1,2 @@
 # Erases payloads, and keeps legal holds.
-interlock_library(USES audit/index engine/consent engine/journal)
+interlock_library(USES audit/index engine/tools)

@@ -4,6 +4,7 @@
 #include "audit/layout.h"
 #include "engine/consent/voiding.h"
 #include "engine/retention/legal_holds.h"
+#include "engine/tools/lasting_homes.h"
 
 namespace interlock::engine {
 namespace {
@@ -85,6 +86,7 @@ Result<Json> begin_erasure(Store& store, int64_t id, const std::string& by, cons
     return record::receipt(refused, index);
   }
   TRY_SET(const std::vector<Span> spans, store.payload_keys.of_session(id));
+  TRY(discard_home_of(store, session));
   TRY(erase_spans(store, session, spans, asked_for_by(by), payload));
   return codec::write(session.caller.subject()).set("by", by).set("record", store.log.size() - 1);
 }

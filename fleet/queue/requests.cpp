@@ -20,6 +20,9 @@ using Change = adapters::QueueEvent::Kind;
 
 }  // namespace
 
+FleetRequests::FleetRequests(Address address, Pins pins, adapters::Voter voter)
+    : address_(std::move(address)), pins_(std::move(pins)), voter_(std::move(voter)) {}
+
 Result<void> FleetRequests::connect() {
   if (database_) return {};
   TRY_SET(Postgres database, Postgres::connect(address_));

@@ -10,8 +10,7 @@ namespace interlock::fleet {
 // A summary's `record` is its place in this queue, and its `host_record` the record in its host's log.
 class FleetRequests final : public adapters::RequestSource {
  public:
-  FleetRequests(Address address, Pins pins, adapters::Voter voter)
-      : address_(std::move(address)), pins_(std::move(pins)), voter_(std::move(voter)) {}
+  FleetRequests(Address address, Pins pins, adapters::Voter voter);
 
   Result<Json> ask(std::string_view method, Json params) override;
   Result<int> follow() override;

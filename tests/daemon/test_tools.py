@@ -291,10 +291,12 @@ def test_each_workspace_has_a_private_home_whose_files_keep_their_labels(at_home
 
     assert daemon.cli("agents", "delete", "builder", "--yes").returncode == 0
     assert len(homes_of(daemon)) == 2 and not list(daemon.home.rglob("mine"))
+    assert daemon.cli("audit", "erase", "--session", "s3", "--why", "asked").returncode == 0
+    eventually(lambda: list(daemon.home.glob("homes/*/*")) == [kept])
     daemon.stop()
     os.utime(kept, (time.time() - 31 * 86400,) * 2)
     daemon.start()
-    eventually(lambda: len(list(daemon.home.glob("homes/*/*"))) == 1 and not kept.exists())
+    eventually(lambda: not list(daemon.home.glob("homes/*/*")))
 
 
 def test_a_home_that_is_full_is_emptied(ann, request):

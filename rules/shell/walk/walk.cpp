@@ -24,6 +24,8 @@ std::vector<Part> understand(std::string_view line, const Programs& programs, co
   return Walker(programs, places).parts_of(line);
 }
 
+Walker::Walker(const Programs& programs, const Places& places) : programs_(programs), places_(places) {}
+
 std::vector<Part> Walker::parts_of(std::string_view line) {
   Scope scope;
   if (!places_.cwd.empty()) scope.folders = {places_.cwd};

@@ -26,7 +26,7 @@ bool may_not_start(const Command& command);
 // For one line, on one thread.
 class Walker final : ExpansionHandler {
  public:
-  Walker(const Programs& programs, const Places& places) : programs_(programs), places_(places) {}
+  Walker(const Programs& programs, const Places& places);
 
   std::vector<Part> parts_of(std::string_view line);
 
