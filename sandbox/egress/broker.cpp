@@ -128,7 +128,7 @@ void Broker::decided(const ConnectionDecision& decision, bool is_first) {
   dialling_ = locate(proxy_.loop_, request_.to, decision, bound(&Broker::located));
 }
 
-void Broker::located(Dialled dialled) {
+void Broker::located(const Dialled& dialled) {
   if (dialling_) {
     const Result<Endpoint> address = preferred_address(dialled);
     if (!address) return refuse(0, dialled.end, address.error().message);

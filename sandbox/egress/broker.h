@@ -32,7 +32,7 @@ class Broker final : public Connection {
   void object_signed(Result<git::Account::Output> output);
 
   void resolved(Result<git::SshTarget> target);
-  void located(Dialled dialled);
+  void located(const Dialled& dialled);
   Result<void> run_ssh();
   void send_outgoing();
   void release_outgoing();

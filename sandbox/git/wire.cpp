@@ -18,8 +18,9 @@ bool is_object_id(std::string_view text) {
 // With its own four bytes. Nothing if those are no length.
 std::optional<size_t> packet_length(std::string_view bytes) {
   size_t length = 0;
-  const auto [end, error] = std::from_chars(bytes.data(), bytes.data() + kLengthBytes, length, 16);
-  if (error != std::errc() || end != bytes.data() + kLengthBytes || length > kMaxPacketBytes) return {};
+  const std::string_view digits = bytes.substr(0, kLengthBytes);
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), length, 16);
+  if (error != std::errc() || end != digits.data() + digits.size() || length > kMaxPacketBytes) return {};
   return length;
 }
 
