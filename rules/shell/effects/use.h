@@ -11,8 +11,8 @@ namespace interlock::rules::shell {
 // Among the changed paths, it says that a repository may be on another branch by now.
 constexpr std::string_view kSomeHead = "/.git/HEAD";
 
-constexpr std::array kNetworkActs = {Act::connect, Act::service, Act::inbox,  Act::install,
-                                     Act::publish, Act::share,   Act::deploy, Act::script};
+inline constexpr std::array kNetworkActs = {Act::connect, Act::service, Act::inbox,  Act::install,
+                                            Act::publish, Act::share,   Act::deploy, Act::script};
 
 // The circumstances of a command.
 struct Context {
