@@ -31,6 +31,9 @@ Result<Endpoint> preferred_address(const Dialled& dialled) {
 
 }  // namespace
 
+Broker::Broker(Proxy& proxy, Fd client)
+    : Connection(proxy), client_(net::Stream::adopt(proxy.loop_, std::move(client))) {}
+
 void Broker::start() {
   timer_.set(kBrokerRequestTimeout, bound(&Broker::timed_out));
   client_->start({bound(&Broker::client_sent), bound(&Broker::client_ended, Phase::ended),

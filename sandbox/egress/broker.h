@@ -8,7 +8,7 @@ namespace interlock::sandbox {
 // twice, as it connects and when its commands are known. Until then the server gets none of the sandbox's bytes.
 class Broker final : public Connection {
  public:
-  Broker(Proxy& proxy, Fd client) : Connection(proxy), client_(net::Stream::adopt(proxy.loop_, std::move(client))) {}
+  Broker(Proxy& proxy, Fd client);
   void start() override;
   void secrets_changed() override {}
   bool seems_abandoned() const override { return client_ended_ && ssh_ && silence() > kSilenceWhileStuck; }

@@ -14,6 +14,9 @@ constexpr std::string_view kEstablished = "HTTP/1.1 200 Connection established\r
 
 }  // namespace
 
+Passthrough::Passthrough(Proxy& proxy, Fd client, Origin origin)
+    : Connection(proxy), client_(net::Stream::adopt(proxy.loop_, std::move(client))), origin_(std::move(origin)) {}
+
 void Passthrough::start() {
   client_->start({bound(&Passthrough::client_sent), bound(&Passthrough::client_ended),
                   bound(&Passthrough::adjust_reading), bound(&Passthrough::peer_gone)});

@@ -16,8 +16,7 @@ class Passthrough final : public Connection {
     bool is_gits = false;
   };
 
-  Passthrough(Proxy& proxy, Fd client, Origin origin)
-      : Connection(proxy), client_(net::Stream::adopt(proxy.loop_, std::move(client))), origin_(std::move(origin)) {}
+  Passthrough(Proxy& proxy, Fd client, Origin origin);
   void start() override;
   void secrets_changed() override;
   uint16_t published_port() const override { return request_.is_published ? request_.to.port : 0; }
