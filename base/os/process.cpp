@@ -24,15 +24,6 @@ std::vector<char*> pointers_to(const Strings& strings) {
 
 constexpr const char* kSystemFolders = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
-std::string find_among(std::string_view folders, std::string_view name) {
-  if (contains(name, '/')) return std::string(name);
-  for (const std::string_view folder : split(folders, ':')) {
-    std::string path = join_path(folder, name);
-    if (folder.starts_with('/') && ::access(path.c_str(), X_OK) == 0) return path;
-  }
-  return "";
-}
-
 }  // namespace
 
 Result<Child> Child::start(const Launch& launch) {
@@ -117,6 +108,15 @@ const std::string& programs_folder() {
 }
 
 std::string sibling_program(std::string_view name) { return join_path(programs_folder(), name); }
+
+std::string find_among(std::string_view folders, std::string_view name) {
+  if (contains(name, '/')) return std::string(name);
+  for (const std::string_view folder : split(folders, ':')) {
+    std::string path = join_path(folder, name);
+    if (folder.starts_with('/') && ::access(path.c_str(), X_OK) == 0) return path;
+  }
+  return "";
+}
 
 std::string find_program(std::string_view name) {
   const char* search = std::getenv("PATH");

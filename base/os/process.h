@@ -44,7 +44,9 @@ std::string environment_variable(const char* name);
 // The folder of this program, and another program in it.
 const std::string& programs_folder();
 std::string sibling_program(std::string_view name);
-// `name` itself if it has a slash, else the first match on PATH; empty if there is none.
+// `name` itself if it has a slash, else the first match in folders that colons part; empty if there is none.
+std::string find_among(std::string_view folders, std::string_view name);
+// The same, on PATH.
 std::string find_program(std::string_view name);
 // The same, but the system's folders come first. Use it for what Interlock itself runs on the host: PATH often begins
 // with a folder of a workspace, such as .venv/bin, where a sandbox could put a program of that name.

@@ -1,7 +1,5 @@
 #include "engine/state/agents.h"
 
-
-
 #include "base/text/path.h"
 
 namespace interlock::engine {

@@ -1,6 +1,5 @@
 #include "engine/state/calls.h"
 
-
 namespace interlock::engine {
 
 Result<void> Calls::migrate() {

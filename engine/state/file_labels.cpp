@@ -1,6 +1,5 @@
 #include "engine/state/file_labels.h"
 
-
 namespace interlock::engine {
 namespace {
 

@@ -1,6 +1,5 @@
 #include "engine/state/payload_keys.h"
 
-
 namespace interlock::engine {
 namespace {
 

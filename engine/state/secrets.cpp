@@ -1,6 +1,5 @@
 #include "engine/state/secrets.h"
 
-
 namespace interlock::engine {
 namespace {
 

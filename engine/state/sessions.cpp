@@ -1,6 +1,5 @@
 #include "engine/state/sessions.h"
 
-
 namespace interlock::engine {
 namespace {
 
@@ -117,6 +116,7 @@ Result<void> Sessions::start_afresh(Session& session, int64_t erasure) {
   session.workspace.clear();
   session.labels.raise(session.pending(), erasure);
   session.searches.clear();
+  session.repeats.clear();
   for (rules::Score* label : {&session.labels.data, &session.labels.untrusted}) {
     if (label->level > 0) *label = {label->level, "something that is now erased", label->rule, erasure};
   }
@@ -125,10 +125,15 @@ Result<void> Sessions::start_afresh(Session& session, int64_t erasure) {
 }
 
 Result<bool> Sessions::raise(Session& session, const rules::Labels& by, int64_t record) {
-  if (by.data.level <= session.labels.data.level && by.untrusted.level <= session.labels.untrusted.level) return false;
+  const bool is_less_trusted = by.untrusted.level > session.labels.untrusted.level;
+  const bool rises = is_less_trusted || by.data.level > session.labels.data.level;
+  const bool repeats = !is_less_trusted && by.untrusted.level > 0 && session.repeats.size() < Session::kMaxRepeats;
+  if (!rises && !repeats) return false;
+  if (is_less_trusted) session.repeats.clear();
+  if (repeats) session.repeats.push_back({by.untrusted.level, by.untrusted.cause, by.untrusted.rule, record});
   session.labels.raise(by, record);
   TRY(save(session));
-  return true;
+  return rises;
 }
 
 }  // namespace interlock::engine

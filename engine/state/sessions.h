@@ -27,6 +27,9 @@ struct Session {
   std::string workspace;         // empty until a call pins it
   int64_t last_command = 0;      // the decision on it
   std::vector<Search> searches;  // oldest first
+  // The first few things that have brought untrusted input since the label last rose, and so left no mark on it.
+  std::vector<rules::Score> repeats;
+  static constexpr size_t kMaxRepeats = 8;
 
   // The labels that its searches may bring.
   rules::Labels pending() const;
@@ -36,7 +39,7 @@ struct Session {
   // What is sealed under its key.
   void fields(auto& f) {
     f.always("labels", labels, "workspace", workspace);
-    f.if_set("searches", searches);
+    f.if_set("searches", searches, "repeats", repeats);
   }
 };
 

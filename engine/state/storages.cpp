@@ -1,7 +1,5 @@
 #include "engine/state/storages.h"
 
-
-
 namespace interlock::engine {
 
 std::string StorageRow::folder(const std::string& home) const {

@@ -57,7 +57,8 @@ void Broker::client_ended() {
   if (phase_ == Phase::closing) return end_if_done();
   // That is how an object to be signed ends, so it does not call a hold off.
   if (signature_format_) return read_object();
-  client_ended_ = true;
+  // Nor does the end of a push's pack, which may come while the push is held.
+  client_ended_ = !commands_;
   if (phase_ == Phase::relaying) send_outgoing();
 }
 
@@ -174,7 +175,7 @@ void Broker::send_outgoing() {
     waiting_ = true;
     return when_labelled(bound(&Broker::release_outgoing));
   }
-  if (client_ended_) ssh_->input->finish_writing();
+  if (has_finished_sending_) ssh_->input->finish_writing();
 }
 
 void Broker::release_outgoing() {
@@ -189,7 +190,7 @@ void Broker::release_outgoing() {
 void Broker::read_commands() {
   Result<std::optional<git::PushCommands>> commands = git::read_push_commands(outgoing_);
   if (!commands) return refuse(0, End::refused, commands.error().message);
-  if (!*commands) return client_ended_ ? ssh_->input->finish_writing() : void();
+  if (!*commands) return has_finished_sending_ ? ssh_->input->finish_writing() : void();
   commands_ = std::move(**commands);
   if (commands_->updates.empty()) {
     ssh_->input->write(git::kFlush);

@@ -11,7 +11,7 @@ class Broker final : public Connection {
   Broker(Proxy& proxy, Fd client);
   void start() override;
   void secrets_changed() override {}
-  bool seems_abandoned() const override { return client_ended_ && ssh_ && silence() > kSilenceWhileStuck; }
+  bool seems_abandoned() const override { return has_finished_sending_ && ssh_ && silence() > kSilenceWhileStuck; }
 
  private:
   struct Ssh {

@@ -171,6 +171,9 @@ Result<void> Interception::read_response() {
     }
     // An answer that comes before all of the request has gone leaves both connections out of step.
     exchange.closes = !exchange.head.keep_alive || !request_reader_->is_done() || !exchange.outgoing.empty();
+    // A cookie may stand for the user's login, and would let the sandbox use that unseen.
+    if (exchange.login_name || has_github_login())
+      std::erase_if(head->headers, [](const net::Header& header) { return lower(header.name) == "set-cookie"; });
     TRY_SET(const std::string text, rewrite_response(*head, exchange.closes));
     client_->write(masker_.pass(text));  // it ends a line, so none of it waits
     // Git's own answers repeat no header, and masking a pack would be slow and could damage it.

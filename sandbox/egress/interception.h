@@ -72,6 +72,7 @@ class Interception final : public Connection {
   void read_answer(std::string_view bytes);
   void judge_push();
   bool stands() const;
+  bool has_github_login() const { return !credentials_.empty() && credentials_.front().record == 0; }
   // Returns false if the login has yet to be looked up.
   bool put_login_in();
   void took_login(Result<std::string> value);

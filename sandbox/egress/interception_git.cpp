@@ -39,8 +39,7 @@ Result<void> Interception::begin_exchange(net::MessageHead head) {
   // With nothing of ours to put in, it is judged as the tunnel that it is.
   ProxyRequest request = credentials_.empty() ? tunnel_ : std::move(rewritten.request);
   request.is_host_port = tunnel_.is_host_port;
-  const bool has_github_login = !credentials_.empty() && credentials_.front().record == 0;
-  const bool uses_login = login_name || (has_github_login && !request.inspected->secrets.empty());
+  const bool uses_login = login_name || (has_github_login() && !request.inspected->secrets.empty());
   if (step && (uses_login || step->kind == GitOperation::Kind::push))
     request.git = proxy_.git_->operation(step->kind, step->repository.text(), uses_login);
   exchange_ = std::make_unique<Exchange>(
@@ -48,7 +47,7 @@ Result<void> Interception::begin_exchange(net::MessageHead head) {
   Exchange& exchange = *exchange_;
   exchange.is_for_github =
       !step && !credentials_.empty() &&
-      (has_github_login || to_.host.text() == "api.github.com" || url.target.starts_with("/api/v3/repos/"));
+      (has_github_login() || to_.host.text() == "api.github.com" || url.target.starts_with("/api/v3/repos/"));
   if (step ? step->has_commands : exchange.is_for_github) exchange.body.emplace();
   exchange.step = std::move(step);
   exchange.login_name = std::move(login_name);
@@ -65,7 +64,7 @@ void Interception::read_for_decision() {
     }
     git::ApiEffect effect = git::effect_of(exchange.head.method, url, *exchange.body);
     exchange.body.reset();
-    exchange.request.inspected->changes = effect.changes && credentials_.front().record == 0;
+    exchange.request.inspected->changes = effect.changes && has_github_login();
     if (effect.push) {
       exchange.request.git = proxy_.git_->operation(GitOperation::Kind::push, effect.push->repository, false);
       exchange.request.git->updates = std::move(effect.push->updates);

@@ -15,6 +15,8 @@ namespace interlock::sandbox::git {
 namespace {
 
 constexpr size_t kMaxOutputBytes = 1 << 20;
+// The daemon's own PATH may hold a folder of a workspace, where a sandbox could put a program.
+constexpr const char* kProgramFolders = "/usr/local/bin:/usr/bin:/bin:/snap/bin:/home/linuxbrew/.linuxbrew/bin";
 constexpr int kMaxPrograms = 256;  // at once, for all sandboxes
 
 std::string agent_socket(const std::string& runtime_folder) {
@@ -41,6 +43,7 @@ Result<Account::Output> run_to_end(Launch launch, std::string_view input, Millis
   // A program may leave an agent behind that keeps its output open, so its own end is what counts.
   for (bool has_ended = false; output.out.size() + output.errors.size() < kMaxOutputBytes;) {
     if (std::chrono::steady_clock::now() > until) {
+      if (has_ended) break;  // what it left behind is still talking
       ::killpg(child.pid(), SIGKILL);
       return unavailable("it gave no answer in {} s", limit / kSecond);
     }
@@ -76,8 +79,8 @@ std::string Account::config_folder() const {
 
 Result<Launch> Account::launch(Strings argv, const Strings& variables) const {
   const auto locate = [](std::string& name) -> Result<void> {
-    const std::string path = find_system_program(name);
-    if (path.empty()) return unavailable("{} is not installed on the host", name);
+    const std::string path = find_among(kProgramFolders, name);
+    if (path.empty()) return unavailable("{} is not installed on the host, in any of {}", name, kProgramFolders);
     name = path;
     return {};
   };
@@ -89,7 +92,6 @@ Result<Launch> Account::launch(Strings argv, const Strings& variables) const {
                                "--groups=" + join(groups, ","), "--inh-caps=-all", "--"});
     TRY(locate(argv[0]));
   }
-  // No folder of a workspace is on this PATH, as one may be on the daemon's.
   Launch launch{std::move(argv), variables, {}, "/"};
   const auto set = [&](const char* name, const std::string& value) {
     if (!value.empty()) launch.environment.push_back(fmt::format("{}={}", name, value));
@@ -98,7 +100,7 @@ Result<Launch> Account::launch(Strings argv, const Strings& variables) const {
     set(name, variable(name).empty() ? usual : variable(name));
   };
   const std::string runtime_folder = fmt::format("/run/user/{}", user.uid);
-  set("PATH", "/usr/local/bin:/usr/bin:/bin");
+  set("PATH", kProgramFolders);
   set("HOME", user.home);
   set("USER", user.name);
   set("LC_ALL", "C.UTF-8");

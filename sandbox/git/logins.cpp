@@ -82,32 +82,47 @@ std::string without_brackets(std::string host) {
   return host;
 }
 
-}  // namespace
-
-Result<std::string> login_for(const Settings& settings, const Url& repository, const std::string& user) {
-  // Git is given the settings that were read for the workspace, and reads no others.
+// "USER:PASSWORD", or nothing. Git is given the settings whose names match, and reads no others.
+Result<std::string> ask_helpers(const Settings& settings, std::string_view names, const std::string& question) {
   Strings variables = {"GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_TERMINAL_PROMPT=0",
-                       "GCM_INTERACTIVE=never"};
+                       "GCM_INTERACTIVE=never", "GCM_AUTODETECT_TIMEOUT=-1"};
   size_t count = 0;
   for (const Setting& setting : settings.all) {
-    if (!setting.name.starts_with("credential.") || setting.is_exposed) continue;
+    if (!matches_wildcard(names, setting.name) || setting.is_exposed) continue;
     variables.push_back(fmt::format("GIT_CONFIG_KEY_{}={}", count, setting.name));
     variables.push_back(fmt::format("GIT_CONFIG_VALUE_{}={}", count++, setting.value));
   }
   variables.push_back(fmt::format("GIT_CONFIG_COUNT={}", count));
+  TRY_SET(const Account::Output answer,
+          settings.account.run({"git", "credential", "fill"}, question, kUnlockLimit, variables));
+  const std::string password = value_after("password=", answer.out);
+  return answer.code == 0 && is_printable_ascii(password) ? value_after("username=", answer.out) + ":" + password : "";
+}
+
+}  // namespace
+
+Result<std::string> login_for(const Settings& settings, const Url& repository, const std::string& user) {
   const std::string host =
       repository.endpoint.port == usual_port("https") ? repository.endpoint.host.text() : repository.endpoint.text();
   const std::string path = percent_decoded(repository.target.substr(std::min<size_t>(1, repository.target.size())));
   // A line's end in either could name another host to the helper.
   if (!is_printable_ascii(user + "/" + path)) return invalid("a login is looked up only for a name and path in ASCII");
-  const std::string question =
-      fmt::format("protocol=https\nhost={}\npath={}\n{}\n", host, path, user.empty() ? "" : "username=" + user + "\n");
-  TRY_SET(const Account::Output answer,
-          settings.account.run({"git", "credential", "fill"}, question, kUnlockLimit, variables));
-  const std::string password = value_after("password=", answer.out);
-  if (answer.code != 0 || !is_printable_ascii(password))
+  const auto question = [&](std::string_view server) {
+    return fmt::format("protocol=https\nhost={}\npath={}\n{}\n", server, path,
+                       user.empty() ? "" : "username=" + user + "\n");
+  };
+  TRY_SET(std::string login, ask_helpers(settings, "credential.*", question(host)));
+  if (login.empty())
     return invalid("git on the host has no login for {}; fetch from it there once, with a credential helper set", host);
-  return value_after("username=", answer.out) + ":" + password;
+  // The sandbox chooses the server, so a helper that answers for any would hand the login to one of its own.
+  TRY_SET(const std::string strangers, ask_helpers(settings, "credential.*", question("interlock.invalid")));
+  if (strangers.empty()) return login;
+  TRY_SET(login, ask_helpers(settings, "credential.*.*", question(host)));
+  if (!login.empty()) return login;
+  return invalid(
+      "the user's credential helper gives a login to any server, so it is not asked for {0}; if the login is for that, "
+      "move the helper under [credential \"https://{0}\"]",
+      host);
 }
 
 std::map<std::string, std::string> trusted_authorities(const Settings& settings) {
@@ -202,6 +217,15 @@ Result<SshTarget> ssh_target(const Settings& settings, const SshRequest& request
   target.known_as = value_after("hostkeyalias ", said.out);
   if (target.known_as.empty()) target.known_as = port == "22" ? name : fmt::format("[{}]:{}", name, port);
   target.is_proxied = !value_after("proxyjump ", said.out).empty() || !value_after("proxycommand ", said.out).empty();
+  // Once it is given an address, ssh would match `Match host` with that and put it for %h.
+  for (const std::string_view line : split(said.out, '\n')) {
+    const std::string_view option = line.substr(0, line.find(' '));
+    if (option == line || !is_one_of(option, "user identityfile identitiesonly identityagent certificatefile"))
+      continue;
+    std::string value(line.substr(option.size() + 1));
+    if (const size_t at = value.find("%h"); at != value.npos) value.replace(at, 2, name);
+    target.identity.push_back(fmt::format("-o{}=\"{}\"", option, value));
+  }
   return target;
 }
 
@@ -210,6 +234,7 @@ Strings ssh_command(const SshRequest& request, const SshTarget& target, const st
   if (address) {
     pinned = {"-oHostName=" + without_brackets(address->host.text()), fmt::format("-oPort={}", address->port),
               "-oHostKeyAlias=" + target.known_as, "-oProxyCommand=none"};
+    pinned.insert(pinned.end(), target.identity.begin(), target.identity.end());
   }
   Strings argv = ssh_arguments(request, pinned, target.options);
   argv.push_back(

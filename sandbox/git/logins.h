@@ -28,6 +28,7 @@ struct SshTarget {
   std::string known_as;     // in known_hosts
   bool is_proxied = false;  // by a jump host or a command, which then looks the name up
   Strings options;          // of the user's own
+  Strings identity;         // the options that say who logs in, and with which keys
 };
 
 // It looks no name up.

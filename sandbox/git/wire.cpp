@@ -107,7 +107,7 @@ Strings Advertisement::read(std::string_view bytes) {
     is_over_ = !length;
     if (!length || *length > rest.size()) break;
     if (*length > kLengthBytes) take_line(rest.substr(kLengthBytes, *length - kLengthBytes), ids);
-    if (*length == 0 && has_references_ && default_branch_.empty()) default_branch_ = "HEAD";
+    if (*length == 0 && has_references_ && !has_head_ && default_branch_.empty()) default_branch_ = "HEAD";
     rest.remove_prefix(std::max(*length, kLengthBytes));
   }
   unread_ = is_over_ ? "" : std::string(rest);
@@ -121,6 +121,7 @@ void Advertisement::take_line(std::string_view line, Strings& ids) {
   is_over_ = is_one_of(words[0], "NAK ACK acknowledgments shallow-info wanted-refs packfile");
   if (!is_object_id(words[0])) return;
   has_references_ = true;
+  has_head_ = has_head_ || (words.size() > 1 && words[1] == "HEAD");
   if (words[0].find_first_not_of('0') != words[0].npos) ids.emplace_back(words[0]);
   for (const std::string_view word : words) {
     const std::string_view value = word.substr(word.find(':') + 1);

@@ -25,7 +25,7 @@ class Advertisement {
  public:
   // The ids on the lines that these bytes complete.
   Strings read(std::string_view bytes);
-  // Where HEAD points, as refs/heads/NAME. "HEAD" once the list has ended without saying, and empty until then.
+  // Where HEAD points, as refs/heads/NAME. "HEAD" if the list has ended without one, and empty while it is not known.
   const std::string& default_branch() const { return default_branch_; }
 
  private:
@@ -34,6 +34,7 @@ class Advertisement {
   std::string unread_;
   std::string default_branch_;
   bool has_references_ = false;
+  bool has_head_ = false;
   bool is_over_ = false;  // a pack may follow, which is not looked at
 };
 

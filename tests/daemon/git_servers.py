@@ -44,7 +44,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def answer(self, status, headers, body):
         self.send_response(status)
-        for name, value in {**headers, "Content-Length": len(body)}.items():
+        for name, value in {**headers, "Content-Length": len(body), "Set-Cookie": "login=1"}.items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)

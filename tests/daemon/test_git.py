@@ -27,11 +27,11 @@ def servers(scratch):
 def developer(serve, servers, scratch):
     """A daemon whose user can log in to the servers."""
 
-    def start(settings="", policy="", network="", variables=None):
+    def start(settings="", policy="", network="", variables=None, hold_seconds=0):
         servers.furnish(scratch / "ann", settings)
         environment = {"PATH": os.environ["PATH"], "HOME": str(scratch / "ann"), **(variables or {})}
-        text = f'[network]\nproxy = ""\nhold_seconds = 0\nroutes = {{ {servers.routes} }}\n{network}\n{policy}'
-        return serve(text, env=environment)
+        text = f'[network]\nproxy = ""\nhold_seconds = {hold_seconds}\nroutes = {{ {servers.routes} }}\n'
+        return serve(f"{text}{network}\n{policy}", env=environment)
 
     return start
 
@@ -151,6 +151,52 @@ def test_a_login_fetches_without_entering_and_another_repository_is_private(deve
     assert "has no login" in daemon.exec("git fetch")["stderr"]
     (scratch / "ann/authority.pem").write_text("")
     assert "sslCAInfo" in daemon.exec("git fetch", session="new")["stderr"]
+
+
+@pytest.mark.parametrize("way", ["ssh", "https"])
+def test_a_push_that_is_approved_while_it_waits_goes_through(developer, servers, way):
+    daemon = developer(hold_seconds=30)
+    remote = clone(servers, daemon.workspace, way)
+    daemon.write("push.sh", "git commit -q --amend --allow-empty -m again; git push -qf origin main\n")
+    number = daemon.client.start("exec", session="s1", cwd=str(daemon.workspace), command="sh push.sh")
+    daemon.answer(eventually(lambda: daemon.data("approvals", "list"))[0])
+    succeeds(daemon.client.finish(number))
+    assert git(remote, "log", "-1", "--format=%s", "main") == "again"
+
+
+def test_what_a_session_reads_while_a_push_waits_counts_against_it(developer, servers):
+    daemon = developer()
+    remote = clone(servers, daemon.workspace, "ssh")
+    daemon.write("wait.sh", "touch waits; until [ -e go ]; do sleep 0.05; done\n")
+    line = "sh wait.sh; git push -q origin main:late"
+    number = daemon.client.start("exec", session="s1", cwd=str(daemon.workspace), command=line)
+    eventually((daemon.workspace / "waits").exists)
+    daemon.exec(f"git ls-remote {servers.url('shop', 'ssh')}")
+    daemon.write("go", "")
+    assert daemon.client.finish(number)["held"] and "late" not in git(remote, "branch")
+    assert_sound(daemon)
+
+
+@pytest.mark.parametrize("section", ["credential", f'credential "https://{HOST}"'])
+def test_a_helper_that_answers_for_any_server_is_used_only_for_one_that_it_is_set_for(developer, servers, section):
+    helper = f'helper = "!f() {{ echo username=ann; echo password={PASSWORD}; }}; f"'
+    daemon = developer(f"[credential]\nhelper =\n{helper}\n[{section}]\n{helper}\n")
+    clone(servers, daemon.workspace, "https")
+    result = script(daemon, "GIT_TRACE_CURL=1 git fetch")
+    if section == "credential":
+        assert "gives a login to any server" in result["stderr"] and {one[2] for one in servers.requests} == {None}
+    else:
+        before, _, after = result["stderr"].partition("Authorization: Basic")
+        assert result["exit_code"] == 0 and "Set-Cookie" in before and "Set-Cookie" not in after
+
+
+def test_ssh_chooses_the_key_by_the_servers_name(developer, servers, scratch):
+    daemon, home = developer(), scratch / "ann"
+    (home / ".ssh/id_ed25519").rename(home / f".ssh/key for {HOST}")
+    config = f'UserKnownHostsFile {home}/.ssh/known_hosts\nMatch host {HOST}\nIdentityFile "{home}/.ssh/key for %h"\n'
+    (home / ".ssh/config").write_text(config)
+    clone(servers, daemon.workspace, "ssh")
+    succeeds(daemon.exec("git fetch"))
 
 
 def test_commits_and_tags_are_signed_on_the_host_and_nothing_else_is(developer, servers, scratch):

@@ -1,4 +1,5 @@
 // What a sandbox that has been taken over could say to the daemon: on its channel, and on a command's socket.
+#include <poll.h>
 #include <unistd.h>
 
 #include "net/unix/unix_socket.h"
@@ -107,6 +108,12 @@ void send_on_channel(Surroundings& around, std::string_view input) {
   int outcomes = 0;
   sandbox->assign({"default", around.supervisor, around.workspace, "/workspace"});
   sandbox->run(counted_run(around.loop, outcomes));
+  // It is provisioned from another thread, and most frames count only after that.
+  if (const std::string ready = Frame::of(Message::ready, 1).bytes(); input.starts_with(ready)) {
+    must(write_all(channel.get(), ready), "the daemon reads its channel");
+    input.remove_prefix(ready.size());
+    for (pollfd told{channel.get(), POLLIN, 0}; ::poll(&told, 1, 0) == 0 && !sandbox->is_gone();) settle(around.loop);
+  }
   must(write_all(channel.get(), input), "the daemon reads its channel");
   settle(around.loop);
   channel = Fd();

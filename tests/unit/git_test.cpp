@@ -41,6 +41,7 @@ TEST_CASE("references are found in every protocol, however they are cut, and not
        "refs/heads/live"},
       {git_packet("version 2\n") + "0000" + git_packet(kOldId + " refs/tags/a peeled:" + kNewId + "\n") + "0000" + pack,
        "HEAD"},
+      {git_packet(kOldId + " HEAD\0x\n"s) + git_packet(kNewId + " refs/heads/a\n") + "0000", ""},
       {kOldId + "\trefs/heads/a\n" + kNewId + "\trefs/heads/b\n", ""}};
   for (const auto& [bytes, default_branch] : cases) {
     git::Advertisement advertisement;

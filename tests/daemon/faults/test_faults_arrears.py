@@ -68,13 +68,10 @@ def test_a_planted_file_is_recorded_once_the_log_can_be_written(make_rig):
 @pytest.mark.parametrize("then", ["mended", "killed", "stopped"])
 def test_a_copy_of_a_private_file_is_labelled_though_the_log_failed_as_it_was_made(make_rig, then):
     rig = make_rig(files=FILES).start()
-    number = begin(rig, "exec 3< .env; touch ready; sleep 60")
+    number = begin(rig, f"exec 3< .env; {WAIT}; cat <&3 > copy.txt; sleep 60")
     eventually(lambda: rig.records("file_labels"), "the labels of what it has written so far")
     with rig.failing():
-        # From outside, which the daemon cannot tell apart. The command itself might be ended half way through.
-        rig.write("copy.txt", FILES[".env"])
-        with pytest.raises(RpcError, match="log cannot be written"):
-            rig.client.finish(number)
+        go_on_and_be_refused(rig, number)
         if then != "mended":
             rig.crash() if then == "killed" else rig.try_stop()
     rig.process or rig.start()
