@@ -18,7 +18,9 @@ def main(types):
 
     def noise():
         while True:
-            kind = dice.choice(["opened", "connect", "settled", "settled", "failed", "ready", "start", "exit"])
+            kind = dice.choice(
+                ["opened", "network", "settled", "started", "evicted", "failed", "ready", "start", "exit"]
+            )
             yield frame(kind, *(dice.randbytes(dice.randrange(40)) for _ in range(3)), number=dice.randrange(3))
 
     if os.fork():
@@ -50,7 +52,7 @@ def main(types):
         "huge-frame": (channel, [HEAD.pack(0xFFFFFFFF, 0, types.index("opened"))]),
         "half-a-frame": (channel, [frame("opened", b"x" * 100)[:50]]),
         "floods-opens": (channel, itertools.repeat(frame("opened", b"x" * 1000, b"1", b"1") * 1000)),
-        "floods-connects": (channel, itertools.repeat(frame("connect") * 1000)),
+        "floods-connects": (channel, itertools.repeat(frame("network") * 1000)),
         "floods-settled": (channel, itertools.repeat(frame("settled", number=job) * 1000)),
         "floods-output": (output, itertools.repeat(frame("out", b"x" * 60_000))),
         "garbles-output": (output, [frame("start", b"x")]),
