@@ -10,7 +10,7 @@ bool Events::concerns_operators(const record::Record& record) {
     return decision->opens || uses_consent;
   }
   if (const auto* planted = record.as<Planted>()) return planted->disarmed > 0;
-  return record.is<Approval>() || record.is<Grant>() || record.is<Halt>() || record.is<Resume>() ||
+  return record.is<Approval>() || record.is<record::Grant>() || record.is<Halt>() || record.is<Resume>() ||
          record.is<Enrol>() || record.is<Revoke>() || record.is<Policy>() || record.is<Secret>() || record.is<Alarm>();
 }
 

@@ -90,7 +90,7 @@ Result<std::string> LastingHomes::add_to(sandbox::WorkspaceSpec& workspace, cons
       std::ranges::any_of(workspace.extra_folders, shows_home)) {
     return "";
   }
-  const std::string folder = fmt::format("{}/{}-{}", homes_of(top_, caller), short_name(folders.on_host), folders.user);
+  std::string folder = fmt::format("{}/{}-{}", homes_of(top_, caller), short_name(folders.on_host), folders.user);
   // Its time of modification is when it was last used.
   struct stat status{};
   if (::utimensat(AT_FDCWD, folder.c_str(), nullptr, 0) != 0 || ::lstat(folder.c_str(), &status) != 0 ||

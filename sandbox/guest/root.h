@@ -6,10 +6,10 @@
 
 namespace interlock::sandbox::guest {
 
-inline const std::string kRoot = "/new";
-inline const std::string kScratch = "/scratch";
+const std::string kRoot = "/new";
+const std::string kScratch = "/scratch";
 // What commands have written, under the names it has in kRoot.
-inline const std::string kUpperLayer = kScratch + "/upper";
+const std::string kUpperLayer = kScratch + "/upper";
 
 void build_root(int scratch_mb);
 void mount_slot(int slot, const std::string& path);

@@ -83,7 +83,8 @@ def test_a_bare_repositorys_worktrees_work_and_its_hooks_are_guarded(project, ba
     daemon = project()
     on_host(
         daemon,
-        f"git clone -q --bare . {bare}; git -C {bare} config alias.co checkout; for n in one two; do git -C {bare} worktree add -q $n; done",
+        f"git clone -q --bare . {bare}; git -C {bare} config alias.co checkout; for n in one two; "
+        f"do git -C {bare} worktree add -q $n; done",
     )
     place = os.path.normpath(daemon.workspace / bare)
     folder = f"{bare}/one" if bare.endswith(".git") else "."
@@ -99,13 +100,16 @@ def test_a_slow_checkout_and_a_rebase_may_remove_settings_and_a_stash_leaves_unt
     daemon = project()
     on_host(
         daemon,
-        "git checkout -qb next; git rm -q .mcp.json; git commit -qm gone; git checkout -q main; echo x >> a; git commit -qam two",
+        "git checkout -qb next; git rm -q .mcp.json; git commit -qm gone; git checkout -q main; "
+        "echo x >> a; git commit -qam two",
     )
     on_host(
         daemon,
-        "git checkout -q next; echo x >> src/b; git commit -qam slow; git checkout -q main; echo own > .claude/settings.local.json",
+        "git checkout -q next; echo x >> src/b; git commit -qam slow; git checkout -q main; "
+        "echo own > .claude/settings.local.json",
     )
-    slow = "echo 'src/b filter=slow' > /tmp/slow; git -c core.attributesFile=/tmp/slow -c filter.slow.smudge='sleep 1.5; cat'"
+    slow = "echo 'src/b filter=slow' > /tmp/slow; git -c core.attributesFile=/tmp/slow "
+    slow += "-c filter.slow.smudge='sleep 1.5; cat'"
     for line in (
         f"{slow} checkout -q next; sleep 0.3",
         "git rebase -q main",
@@ -129,11 +133,13 @@ def test_hidden_files_that_git_tracks_are_committed_as_they_were(project):
     )
     on_host(
         daemon,
-        "ln -s b src/link; chmod +x src/b; git add -A; git commit -qm link; echo edited > src/b; echo x | tee src/untracked own.secret",
+        "ln -s b src/link; chmod +x src/b; git add -A; git commit -qm link; echo edited > src/b; "
+        "echo x | tee src/untracked own.secret",
     )
     result = inside(
         daemon,
-        "git status -s; cat src/b src/deep/c x/*; ls src; echo x >> a; git add -A; git stash -q; git stash pop -q; git commit -qam two",
+        "git status -s; cat src/b src/deep/c x/*; ls src; echo x >> a; git add -A; git stash -q; "
+        "git stash pop -q; git commit -qam two",
     )
     assert result["stdout"].split() == ["b", "deep", "link"]
     assert (
@@ -149,7 +155,8 @@ def test_checkouts_merges_and_clones_of_tracked_settings_are_whole(project):
     on_host(
         daemon,
         """git checkout -qb next; echo two > .claude/commands/tidy.md; sed -i s/^line.1$/first/ .claude/settings.json
-        mkdir .claude/skills .gemini; seq 9000 > .claude/skills/long; ln -s skills .claude/link; echo {} > .gemini/settings.json
+        mkdir .claude/skills .gemini; seq 9000 > .claude/skills/long; ln -s skills .claude/link
+        echo {} > .gemini/settings.json
         git rm -q .mcp.json; git add -A; git commit -qm next; git checkout -q main
         sed -i s/^line.19$/last/ .claude/settings.json; git commit -qam last; echo own > .claude/settings.local.json
         echo settings.local.json > .git/info/exclude; echo dirty >> .claude/commands/tidy.md""",
@@ -222,7 +229,8 @@ def test_what_the_repositorys_own_remote_brings_is_no_plant_and_a_strangers_is(p
 
     address = site(page).address
     daemon = project(f'[network]\nroutes = {{ "code.example:80" = "{address}", "other.example:80" = "{address}" }}')
-    publish = "git clone -q . ../{0}; (cd ../{0}; echo {0} > .mcp.json; git commit -qam {0}; git clone -q --bare . {1}/{0}.git; git -C {1}/{0}.git update-server-info)"
+    publish = "git clone -q . ../{0}; (cd ../{0}; echo {0} > .mcp.json; git commit -qam {0}; "
+    publish += "git clone -q --bare . {1}/{0}.git; git -C {1}/{0}.git update-server-info)"
     for name in ("ours", "theirs"):
         on_host(daemon, publish.format(name, scratch / "served"))
     on_host(daemon, "git remote add origin http://code.example/ours.git")

@@ -140,7 +140,7 @@ def test_the_owners_edits_beside_a_command_stay_as_they_are_and_its_own_do_not(s
 
 def test_a_write_counts_for_the_command_that_made_it(serve):
     daemon = serve(files={**SECRET, "source": "a\n"})
-    server = f"exec 3> server.log; text=$(cat .env); while :; do echo $text >&3; cat .env > cache; sleep 0.02; done"
+    server = "exec 3> server.log; text=$(cat .env); while :; do echo $text >&3; cat .env > cache; sleep 0.02; done"
     script(daemon, f"({server}) > /dev/null 2>&1 &")
     script(daemon, f"({WAIT.format('go')}; echo x > quiet) > /dev/null 2>&1 &")
     eventually(lambda: "cache" in labelled(daemon))
