@@ -6,10 +6,10 @@
 
 namespace interlock::sandbox::guest {
 
-const std::string kRoot = "/new";
-const std::string kScratch = "/scratch";
+inline const std::string kRoot = "/new";
+inline const std::string kScratch = "/scratch";
 // What commands have written, under the names it has in kRoot.
-const std::string kUpperLayer = kScratch + "/upper";
+inline const std::string kUpperLayer = kScratch + "/upper";
 
 void build_root(int scratch_mb);
 void mount_slot(int slot, const std::string& path);

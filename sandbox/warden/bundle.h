@@ -7,7 +7,7 @@
 namespace interlock::sandbox::warden {
 
 // Names gVisor's kernel once it has booted.
-const std::string kPidFile = kStage + "/pid";
+inline const std::string kPidFile = "/dev/shm/pid";
 
 // Writes the OCI bundle's config.json and boots it with runsc, with `channel` as init's descriptor 0.
 Result<void> boot_bundle(const Spec& spec, int channel, bool is_monitored);

@@ -58,7 +58,7 @@ Result<std::string> path_in(const seccomp_notif& call, int descriptor_at, int na
   if (name_at != kNoName && call.data.args[name_at] != 0 && read_memory(call, name_at, name.data(), NAME_MAX + 1) <= 0)
     return system_failure("read", "a file's name");
   const std::string link = fmt::format("/proc/{}/fd/{}", call.pid, descriptor);
-  TRY_SET(const std::string path, link_target(link));
+  TRY_SET(std::string path, link_target(link));
   if (name[0] == '\0') return path;
   // A file that is open already is opened for more by way of /proc.
   if (!contains(path, kSlotsPath) && parse_count(name.data())) return link_target(link + '/' + name.data());

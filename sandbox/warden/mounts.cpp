@@ -87,7 +87,7 @@ Result<std::string> replacement_for(const Cover& cover, bool hides_folder) {
   static int64_t room = kPlaceholderBytes;
   const auto fits = [&](const Placeholder& one) { return one.path.empty() != hides_folder; };
   if (std::ranges::none_of(cover.placeholders, fits)) return hides_folder ? kEmptyFolder : kEmptyFile;
-  const std::string top = fmt::format("{}/placeholders/{}", kStage, ++count);
+  std::string top = fmt::format("{}/placeholders/{}", kStage, ++count);
   for (const Placeholder& one : cover.placeholders) {
     if (fits(one)) TRY(make_placeholder(hides_folder ? top + '/' + one.path : top, one, room));
   }

@@ -7,10 +7,10 @@
 namespace interlock::sandbox::warden {
 
 // A memory-backed folder for the bundle and runsc's state. Every system has this mount point.
-// Not inline, since the order in which inline variables are initialised depends on the linker.
-const std::string kStage = "/dev/shm";
-const std::string kBundle = kStage + "/bundle";
-const std::string kSlots = kStage + "/slots";
+// The paths in it are spelled out, since Clang does not initialise a precompiled header's variables in order.
+inline const std::string kStage = "/dev/shm";
+inline const std::string kBundle = "/dev/shm/bundle";
+inline const std::string kSlots = "/dev/shm/slots";
 
 Result<void> make_folder(const std::string& path);
 Result<void> mount_copy(const std::string& source, const std::string& target, bool writable);
