@@ -2,7 +2,7 @@ import { createRequire } from "node:module";
 import { URL } from "node:url";
 
 // scripts/tools installs these outside the source tree.
-const require = createRequire(new URL("../../build/tools/node/", import.meta.url));
+const require = createRequire(new URL("../build/tools/node/", import.meta.url));
 
 const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML", "setHTMLUnsafe", "srcdoc"];
 
