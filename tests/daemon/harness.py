@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import ctypes
+import functools
 import hashlib
 import http.server
 import itertools
@@ -45,6 +46,13 @@ class RpcError(Exception):
     def __init__(self, error):
         super().__init__(error["message"])
         self.code = error["code"]
+
+
+@functools.cache
+def sanitizer():
+    """The one that the programs were built with: "asan", "tsan" or None. Clang links it statically."""
+    program = BINARY.with_name("interlock-warden").read_bytes()
+    return next((name for name in ("asan", "tsan") if f"__{name}_init".encode() in program), None)
 
 
 def eventually(condition, what="the condition"):

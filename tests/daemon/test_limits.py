@@ -1,26 +1,22 @@
 """Past each main limit of docs/limits.md the refusal is clear, under a cap on memory. bench/limits.py times them."""
 
-import functools
 import json
 import os
 import re
 import resource
-import subprocess
 
 import pytest
-from harness import BINARY, RpcError, interlock
+from harness import RpcError, interlock, sanitizer
 
 MIB = 1 << 20
 CAP_MIB = 256
 
 
-@functools.cache
 def capped():
     """Options for a process. AddressSanitizer reserves far more than it uses, so it has to keep the cap itself."""
-    libraries = subprocess.run(["ldd", BINARY.with_name("interlockd")], capture_output=True, text=True).stdout
-    if "libtsan" in libraries:
+    if sanitizer() == "tsan":
         return {}
-    if "libasan" in libraries:
+    if sanitizer() == "asan":
         return {"env": {**os.environ, "ASAN_OPTIONS": f"hard_rss_limit_mb={2 * CAP_MIB}:quarantine_size_mb=16"}}
     return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_DATA, (CAP_MIB * MIB, CAP_MIB * MIB))}
 

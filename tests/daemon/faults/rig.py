@@ -7,7 +7,7 @@ import os
 import re
 from pathlib import Path
 
-from harness import PATIENCE, Daemon
+from harness import PATIENCE, Daemon, sanitizer
 from ledger import Ledger
 
 SEED = int(os.environ.get("INTERLOCK_FAULTS_SEED", "1"))
@@ -109,10 +109,7 @@ class Rig(Daemon):
 
     def memory(self, field="VmHWM"):
         """In bytes. 0 under a sanitizer, which keeps what is freed."""
-        if (
-            re.search(r"lib[at]san|^7fff8000-", self.proc("maps").read_text(), re.MULTILINE)
-            or "TSAN_OPTIONS" in os.environ
-        ):
+        if sanitizer():
             return 0
         return int(re.search(rf"{field}:\s*(\d+)", self.proc("status").read_text())[1]) << 10
 
