@@ -128,8 +128,9 @@ Result<std::string> login_for(const Settings& settings, const Url& repository, c
 std::map<std::string, std::string> trusted_authorities(const Settings& settings) {
   std::map<std::string, std::string> found;
   const auto add = [&](const std::string& server, const std::string& file) {
-    if (Result<std::string> pem = net::certificates_in(settings.content(settings.path(file)).value_or("")))
-      found[server] = std::move(*pem);
+    // It is parsed when a connection needs it, since a system's whole bundle takes 30 ms.
+    std::string pem = settings.content(settings.path(file)).value_or("");
+    if (!pem.empty()) found[server] = std::move(pem);
   };
   for (const Setting& setting : settings.all) {
     if (setting.is_exposed) continue;
