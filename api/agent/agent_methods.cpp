@@ -216,10 +216,10 @@ Result<void> end(AgentApi& api, Fields& fields, const Sender& sender, const Repl
 
 }  // namespace
 
-net::Methods agent_methods(engine::LoopState& state, engine::Journal& journal, AgentApi& api,
+net::Methods agent_methods(net::Loop& /*loop*/, const engine::CommandServices& services, AgentApi& api,
                            engine::Commands& commands, bool has_default) {
   using enum Admission::Turn;
-  const auto admission = std::make_shared<Admission>(state, journal, has_default);
+  const auto admission = std::make_shared<Admission>(services.state, services.journal, has_default);
   const auto streams = std::make_shared<Streams>();
   const auto plain = [&](Admission::Turn turn, auto handler) {
     return admission->method(turn, std::bind_front(handler, std::ref(api)));

@@ -78,9 +78,10 @@ Result<void> serve(const DaemonOptions& options, const Home& home, const engine:
   for (const auto& [agent, stop] : engine::Stops::load(home.path).agents) {
     if (!state.context.stops->agents.contains(agent)) engine->stop_button.stop(agent, stop, [](const Result<Json>&) {});
   }
+  const engine::CommandServices services{state, journal, pool, engine->waiters, engine->judge, engine->running};
   TRY_SET(const auto agents,
           net::RpcServer::open(loop, home.agent_socket(),
-                               until_stop(state, agent_methods(state, journal, engine->agent_api, engine->commands,
+                               until_stop(state, agent_methods(loop, services, engine->agent_api, engine->commands,
                                                                options.default_agent)),
                                Callers{::geteuid() == 0, group}));
   diagnose(Severity::info, "serving",

@@ -6,6 +6,7 @@
 #include "base/time/time.h"
 #include "cli/run/attach.h"
 #include "cli/run/commands.h"
+#include "cli/run/profile.h"
 #include "model/settings/tool_variables.h"
 
 namespace interlock::cli {
@@ -71,6 +72,7 @@ Result<int> run(const Invocation& given) {
     if (port < 1 || port > UINT16_MAX) return invalid("--publish takes a port from 1 to 65535, and not {}", text);
     params.set("publish", Json(params["publish"]).push(static_cast<int64_t>(port)));
   }
+  TRY(add_profile(given, params));
   std::signal(SIGPIPE, SIG_IGN);
   const Result<int> code = run_when_allowed(given, params, wait * kSecond);
   if (!code) complain(code.error().message);

@@ -21,7 +21,8 @@ struct Execution {
   sandbox::Terminal terminal;
   bool lasting = false;  // a server, which gets as long as a terminal does
   std::vector<uint16_t> published;
-  std::optional<ToolVariables> environment;  // of the caller's shell
+  std::optional<ToolVariables> environment;       // of the caller's shell
+  std::shared_ptr<sandbox::ConfinedAgent> agent;  // if the command is one
 };
 
 struct Call {

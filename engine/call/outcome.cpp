@@ -20,7 +20,7 @@ void describe(const sandbox::Outcome& outcome, const Output& output, record::Out
     fields.runner = confinement->runner;
     fields.unenforced = confinement->unenforced;
   }
-  codec::put_if_set(payload, "message", outcome.message, "held", output.held);
+  codec::put_if_set(payload, "message", outcome.message, "held", output.held, "reached", output.reached);
   if (!outcome.planted.empty()) payload.set("planted", to_json(outcome.planted));
 }
 

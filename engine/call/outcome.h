@@ -14,7 +14,8 @@ struct Output {
   };
   Stream out;
   Stream errors;
-  Json::Array held;  // its connections that were not let through
+  Json::Array held;  // its connections, and a confined agent's tool calls, that were not let through
+  Strings reached;   // the first hosts and ports that a confined agent connected to
 };
 
 // Without an `outcome`, it records that what became of the command is unknown. Either way it never runs again, unless

@@ -4,6 +4,7 @@
 #include "engine/call/reports.h"
 #include "engine/commands/launch.h"
 #include "engine/commands/workspace.h"
+#include "engine/tools/agent_places.h"
 #include "net/unix/unix_socket.h"
 
 namespace interlock::engine {
@@ -55,6 +56,8 @@ void Commands::run(const Call& call, Judgement judgement, Follower follower, con
   if (!home)
     return finish(std::move(judgement), sandbox::Outcome::of(sandbox::Outcome::Kind::failed, home.error().message));
   sandbox::Command command = command_of(context, call, judgement);
+  if (const Result<void> added = add_agent(command, workspace, homes_, context, call, judgement); !added)
+    return finish(std::move(judgement), sandbox::Outcome::of(sandbox::Outcome::Kind::failed, added.error().message));
   command.tools.merge(tools_.add_to(workspace, context, call, judgement.folders));
   const sandbox::Run::Events events = {
       [&running](bool is_error, std::string_view bytes) { running.take_output(is_error, bytes); },

@@ -3,6 +3,7 @@
 
 #include "base/text/text.h"
 #include "base/url/host.h"
+#include "model/settings/agent_profile.h"
 #include "net/tls/certificates.h"
 
 namespace interlock::sandbox {
@@ -16,8 +17,7 @@ struct Credential {
   std::string authorities;  // that sign for the real server, in PEM; the system's if there are none
   int64_t record = 0;       // that set it; 0 for a login of the user's own
 
-  // No name has a hyphen, so none of these is part of another. The secret detectors know the last word.
-  std::string placeholder() const { return "interlock-" + name + "-placeholder"; }
+  std::string placeholder() const { return placeholder_for(name); }
 
   bool operator==(const Credential&) const = default;
 };

@@ -88,6 +88,11 @@ void Run::resize(int rows, int columns) {
   if (control_) control_->send(Message::resize, {std::to_string(rows), std::to_string(columns)});
 }
 
+void Run::next_step(const Step& step, const Reply<void>& done) {
+  if (!control_ || exited_ || stopped_) return done(unavailable("the agent has ended"));
+  Control(*control_).next_step(step, done);
+}
+
 void Run::stop(Outcome why) {
   if (is_done() || exited_ || stopped_) return;
   if (!control_) return finish(std::move(why));

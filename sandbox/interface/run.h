@@ -3,6 +3,7 @@
 
 #include "base/time/time.h"
 #include "net/loop/stream.h"
+#include "sandbox/interface/confined_agent.h"
 #include "sandbox/interface/environment.h"
 #include "sandbox/interface/runner.h"
 #include "sandbox/interface/supervisor.h"
@@ -28,6 +29,8 @@ struct Command {
   Strings announced;       // what it writes
   bool sets_up_git = false;
   Labels labels;  // of a secret among its arguments
+
+  std::shared_ptr<ConfinedAgent> agent;  // if it is one
 };
 
 struct Outcome {
@@ -63,6 +66,8 @@ class Run {
   void set_output_paused(bool paused);
   void signal(int number);
   void resize(int rows, int columns);
+  // For a confined agent. What is done after `done` counts as this step's.
+  void next_step(const Step& step, const Reply<void>& done);
   // Ends every process that it started.
   void stop(Outcome why);
 
@@ -71,6 +76,7 @@ class Run {
     std::function<void(Message type, const Strings& fields)> send;
     std::function<void(int status, bool leaves_processes, const std::string& limit)> exited;
     std::function<void(const std::string& why)> broke;  // init did not do its part
+    std::function<void(const Step& step, const Reply<void>& done)> next_step;
   };
   const Command& command() const { return command_; }
   bool is_done() const { return !events_.done; }

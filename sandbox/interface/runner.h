@@ -57,8 +57,9 @@ class Activity {
  public:
   // Before it is made.
   virtual void changing(const FileChange& change) = 0;
-  // These two come only once processes are traced, and are hints: a process names a file as it likes.
+  // These three come only once processes are traced, and are hints: a process names a file as it likes.
   virtual void forked(pid_t parent, pid_t child) = 0;
+  virtual void ended(pid_t process) = 0;
   virtual void opening(pid_t process, std::string_view name, bool for_writing) = 0;
   virtual void trace_lost() = 0;
 

@@ -154,7 +154,8 @@ void Sandbox::attach() {
   for (const std::shared_ptr<Workspace>& folder : folders()) {
     using enum WorkspaceSpec::Kind;
     const WorkspaceSpec& spec = folder->spec();
-    attachments.push_back({spec.folder, spec.kind != read_only, spec.kind == cache ? spec_.limits.cache_mb : 0});
+    const bool is_capped = spec.kind == cache && !spec.is_history;
+    attachments.push_back({spec.folder, spec.kind != read_only, is_capped ? spec_.limits.cache_mb : 0});
   }
   machine_->attach(attachments, tenant_->workspace->spec().storage,
                    [self = shared_from_this()](const Result<void>& attached) {
@@ -206,7 +207,9 @@ void Sandbox::run(std::shared_ptr<Run> run) {
 
 void Sandbox::start_waiting() {
   if (!proxy_->knows_secrets()) return;
-  tracker_->prepare(waiting_.size(), [self = shared_from_this(), this] {
+  // A confined agent's tool calls are told apart as several commands are.
+  const bool has_agent = std::ranges::any_of(waiting_, [](const auto& run) { return run->command().agent != nullptr; });
+  tracker_->prepare(waiting_.size() + (has_agent ? 1 : 0), [self = shared_from_this(), this] {
     if (is_ending()) return;
     for (const std::shared_ptr<Run>& run : std::exchange(waiting_, {})) {
       if (!run->is_done()) start(run);
@@ -235,8 +238,14 @@ void Sandbox::start(const std::shared_ptr<Run>& run) {
                     const bool has_settled = settled_early_.erase(id) > 0;
                     exited(id, Outcome::of_status(status, limit, spec_.limits), leaves_processes && !has_settled);
                   },
-                  [this](const std::string& why) { fail(why); }});
+                  [this](const std::string& why) { fail(why); }, std::bind_front(&Sandbox::next_step, this)});
   tracker_->begin(id, command, [&] { send(Frame::of(Message::start, id, fields), std::move(socket)); });
+}
+
+void Sandbox::next_step(const Step& step, const Reply<void>& done) {
+  tracker_->next_step(step, [self = shared_from_this(), done] {
+    done(self->is_ending() ? Result<void>(unavailable("the sandbox has ended")) : Result<void>());
+  });
 }
 
 void Sandbox::exited(uint32_t id, Outcome outcome, bool leaves_processes) {

@@ -56,6 +56,7 @@ class Sandbox final : public std::enable_shared_from_this<Sandbox> {
   void take_secrets(Result<AgentSecrets> secrets);
   void start_waiting();
   void start(const std::shared_ptr<Run>& run);
+  void next_step(const Step& step, const Reply<void>& done);
   void exited(uint32_t id, Outcome outcome, bool leaves_processes);
   void fail(const std::string& why);
   void machine_ended(const Ending& ending);

@@ -18,6 +18,7 @@ struct PointHeader {
   uint32_t dropped = 0;
 };
 constexpr uint16_t kClonePoint = 2;
+constexpr uint16_t kExitPoint = 4;
 constexpr uint16_t kOpenPoint = 7;
 constexpr std::string_view kVersionOne = "\x08\x01";
 constexpr int kMaxPointsAtOnce = 4096;  // more than its socket holds
@@ -97,6 +98,7 @@ void RunscTrace::take(std::string_view message) {
   try {
     const Point point = read_point(header.type, message.substr(std::min<size_t>(header.size, message.size())));
     if (point.child != 0 && point.child != point.process) activity_.forked(point.process, point.child);
+    if (header.type == kExitPoint) activity_.ended(point.process);
     if (!point.path.empty()) activity_.opening(point.process, file_name(point.path), point.for_writing);
   } catch (const protozero::exception&) {
     activity_.trace_lost();

@@ -85,7 +85,7 @@ Result<Child> start_trace(const Spec& spec, const Fd& socket) {
   if (::bind(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) != 0 ||
       ::listen(socket.get(), 1) != 0)
     return system_failure("listen on", endpoint);
-  Strings points = {"sentry/clone", "syscall/openat/enter"};
+  Strings points = {"sentry/clone", "sentry/exit_notify_parent", "syscall/openat/enter"};
 #ifdef SYS_open
   points.insert(points.end(), {"syscall/open/enter", "syscall/creat/enter"});
 #endif

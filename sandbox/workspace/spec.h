@@ -21,6 +21,7 @@ struct WorkspaceSpec {
     cache,       // the lasting home. It is written and labelled, and nothing on the host runs what is in it
   };
   Kind kind = Kind::read_only;                         // as most extra folders are
+  bool is_history = false;                             // a cache that is a confined agent's own folder, and has no cap
   std::string mount_point;                             // where commands see it, if not at its own path
   std::function<bool(const std::string& path)> skips;  // whether a folder in it goes unwatched; none does if unset
 

@@ -46,6 +46,8 @@ class Tracker final : private Activity, public std::enable_shared_from_this<Trac
 
   // Calls `start` at the moment when init should start it.
   void begin(uint32_t id, const Command& command, const net::Task& start);
+  // A confined agent's next tool call. `done` runs once all before it has its labels.
+  void next_step(const Step& /*step*/, const net::Task& done) { when_current(done); }
   // If the command left processes behind, call it again when those have ended.
   void finish(uint32_t id, bool leaves_processes, const Finished& done);
 
@@ -66,6 +68,7 @@ class Tracker final : private Activity, public std::enable_shared_from_this<Trac
 
   void changing(const FileChange& change) override;
   void forked(pid_t parent, pid_t child) override { openers_.forked(parent, child); }
+  void ended(pid_t /*process*/) override {}
   void opening(pid_t process, std::string_view name, bool for_writing) override;
   void trace_lost() override { openers_.forget_all(); }
 
