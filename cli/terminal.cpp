@@ -41,30 +41,34 @@ Strings wrap(std::string_view line, size_t columns) {
   return pieces;
 }
 
-Screen::Screen() {
-  ::tcgetattr(STDIN_FILENO, &saved_);
+Screen::Screen() : Screen(STDIN_FILENO, STDOUT_FILENO, "\x1b[?1049h\x1b[?25l", "\x1b[?25h\x1b[?1049l") {}
+
+Screen::Screen(int input, int output, std::string_view enter, std::string leave)
+    : input_(input), output_(output), leave_(std::move(leave)) {
+  ::tcgetattr(input_, &saved_);
   termios raw = saved_;
   raw.c_lflag &= ~(ICANON | ECHO | ISIG);
   raw.c_cc[VMIN] = 1;
   raw.c_cc[VTIME] = 0;
-  ::tcsetattr(STDIN_FILENO, TCSAFLUSH, &raw);
-  std::ignore = write_all(STDOUT_FILENO, "\x1b[?1049h\x1b[?25l");
+  ::tcsetattr(input_, TCSAFLUSH, &raw);
+  std::ignore = write_all(output_, enter);
 }
 
+// What is typed once the screen has gone is for whoever comes next.
 Screen::~Screen() {
-  std::ignore = write_all(STDOUT_FILENO, "\x1b[?25h\x1b[?1049l");
-  ::tcsetattr(STDIN_FILENO, TCSAFLUSH, &saved_);
+  ::tcsetattr(input_, TCSAFLUSH, &saved_);
+  std::ignore = write_all(output_, leave_);
 }
 
-Screen::Size Screen::size() {
+Screen::Size Screen::size(int terminal) {
   winsize size{};
-  ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+  ::ioctl(terminal, TIOCGWINSZ, &size);
   return size.ws_row == 0 || size.ws_col == 0 ? Size() : Size{size.ws_row, size.ws_col};
 }
 
 void Screen::draw(const Strings& lines) {
   std::string text = "\x1b[H\x1b[2K" + join(lines, "\r\n\x1b[2K") + "\x1b[J";
-  if (text != drawn_) std::ignore = write_all(STDOUT_FILENO, text);
+  if (text != drawn_) std::ignore = write_all(output_, text);
   drawn_ = std::move(text);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <termios.h>
+#include <unistd.h>
 
 #include "base/result.h"
 #include "base/text/text.h"
@@ -24,14 +25,19 @@ class Screen {
   };
 
   Screen();
+  // `enter` is written now, and `leave` at the end.
+  Screen(int input, int output, std::string_view enter, std::string leave);
   ~Screen();
   Screen(const Screen&) = delete;
   Screen& operator=(const Screen&) = delete;
 
-  static Size size();
+  static Size size(int terminal = STDOUT_FILENO);
   void draw(const Strings& lines);
 
  private:
+  int input_;
+  int output_;
+  std::string leave_;
   termios saved_{};
   std::string drawn_;
 };

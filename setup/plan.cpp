@@ -113,12 +113,16 @@ void plan_client(Plan& plan, const Client& client, const InitOptions& wanted, co
   if (!has_hook) note_servers(plan, client);
 }
 
-std::string first_policy(const PackageSources& packages) {
-  std::string text =
-      "# Calls are judged and recorded, and only rules marked `always` stop one.\n"
-      "# `interlock policy summary` shows what would have been held.\n"
-      "# Once that looks right, write \"enforce\" here and run `interlock policy reload`.\n"
-      "mode = \"watch\"\n";
+std::string first_policy(const InitOptions& wanted) {
+  std::string text = wanted.watch
+                         ? "# Calls are judged and recorded, and only rules marked `always` stop one.\n"
+                           "# `interlock policy summary` shows what would have been held.\n"
+                           "# Once that looks right, write \"enforce\" here and run `interlock policy reload`.\n"
+                           "mode = \"watch\"\n"
+                         : "# Risky calls are held for you, or denied. With \"watch\" they would only be recorded.\n"
+                           "# After a change, run `interlock policy reload`.\n"
+                           "mode = \"enforce\"\n";
+  const PackageSources& packages = wanted.packages;
   if (packages.hosts.empty()) return text;
   text += "\n[network]\n# A sandbox reaches one that has a private address only if `internal` lists it too.\n";
   text += "packages = [\n";
@@ -127,18 +131,20 @@ std::string first_policy(const PackageSources& packages) {
   return text + "]\n";
 }
 
-void plan_policy(Plan& plan, const Home& home, const PackageSources& packages) {
+void plan_policy(Plan& plan, const Home& home, const InitOptions& wanted) {
+  const PackageSources& packages = wanted.packages;
   for (const std::string& manager : packages.silent) {
     plan.notes.push_back(fmt::format("{} did not say in time where it downloads from", manager));
   }
   const std::string path = home.policy_file();
   if (!is_own_home(home)) return plan.notes.push_back(fmt::format("The policy is up to the owner of {}", home.path));
   if (!exists(path)) {
-    plan.changes.push_back({path, {}, first_policy(packages)});
+    plan.changes.push_back({path, {}, first_policy(wanted)});
     plan.receipts.set(path, Json::object());
     return;
   }
-  plan.notes.push_back(fmt::format("The policy in {} stays as it is", path));
+  plan.notes.push_back(fmt::format("The policy in {} stays as it is{}", path,
+                                   wanted.watch ? ", so --watch changes nothing; its `mode` is yours to set" : ""));
   const std::string text = read_settings(path).value_or(std::nullopt).value_or("");
   Strings missing;
   for (const auto& [host, managers] : packages.hosts) {
@@ -166,7 +172,7 @@ Result<Plan> plan_init(const Home& home, const InitOptions& wanted) {
   Plan plan;
   TRY_SET(plan.receipts, read_receipts(home));
   // First, so that no agent meets its hook before the policy is there.
-  plan_policy(plan, home, wanted.packages);
+  plan_policy(plan, home, wanted);
   for (const Client& client : wanted.clients) plan_client(plan, client, wanted, home);
   return plan;
 }

@@ -29,6 +29,7 @@ struct InitOptions {
   std::vector<Client> clients;
   std::string program;  // how they are to start `interlock`
   bool hooks = true;
+  bool watch = false;                     // the mode of a new policy
   std::optional<hooks::Options> options;  // none to keep those that a hook has
   PackageSources packages;
 };

@@ -83,7 +83,7 @@ Json read_state(const Home& home) {
 }
 
 std::string start_command(const Home& home) {
-  if (home.path == "/var/lib/interlock") return "sudo systemctl enable --now interlock";
+  if (home.path == kSystemHome) return "sudo systemctl enable --now interlock";
   if (home.path != resolve_path(environment_variable("HOME") + "/.interlock")) {
     return fmt::format("interlock serve --home {} &", shell_quote(home.path));
   }

@@ -13,6 +13,8 @@ Result<Json> call_with_timeout(const std::string& socket, std::string_view metho
 // connections and does not answer, or "closed" if it serves this user's agents and the user is no operator.
 Json read_state(const Home& home);
 
+constexpr std::string_view kSystemHome = "/var/lib/interlock";
+
 // The shell line that starts a daemon for this home.
 std::string start_command(const Home& home);
 

@@ -55,7 +55,7 @@ std::string sandbox_prefix(const Options& options, const SessionState& state) {
   const std::string token = file == nullptr ? ""
                                             : fmt::format("/usr/bin/env {}={} ", adapters::kTokenFileVariable,
                                                           shell_quote(resolve_path(file)));
-  return fmt::format("{}{} run --home {} {} --workspace {} --wait {} -- bash -c ", token,
+  return fmt::format("{}{} run --batch --home {} {} --workspace {} --wait {} -- bash -c ", token,
                      shell_quote(sibling_program("interlock")), shell_quote(options.home),
                      shell_quote("--session=" + state.session), shell_quote(state.workspace), options.wait_seconds);
 }

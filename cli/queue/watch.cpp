@@ -16,8 +16,6 @@ namespace {
 constexpr Millis kSettling = 500;
 constexpr int kRedrawMillis = 1000;
 
-char key_for_grant(const std::string& kind) { return kind == "command" ? 'c' : 'g'; }
-
 class Watcher {
  public:
   Watcher(RequestSource& source, adapters::Voter voter, adapters::LiveQueue& queue)

@@ -6,6 +6,8 @@
 
 namespace interlock::cli {
 
+inline char key_for_grant(const std::string& kind) { return kind == "command" ? 'c' : 'g'; }
+
 struct WatchView {
   std::string heading;
   size_t selected = 0;

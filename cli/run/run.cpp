@@ -7,7 +7,9 @@
 #include "cli/run/attach.h"
 #include "cli/run/commands.h"
 #include "cli/run/profile.h"
+#include "cli/run/summary.h"
 #include "model/settings/tool_variables.h"
+#include "setup/background.h"
 
 namespace interlock::cli {
 namespace {
@@ -27,27 +29,46 @@ Json exec_params(const Invocation& given) {
   return params.set("environment", own_tool_variables());
 }
 
-int report_outcome(const Json& result) {
+int report_outcome(const Json& params, const Json& result) {
   // All the output was passed on, however little of it is kept in the log.
   if (!result["message"].is_null() && result["limit"] != Json("output")) complain(result["message"].string());
   for (const Json& file : result["planted"].items()) {
     complain("the command wrote {}: {}{}", file["path"], file["what"],
              file["disarmed"].boolean() ? "; it has been disarmed" : "");
   }
+  if (params.find("profile") != nullptr && !result["outcome"].is_null()) {
+    for (const std::string& line : exit_summary(result, params["session"].string())) complain(line);
+  }
   return static_cast<int>(result["exit_code"].integer());
+}
+
+// A token marks the caller as an agent, which neither starts the daemon nor answers for a person.
+bool is_attended(const Invocation& given) {
+  const Result<std::string> token = adapters::agent_token();
+  return !given.has("--batch") && token && token->empty();
+}
+
+Result<void> start_daemon_for(const Invocation& given) {
+  if (!is_attended(given)) return {};
+  TRY_SET(const setup::Started started, setup::ensure_daemon(given.home));
+  if (started != setup::Started::already) complain("started the daemon; `interlock serve --stop` ends it");
+  return {};
 }
 
 Result<int> run_when_allowed(const Invocation& given, const Json& params, Millis patience) {
   TRY_SET(net::RpcClient daemon, adapters::connect_as_agent(given.home.path));
+  Prompter prompter(given, is_attended(given));
+  if (params.find("profile") != nullptr) prompter.introduce();
   const Millis deadline = wall_clock() + patience;
   while (true) {
-    TRY_SET(const Json result, exec_attached(daemon, params));
-    if (result["verdict"] == Json("allow")) return report_outcome(result);
+    TRY_SET(const Json result, exec_attached(daemon, params, prompter));
+    if (result["verdict"] == Json("allow")) return report_outcome(params, result);
     if (result["verdict"] != Json("ask")) return complain("denied: " + result["reason"].string()), kNotAllowed;
 
     const std::string& id = result["approval"].string();
     complain("held: " + result["reason"].string());
     complain("to let it run: interlock approvals approve " + id);
+    prompter.ask(id, deadline);
     const Json waiting = Json::object({{"approval", id}, {"timeout_ms", std::max<Millis>(deadline - wall_clock(), 0)}});
     TRY_SET(const Json answer, daemon.call("wait", waiting));
     const std::string& state = answer["state"].string();
@@ -72,6 +93,7 @@ Result<int> run(const Invocation& given) {
     if (port < 1 || port > UINT16_MAX) return invalid("--publish takes a port from 1 to 65535, and not {}", text);
     params.set("publish", Json(params["publish"]).push(static_cast<int64_t>(port)));
   }
+  if (const Result<void> started = start_daemon_for(given); !started) return complain(started.error().message), kFailed;
   TRY(add_profile(given, params));
   std::signal(SIGPIPE, SIG_IGN);
   const Result<int> code = run_when_allowed(given, params, wait * kSecond);
@@ -82,15 +104,17 @@ Result<int> run(const Invocation& given) {
 }  // namespace
 
 Commands run_commands() {
-  return {Command("run", "Judge a command, wait for approval if it needs one, and run it in the sandbox", run,
-                  "run -- make test",
-                  {option("--session", "NAME", "The session (else one for each workspace)"),
-                   option("--workspace", "DIR", "The folder that the command sees (the current one)"),
-                   flag("--storage", "Work in the agent's own encrypted /workspace instead"),
-                   {Parameter::Kind::repeated_option, "--publish", "PORT", "Open this port on the host's loopback"},
-                   option("--wait", "SECONDS", "How long to wait for a person (300)"),
-                   option("--timeout", "SECONDS", "A time limit below the policy's"),
-                   operand("ARGV", "The program and its arguments", Parameter::Kind::rest)})};
+  return {Command(
+      "run", "Judge a command, wait for approval if it needs one, and run it in the sandbox", run, "run -- make test",
+      with({option("--session", "NAME", "The session (else one for each workspace)"),
+            option("--workspace", "DIR", "The folder that the command sees (the current one)"),
+            flag("--storage", "Work in the agent's own encrypted /workspace instead"),
+            {Parameter::Kind::repeated_option, "--publish", "PORT", "Open this port on the host's loopback"},
+            option("--wait", "SECONDS", "How long to wait for a person (300)"),
+            option("--timeout", "SECONDS", "A time limit below the policy's"),
+            flag("--batch", "Start no daemon, and ask nothing on the terminal"),
+            operand("ARGV", "The program and its arguments", Parameter::Kind::rest)},
+           voter_parameters()))};
 }
 
 }  // namespace interlock::cli

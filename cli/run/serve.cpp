@@ -3,6 +3,7 @@
 #include "base/os/process.h"
 #include "base/url/host.h"
 #include "cli/run/commands.h"
+#include "setup/background.h"
 
 namespace interlock::cli {
 namespace {
@@ -27,7 +28,16 @@ Result<void> check_console_options(const Invocation& given) {
   return {};
 }
 
+Result<int> stop_serving(const Invocation& given) {
+  if (given.given.size() > 1) return invalid("--stop goes with no other option but --home");
+  TRY_SET(const bool was_running, setup::end_daemon(given.home));
+  return print_result(
+      given, Json::object({{"stopped", was_running}}), "{}",
+      was_running ? "The daemon has stopped. Hooks block every call until one runs again." : "No daemon is running.");
+}
+
 Result<int> serve(const Invocation& given) {
+  if (given.has("--stop")) return stop_serving(given);
   TRY(check_console_options(given));
   TRY(given.refuse_empty("--policy", "a file"));
   // They travel as JSON, which would turn them into other paths.
@@ -55,6 +65,7 @@ Result<int> serve(const Invocation& given) {
                                             {"operator_group", given.text("--operator-group")},
                                             {"agent_group", given.text("--agent-group")}})
                                   .dump();
+  TRY(setup::make_way(given.home));
   const std::string daemon = sibling_program("interlockd");
   ::execl(daemon.c_str(), daemon.c_str(), options.c_str(), nullptr);
   return system_failure("start", daemon);
@@ -74,7 +85,8 @@ Commands serve_commands() {
        option("--heartbeat", "SECONDS", "How often a heartbeat is recorded (300)"),
        option("--operator-group", "GROUP", "Let this group's users answer and review, once they are enrolled"),
        option("--default-agent", "on|off", "Whether to serve calls without a token (on, but off with --agent-group)"),
-       option("--agent-group", "GROUP", "As root: let this group's users connect, each with their own rights")})};
+       option("--agent-group", "GROUP", "As root: let this group's users connect, each with their own rights"),
+       flag("--stop", "End the daemon that is running, and start none")})};
 }
 
 }  // namespace interlock::cli

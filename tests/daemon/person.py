@@ -45,4 +45,4 @@ class Person:
         return done
 
     def init(self, *args, **options):
-        return self.run("init", "--yes", *args, **options)
+        return self.run("init", "--yes", "--no-start", *args, **options)

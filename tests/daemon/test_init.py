@@ -58,8 +58,8 @@ def test_every_installed_agent_gets_its_hook_and_undo_leaves_no_trace(person):
     said = person.init().out
     for host, name in HOOK_FILES.items():
         assert person.read(name) == json.loads(person.run("hook", host, "--home", person.home, "--print-config").out)
-    assert policy_of(person) == {"mode": "watch"}
-    assert all(step in said for step in ("interlock serve", "/hooks", "interlock doctor", "policy summary", "enforce"))
+    assert policy_of(person) == {"mode": "enforce"}
+    assert all(step in said for step in ("interlock serve", "/hooks", "interlock doctor", "confines nothing"))
 
     installed = person.files()
     assert "nothing to change" in person.init().out and person.files() == installed
@@ -195,7 +195,7 @@ def test_nothing_changes_without_a_yes(person):
     person.write(CLAUDE, THEIRS)
     before = person.files()
     shown = person.run("init", "--dry-run").out
-    assert '+mode = "watch"' in shown and '+    "PostToolUse": [' in shown
+    assert '+mode = "enforce"' in shown and '+    "PostToolUse": [' in shown
     assert "--yes" in person.run("init", stdin=b"y\n", code=2).err
     plan = json.loads(person.run("init", "--dry-run", "--json").out)
     assert [change["action"] for change in plan["changes"]] == ["create", "change"] and not plan["done"]
@@ -206,15 +206,17 @@ def test_nothing_changes_without_a_yes(person):
     ("typed", "policy"),
     [
         (b"y\n\n", None),
-        (b"n\nYes\n", {"mode": "watch"}),
-        (b"y\ny\n", {"mode": "watch", "network": {"packages": ["gems.corp.example"]}}),
+        (b"n\nYes\n", {"mode": "enforce"}),
+        (b"y\ny\n", {"mode": "enforce", "network": {"packages": ["gems.corp.example"]}}),
     ],
 )
 def test_a_terminal_is_asked_about_the_sources_and_then_the_changes(person, typed, policy):
     person.program("gem", "echo https://gems.corp.example/")
     ours, theirs = pty.openpty()
     os.write(ours, typed)
-    subprocess.run([BINARY, "init"], stdin=theirs, stdout=theirs, env=person.env, timeout=PATIENCE, check=True)
+    subprocess.run(
+        [BINARY, "init", "--no-start"], stdin=theirs, stdout=theirs, env=person.env, timeout=PATIENCE, check=True
+    )
     os.close(theirs)
     os.close(ours)
     assert (policy_of(person) if person.home.exists() else None) == policy
@@ -223,11 +225,19 @@ def test_a_terminal_is_asked_about_the_sources_and_then_the_changes(person, type
 def test_a_policy_is_never_overwritten_nor_removed_once_edited(person):
     person.program("gem", "echo https://gems.corp.example/")
     person.init("--no-packages")
-    assert policy_of(person) == {"mode": "watch"}
-    person.write(".interlock/policy.toml", 'mode = "enforce"\n')
+    assert policy_of(person) == {"mode": "enforce"}
+    person.write(".interlock/policy.toml", 'mode = "watch"\n')
     assert 'packages = ["gems.corp.example"]' in person.init("claude").out
     assert "since you have edited it" in person.init("--undo").out
-    assert policy_of(person) == {"mode": "enforce"}
+    assert policy_of(person) == {"mode": "watch"}
+
+
+def test_only_a_new_policy_takes_watch_mode(person):
+    assert "policy summary" in person.init("--watch").out and policy_of(person) == {"mode": "watch"}
+    person.init("--undo")
+    assert "policy summary" not in person.init().out
+    assert "--watch changes nothing" in person.init("--watch").out and policy_of(person) == {"mode": "enforce"}
+    assert "--undo" in person.init("--watch", "--undo", code=2).err
 
 
 def test_servers_get_the_proxy_only_where_there_is_no_hook(person):
@@ -319,7 +329,7 @@ def test_a_manager_that_hangs_or_floods_is_given_up_on(person):
     person.program("gem", "echo https://half.example; sleep 600")
     person.program("pnpm", "yes https://flood.example")
     said = person.init().out
-    assert "gem did not say in time" in said and policy_of(person) == {"mode": "watch"}
+    assert "gem did not say in time" in said and policy_of(person) == {"mode": "enforce"}
 
 
 def test_undo_finds_its_proxies_in_a_file_with_both_lists_of_servers(person):

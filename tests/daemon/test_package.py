@@ -112,14 +112,14 @@ def test_the_daemon_serves_on_a_socket_that_it_is_passed_which_stays_held_while_
 
 def test_the_user_units_command_serves_what_init_sets_up(prefix, scratch):
     env = environment(prefix, scratch)
-    output_of("interlock", "init", "claude", "--yes", "--no-packages", env=env)
+    output_of("interlock", "init", "claude", "--yes", "--no-packages", "--no-start", env=env)
     assert f"'{prefix}/bin/interlock' hook claude" in (scratch / ".claude/settings.json").read_text()
     (line,) = re.findall("^ExecStart=(.*)", (prefix / "share/systemd/user/interlock.service").read_text(), re.MULTILINE)
     with subprocess.Popen(shlex.split(line), env=env) as daemon:
         try:
             eventually((scratch / ".interlock/agent.sock").exists)
             state = json.loads(output_of("interlock", "status", "--json", env=env))
-            assert (state["pid"], state["mode"]) == (daemon.pid, "watch")
+            assert (state["pid"], state["mode"]) == (daemon.pid, "enforce")
             assert "its hook passed a harmless call" in output_of("interlock", "doctor", env=env)
         finally:
             daemon.terminate()

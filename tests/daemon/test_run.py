@@ -82,7 +82,7 @@ def test_a_command_ends_when_its_reader_or_its_caller_goes(serve):
 def test_exit_codes_of_its_own(serve, scratch):
     daemon = serve(ASKS, {"kept": ""})
     assert daemon.cli("run", "--timeout", "1", "--", "sleep", "300").returncode == 124
-    missing = interlock("--home", scratch / "none", "run", "--", "true")
+    missing = interlock("--home", scratch / "none", "run", "--batch", "--", "true")
     assert missing.returncode == 125 and "interlock serve" in missing.err
     assert daemon.cli("run", "--", "rm", "kept").returncode == 126
     assert (daemon.workspace / "kept").exists()

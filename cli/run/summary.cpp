@@ -1,0 +1,65 @@
+#include "cli/run/summary.h"
+
+namespace interlock::cli {
+namespace {
+
+constexpr size_t kMostNamed = 5;
+constexpr size_t kMostNameBytes = 80;
+
+std::string subject_of(const Json& hold) {
+  if (const Json* tool = hold.find("tool")) return fmt::format("a call of {}", *tool);
+  return fmt::format("a connection to {}", hold["destination"]);
+}
+
+// `names` are some or all of `count`.
+std::string some_of(Strings names, size_t count = 0) {
+  count = std::max(count, names.size());
+  names.resize(std::min(names.size(), kMostNamed));
+  return join(names, ", ") + (count > names.size() ? fmt::format(" and {} more", count - names.size()) : "");
+}
+
+Strings shortened(const Json& list) {
+  Strings names = list.strings();
+  for (std::string& name : names) name = shorten(name, kMostNameBytes);
+  return names;
+}
+
+Strings change_lines(const Json& changed, const std::string& session) {
+  const int64_t files = changed["files"].integer();
+  Strings lines = {files == 0 ? "changed: no file"
+                              : fmt::format("changed {} {}: {}", files, files == 1 ? "file" : "files",
+                                            some_of(shortened(changed["paths"]), files))};
+  if (const Strings left_out = shortened(changed["left_out"]); !left_out.empty())
+    lines.push_back("not kept for undo: " + some_of(left_out));
+  if (files == 0) return lines;
+  const std::string named = "--session " + shell_quote(session);
+  lines.push_back("to see the changes: interlock changes --diff " + named);
+  lines.push_back(changed["undoable"].boolean() ? "to take them back: interlock undo " + named
+                                                : "they cannot all be taken back");
+  return lines;
+}
+
+}  // namespace
+
+std::string hold_notice(const Json& hold) {
+  if (hold["verdict"] != Json("ask")) return fmt::format("{} is denied: {}", subject_of(hold), hold["reason"]);
+  return fmt::format("{} is held: {}; to allow it: interlock approvals approve {}", subject_of(hold), hold["reason"],
+                     hold["approval"]);
+}
+
+Strings exit_summary(const Json& result, const std::string& session) {
+  const Strings reached = result["reached"].strings();
+  Strings lines = {"reached: " + (reached.empty() ? "no host" : some_of(reached))};
+  Strings held;
+  Strings denied;
+  for (const Json& hold : result["held"].items()) {
+    if (hold["verdict"] != Json("ask")) add_once(denied, subject_of(hold));
+    if (hold["verdict"] == Json("ask")) add_once(held, fmt::format("{} ({})", subject_of(hold), hold["approval"]));
+  }
+  if (!held.empty()) lines.push_back("held, and not let through: " + some_of(held));
+  if (!denied.empty()) lines.push_back("denied: " + some_of(denied));
+  for (std::string& line : change_lines(result["changed"], session)) lines.push_back(std::move(line));
+  return lines;
+}
+
+}  // namespace interlock::cli
