@@ -25,6 +25,8 @@ struct ToolCall {
 
   // An agent that checks a tool of its own by this name does not make it one.
   bool is_connection() const { return confined && tool == kConnectionTool; }
+  // A confined agent's request to the server of its model.
+  bool is_for_model() const { return is_connection() && args.find("model") != nullptr; }
 };
 
 }  // namespace interlock

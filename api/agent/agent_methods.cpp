@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "api/agent/admission.h"
+#include "api/agent/hook_channel.h"
 #include "api/agent/streams.h"
 
 namespace interlock::api {
@@ -106,8 +107,8 @@ Result<void> check(AgentApi& api, Fields& fields, const Sender& sender, const Re
   return {};
 }
 
-Result<void> exec(engine::Commands& commands, Streams& streams, Fields& fields, const Sender& sender,
-                  const Reply<Json>& reply) {
+Result<void> exec(engine::Commands& commands, Streams& streams, const HookChannels& channels, Fields& fields,
+                  const Sender& sender, const Reply<Json>& reply) {
   Call call = read_call(fields, sender);
   engine::Execution& execution = call.execution.emplace();
   call.tool.tool = kShellTool;
@@ -123,9 +124,18 @@ Result<void> exec(engine::Commands& commands, Streams& streams, Fields& fields, 
   execution.terminal = {read_size(fields, "rows"), read_size(fields, "columns"), fields.name("term", optional)};
   if (execution.terminal.type.empty()) execution.terminal.type = "dumb";
   if (execution.terminal.rows > 0 && !execution.streamed) fields.reject("a terminal needs \"stream\": true");
+  const Json& profile = fields.object("profile", optional);
+  if (!profile.is_null() &&
+      (!execution.streamed || call.caller.is_named() || (call.cwd.empty() && call.workspace.empty())))
+    fields.reject(R"("profile" needs "stream": true and a workspace, and is not for a named agent)");
   TRY(fields.finish());
+  if (!profile.is_null()) {
+    execution.agent = std::make_shared<sandbox::ConfinedAgent>();
+    TRY_SET(execution.agent->profile, read_profile(profile));
+  }
   Streams::Link link =
       execution.streamed ? streams.open(sender.peer, stream_scope(call.caller), reply) : Streams::Link{{}, reply};
+  if (execution.agent) link.reply = channels.open(call, link.reply);
   commands.exec(std::move(call), std::move(link.follower), link.reply);
   return {};
 }
@@ -145,6 +155,8 @@ Result<void> input(const Streams& streams, Fields& fields, const Sender& sender,
   if (!run) return invalid("this connection has no streamed command \"{}\" running", call_id);
   if (rows > 0) run->resize(rows, columns);
   if (signal) run->signal(static_cast<int>(*signal));
+  if (const sandbox::Command& command = run->command(); command.agent && command.terminal.rows > 0)
+    command.agent->typed(*data);
   // The answer comes when there is room for more, which is how a sender keeps to the command's pace.
   run->write_input(*data, [reply] { reply(Json::object()); });
   if (is_last) run->close_input();
@@ -216,7 +228,7 @@ Result<void> end(AgentApi& api, Fields& fields, const Sender& sender, const Repl
 
 }  // namespace
 
-net::Methods agent_methods(net::Loop& /*loop*/, const engine::CommandServices& services, AgentApi& api,
+net::Methods agent_methods(net::Loop& loop, const engine::CommandServices& services, AgentApi& api,
                            engine::Commands& commands, bool has_default) {
   using enum Admission::Turn;
   const auto admission = std::make_shared<Admission>(services.state, services.journal, has_default);
@@ -224,7 +236,9 @@ net::Methods agent_methods(net::Loop& /*loop*/, const engine::CommandServices& s
   const auto plain = [&](Admission::Turn turn, auto handler) {
     return admission->method(turn, std::bind_front(handler, std::ref(api)));
   };
-  const auto run = [&commands, streams](auto&... rest) { return exec(commands, *streams, rest...); };
+  const auto run = [&commands, streams, channels = HookChannels{loop, services, api, admission}](auto&... rest) {
+    return exec(commands, *streams, channels, rest...);
+  };
   return {{"check", plain(until_answered, check)},
           {"report", plain(until_answered, report)},
           {"prompt", plain(until_answered, prompt)},

@@ -8,7 +8,7 @@
 namespace interlock::api {
 
 // Without `has_default`, a request needs a token.
-net::Methods agent_methods(net::Loop& /*loop*/, const engine::CommandServices& services, engine::AgentApi& api,
+net::Methods agent_methods(net::Loop& loop, const engine::CommandServices& services, engine::AgentApi& api,
                            engine::Commands& commands, bool has_default);
 
 }  // namespace interlock::api

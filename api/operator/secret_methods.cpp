@@ -2,7 +2,7 @@
 
 #include "api/operator/methods.h"
 #include "base/os/diagnostics.h"
-#include "sandbox/egress/rewrite.h"
+#include "sandbox/filters/rewrite.h"
 #include "sandbox/pool/provision.h"
 
 namespace interlock::api {

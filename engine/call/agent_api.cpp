@@ -83,10 +83,12 @@ void AgentApi::report(ToolReport report, const Reply<Json>& reply) {
                            }));
 }
 
-void AgentApi::prompt(Caller caller, std::string text, const Reply<Json>& reply) {
-  auto work = [caller = std::move(caller), text = std::move(text)](Store& store) -> Result<Json> {
+void AgentApi::prompt(Caller caller, std::string text, const Reply<Json>& reply, std::string claimed) {
+  Json payload = Json().set("text", std::move(text));
+  codec::put_if_set(payload, "claimed", std::move(claimed));
+  auto work = [caller = std::move(caller), payload = std::move(payload)](Store& store) -> Result<Json> {
     TRY_SET(const Session session, store.sessions.open(caller));
-    TRY_SET(const int64_t index, store.append(session, record::Prompt(), Json().set("text", text)));
+    TRY_SET(const int64_t index, store.append(session, record::Prompt(), payload));
     TRY(store.vouching_texts.add(session.id, index, true));
     return Json::object();
   };
@@ -131,6 +133,27 @@ void AgentApi::inherit(Caller caller, std::string from, const Reply<Json>& reply
   const auto policy = state_.policy_for(caller);
   const auto work = [caller = std::move(caller), from = std::move(from), policy](Store& store) {
     return take_on_labels(store, *policy, caller, from);
+  };
+  journal_.commit<Session>(work, then(reply, [this, reply](const Session& session) {
+                             pool_.reconsider(session.id);
+                             reply(session.labels_json());
+                           }));
+}
+
+void AgentApi::take_up(Caller caller, std::string conversation, bool goes_on, const Reply<Json>& reply) {
+  const auto policy = state_.policy_for(caller);
+  const auto work = [caller = std::move(caller), name = std::move(conversation), goes_on,
+                     policy](Store& store) -> Result<Session> {
+    TRY_SET(Session session, store.sessions.open(caller));
+    TRY_SET(const std::vector<Session> earlier, store.sessions.of_conversation(caller, name));
+    for (const Session& other : earlier) {
+      if (other.searches.empty() && other.labels.data.level <= session.labels.data.level &&
+          other.labels.untrusted.level <= session.labels.untrusted.level)
+        continue;
+      TRY_SET(session, take_on_labels(store, *policy, caller, other.caller.session));
+    }
+    if (goes_on) TRY(store.sessions.add_conversation(session, name));
+    return session;
   };
   journal_.commit<Session>(work, then(reply, [this, reply](const Session& session) {
                              pool_.reconsider(session.id);

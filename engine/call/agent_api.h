@@ -14,12 +14,15 @@ class AgentApi {
 
   void check(Call call, const Reply<Json>& reply);
   void report(ToolReport report, const Reply<Json>& reply);
-  void prompt(Caller caller, std::string text, const Reply<Json>& reply);
+  // `claimed` is recorded too, if the text is only the part of that which is known to be the user's.
+  void prompt(Caller caller, std::string text, const Reply<Json>& reply, std::string claimed = "");
   void wait(const Caller& caller, const std::string& approval, Millis timeout, Waiters::IsGone is_gone,
             const Reply<Json>& reply);
   void withdraw(const Caller& caller, const std::string& approval, const Reply<Json>& reply);
   void define(Caller caller, Json tools, const Reply<Json>& reply);
   void inherit(Caller caller, std::string from, const Reply<Json>& reply);
+  // The same, from every session that has had this conversation. If it `goes_on` here, this becomes one of those.
+  void take_up(Caller caller, std::string conversation, bool goes_on, const Reply<Json>& reply);
   void end(const Caller& caller, const Reply<Json>& reply);
 
  private:

@@ -37,6 +37,9 @@ struct Call {
   int64_t covered_by = 0;           // for a connection: the decision on an approved command that named its destination
   std::optional<int> granted_data;  // that command's `data`, if it was a grant that let it pass
 
+  // A tool call that an agent inside a sandbox is about to make by itself.
+  bool is_confined_agents() const { return tool.confined && !execution && !tool.is_connection(); }
+
   record::Decision::Method method() const {
     using enum record::Decision::Method;
     return execution ? exec : tool.is_connection() ? connect : check;

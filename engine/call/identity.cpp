@@ -116,9 +116,9 @@ Digest binding_of(const SecretKey& key, const Call& call, const Session& session
   for (const rules::Part& part : facts.parts) {
     for (const rules::FileUse& use : part.files) {
       if (!use.is_read() || (!passes_on && use.action != rules::FileUse::Action::run)) continue;
-      const bool in_sight = use.known && (!call.execution || is_within(use.path, folders.places.workspace));
+      const bool in_sight = use.known && (!call.tool.confined || is_within(use.path, folders.places.workspace));
       if (in_sight) contents.add(use.path, use.reach != rules::FileUse::Reach::file);
-      uses_scratch = uses_scratch || (!in_sight && call.execution);
+      uses_scratch = uses_scratch || (!in_sight && call.tool.confined);
     }
   }
   // The sandbox's own files cannot be read from here, so any other command in between counts as having changed them.

@@ -153,8 +153,15 @@ static Result<void> apply(Store& store, const Context& context, const Call& call
     return store.sessions.save(session);
   }
   // In a sandbox, what is really read and written is watched instead.
-  TRY(begin_search(store, judgement));
-  judgement.file_labels = file_labels_from_facts(context, call, judgement);
+  if (!call.tool.confined) TRY(begin_search(store, judgement));
+  if (!call.is_confined_agents() || call.tool.tool == kWriteTool)
+    judgement.file_labels = file_labels_from_facts(context, call, judgement);
+  if (call.is_confined_agents()) {
+    // Outside the workspace, its paths are not the host's.
+    std::erase_if(judgement.file_labels, [&](const auto& file) { return !is_within(file.first, session.workspace); });
+    session.last_command = judgement.entry.index;
+    TRY(store.sessions.save(session));
+  }
   return record_file_labels(store, session, judgement.file_labels);
 }
 
@@ -169,7 +176,7 @@ Result<Judgement> judge_and_record(Store& store, const Context& context, const C
   TRY(record_decision(store, context, call, judgement));
   if (judgement.consent.verdict == Verdict::allow) TRY(apply(store, context, call, judgement));
   if (!call.tool.is_connection() && !is_stopped) TRY(store.calls.save(judgement.state));
-  if (!call.tool.is_connection() && !call.execution) {
+  if (!call.tool.confined) {
     // A check needs no more than its answer, and freeing these on the loop's thread would take this one's heap lock.
     judgement.entry = {};
     judgement.consent = {};

@@ -19,6 +19,7 @@ Result<Learned> learn_overruled(Store& store, const Context& context, Session se
   if (rose) TRY(void_after_rise(store, *context.policy, session));
   TRY_SET(Learned learned, learn(store, context.policy, session, decision, record, text_of(output), 0));
   learned.labels_rose = learned.labels_rose || rose;
+  if (decision.fields.confined) return learned;
   learned.file_labels = file_labels_from_facts(context, {session.caller},
                                                {.folders = {decision.payload.facts.places}, .entry = decision});
   TRY(record_file_labels(store, session, learned.file_labels));
@@ -50,6 +51,7 @@ Result<Learned> record_report(Store& store, const Context& context, const ToolRe
                    report.call_id);
   }
   TRY_SET(const DecisionEntry decision, DecisionEntry::read(store, call->decision));
+  if (report.is_from_sandbox && !decision.fields.confined) return invalid("that call was not made in this sandbox");
   const record::Report fields{{}, call->id, call->decision, report.is_error, is_overruled};
   TRY_SET(const int64_t index, store.append(session, fields, Json().set("output", report.output)));
   if (is_overruled) return learn_overruled(store, context, session, decision, index, report.output);
@@ -57,7 +59,9 @@ Result<Learned> record_report(Store& store, const Context& context, const ToolRe
   call->stage = Stage::reported;
   TRY(store.calls.save(*call));
   TRY_SET(Learned learned, learn(store, context.policy, session, decision, index, text_of(report.output), 0));
-  if (report.is_error) return learned;  // an error tends to quote what the agent asked for, so it vouches for nothing
+  // An error tends to quote what the agent asked for, and any script in a sandbox can make up a result. So neither
+  // vouches for anything, or cleans a file.
+  if (report.is_error || decision.fields.confined) return learned;
   if (decision.payload.decision.vouches) TRY(store.vouching_texts.add(session.id, index, false));
   TRY_SET(learned.file_labels, cleaned_by(store, decision, report.caller.connected_user()));
   TRY(record_file_labels(store, session, learned.file_labels));

@@ -71,6 +71,8 @@ Call call_for(const Caller& caller, const sandbox::ProxyRequest& request, const 
     codec::put_if_set(args, "content_type", to_utf8(seen->content_type), "changes", seen->changes);
   }
   codec::put_if_set(args, "host_port", request.is_host_port, "published", request.is_published);
+  constexpr std::array kModelUses = {"", "own", "foreign", "stray"};
+  codec::put_if_set(args, "model", std::string(kModelUses[static_cast<size_t>(request.model)]));
   if (request.git) describe_git(*request.git, running, args);
   return {caller, "", {caller.agent, std::string(kConnectionTool), std::move(args), true}};
 }

@@ -56,15 +56,28 @@ sandbox::Command command_of(const Context& context, const Call& call, const Judg
   sandbox::Command command{execution.argv.empty() ? argv_of(line) : execution.argv, folders.places.cwd,
                            std::min(execution.timeout.value_or(limit), limit), execution.terminal, execution.published};
   command.overwrites = folders.relative(rules::shell::overwritten_file(line, facts)).value_or("");
-  for (const rules::SecretUse& secret : facts.secrets) command.labels.add({rules::level_of(secret.credential), 0});
+  sandbox::Step seen = step_of(judgement, "");
+  command.announced = std::move(seen.announced);
+  command.sets_up_git = seen.sets_up_git;
+  command.labels = seen.labels;
+  return command;
+}
+
+sandbox::Step step_of(const Judgement& judgement, const std::string& history) {
+  const Folders& folders = judgement.folders;
+  const rules::Facts& facts = judgement.facts();
+  sandbox::Step step{judgement.entry.index, !is_one_of(judgement.entry.fields.tool, "read_file fetch")};
+  for (const rules::SecretUse& secret : facts.secrets) step.labels.add({rules::level_of(secret.credential), 0});
   for (const rules::Part& part : facts.parts) {
-    command.sets_up_git = command.sets_up_git || includes(part.acts, rules::Act::persist);
+    step.sets_up_git = step.sets_up_git || includes(part.acts, rules::Act::persist);
     for (const rules::FileUse& use : part.files) {
       const std::optional<std::string> path = folders.relative(use.path);
-      if (use.known && use.action == rules::FileUse::Action::write && path) command.announced.push_back(*path);
+      if (use.known && use.action == rules::FileUse::Action::write && path) step.announced.push_back(*path);
+      const bool may_be_history = is_within(use.path, history) || is_within(history, use.path);
+      step.reads_history = step.reads_history || (use.is_read() && may_be_history);
     }
   }
-  return command;
+  return step;
 }
 
 size_t share_of_sandboxes(const rules::Policy& policy, bool among_others) {

@@ -22,7 +22,8 @@ std::string proxy_for(const rules::Network& network, const sandbox::ProxyRequest
 
 Result<void> route(const rules::Network& network, const sandbox::ProxyRequest& request,
                    sandbox::ConnectionDecision& decision) {
-  if (request.is_host_port) {
+  const bool is_for_model = request.model != sandbox::ModelUse::none;
+  if (request.is_host_port || (is_for_model && request.to.host.is_loopback())) {
     decision.internal = true;
     return {};
   }
@@ -36,6 +37,8 @@ Result<void> route(const rules::Network& network, const sandbox::ProxyRequest& r
   if (const std::string proxy = proxy_for(network, request); !proxy.empty() && !decision.internal) {
     TRY_SET(decision.proxy, sandbox::CompanyProxy::parse(proxy));
   }
+  // The user has named it, and a company's gateway often has a private address.
+  decision.internal = decision.internal || is_for_model;
   return {};
 }
 

@@ -3,6 +3,7 @@
 namespace interlock::engine {
 namespace {
 
+constexpr size_t kMaxListedHolds = 50;
 constexpr size_t kExcerptScanBytes = 256 << 10;
 // So that a secret on a border, even a private key, is whole in one scan.
 constexpr size_t kExcerptOverlapBytes = 16 << 10;
@@ -29,6 +30,24 @@ void Excerpts::add(std::string_view before, std::string_view bytes) {
   }
   if (copied > 0) found_ += '\n';
   unread_.erase(0, unread_.size() - kExcerptOverlapBytes);
+}
+
+std::vector<Allowance> Running::allowances() const {
+  std::vector<Allowance> all;
+  if (decision != 0) all.push_back({decision, approved, granted_data});
+  for (const auto& [id, allowance] : tool_calls) {
+    if (monotonic_clock() < allowance.until) all.push_back(allowance);
+  }
+  return all;
+}
+
+// Whoever follows it may answer a request, and so hears of one again when its call is repeated.
+void Running::list_hold(const Json& hold) {
+  const bool is_new = !includes(output.held, hold);
+  const bool has_room = output.held.size() < kMaxListedHolds;
+  if (is_new && has_room) output.held.push_back(hold);
+  const bool is_told = run && run->command().agent ? is_new || hold.find("tool") != nullptr : is_new && has_room;
+  if (is_told && follower.held) follower.held(hold);
 }
 
 void Running::take_output(bool is_error, std::string_view bytes) {

@@ -25,6 +25,14 @@ class Excerpts {
   bool has_credential_ = false;
 };
 
+// A line that has been allowed, and whose connections are still to come.
+struct Allowance {
+  int64_t decision = 0;
+  std::vector<Endpoint> approved;  // the destinations that it named, if a person approved or granted it
+  std::optional<int> granted_data;
+  Millis until = INT64_MAX;  // by the monotonic clock
+};
+
 // A command between its decision and the record of its outcome. For the loop's thread.
 struct Running {
   std::string agent;
@@ -39,6 +47,12 @@ struct Running {
   std::vector<Endpoint> approved;  // the destinations that it named, if a person approved or granted it
   std::optional<int> granted_data;
 
+  std::map<std::string, Allowance> tool_calls;  // a confined agent's that have no result yet, by their ids
+
+  // Its own, and those of its tool calls.
+  std::vector<Allowance> allowances() const;
+  // A connection or a tool call was not let through.
+  void list_hold(const Json& hold);
   void take_output(bool is_error, std::string_view bytes);
   std::string unkept_secrets() const { return unkept[0].text() + "\n" + unkept[1].text(); }
 };

@@ -12,14 +12,14 @@ using sandbox::Labels;
 using sandbox::ProxyRequest;
 using Clock = std::chrono::steady_clock;
 
-constexpr size_t kMaxListedHolds = 50;
+constexpr size_t kMaxReached = 200;
 
-bool covers(const Running& running, const ProxyRequest& request) {
+bool covers(const Allowance& line, const ProxyRequest& request) {
   // A line that names a host has not said what may be pushed there. See engine/call/pushes.h.
   if (request.is_published || (request.git && !request.git->updates.empty())) return false;
   // A grant is for a line whose loopback was taken to be the sandbox's own.
-  if (request.is_host_port && running.granted_data) return false;
-  return std::ranges::any_of(running.approved, [&](const Endpoint& named) {
+  if (request.is_host_port && line.granted_data) return false;
+  return std::ranges::any_of(line.approved, [&](const Endpoint& named) {
     return named == request.to || (request.git && named == request.git->alias) ||
            (request.is_host_port && named.host.is_loopback() && named.port == request.to.port);
   });
@@ -181,15 +181,15 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
   };
 
   void try_connection(const Attempt& attempt) {
+    std::vector<Allowance> lines;
+    for (const Running* running : services_.running.in_session(id_)) rules::append(lines, running->allowances());
     std::vector<int64_t> commands;
-    for (const Running* running : services_.running.in_session(id_)) {
-      if (running->decision != 0) commands.push_back(running->decision);
-    }
+    std::ranges::transform(lines, std::back_inserter(commands), &Allowance::decision);
     Call call = call_for(caller_, attempt.request, commands);
-    for (const Running* running : services_.running.in_session(id_)) {
-      if (!covers(*running, attempt.request)) continue;
-      call.covered_by = running->decision;
-      call.granted_data = running->granted_data;
+    for (const Allowance& line : lines) {
+      if (!covers(line, attempt.request)) continue;
+      call.covered_by = line.decision;
+      call.granted_data = line.granted_data;
     }
     services_.judge.judge(std::make_shared<const Call>(std::move(call)),
                           [self = shared_from_this(), attempt](const Result<Judgement>& judgement) {
@@ -208,6 +208,7 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
       const std::optional<sandbox::GitOperation>& git = attempt.request.git;
       if (git && git->kind == sandbox::GitOperation::Kind::push && !git->remote.empty() && !is_by_api(attempt.request))
         decision.labels.untrusted = 0;
+      note_reached(attempt.request);
       // What the proxy has inspected leaves in a tunnel again.
       ProxyRequest leaving = attempt.request;
       if (leaving.inspected) leaving.url.reset();
@@ -217,7 +218,8 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
     decision.refusal = refusal_text(attempt.request, consent);
     Json hold = hold_of(attempt.request, consent.verdict, consent.reason);
     if (!consent.approval.empty()) hold.set("approval", consent.approval);
-    list_hold(hold);
+    // Agents try their makers' other services at each start, and do without them.
+    if (attempt.request.model != sandbox::ModelUse::stray) list_hold(hold);
     const Millis left = std::chrono::duration_cast<std::chrono::milliseconds>(attempt.until - Clock::now()).count();
     if (consent.verdict != Verdict::ask || left <= 0 || services_.state.is_stopping) return attempt.reply(decision);
     services_.waiters.add(consent.approval, caller_.agent, left,
@@ -232,10 +234,14 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
 
   // Which command made the connection is not known, so it is listed for all that are running.
   void list_hold(const Json& hold) {
+    for (Running* running : services_.running.in_session(id_)) running->list_hold(hold);
+  }
+
+  void note_reached(const ProxyRequest& request) {
+    if (request.is_published || (request.git && request.git->kind == sandbox::GitOperation::Kind::sign)) return;
     for (Running* running : services_.running.in_session(id_)) {
-      if (running->output.held.size() >= kMaxListedHolds || includes(running->output.held, hold)) continue;
-      running->output.held.push_back(hold);
-      if (running->follower.held) running->follower.held(hold);
+      if (running->run && running->run->command().agent && running->output.reached.size() < kMaxReached)
+        add_once(running->output.reached, request.to.text());
     }
   }
 

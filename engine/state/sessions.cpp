@@ -14,6 +14,9 @@ constexpr std::array kTables = {R"sql(
   CREATE TABLE prints(session INTEGER, print BLOB, PRIMARY KEY(session, print)) WITHOUT ROWID;
   CREATE TABLE counts(scope TEXT, rule TEXT, time INTEGER, calls INTEGER NOT NULL, PRIMARY KEY(scope, rule, time))
     WITHOUT ROWID;
+)sql",
+                                R"sql(
+  CREATE TABLE conversations(name TEXT, session INTEGER, PRIMARY KEY(name, session)) WITHOUT ROWID;
 )sql"};
 
 // A deleted agent's sessions stay only so that their payloads can be found.
@@ -95,6 +98,15 @@ Result<std::vector<Session>> Sessions::newest(int64_t limit) {
 Result<std::vector<int64_t>> Sessions::ids_of(const AgentId& agent, int64_t after, int64_t limit) {
   return database_.numbers("SELECT id FROM sessions WHERE id > ? AND agent = ? AND user = ? ORDER BY id LIMIT ?",
                            {after, agent.agent, agent.user, limit});
+}
+
+Result<std::vector<Session>> Sessions::of_conversation(const AgentId& agent, const std::string& name) {
+  return select("agent = ?1 AND user = ?2 AND (name = ?3 OR id IN (SELECT session FROM conversations WHERE name = ?3))",
+                {agent.agent, agent.user, name});
+}
+
+Result<void> Sessions::add_conversation(const Session& session, const std::string& name) {
+  return database_.run("INSERT OR IGNORE INTO conversations(name, session) VALUES(?, ?)", {name, session.id});
 }
 
 Result<int64_t> Sessions::count(const SessionName& name) {

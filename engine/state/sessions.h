@@ -64,6 +64,9 @@ class Sessions : public Table {
   Result<std::vector<Session>> newest(int64_t limit);
   // In order, from above `after`.
   Result<std::vector<int64_t>> ids_of(const AgentId& agent, int64_t after, int64_t limit);
+  // Those in which a confined agent has had the conversation of this id, and the one that a hook names after it.
+  Result<std::vector<Session>> of_conversation(const AgentId& agent, const std::string& name);
+  Result<void> add_conversation(const Session& session, const std::string& name);
   // What is left empty in `name` matches any.
   Result<int64_t> count(const SessionName& name);
 

@@ -1,10 +1,86 @@
 #include "engine/tools/agent_places.h"
 
-namespace interlock::engine {
+#include "base/crypto/crypto.h"
+#include "base/os/process.h"
+#include "base/text/glob.h"
+#include "rules/secrets/detect.h"
+#include "sandbox/channel/provision.h"
 
-Result<void> add_agent(sandbox::Command& command, sandbox::WorkspaceSpec& /*workspace*/, LastingHomes& /*homes*/,
-                       const Context& /*context*/, const Call& call, const Judgement& /*judgement*/) {
+namespace interlock::engine {
+namespace {
+
+using sandbox::WorkspaceSpec;
+
+// The agent's copy of a settings file is private if it still has a secret, such as an MCP server's token.
+Strings settings_with_secrets(const AgentProfile& profile) {
+  Strings paths;
+  for (const auto* files : {&profile.settings, &profile.state}) {
+    for (const auto& [path, content] : *files) {
+      if (!is_within(path, profile.folder) || rules::find_secrets(content).empty()) continue;
+      paths.push_back(sandbox::beneath(profile.folder, path));
+      paths.push_back(paths.back() + std::string(sandbox::kGivenEnding));
+    }
+  }
+  return paths;
+}
+
+WorkspaceSpec history_spec(const AgentProfile& profile, const std::string& folder, const WorkspaceSpec& workspace) {
+  const Strings secret = settings_with_secrets(profile);
+  std::vector<Strings> transcripts;
+  for (const std::string& pattern : profile.transcripts) {
+    const std::vector<std::string_view> parts = split(pattern, '/');
+    transcripts.emplace_back(parts.begin(), parts.end());
+  }
+  const auto policy_for = [secret, transcripts](const std::string& path) {
+    sandbox::PathPolicy policy{{includes(secret, path) ? rules::kCredentialLevel : 0, 0}};
+    policy.is_transcript =
+        std::ranges::any_of(transcripts, [&](const Strings& one) { return matches_glob(one, path); });
+    return policy;
+  };
+  const std::string rules = Json(Json::Array{secret, profile.transcripts}).dump();
+  WorkspaceSpec spec{folder, workspace.user, rules, policy_for, workspace.worst};
+  spec.kind = WorkspaceSpec::Kind::cache;
+  spec.is_history = true;
+  spec.mount_point = profile.folder;
+  return spec;
+}
+
+// For the hook. It is mounted where the profile expects it, wherever Interlock is installed.
+WorkspaceSpec programs_spec(const WorkspaceSpec& workspace) {
+  WorkspaceSpec spec{programs_folder(), workspace.user, "programs",
+                     [](const std::string&) { return sandbox::PathPolicy(); }, workspace.worst};
+  spec.mount_point = parent_path(kHookProgram);
+  spec.skips = [](const std::string& path) { return !path.empty(); };
+  return spec;
+}
+
+}  // namespace
+
+Result<void> add_agent(sandbox::Command& command, WorkspaceSpec& workspace, LastingHomes& homes,
+                       const Context& /*context*/, const Call& call, const Judgement& judgement) {
   command.agent = call.execution->agent;
+  if (!command.agent) return {};
+  const AgentProfile& profile = command.agent->profile;
+  const Folders& folders = judgement.folders;
+  sandbox::Environment& inside = command.tools;
+  inside = {.variables = profile.variables, .settings = profile.settings, .state = profile.state};
+  inside.sealed.emplace(kHookHome);
+  for (const auto& [path, content] : profile.managed) {
+    inside.settings[path] = content;
+    inside.sealed.insert(path.substr(0, path.find('/', std::strlen("/etc/"))));
+  }
+  workspace.extra_folders.push_back(programs_spec(workspace));
+  // The user's own settings name it by its path outside.
+  inside.links.emplace(sibling_program("interlock"), kHookProgram);
+
+  if (!profile.folder.empty()) {
+    if (is_within(folders.on_host, profile.folder) || is_within(profile.folder, folders.on_host))
+      return invalid("the workspace and the agent's own folder, {}, must lie apart", profile.folder);
+    TRY_SET(const std::string history, homes.history_of(profile.name, call.caller, folders));
+    workspace.extra_folders.push_back(history_spec(profile, history, workspace));
+    // Where the hook notes which conversations there have been.
+    inside.links.emplace(folders.places.home + "/.interlock", profile.folder);
+  }
   return {};
 }
 

@@ -80,17 +80,9 @@ LastingHomes::LastingHomes(net::Loop& loop, Journal& journal, const std::string&
   expiry_.set(0, [this] { expire(); });
 }
 
-Result<std::string> LastingHomes::add_to(sandbox::WorkspaceSpec& workspace, const Context& context,
-                                         const Caller& caller, const Folders& folders) {
-  const std::string& home = folders.places.home;
-  const auto shows_home = [&](const sandbox::WorkspaceSpec& one) { return is_within(home, one.folder); };
-  // A system's own users have homes such as /bin, which must not be covered.
-  const bool is_system_folder = home == "/" || is_within(home, "/usr") || is_one_of(home, "/bin /dev /etc /sbin /tmp");
-  if (context.policy->limits.cache_mb == 0 || folders.storage || is_system_folder || shows_home(workspace) ||
-      std::ranges::any_of(workspace.extra_folders, shows_home)) {
-    return "";
-  }
-  std::string folder = fmt::format("{}/{}-{}", homes_of(top_, caller), short_name(folders.on_host), folders.user);
+Result<std::string> LastingHomes::provide(const Caller& caller, const Folders& folders, const std::string& ending) {
+  std::string folder =
+      fmt::format("{}/{}-{}{}", homes_of(top_, caller), short_name(folders.on_host), folders.user, ending);
   // Its time of modification is when it was last used.
   struct stat status{};
   if (::utimensat(AT_FDCWD, folder.c_str(), nullptr, 0) != 0 || ::lstat(folder.c_str(), &status) != 0 ||
@@ -102,6 +94,24 @@ Result<std::string> LastingHomes::add_to(sandbox::WorkspaceSpec& workspace, cons
         (folders.user != ::geteuid() && ::chown(folder.c_str(), folders.user, User::last_found(folders.user).gid) != 0))
       return system_failure("protect", folder);
   }
+  return folder;
+}
+
+Result<std::string> LastingHomes::history_of(const std::string& name, const Caller& caller, const Folders& folders) {
+  return provide(caller, folders, "-" + short_name(name));
+}
+
+Result<std::string> LastingHomes::add_to(sandbox::WorkspaceSpec& workspace, const Context& context,
+                                         const Caller& caller, const Folders& folders) {
+  const std::string& home = folders.places.home;
+  const auto shows_home = [&](const sandbox::WorkspaceSpec& one) { return is_within(home, one.folder); };
+  // A system's own users have homes such as /bin, which must not be covered.
+  const bool is_system_folder = home == "/" || is_within(home, "/usr") || is_one_of(home, "/bin /dev /etc /sbin /tmp");
+  if (context.policy->limits.cache_mb == 0 || folders.storage || is_system_folder || shows_home(workspace) ||
+      std::ranges::any_of(workspace.extra_folders, shows_home)) {
+    return "";
+  }
+  TRY_SET(std::string folder, provide(caller, folders, ""));
   // Nothing of the user's is in it, so only the labels of what was written there count.
   sandbox::WorkspaceSpec spec{folder, folders.user, caller.agent + " home",
                               [](const std::string&) { return sandbox::PathPolicy(); }, workspace.worst};

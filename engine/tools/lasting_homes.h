@@ -18,6 +18,10 @@ class LastingHomes {
   Result<std::string> add_to(sandbox::WorkspaceSpec& workspace, const Context& context, const Caller& caller,
                              const Folders& folders);
 
+  // The folder, made if need be, in which a confined agent of this name keeps its history for the workspace. It is
+  // deleted as a home is, except when that is full.
+  Result<std::string> history_of(const std::string& name, const Caller& caller, const Folders& folders);
+
   // A sandbox that has it is replaced at its next command.
   void discard(const std::string& folder);
   // All of an agent's. `done` hears once their files are gone.
@@ -26,6 +30,7 @@ class LastingHomes {
   void tidy();
 
  private:
+  Result<std::string> provide(const Caller& caller, const Folders& folders, const std::string& ending);
   Result<void> set_aside(const std::string& folder);
   void sweep(const Reply<void>& done);
   void expire();

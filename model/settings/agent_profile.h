@@ -42,22 +42,22 @@ struct ModelEndpoint {
 
 struct AgentProfile {
   std::string name;
+  bool has_hook = false;
   std::string folder;   // where the agent keeps its settings and history. The sandbox has one of its own there
   Strings transcripts;  // patterns within that folder, for the files that carry the conversation's labels
   std::map<std::string, std::string> variables;
   std::map<std::string, std::string> settings;  // files that are written at each start
   std::map<std::string, std::string> state;     // files that are written only when they differ from the last start's
-  std::map<std::string, std::string> managed;   // files whose folders are then read-only
+  std::map<std::string, std::string> managed;   // files in folders of /etc, which are then read-only
   Strings mounts;                               // folders of the host's, read-only
-  std::map<std::string, std::string> links;     // from path to target
   std::vector<ModelEndpoint> endpoints;
   std::optional<Login> login;
   std::string authorities;  // in PEM, which sign for the endpoints beside the system's
 
   void fields(auto& f) {
     f.always("name", name);
-    f.if_set("folder", folder, "transcripts", transcripts, "variables", variables, "settings", settings, "state", state,
-             "managed", managed, "mounts", mounts, "links", links, "endpoints", endpoints, "login", login,
+    f.if_set("hook", has_hook, "folder", folder, "transcripts", transcripts, "variables", variables, "settings",
+             settings, "state", state, "managed", managed, "mounts", mounts, "endpoints", endpoints, "login", login,
              "authorities", authorities);
   }
 };

@@ -257,13 +257,21 @@ class RpcServer::Connection final : public Peer, public std::enable_shared_from_
 Result<std::unique_ptr<RpcServer>> RpcServer::open(Loop& loop, const std::string& path, Methods methods,
                                                    Callers callers) {
   TRY_SET(Fd listening, listen_unix(path, callers.group));
-  std::unique_ptr<RpcServer> server(new RpcServer(loop, std::move(methods)));
+  std::unique_ptr<RpcServer> server = of(loop, std::move(methods));
   server->listener_.emplace(loop, std::move(listening), path, [self = server.get(), callers](Fd socket, uid_t peer) {
-    const auto connection = std::make_shared<Connection>(*self, std::move(socket), peer);
-    self->connections_.insert(connection);
-    connection->start(callers.anyone);
+    self->serve(std::move(socket), peer, callers.anyone);
   });
   return server;
+}
+
+std::unique_ptr<RpcServer> RpcServer::of(Loop& loop, Methods methods) {
+  return std::unique_ptr<RpcServer>(new RpcServer(loop, std::move(methods)));
+}
+
+void RpcServer::serve(Fd socket, uid_t user, bool anyone) {
+  const auto connection = std::make_shared<Connection>(*this, std::move(socket), user);
+  connections_.insert(connection);
+  connection->start(anyone);
 }
 
 // Not at once, since whatever is sending does not expect connections to close under it.

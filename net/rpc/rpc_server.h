@@ -41,7 +41,12 @@ class RpcServer {
   };
 
   static Result<std::unique_ptr<RpcServer>> open(Loop& loop, const std::string& path, Methods methods, Callers callers);
+  // One that listens nowhere, and serves only what it is given.
+  static std::unique_ptr<RpcServer> of(Loop& loop, Methods methods);
   ~RpcServer();
+
+  void serve(Fd socket, uid_t user, bool anyone);
+  size_t connections() const { return connections_.size(); }
 
   // Requests under way are still answered.
   void stop_accepting() { listener_.reset(); }

@@ -28,6 +28,7 @@ class PartAssessor {
 
   PartAssessment run() {
     sort_destinations();
+    if (call_.is_for_model()) return assess_model_request();
     for (const Rule* rule : shared_.applicable) consider(*rule);
     take_labels_of_files();
     score_what_is_unknown();
@@ -40,6 +41,26 @@ class PartAssessor {
   }
 
  private:
+  // An agent cannot work without its model, which sees all that the agent does anyway. So only the rules that name the
+  // argument `model` count. That holds for the user's own account alone, since a stranger could read another's
+  // requests.
+  PartAssessment assess_model_request() {
+    result_.unvouched.clear();
+    for (const Rule* rule : shared_.applicable) {
+      if (std::ranges::count(rule->args, "model", &ArgumentPattern::name) > 0) consider(*rule);
+    }
+    apply_read_only();
+    if (const Json& use = call_.args["model"]; use != Json("own")) {
+      result_.objections.push_back(
+          {.verdict = Verdict::deny,
+           .reason = use == Json("foreign") ? "the model is reached only with the key or login that Interlock holds"
+                                            : "this is not one of the agent's requests to its model",
+           .remedy = "log in outside the sandbox, or change the agent's profile",
+           .always = true});
+    }
+    return std::move(result_);
+  }
+
   bool is_vouched(const Destination& destination) const {
     return is_trusted(shared_.policy, destination) ||
            (can_be_named(destination) && includes(shared_.session.vouched, destination.text));

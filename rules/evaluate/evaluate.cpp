@@ -232,7 +232,8 @@ Decision decide(const Policy& policy, const ToolCall& call, const Applicable& ap
   score(parts, exposure, decision);
 
   const std::vector<Destination> unvouched = gather_all(parts, &PartAssessment::unvouched);
-  if (auto objection = object_to_score(policy, decision, unvouched)) objections.push_back(std::move(*objection));
+  std::optional<Objection> to_score = call.is_for_model() ? std::nullopt : object_to_score(policy, decision, unvouched);
+  if (to_score) objections.push_back(std::move(*to_score));
   const std::optional<Objection> secret_in_hand = object_to_secret_in_hand(facts, read, unvouched);
   if (secret_in_hand) objections.push_back(*secret_in_hand);
   if (session.redefined) objections.insert(objections.begin(), object_to_redefinition(call));

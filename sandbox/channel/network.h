@@ -17,12 +17,14 @@ enum class NetworkMessage : uint32_t {
   // From init. The daemon answers them in order.
   connect,            // something connected to the proxy's port
   connect_to,         // host, port: something connected straight to that
+  connect_hook,       // something connected to a confined agent's socket
   connect_host_port,  // port: to that port of loopback, where only the host has a server
 
   // To init.
   relay,       // answers a connection, with a socket
   refuse,      // answers one without
   host_ports,  // port...: all those on which the host's loopback has a server
+  open_hook,   // folder: listen in it for a confined agent's hook
   visit,       // port; with a socket, which is to be joined to the server there
 };
 

@@ -1,2 +1,2 @@
 # The proxy through which a sandbox reaches the network.
-interlock_library(USES sandbox/git)
+interlock_library(USES sandbox/git sandbox/filters)

@@ -1,8 +1,8 @@
 #include "sandbox/egress/dial.h"
 
 #include "net/socket/local_ports.h"
-#include "sandbox/egress/address_filter.h"
-#include "sandbox/egress/rewrite.h"
+#include "sandbox/filters/address_filter.h"
+#include "sandbox/filters/rewrite.h"
 
 namespace interlock::sandbox {
 namespace {

@@ -27,13 +27,6 @@ Variables trust_variables(const std::string& folder) {
   return variables;
 }
 
-std::string system_authorities() {
-  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"}) {
-    if (const Result<std::string> text = read_file(path, 8 << 20)) return *text + "\n";
-  }
-  return "";
-}
-
 // When a destination asks git for a password, git answers with the placeholder of its first secret.
 Variables git_logins(const Credentials& credentials) {
   Variables variables;
@@ -59,9 +52,20 @@ Variables git_logins(const Credentials& credentials) {
 
 }  // namespace
 
-Environment proxy_environment(const AgentSecrets& secrets, const AgentSecrets& logins) {
+std::string system_authorities() {
+  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"}) {
+    if (const Result<std::string> text = read_file(path, 8 << 20)) return *text + "\n";
+  }
+  return "";
+}
+
+Environment proxy_environment(const AgentSecrets& secrets, const AgentSecrets& logins, const std::vector<Url>& models) {
   Environment environment{proxy_variables()};
-  if (secrets.credentials.empty() && logins.credentials.empty()) return environment;
+  for (const Url& model : models) {
+    if (model.scheme != "http" || model.endpoint.host.is_loopback()) continue;
+    for (const char* name : {"no_proxy", "NO_PROXY"}) environment.variables[name] += "," + model.endpoint.host.text();
+  }
+  if (secrets.credentials.empty() && logins.credentials.empty() && models.empty()) return environment;
   for (const AgentSecrets* held : {&secrets, &logins}) {
     for (const Credential& one : held->credentials) environment.variables[one.name] = one.placeholder();
   }

@@ -12,22 +12,30 @@ constexpr Millis kHandshakeTimeout = 30 * kSecond;
 // Closing on a client that is still sending could lose it our answer.
 constexpr Millis kClosingTimeout = 5 * kSecond;
 
-Strings secret_values(const Credentials& credentials) {
-  Strings values;
-  for (const Credential& credential : credentials) values.push_back(credential.value);
-  return values;
-}
-
 }  // namespace
 
-Interception::Interception(Proxy& proxy, ProxyRequest tunnel, bool is_gits, std::shared_ptr<net::TlsStream> client)
+Interception::Interception(Proxy& proxy, ProxyRequest tunnel, bool is_gits, std::shared_ptr<net::Stream> client,
+                           std::string early)
     : Connection(proxy),
       tunnel_(std::move(tunnel)),
       to_(tunnel_.to),
       is_gits_(is_gits),
-      credentials_(proxy.bound_to(to_)),
-      masker_(secret_values(credentials_)),
-      client_(std::move(client)) {}
+      client_(std::move(client)),
+      from_client_(std::move(early)) {
+  if (const std::optional<Url> server = proxy.model_at(to_)) {
+    model_ = proxy.model_;
+    to_ = server->endpoint;
+    scheme_ = server->scheme;
+  }
+  if (scheme_ == "https") credentials_ = proxy.bound_to(to_);
+  mask_also(credentials_);
+}
+
+void Interception::mask_also(const Credentials& more) {
+  const size_t before = masked_.size();
+  for (const Credential& credential : more) add_once(masked_, credential.value);
+  if (masked_.size() > before) masker_ = Masker(masked_);
+}
 
 void Interception::start() {
   const auto gone = bound(&Interception::client_gone, Phase::ended);
@@ -36,7 +44,7 @@ void Interception::start() {
 }
 
 void Interception::secrets_changed() {
-  if (proxy_.bound_to(to_) != credentials_) cut("the secrets for this destination changed");
+  if (scheme_ == "https" && proxy_.bound_to(to_) != credentials_) cut("the secrets for this destination changed");
 }
 
 // The end of a client's input ends this at once.
@@ -60,8 +68,12 @@ void Interception::read_request() {
   Result<std::optional<net::MessageHead>> head = request_reader_->read_head(from_client_);
   if (!head) return refuse(400, End::refused, "the request is refused: " + head.error().message);
   if (!*head) return;
+  // On this status, and no other, Codex goes over to plain requests at once.
+  const bool wants_upgrade = model_ && std::ranges::any_of((*head)->headers, [](const net::Header& header) {
+                               return lower(header.name) == "upgrade";
+                             });
   if (const Result<void> begun = begin_exchange(std::move(**head)); !begun)
-    return refuse(400, End::refused, begun.error().message);
+    return refuse(wants_upgrade ? 426 : 400, End::refused, begun.error().message);
   timer_.cancel();
   const bool needs_body = exchange_->body.has_value();
   if (needs_body && std::exchange(exchange_->expects_continue, false)) client_->write(kContinue);
@@ -91,6 +103,7 @@ void Interception::decided(const ConnectionDecision& decision, bool is_first) {
   if (is_first) exchange_->decision = decision;
   if (!decision.allowed()) return refuse(403, is_first ? End::refused : End::cut, decision.refusal);
   if (!is_first) return when_labelled(bound(&Interception::release_outgoing));
+  if (exchange_->request.model != ModelUse::none) return exchange_->is_refresh ? send_refresh() : reach_server();
   const std::optional<GitOperation>& operation = exchange_->request.git;
   standing_ = {exchange_->request, decision, epoch_};
   if (operation && operation->kind == GitOperation::Kind::push && begun_.size() < kMaxPushSteps)
@@ -110,17 +123,21 @@ void Interception::reach_server() {
 void Interception::dialled(Dialled dialled) {
   dialling_.reset();
   if (!dialled.stream) return refuse(dialled.status(), dialled.end, dialled.problem);
-  Result<std::shared_ptr<net::TlsStream>> server = net::TlsStream::connect(
-      proxy_.loop_, {std::move(dialled.stream), std::move(dialled.early), bound(&Interception::begin_sending)},
-      to_.host, authorities());
-  if (!server) return server_failed(server.error().message);
-  server_ = std::move(*server);
+  if (scheme_ == "https") {
+    Result<std::shared_ptr<net::TlsStream>> secure = net::TlsStream::connect(
+        proxy_.loop_, {std::move(dialled.stream), std::move(dialled.early), bound(&Interception::begin_sending)},
+        to_.host, authorities());
+    if (!secure) return server_failed(secure.error().message);
+    dialled.stream = std::move(*secure);
+  }
+  server_ = std::move(dialled.stream);
   server_->start({bound(&Interception::server_sent), bound(&Interception::server_ended),
                   bound(&Interception::adjust_reading), bound(&Interception::server_broke)});
-  timer_.set(kHandshakeTimeout, bound(&Interception::handshake_timed_out));
+  scheme_ == "https" ? timer_.set(kHandshakeTimeout, bound(&Interception::handshake_timed_out)) : begin_sending();
 }
 
 std::string Interception::authorities() const {
+  if (model_ && credentials_.empty()) return model_->authorities;
   return credentials_.empty() ? proxy_.git_->authorities_for(to_) : credentials_.front().authorities;
 }
 
@@ -172,7 +189,7 @@ Result<void> Interception::read_response() {
     // An answer that comes before all of the request has gone leaves both connections out of step.
     exchange.closes = !exchange.head.keep_alive || !request_reader_->is_done() || !exchange.outgoing.empty();
     // A cookie may stand for the user's login, and would let the sandbox use that unseen.
-    if (exchange.login_name || has_github_login())
+    if (exchange.login_name || has_github_login() || exchange.request.model != ModelUse::none)
       std::erase_if(head->headers, [](const net::Header& header) { return lower(header.name) == "set-cookie"; });
     TRY_SET(const std::string text, rewrite_response(*head, exchange.closes));
     client_->write(masker_.pass(text));  // it ends a line, so none of it waits
@@ -213,7 +230,9 @@ void Interception::server_ended() {
 
 void Interception::server_broke() {
   if (!exchange_ || !exchange_->decision) return drop_server();  // the next request gets a new one
-  const std::string why = server_->problem().empty() ? "it hung up before its answer was whole" : server_->problem();
+  const auto* secure = dynamic_cast<const net::TlsStream*>(server_.get());
+  const bool says_why = secure != nullptr && !secure->problem().empty();
+  const std::string why = says_why ? secure->problem() : "it hung up before its answer was whole";
   // A server may close an idle connection just as it is used again. Clients know what to do if they see the same.
   if (exchange_->reuses_server && exchange_->traffic.received == 0) return finish(End::unreachable, why);
   server_failed(why);
@@ -222,7 +241,9 @@ void Interception::server_broke() {
 void Interception::server_failed(const std::string& why) {
   const bool is_about_trust = contains(why, "its certificate");
   const bool is_agents = !credentials_.empty() && credentials_.front().record != 0;
-  const char* setting = is_agents ? "`secrets set --ca`" : "http.sslCAInfo in the user's own settings for git";
+  const char* setting = is_agents ? "`secrets set --ca`"
+                        : model_  ? "NODE_EXTRA_CA_CERTS"
+                                  : "http.sslCAInfo in the user's own settings for git";
   refuse(502, End::unreachable,
          fmt::format(
              "{}: {}{}", to_.text(), why,

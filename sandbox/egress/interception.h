@@ -1,17 +1,18 @@
 #pragma once
 
 #include "sandbox/egress/connection.h"
-#include "sandbox/egress/masker.h"
-#include "sandbox/egress/rewrite.h"
+#include "sandbox/filters/masker.h"
+#include "sandbox/filters/rewrite.h"
 
 namespace interlock::sandbox {
 
-// A tunnel to a destination that has secrets, or one of git's. The client's TLS ends here, and each request in it is
-// judged and recorded as a connection of its own. Nothing is looked up or reached until one is allowed, and nothing is
-// sent until the real server is verified.
+// A tunnel to a destination that has secrets, to a confined agent's model, or one of git's. The client's TLS ends here,
+// and each request in it is judged and recorded as a connection of its own. Nothing is looked up or reached until one
+// is allowed, and nothing is sent until the real server is verified.
 class Interception final : public Connection {
  public:
-  Interception(Proxy& proxy, ProxyRequest tunnel, bool is_gits, std::shared_ptr<net::TlsStream> client);
+  // Only a model can be on plain HTTP. `early` is what its client has sent already.
+  Interception(Proxy& proxy, ProxyRequest tunnel, bool is_gits, std::shared_ptr<net::Stream> client, std::string early);
   void start() override;
   void secrets_changed() override;
   bool seems_abandoned() const override;
@@ -38,6 +39,7 @@ class Interception final : public Connection {
     std::optional<git::PushCommands> commands;
     git::Advertisement advertisement;
     bool is_masked = true;
+    bool is_refresh = false;  // of the model's login
   };
   // The latest request of git's that was allowed.
   struct Standing {
@@ -77,6 +79,14 @@ class Interception final : public Connection {
   bool put_login_in();
   void took_login(Result<std::string> value);
 
+  // These are in interception_model.cpp. The first returns false for a request that is an ordinary one.
+  Result<bool> begin_model_exchange(net::MessageHead& head);
+  Credentials held_for(const ModelEndpoint& endpoint) const;
+  void read_refresh();
+  void send_refresh();
+  void refreshed(Result<RefreshAnswer> answer);
+
+  void mask_also(const Credentials& more);
   std::string authorities() const;
   void server_sent(std::string_view bytes);
   Result<void> read_response();
@@ -96,12 +106,15 @@ class Interception final : public Connection {
   void shut_down(End end, std::string problem) override;
 
   ProxyRequest tunnel_;
+  std::shared_ptr<const Proxy::Model> model_;  // if it has an endpoint here
   Endpoint to_;
+  std::string scheme_ = "https";
   bool is_gits_;
   Credentials credentials_;
-  Masker masker_;
-  std::shared_ptr<net::TlsStream> client_;
-  std::shared_ptr<net::TlsStream> server_;
+  Strings masked_;
+  Masker masker_{{}};
+  std::shared_ptr<net::Stream> client_;
+  std::shared_ptr<net::Stream> server_;
   uint64_t server_epoch_ = 0;  // of the decision that said where it is
   bool is_draining_ = false;   // closing, and the client has yet to take all that it was sent
   std::string from_client_;

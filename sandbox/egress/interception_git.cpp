@@ -29,9 +29,11 @@ std::string authorization_line(const std::string& login) { return "Authorization
 }  // namespace
 
 Result<void> Interception::begin_exchange(net::MessageHead head) {
+  TRY_SET(const bool is_for_model, begin_model_exchange(head));
+  if (is_for_model) return {};
   std::optional<std::string> login_name =
       is_gits_ && proxy_.git_->lends_logins ? take_login_placeholder(head) : std::nullopt;
-  TRY_SET(Rewritten rewritten, rewrite_request(head, to_, credentials_));
+  TRY_SET(Rewritten rewritten, rewrite_request(head, to_, credentials_, scheme_));
   const Url url = *rewritten.request.url;
   TRY_SET(std::optional<git::HttpStep> step, git::read_http_step(head, url));
   if (login_name && !step) return invalid("the user's login for git goes only with a fetch or a push");
@@ -56,6 +58,7 @@ Result<void> Interception::begin_exchange(net::MessageHead head) {
 
 void Interception::read_for_decision() {
   Exchange& exchange = *exchange_;
+  if (exchange.is_refresh) return read_refresh();
   if (exchange.is_for_github) {
     const Url& url = *exchange.request.url;
     if (git::is_graphql(url) && !request_reader_->is_done()) {
@@ -140,8 +143,9 @@ void Interception::judge_push() {
 // A fetch is several requests, and one decision does for them all. So a person is asked about it once.
 bool Interception::stands() const {
   const std::optional<GitOperation>& operation = exchange_->request.git;
-  return credentials_.empty() && standing_ && standing_->epoch == proxy_.epoch_ &&
-         standing_->request.git == operation && (!operation || operation->updates.empty());
+  return credentials_.empty() && exchange_->request.model == ModelUse::none && standing_ &&
+         standing_->epoch == proxy_.epoch_ && standing_->request.git == operation &&
+         (!operation || operation->updates.empty());
 }
 
 bool Interception::put_login_in() {
@@ -161,9 +165,7 @@ bool Interception::put_login_in() {
 void Interception::took_login(Result<std::string> value) {
   if (!value) return refuse(403, End::unreachable, value.error().message);
   login_ = {exchange_->step->repository, *exchange_->login_name, std::move(*value)};
-  Strings values = {login_->value};
-  for (const Credential& credential : credentials_) values.push_back(credential.value);
-  masker_ = Masker(values);
+  mask_also({{"", login_->value}});
   put_login_in();
   reach_server();
 }

@@ -1,8 +1,8 @@
 #include "sandbox/egress/passthrough.h"
 
 #include "sandbox/egress/interception.h"
-#include "sandbox/egress/rewrite.h"
-#include "sandbox/egress/tls_name.h"
+#include "sandbox/filters/rewrite.h"
+#include "sandbox/filters/tls_name.h"
 
 namespace interlock::sandbox {
 namespace {
@@ -52,7 +52,12 @@ void Passthrough::begin(ProxyRequest request) {
   request_ = std::move(request);
   phase_ = Phase::connecting;
   if (origin_.is_gits && request_.url) expect_listing();
-  leads_to_secrets() || (origin_.is_gits && !request_.url) ? intercept() : when_labelled(bound(&Passthrough::judge));
+  const bool is_for_model = !request_.is_published && proxy_.model_at(request_.to);
+  // Its agent is told to go past the proxy for a plain URL there.
+  if (is_for_model && request_.url) request_.model = ModelUse::stray;
+  leads_to_secrets() || ((origin_.is_gits || is_for_model) && !request_.url)
+      ? intercept()
+      : when_labelled(bound(&Passthrough::judge));
 }
 
 // A plain request never gets a value, so it goes as any other does.
@@ -71,15 +76,20 @@ bool Passthrough::seems_abandoned() const {
 }
 
 void Passthrough::intercept() {
-  net::TlsAcceptor& acceptor =
-      proxy_.secrets_.bound_to(request_.to).empty() ? *proxy_.own_acceptor_ : *proxy_.acceptor_;
-  Result<std::shared_ptr<net::TlsStream>> secure =
-      acceptor.accept(proxy_.loop_, {client_, std::exchange(outgoing_, "")}, request_.to.host);
-  if (!secure) return refuse(kBadGateway, End::unreachable, secure.error().message);
+  std::shared_ptr<net::Stream> inner = client_;
+  if (proxy_.model_at(request_.to).value_or(Url()).scheme != "http") {
+    net::TlsAcceptor& acceptor =
+        proxy_.secrets_.bound_to(request_.to).empty() ? *proxy_.own_acceptor_ : *proxy_.acceptor_;
+    Result<std::shared_ptr<net::TlsStream>> secure =
+        acceptor.accept(proxy_.loop_, {client_, std::exchange(outgoing_, "")}, request_.to.host);
+    if (!secure) return refuse(kBadGateway, End::unreachable, secure.error().message);
+    inner = std::move(*secure);
+  }
   if (!origin_.request) client_->write(kEstablished);
   phase_ = Phase::ended;
   proxy_.forget(shared_from_this());
-  proxy_.start(std::make_shared<Interception>(proxy_, request_, origin_.is_gits, std::move(*secure)));
+  proxy_.start(
+      std::make_shared<Interception>(proxy_, request_, origin_.is_gits, std::move(inner), std::move(outgoing_)));
 }
 
 void Passthrough::decided(const ConnectionDecision& decision, bool is_first) {

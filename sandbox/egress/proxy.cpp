@@ -48,7 +48,8 @@ Credentials Proxy::bound_to(const Endpoint& to) const {
 }
 
 Environment Proxy::environment() const {
-  Environment environment = proxy_environment(secrets_, {github_logins(), git_->authority});
+  Environment environment = proxy_environment(secrets_, {github_logins(), git_->authority},
+                                              model_ ? model_->access.servers() : std::vector<Url>());
   environment.merge(git_->environment);
   return environment;
 }
@@ -57,6 +58,19 @@ void Proxy::set_secrets(AgentSecrets secrets) {
   secrets_ = std::move(secrets);
   acceptor_ = net::TlsAcceptor::of(secrets_.authority);
   for (const std::shared_ptr<Connection>& connection : std::set(connections_)) connection->secrets_changed();
+}
+
+Result<void> Proxy::admit_agent(uint32_t id, const std::shared_ptr<ConfinedAgent>& agent) {
+  if (agent_) return invalid("an agent is running in this session already; start this one in another");
+  const AgentProfile& profile = agent->profile;
+  TRY_SET(ModelAccess access, ModelAccess::of(profile));
+  Model model{std::move(access), {}, profile.authorities.empty() ? "" : system_authorities() + profile.authorities};
+  if (profile.login) model.login = HeldLogin{*profile.login, tenant_.user};
+  model_ = std::make_shared<const Model>(std::move(model));
+  agent_ = agent;
+  agent_command_ = id;
+  links_.send(network_frame(NetworkMessage::open_hook, {std::string(kHookHome)}), {});
+  return {};
 }
 
 Result<void> Proxy::begin(uint32_t id, const Command& command) {
@@ -69,6 +83,7 @@ Result<void> Proxy::begin(uint32_t id, const Command& command) {
     TRY_SET(auto publication, Publication::open(loop_, supervisor_, port, std::bind_front(&Proxy::take_visitor, this)));
     published.push_back(std::move(publication));
   }
+  if (command.agent) TRY(admit_agent(id, command.agent));
   commands_[id] = std::move(published);
   survey_host_ports();
   return {};
@@ -78,6 +93,10 @@ void Proxy::end(uint32_t id) {
   const auto ended = commands_.extract(id);
   if (commands_.empty()) surveyor_.cancel();
   if (!ended) return;
+  if (id == agent_command_) {
+    agent_.reset();
+    model_.reset();
+  }
   for (const std::shared_ptr<Publication>& publication : ended.mapped()) {
     for (const std::shared_ptr<Connection>& connection : std::set(connections_)) {
       if (connection->published_port() == publication->port()) connection->cut("the command that published it ended");
@@ -89,7 +108,9 @@ void Proxy::survey_host_ports() {
   std::vector<uint16_t> ports;
   std::ranges::remove_copy(net::loopback_servers(), std::back_inserter(ports), kProxyPort);
   // gVisor may have room for only the first few dozen.
-  const std::vector<uint16_t> listed = supervisor_->host_ports();
+  std::vector<uint16_t> listed = supervisor_->host_ports();
+  for (const Url& server : model_ ? model_->access.servers() : std::vector<Url>())
+    listed.push_back(server.endpoint.port);
   std::ranges::stable_partition(ports, [&](uint16_t port) { return includes(listed, port); });
   ports.resize(std::min(ports.size(), kMaxHostPorts));
   if (ports != host_ports_) {
@@ -123,6 +144,7 @@ bool Proxy::handle(const Frame& frame) {
 }
 
 Proxy::Arrival Proxy::arrival_of(NetworkMessage type, const Strings& fields) {
+  if (type == NetworkMessage::connect_hook) return agent_ ? agent_->serve_hook : nullptr;
   Passthrough::Origin origin;
   if (type != NetworkMessage::connect) {
     const bool is_host_port = type == NetworkMessage::connect_host_port;
@@ -130,11 +152,11 @@ Proxy::Arrival Proxy::arrival_of(NetworkMessage type, const Strings& fields) {
     if (!to || to->port == 0) return nullptr;
     const bool is_daemon = to->host.text() == kDaemonAddress;
     if (is_daemon && to->port == kBrokerPort)
-      return [this](Fd socket) { return std::make_shared<Broker>(*this, std::move(socket)); };
+      return [this](Fd socket) { start(std::make_shared<Broker>(*this, std::move(socket))); };
     origin.is_gits = is_daemon && to->port == kGitProxyPort;
     if (!origin.is_gits) origin.request = ProxyRequest{.to = *to, .method = "CONNECT", .is_host_port = is_host_port};
   }
-  return [this, origin](Fd socket) { return std::make_shared<Passthrough>(*this, std::move(socket), origin); };
+  return [this, origin](Fd socket) { start(std::make_shared<Passthrough>(*this, std::move(socket), origin)); };
 }
 
 void Proxy::answer(Fd socket) {
@@ -155,7 +177,7 @@ void Proxy::admit() {
     if (!make_room()) return admitter_.set(kAdmissionRetry, [this] { admit(); });
     Result<std::pair<Fd, Fd>> ends = net::socket_pair();
     const bool is_taken = ends && unadmitted_.front();
-    if (is_taken) start(unadmitted_.front()(std::move(ends->first)));
+    if (is_taken) unadmitted_.front()(std::move(ends->first));
     answer(is_taken ? std::move(ends->second) : Fd());
   }
 }
@@ -174,6 +196,7 @@ void Proxy::close() {
   is_closed_ = true;
   surveyor_.cancel();
   commands_.clear();
+  agent_.reset();
   for (const std::shared_ptr<Connection>& connection : std::set(connections_)) connection->cut("the sandbox ended");
 }
 

@@ -6,6 +6,8 @@
 #include "net/tls/tls.h"
 #include "sandbox/channel/network.h"
 #include "sandbox/egress/environment.h"
+#include "sandbox/egress/held_login.h"
+#include "sandbox/filters/model_access.h"
 #include "sandbox/interface/run.h"
 
 namespace interlock::sandbox {
@@ -68,9 +70,18 @@ class Proxy {
   friend class Interception;
   friend class Broker;
 
-  // Makes the connection for something inside that has connected, from the daemon's end of its socket.
-  using Arrival = std::function<std::shared_ptr<Connection>(Fd)>;
+  // Takes the daemon's end of the socket of something inside that has connected.
+  using Arrival = std::function<void(Fd)>;
 
+  // Of the confined agent, while one runs.
+  struct Model {
+    ModelAccess access;
+    std::optional<HeldLogin> login;
+    std::string authorities;
+  };
+
+  Result<void> admit_agent(uint32_t id, const std::shared_ptr<ConfinedAgent>& agent);
+  std::optional<Url> model_at(const Endpoint& to) const { return model_ ? model_->access.server_at(to) : std::nullopt; }
   Credentials github_logins() const;
   // Null if it leads nowhere.
   Arrival arrival_of(NetworkMessage type, const Strings& fields);
@@ -92,6 +103,9 @@ class Proxy {
   net::Timer surveyor_;
   std::vector<uint16_t> host_ports_;                                        // as init knows them
   std::map<uint32_t, std::vector<std::shared_ptr<Publication>>> commands_;  // that have a process
+  std::shared_ptr<ConfinedAgent> agent_;
+  uint32_t agent_command_ = 0;
+  std::shared_ptr<const Model> model_;
   AgentSecrets secrets_;
   std::shared_ptr<net::TlsAcceptor> acceptor_;  // for the destinations of those
   std::shared_ptr<const git::HostGit> git_;

@@ -129,6 +129,8 @@ class Init {
       case Message::unwatch: return watcher_.unwatch(fields[0]);
       case Message::unwatch_name: return watcher_.unwatch_name(fields[0]);
       case Message::take_in: return take_in({number_in(fields[0]), number_in(fields[1])});
+      case Message::step:
+        return job != nullptr ? step(found->second, {number_in(fields[0]), number_in(fields[1])}) : void();
       case Message::evict: return evict();
       case Message::echo: return echo(frame.fields(0));
       case Message::noted: return watcher_.noted();
@@ -145,8 +147,22 @@ class Init {
     watcher_.begin_command();
     jobs_.try_emplace(frame.id, frame, environment_, take_socket());
     alive_.insert(frame.id);
-    watcher_.set_repeats(alive_.size() > 1);
+    ask_for_repeats();
     send(Frame::of(Message::started, frame.id, {std::to_string(jobs_.at(frame.id).pid())}));
+  }
+
+  // The daemon knows which of the agent's processes opened what, so its word on the labels stands.
+  void step(Job& agent, Labels labels) {
+    agent.labels = labels;
+    follow_scratch(agent);
+    scratch_.watch_new_folders();
+    watcher_.begin_command();
+    agent.begin_step();
+    ask_for_repeats();
+  }
+
+  void ask_for_repeats() {
+    watcher_.set_repeats(alive_.size() > 1 || (!alive_.empty() && jobs_.at(*alive_.begin()).has_steps));
   }
 
   // For scratch files, which process opened a file is not known, so it counts for all.
@@ -184,7 +200,7 @@ class Init {
       if (!has_ended) send(Frame::of(Message::settled, id));
       if (!lingers) alive_.erase(id);
     }
-    watcher_.set_repeats(alive_.size() > 1);
+    ask_for_repeats();
   }
 
   Descriptor children_ = take_signals();

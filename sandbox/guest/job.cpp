@@ -80,6 +80,12 @@ Job::Job(const Frame& start, std::vector<std::string> environment, Descriptor so
   if (pid_ < 0) fail("start a process");
 }
 
+void Job::begin_step() {
+  labels = {};
+  has_steps = true;
+  ::clock_gettime(CLOCK_REALTIME, &started_);
+}
+
 void Job::want(Poll& poll, bool may_send) const {
   if (input_) inward_.want(poll, socket_.get(), input_.get(), true);
   if (outward_.bytes.empty()) {

@@ -31,7 +31,11 @@ class Job {
   bool delivered() const { return !socket_; }
   const timespec& started() const { return started_; }
 
+  // For a confined agent: what it writes from now on has nothing of what it has taken in.
+  void begin_step();
+
   Labels labels;  // that it has taken in
+  bool has_steps = false;
 
  private:
   bool read_output(Descriptor& source, Message type);

@@ -8,6 +8,7 @@
 #include <climits>
 #include <tuple>
 
+#include "sandbox/channel/provision.h"
 #include "sandbox/guest/channel.h"
 #include "sandbox/guest/root.h"
 
@@ -33,7 +34,7 @@ std::pair<std::string, std::string> folder_and_name(const std::string& path) {
 bool Places::is_own(const std::string& folder) const {
   const auto holds = [&](const std::string& mount) { return mount == "/" || (folder + '/').starts_with(mount + '/'); };
   const auto innermost = std::find_if(mounts_.rbegin(), mounts_.rend(), holds);
-  return innermost == mounts_.rend() || *innermost == home_;
+  return innermost == mounts_.rend() || std::ranges::count(homes_, *innermost) > 0;
 }
 
 Descriptor Places::open_folder(const std::string& top, const std::string& path) const {
@@ -77,9 +78,23 @@ void Places::add_layer(const std::string& path) {
   layers_.push_back(path);
 }
 
+// Commands cannot mount, so they cannot undo this.
+void Places::seal(const std::string& path) {
+  if (std::ranges::count(mounts_, path) > 0) return;
+  const Descriptor folder = open_folder(kRoot, path);
+  mount(by_descriptor(folder), path);
+  const Descriptor top = open_folder(kRoot, path);
+  if (::mount(nullptr, by_descriptor(top).c_str(), nullptr, MS_REMOUNT | MS_BIND | MS_RDONLY, nullptr) != 0)
+    fail("protect " + path);
+}
+
+Descriptor Places::own_folder(const std::string& path) const {
+  return is_own(path) ? open_folder(kRoot, path) : Descriptor();
+}
+
 void Places::add_file(const std::string& path, const std::string& content, bool replaces) const {
   const auto [above, name] = folder_and_name(path);
-  const Descriptor folder = is_own(above) ? open_folder(kRoot, above) : Descriptor();
+  const Descriptor folder = own_folder(above);
   if (!folder || name.empty()) return;
   if (replaces) ::unlinkat(folder.get(), name.c_str(), 0);
   const Descriptor file(::openat(folder.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
@@ -87,9 +102,20 @@ void Places::add_file(const std::string& path, const std::string& content, bool 
   if (file && ::write(file.get(), content.data(), content.size()) < 0) ::unlinkat(folder.get(), name.c_str(), 0);
 }
 
+void Places::add_state(const std::string& path, const std::string& content) const {
+  const std::string given = path + std::string(kGivenEnding);
+  const auto [above, name] = folder_and_name(given);
+  const Descriptor folder = own_folder(above);
+  const Descriptor file(::openat(folder.get(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  std::string last(content.size() + 1, '\0');
+  const bool is_same = ::read(file.get(), last.data(), last.size()) == std::ssize(content) && last.starts_with(content);
+  add_file(path, content, !is_same);
+  if (!is_same) add_file(given, content, true);
+}
+
 void Places::add_link(const std::string& path, const std::string& target) const {
   const auto [above, name] = folder_and_name(path);
-  const Descriptor folder = is_own(above) ? open_folder(kRoot, above) : Descriptor();
+  const Descriptor folder = own_folder(above);
   if (!folder) return;
   std::string old(PATH_MAX, '\0');
   const ssize_t size = ::readlinkat(folder.get(), name.c_str(), old.data(), old.size());

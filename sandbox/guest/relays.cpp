@@ -5,6 +5,7 @@
 #include <sys/mount.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <array>
@@ -91,7 +92,11 @@ void Relays::set_redirections() const {
 
 void Relays::want(Poll& poll, bool may_send) const {
   // Further connections wait in the listener's backlog.
-  if (waiting_.size() + knocks_.size() < kMaxUnanswered) poll.want(listener_.get(), POLLIN);
+  // Each of the two can add one in a turn.
+  if (waiting_.size() + knocks_.size() + 1 < kMaxUnanswered) {
+    poll.want(listener_.get(), POLLIN);
+    if (hook_listener_) poll.want(hook_listener_.get(), POLLIN);
+  }
   poll.want(resolver_.get(), POLLIN);
   for (const Knock& knock : knocks_) poll.want(knock.server.get(), POLLOUT);
   for (const Relay& relay : relays_) {
@@ -117,6 +122,23 @@ void Relays::read(const Poll& poll) {
   }
   if (poll.readable(resolver_.get())) answer_query();
   if (poll.readable(listener_.get())) accept();
+  if (!hook_listener_ || !poll.readable(hook_listener_.get())) return;
+  Descriptor hook(::accept4(hook_listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+  if (hook) ask_daemon(std::move(hook), NetworkMessage::connect_hook, {});
+}
+
+void Relays::listen_for_hook(const std::string& folder) {
+  if (hook_listener_) return;
+  const Descriptor place = own_folder(folder);
+  const std::string path = "/proc/self/fd/" + std::to_string(place.get()) + "/agent.sock";
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.copy(address.sun_path, path.size());
+  ::unlink(path.c_str());
+  hook_listener_ = new_socket(AF_UNIX, SOCK_STREAM);
+  if (::bind(hook_listener_.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) != 0 ||
+      ::listen(hook_listener_.get(), SOMAXCONN) != 0) {
+    fail("listen for the agent's hook");
+  }
 }
 
 void Relays::answer_query() {
@@ -181,6 +203,7 @@ void Relays::handle(const Frame& frame, const std::function<Descriptor()>& take_
   switch (static_cast<NetworkMessage>(frame.id)) {
     case NetworkMessage::relay: return answer(take_socket());
     case NetworkMessage::host_ports: host_ports_ = ports; return set_redirections();
+    case NetworkMessage::open_hook: return listen_for_hook(frame.fields(1)[0]);
     case NetworkMessage::visit:
       return begin({take_socket(), ports.at(0), Knock::Next::try_ipv6,
                     start_connecting(AF_INET, ipv4_endpoint(INADDR_LOOPBACK, ports.at(0)))});

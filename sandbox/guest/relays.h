@@ -43,6 +43,7 @@ class Relays {
   };
 
   void accept();
+  void listen_for_hook(const std::string& folder);
   void answer_query();
   void set_redirections() const;
   void ask_daemon(Descriptor client, NetworkMessage type, const std::vector<std::string>& fields);
@@ -53,6 +54,7 @@ class Relays {
   void join(Descriptor command, Descriptor daemon);
 
   Descriptor listener_;
+  Descriptor hook_listener_;
   Descriptor resolver_;
   Descriptor raw_;  // through which the redirections are set
   std::vector<uint16_t> host_ports_;

@@ -122,11 +122,16 @@ void provision(const Frame& frame) {
     case Provision::file: return places().add_file(fields[0], fields[1], fields[0].starts_with(kOwnFiles));
     case Provision::link: return places().add_link(fields[0], fields[1]);
     case Provision::user: return run_commands_as(fields[0], fields[1]);
-    case Provision::home: return places().set_home(fields[0]);
+    case Provision::home: return places().add_home(fields[0]);
+    case Provision::setting: return places().add_file(fields[0], fields[1], true);
+    case Provision::state: return places().add_state(fields[0], fields[1]);
+    case Provision::seal: return places().seal(fields[0]);
     case Provision::layer: return places().add_layer(fields[0]);
   }
   fail("understand the daemon");
 }
+
+Descriptor own_folder(const std::string& path) { return places().own_folder(path); }
 
 bool scratch_is_full() {
   constexpr fsblkcnt_t kFewBlocks = 16;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sandbox/channel/provision.h"
+#include "sandbox/guest/flow.h"
 
 namespace interlock::sandbox::guest {
 
@@ -14,6 +15,8 @@ inline const std::string kUpperLayer = kScratch + "/upper";
 void build_root(int scratch_mb);
 void mount_slot(int slot, const std::string& path);
 void provision(const Frame& frame);
+// One that is scratch space or in a home, as commands see it. This alone fails quietly.
+Descriptor own_folder(const std::string& path);
 bool scratch_is_full();
 
 }  // namespace interlock::sandbox::guest

@@ -44,6 +44,14 @@ struct GitOperation {
   bool operator==(const GitOperation&) const = default;
 };
 
+// What a request is to a confined agent's model.
+enum class ModelUse {
+  none,
+  own,      // it has the user's credential, or none is needed
+  foreign,  // it has some other
+  stray,    // it has none, or is for a path that the agent does not need
+};
+
 // A connection that a sandbox wants.
 struct ProxyRequest {
   Endpoint to;
@@ -54,6 +62,7 @@ struct ProxyRequest {
   std::optional<GitOperation> git;
   bool is_host_port = false;  // it means the host's loopback
   bool is_published = false;  // it comes in, to a port that a command has published
+  ModelUse model = ModelUse::none;
 };
 
 // A company's own proxy, through which connections to the outside go.

@@ -41,6 +41,7 @@ struct PathPolicy {
   bool read_only = false;
   bool runs_later = false;        // on the host, so a change to it is reported
   bool is_agent_setting = false;  // only what the repository already had may be written there
+  bool is_transcript = false;     // a confined agent writes its conversation there
 };
 
 // Files and folders that carry labels because of how they were written, by their path within a workspace.

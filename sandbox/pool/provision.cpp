@@ -62,9 +62,14 @@ std::vector<Frame> environment_frames(const User& user, const SandboxSettings& s
   for (const auto& [name, value] : environment.variables) entries.push_back(fmt::format("{}={}", name, value));
   std::vector<Frame> frames = {Frame::of(Message::environment, 0, entries)};
   for (const auto& [path, content] : environment.files) frames.push_back(file_frame(path, content));
+  for (const auto& [path, content] : environment.settings)
+    frames.push_back(provision_frame(Provision::setting, {path, content}));
+  for (const auto& [path, content] : environment.state)
+    frames.push_back(provision_frame(Provision::state, {path, content}));
   for (const auto& [path, target] : environment.links)
     frames.push_back(provision_frame(Provision::link, {path, target}));
   for (const std::string& path : environment.layers) frames.push_back(provision_frame(Provision::layer, {path}));
+  for (const std::string& path : environment.sealed) frames.push_back(provision_frame(Provision::seal, {path}));
   return frames;
 }
 

@@ -128,9 +128,24 @@ bool MountedFolder::is_program(const std::string& path) const {
 }
 
 void MountedFolder::note_write(const std::string& path, bool is_new_folder) {
+  const WorkspaceSpec& spec = followed_->spec();
+  if (spec.is_history && !is_new_folder && spec.policy_for(path).is_transcript) {
+    transcripts_.try_emplace(path);
+    return tracker_.flush_soon();
+  }
+  // A new folder there must not be labelled whole, or the agent's own files in it would be.
+  if (spec.is_history && is_new_folder) return;
   writes.write(path, is_new_folder, is_new_folder ? Commands() : tracker_.writers_of(path));
   if (!is_new_folder) uninspected.insert(path);
   tracker_.flush_soon();
+}
+
+FileLabels MountedFolder::transcripts_labelled(Labels labels) {
+  FileLabels news;
+  for (auto& [path, given] : transcripts_) {
+    if (labels.exceeds(given)) news[path] = given.add(labels);
+  }
+  return news;
 }
 
 void MountedFolder::note_outside_change(const std::string& path) {

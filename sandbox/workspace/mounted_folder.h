@@ -32,6 +32,9 @@ class MountedFolder final : private Workspace::Observer, private Registry::Write
   // What it has written and not mapped is accounted for.
   void end_command(uint32_t id);
 
+  // Those that a confined agent has written, and that have yet to get these labels of its session.
+  FileLabels transcripts_labelled(Labels labels);
+
   Claims claimed;
   CommandWrites writes;
   std::set<std::string> uninspected;
@@ -65,6 +68,7 @@ class MountedFolder final : private Workspace::Observer, private Registry::Write
   std::shared_ptr<Workspace> followed_;
   // Of the files that it could write unseen: the time up to which their changes are known to be someone else's.
   std::map<std::string, int64_t> accounted_;
+  FileLabels transcripts_;  // with what they have been given
 };
 
 }  // namespace interlock::sandbox

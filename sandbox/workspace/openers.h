@@ -22,6 +22,11 @@ class Openers {
   static constexpr Millis kReadLasts = 500;
 
   void forked(pid_t parent, pid_t child);
+  // The command that a process belongs to; 0 if that is not known.
+  uint32_t command_of_process(pid_t process) const { return command_of(root_of(process)); }
+  // From now on this process, and what it starts, is a command of its own.
+  void split_off(pid_t process, uint32_t command) { commands_[roots_[process] = process] = command; }
+  void exited(pid_t process) { roots_.erase(process); }
   void started(pid_t process, uint32_t command) { commands_[process] = command; }
   // The processes that were there before any fork was told are this one's.
   void set_eldest(uint32_t command) { eldest_ = command; }

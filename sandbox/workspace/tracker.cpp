@@ -1,4 +1,5 @@
-// The life of commands, and what they read. tracker_writes.cpp has what they write.
+// The life of commands, and what they read. tracker_writes.cpp has what they write, and tracker_steps.cpp divides an
+// agent into commands.
 #include "sandbox/workspace/tracker.h"
 
 namespace interlock::sandbox {
@@ -7,9 +8,6 @@ namespace {
 // An editor's save is several events.
 constexpr Millis kEchoDelay = 20;
 constexpr size_t kMaxEchoes = 2000;
-constexpr std::string_view kTooManyPrivate =
-    "private files lie in more folders than can be watched; `interlock files list` shows those that commands labelled, "
-    "and `interlock files clear` cleans them";
 constexpr std::string_view kTooManyOpens = "a command opened or wrote more labelled files than can be followed";
 
 }  // namespace
@@ -164,7 +162,13 @@ void Tracker::started(uint32_t command, pid_t process) {
 
 void Tracker::opened(const std::string& path, Labels labels, bool is_repeat, const net::Task& noted) {
   drain();
-  const Commands by = running_.size() > 1 ? openers_.readers(file_name(path), wall_clock(), running_) : Commands();
+  const Commands by = traces_ ? openers_.readers(file_name(path), wall_clock(), running_) : Commands();
+  if (agent_) {
+    const bool is_on_record = is_repeat && !agent_->take_excuse(path);
+    if (!is_on_record && agent_->excuses(path, by)) return noted();
+    agent_->take_in(labels, by);
+    is_repeat = is_on_record;
+  }
   for (MountedFolder& folder : folders_) folder.writes.take_in(labels, by);
   flush_soon();
   // init lets nothing out while the first report is unanswered, so this one need not wait for it.
@@ -175,6 +179,7 @@ void Tracker::opened(const std::string& path, Labels labels, bool is_repeat, con
 void Tracker::take_in(Labels labels) {
   if (!labels.any()) return;
   for (MountedFolder& folder : folders_) folder.writes.take_in(labels);
+  if (agent_) agent_->take_in(labels, {});
   if (links_)
     links_->send(Frame::of(Message::take_in, 0, {std::to_string(labels.data), std::to_string(labels.untrusted)}));
   flush_soon();
@@ -191,8 +196,11 @@ void Tracker::begin(uint32_t id, const Command& command, const net::Task& start)
   }
   running_.insert(id);
   foreground_[id] = command;
+  if (command.agent) agent_.emplace(id, command.agent);
   exposed_ = {};
   start();
+  // So that init tells of each open, also of a file whose first was excused.
+  if (links_ && command.agent) links_->send(Frame::of(Message::step, id));
   for (MountedFolder& folder : folders_) folder.writes.take_in(command.labels, {id});
   if (links_ && command.labels.any())
     links_->send(Frame::of(Message::take_in, 0, {std::to_string(command.labels.data), "0"}));
@@ -200,13 +208,10 @@ void Tracker::begin(uint32_t id, const Command& command, const net::Task& start)
   for (MountedFolder& folder : folders_) folder.blinded();
 }
 
-void Tracker::finish(uint32_t id, bool leaves_processes, const Finished& done) {
-  const net::Task close = [this, id, leaves_processes, done] {
-    flush(true);
-    const net::Task closed = [this, id, leaves_processes, done] {
-      release_programs([this, id, leaves_processes, done] { close_command(id, leaves_processes, done); });
-    };
-    inspections_ == 0 ? closed() : awaiting_inspections_.push_back(closed);
+void Tracker::when_labelled(bool is_last, const net::Task& task) {
+  const net::Task close = [this, is_last, task] {
+    flush(is_last);
+    inspections_ == 0 ? task() : awaiting_inspections_.push_back(task);
   };
   const net::Task label = [this, close] {
     if (!has_labels() || !links_) return close();
@@ -216,13 +221,15 @@ void Tracker::finish(uint32_t id, bool leaves_processes, const Finished& done) {
   when_settled([this, label] { when_current(label); });
 }
 
+void Tracker::finish(uint32_t id, bool leaves_processes, const Finished& done) {
+  const net::Task close = [this, id, leaves_processes, done] { close_command(id, leaves_processes, done); };
+  when_labelled(true, [this, close] { release_programs(close); });
+}
+
 void Tracker::close_command(uint32_t id, bool leaves_processes, const Finished& done) {
   foreground_.erase(id);
-  if (!leaves_processes) {
-    for (MountedFolder& folder : folders_) folder.end_command(id);
-    openers_.ended(id);
-    running_.erase(id);
-  }
+  if (!leaves_processes && agent_ && agent_->command() == id) retire(std::exchange(agent_, {})->take_all());
+  if (!leaves_processes) retire({id});
   const bool has_changed = leaves_processes ? background_.insert(id).second : background_.erase(id) > 0;
   if (has_changed) supervisor_->has_background_jobs(!background_.empty());
   for (MountedFolder& folder : folders_) {
@@ -230,6 +237,14 @@ void Tracker::close_command(uint32_t id, bool leaves_processes, const Finished& 
   }
   // What a background job did is told with the next command, since its own has been answered.
   done(has_changed && !leaves_processes ? Findings() : std::exchange(findings_, {}));
+}
+
+void Tracker::retire(const Commands& ended) {
+  for (const uint32_t id : ended) {
+    for (MountedFolder& folder : folders_) folder.end_command(id);
+    openers_.ended(id);
+    running_.erase(id);
+  }
 }
 
 void Tracker::is_ancestor(const std::string& older, const std::string& newer, const std::function<void(bool)>& done) {

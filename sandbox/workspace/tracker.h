@@ -4,6 +4,7 @@
 
 #include "sandbox/channel/open_filter.h"
 #include "sandbox/interface/run.h"
+#include "sandbox/workspace/agent_steps.h"
 #include "sandbox/workspace/guest_watches.h"
 #include "sandbox/workspace/mounted_folder.h"
 
@@ -47,7 +48,7 @@ class Tracker final : private Activity, public std::enable_shared_from_this<Trac
   // Calls `start` at the moment when init should start it.
   void begin(uint32_t id, const Command& command, const net::Task& start);
   // A confined agent's next tool call. `done` runs once all before it has its labels.
-  void next_step(const Step& /*step*/, const net::Task& done) { when_current(done); }
+  void next_step(const Step& step, const net::Task& done);
   // If the command left processes behind, call it again when those have ended.
   void finish(uint32_t id, bool leaves_processes, const Finished& done);
 
@@ -65,10 +66,13 @@ class Tracker final : private Activity, public std::enable_shared_from_this<Trac
 
  private:
   friend MountedFolder;
+  static constexpr std::string_view kTooManyPrivate =
+      "private files lie in more folders than can be watched; `interlock files list` shows those that commands "
+      "labelled, and `interlock files clear` cleans them";
 
   void changing(const FileChange& change) override;
-  void forked(pid_t parent, pid_t child) override { openers_.forked(parent, child); }
-  void ended(pid_t /*process*/) override {}
+  void forked(pid_t parent, pid_t child) override;
+  void ended(pid_t process) override;
   void opening(pid_t process, std::string_view name, bool for_writing) override;
   void trace_lost() override { openers_.forget_all(); }
 
@@ -96,7 +100,10 @@ class Tracker final : private Activity, public std::enable_shared_from_this<Trac
   void refresh_git();
   void release_programs(net::Task done);
   void when_settled(net::Task task);
+  // Runs `task` once all that has been written so far has its labels, and has been looked at.
+  void when_labelled(bool is_last, const net::Task& task);
   void apply_settled();
+  void retire(const Commands& ended);
   void close_command(uint32_t id, bool leaves_processes, const Finished& done);
   void look_for_maps_soon();
   void inspect(bool is_last);
@@ -134,6 +141,9 @@ class Tracker final : private Activity, public std::enable_shared_from_this<Trac
   std::map<uint32_t, Command> foreground_;  // those that have not exited
   std::set<uint32_t> background_;           // those that have
   Openers openers_;
+  std::optional<AgentSteps> agent_;
+  net::Timer retirer_{loop_};
+  bool retirement_due_ = false;
   Findings findings_;
   int inspections_ = 0;  // that wait for an answer
   std::vector<net::Task> awaiting_inspections_;

@@ -152,6 +152,7 @@ void Tracker::flush(bool is_last) {
     if (!folder.is_writable()) continue;
     const WorkspaceSpec& spec = folder.followed().spec();
     FileLabels labels = folder.writes.take_file_labels();
+    if (agent_) labels.merge(folder.transcripts_labelled(agent_->session_labels()));
     if (!labels.empty() || &folder == &folders_.front())
       folder.followed().set_supervisor(&folder == &folders_.front() ? supervisor_
                                                                     : supervisor_->for_folder(spec.folder));

@@ -1,8 +1,8 @@
 // What a command in a sandbox sends to the proxy.
 #include "base/text/text.h"
 #include "net/http/http.h"
-#include "sandbox/egress/rewrite.h"
-#include "sandbox/egress/tls_name.h"
+#include "sandbox/filters/rewrite.h"
+#include "sandbox/filters/tls_name.h"
 #include "tests/fuzz/targets.h"
 
 namespace interlock::fuzz {

@@ -4,7 +4,7 @@
 #include "base/url/request_path.h"
 #include "net/http/http.h"
 #include "rules/policy/request_pattern.h"
-#include "sandbox/egress/masker.h"
+#include "sandbox/filters/masker.h"
 #include "tests/support/catch.h"
 #include "tests/support/dice.h"
 

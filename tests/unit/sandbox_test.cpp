@@ -4,9 +4,9 @@
 
 #include "base/os/files.h"
 #include "sandbox/channel/open_filter.h"
-#include "sandbox/egress/address_filter.h"
-#include "sandbox/egress/rewrite.h"
-#include "sandbox/egress/tls_name.h"
+#include "sandbox/filters/address_filter.h"
+#include "sandbox/filters/rewrite.h"
+#include "sandbox/filters/tls_name.h"
 #include "sandbox/guard/git_config.h"
 #include "sandbox/warden/cgroup.h"
 #include "sandbox/workspace/command_writes.h"

@@ -1,4 +1,4 @@
-#include "sandbox/egress/address_filter.h"
+#include "sandbox/filters/address_filter.h"
 
 #include "base/text/text.h"
 

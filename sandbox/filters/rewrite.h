@@ -27,12 +27,15 @@ struct Rewritten {
   bool expects_continue = false;
 };
 
+// Whether credentials usually go in a header of this name.
+bool is_for_credentials(std::string_view header);
 // Whether a secret could go in a header of this name, which is in lower case.
 bool can_carry_secret(std::string_view header);
 
 // A value replaces its placeholder only in the headers that are meant for credentials. Anywhere else, such as in the
 // path, the body or User-Agent, a server could store it or show it to others. `bound` are those for `to`.
-Result<Rewritten> rewrite_request(const net::MessageHead& request, const Endpoint& to, const Credentials& bound);
+Result<Rewritten> rewrite_request(const net::MessageHead& request, const Endpoint& to, const Credentials& bound,
+                                  const std::string& scheme = "https");
 
 // The head for the client, not yet masked. A body of unknown length is to follow in chunks. It fails for a response
 // whose body could not be masked.

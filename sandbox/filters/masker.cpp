@@ -1,4 +1,4 @@
-#include "sandbox/egress/masker.h"
+#include "sandbox/filters/masker.h"
 
 #include <charconv>
 #include <utility>

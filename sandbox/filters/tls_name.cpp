@@ -1,4 +1,4 @@
-#include "sandbox/egress/tls_name.h"
+#include "sandbox/filters/tls_name.h"
 
 #include <cstdint>
 

@@ -1,12 +1,10 @@
-#include "sandbox/egress/rewrite.h"
+#include "sandbox/filters/rewrite.h"
 
 #include "base/crypto/crypto.h"
 #include "base/url/request_path.h"
 
 namespace interlock::sandbox {
 namespace {
-
-constexpr uint16_t kHttpsPort = 443;
 
 bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::count(names, name) > 0;
@@ -46,8 +44,7 @@ bool redirects_request(std::string_view key) {
 bool may_go_in(const Credential& credential, std::string_view key) {
   if (!credential.headers.empty())
     return std::ranges::any_of(credential.headers, [&](const std::string& name) { return header_key(name) == key; });
-  return is_among(
-      key, {"authorization", "x-api-key", "api-key", "apikey", "x-auth-token", "private-token", "x-goog-api-key"});
+  return is_for_credentials(key);
 }
 
 Strings values_of(const net::MessageHead& head, std::string_view name) {
@@ -58,14 +55,14 @@ Strings values_of(const net::MessageHead& head, std::string_view name) {
   return values;
 }
 
-Result<Url> url_of_request(const net::MessageHead& request, const Endpoint& to) {
+Result<Url> url_of_request(const net::MessageHead& request, const Endpoint& to, const std::string& scheme) {
   const Strings hosts = values_of(request, "host");
-  const Result<Endpoint> named = Endpoint::parse(hosts.size() == 1 ? hosts[0] : "", kHttpsPort);
+  const Result<Endpoint> named = Endpoint::parse(hosts.size() == 1 ? hosts[0] : "", usual_port(scheme));
   if (!named || *named != to)
     return invalid("a request in this tunnel needs one Host header, which names {}", to.text());
   if (!request.target.starts_with('/') || contains(request.target, '#'))
     return invalid("a request's target must be a path that starts with /, without a fragment");
-  TRY_SET(Url url, Url::parse("https://" + to.text() + request.target));
+  TRY_SET(Url url, Url::parse(scheme + "://" + to.text() + request.target));
   const size_t question = url.target.find('?');
   if (const auto doubt = ambiguity_in(std::string_view(url.target).substr(0, question)))
     return invalid("servers differ on what a path with {} means, so it cannot be judged", *doubt);
@@ -185,21 +182,27 @@ std::string forwarded_head(const net::RequestHead& head, const ProxyRequest& req
   return sent.text();
 }
 
+bool is_for_credentials(std::string_view header) {
+  return is_among(header_key(header), {"authorization", "x-api-key", "api-key", "apikey", "x-auth-token",
+                                       "private-token", "x-goog-api-key"});
+}
+
 bool can_carry_secret(std::string_view header) {
   const std::string key = header_key(header);
   return !key.empty() && std::ranges::all_of(key, [](char c) { return is_alnum(c) || c == '-'; }) && !is_framing(key) &&
          !defeats_masking(key) && !redirects_request(key) && key != "content-type";
 }
 
-Result<Rewritten> rewrite_request(const net::MessageHead& request, const Endpoint& to, const Credentials& bound) {
+Result<Rewritten> rewrite_request(const net::MessageHead& request, const Endpoint& to, const Credentials& bound,
+                                  const std::string& scheme) {
   TRY(check_kind_of(request));
-  TRY_SET(const Url url, url_of_request(request, to));
+  TRY_SET(const Url url, url_of_request(request, to, scheme));
   // The spelling that is judged, so that the server cannot read the path in another way.
   net::RequestHead sent{
       request.method,
       url.target,
       "HTTP/1.1",
-      {{"Host", to.port == kHttpsPort ? to.host.text() : to.text()}, {"Accept-Encoding", "identity"}}};
+      {{"Host", to.port == usual_port(scheme) ? to.host.text() : to.text()}, {"Accept-Encoding", "identity"}}};
   std::vector<const Credential*> used;
   size_t size = 0;
   for (const net::Header& header : request.headers) {

@@ -1,0 +1,2 @@
+# Judges the tool calls of an agent that runs inside a sandbox.
+interlock_library(USES engine/commands)
