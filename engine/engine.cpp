@@ -88,6 +88,7 @@ void Engine::take_event(const record::Record& event) {
 void Engine::tick() {
   waiters.time_out_gone();
   homes.tidy();
+  shadows.tidy();
   const auto keep_up = [stops = stop_button.to_record()](Store& store) -> Result<int64_t> {
     if (stops) TRY(record_stops(store, *stops));
     TRY(expire_overdue(store));
@@ -119,7 +120,8 @@ void Engine::stop(const Reply<void>& done) {
     pool.end_all("the daemon was shut down", [next] { next({}); });
   };
   const Step lock_storage = [this](const Reply<void>& next) { storages.close([next] { next({}); }); };
-  run_steps({drain, end_sandboxes, lock_storage, journal.step(sign_of_life(record::Stop()))}, done);
+  const Step finish_undos = [this](const Reply<void>& next) { undoer.when_idle([next] { next({}); }); };
+  run_steps({drain, end_sandboxes, finish_undos, lock_storage, journal.step(sign_of_life(record::Stop()))}, done);
 }
 
 }  // namespace interlock::engine

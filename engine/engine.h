@@ -7,6 +7,7 @@
 #include "engine/commands/commands.h"
 #include "engine/operator/operator_api.h"
 #include "engine/services/master_key_changer.h"
+#include "engine/undo/undoer.h"
 
 namespace interlock::engine {
 
@@ -49,7 +50,9 @@ class Engine {
   AgentApi agent_api{state, journal, pool, waiters, judge};
   OperatorApi operator_api{state, journal};
   LastingHomes homes{loop_, journal, state.context.home};
-  Commands commands{loop_, {state, journal, pool, waiters, judge, running}, homes};
+  Shadows shadows{loop_, journal, state};
+  Commands commands{loop_, {state, journal, pool, waiters, judge, running}, homes, shadows};
+  Undoer undoer{{state, journal, operator_api, shadows, pool, storages, running}};
   StopButton stop_button{loop_, {state, journal, pool, waiters, judge, running}};
   AgentDeleter deleter{loop_, state, journal, pool, storages, homes, eraser, stop_button};
   MasterKeyChanger master_key{loop_, state, journal};

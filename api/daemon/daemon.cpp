@@ -66,6 +66,7 @@ Result<void> serve(const DaemonOptions& options, const Home& home, const engine:
   add_agent_methods(methods, state, pool, engine->storages, engine->deleter);
   add_secret_methods(methods, journal);
   add_storage_methods(methods, journal, pool, engine->storages);
+  add_change_methods(methods, engine->undoer);
   add_status_method(methods, state, journal, pool, site);
   reviews.add_methods(methods);
   monitor.add_methods(methods);

@@ -7,6 +7,7 @@
 #include "engine/services/master_key_changer.h"
 #include "engine/services/notifier.h"
 #include "engine/services/witnesses.h"
+#include "engine/undo/undoer.h"
 
 namespace interlock::api {
 
@@ -29,6 +30,8 @@ void add_secret_methods(OperatorMethods& methods, engine::Journal& journal);
 // operator's own rights.
 void add_storage_methods(OperatorMethods& methods, engine::Journal& journal, sandbox::Pool& pool,
                          engine::StorageManager& storages);
+// `changes.*`.
+void add_change_methods(OperatorMethods& methods, engine::Undoer& undoer);
 // `status`: settings and counts, and nothing that an agent wrote.
 void add_status_method(OperatorMethods& methods, const engine::LoopState& state, engine::Journal& journal,
                        sandbox::Pool& pool, const console::Site& site);

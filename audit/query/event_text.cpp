@@ -15,9 +15,12 @@ std::string approval_text(const record::Approval& approval, const Json& payload)
                      payload["note"].is_null() ? "" : ": " + payload["note"].string());
 }
 
+std::string count_files(int64_t count) { return fmt::format("{} file{}", count, count == 1 ? "" : "s"); }
+
 std::string outcome_text(const record::Outcome& it) {
   if (it.outcome == record::Outcome::Kind::unknown) return "what became of the command is unknown";
-  return fmt::format("the command {}, with code {}", record::name_of(it.outcome), it.exit_code);
+  return fmt::format("the command {}, with code {}{}", record::name_of(it.outcome), it.exit_code,
+                     it.files > 0 ? ", and changed " + count_files(it.files) : "");
 }
 
 std::string report_text(const record::Report& it) {
@@ -54,6 +57,14 @@ std::string whole_text(const record::Record& event, const Json& payload, bool is
       [](const Replay& it) { return fmt::format("a retry got the answer of record {}", it.decision); },
       [](const FileLabels& it) { return fmt::format("the labels of {} files changed", it.files); },
       [](const Planted& it) { return fmt::format("{} files were written that would run later", it.files); },
+      [](const Written& it) {
+        return fmt::format("the call of record {} changed {}", it.decision, count_files(it.files));
+      },
+      [](const Undo& it) { return fmt::format("{} began to undo the changes to {}", it.by, count_files(it.files)); },
+      [](const Undone& it) {
+        return fmt::format("the undo took back {}{}", count_files(it.files),
+                           it.conflicts > 0 ? fmt::format(", and had to leave {}", it.conflicts) : "");
+      },
       [](const Access& it) { return fmt::format("{} looked at this session", it.by); },
       [](const Inherit& it) { return fmt::format("took on the labels of the session {}", it.from); },
       [](const Define& it) { return fmt::format("{} tools were first seen", it.tools); },

@@ -64,7 +64,7 @@ Strings files_in(const Record&, const Json& payload) {
     }
   };
   for (const Json& part : payload["facts"]["parts"].items()) take(part["files"]);
-  for (const std::string_view list : {"files", "planted", "cleared"}) take(payload[list]);
+  for (const std::string_view list : {"files", "planted", "cleared", "written"}) take(payload[list]);
   return found;
 }
 

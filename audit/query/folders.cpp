@@ -45,6 +45,9 @@ Strings folders_in(const Json& payload) {
       for (const Json& alias : file["aliases"].items()) folders.push_back(alias.string());
     }
   }
+  for (const Json& file : payload["written"].items()) {
+    if (file["whole"].boolean()) folders.push_back(file["path"].string());
+  }
   return folders;
 }
 

@@ -6,7 +6,7 @@ namespace {
 // A first word that is not listed goes under the last heading.
 constexpr std::pair<std::string_view, std::string_view> kHeadings[] = {
     {"Start", "demo init serve doctor status"},
-    {"Guard an agent", "run hook mcp agents storage secrets images"},
+    {"Guard an agent", "run changes undo hook mcp agents storage secrets images"},
     {"Answer and intervene", "approvals console grants approvers stop resume notify"},
     {"Work on the policy", "check explain policy sessions files"},
     {"Review", "audit"},

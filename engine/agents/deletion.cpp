@@ -4,6 +4,7 @@
 #include "engine/consent/voiding.h"
 #include "engine/retention/erasure.h"
 #include "engine/retention/legal_holds.h"
+#include "engine/shadow/packs.h"
 
 namespace interlock::engine {
 namespace {
@@ -90,6 +91,7 @@ Result<bool> clear_sessions(Store& store, const Agent& agent) {
           store.sessions.ids_of(agent.id(), progress.last_session, kSessionsClearedAtOnce));
   for (const int64_t id : sessions) {
     TRY(store.calls.remove_all(id));
+    TRY(discard_packs(store.home, id));
     TRY(store.vouching_texts.remove_all(id));
     TRY(store.counts.remove_all(std::to_string(id)));
     if (progress.asked.erase) TRY(begin_erasure(store, id, progress.asked.by, begun.payload["why"].string()));

@@ -1,5 +1,7 @@
 #include "engine/call/outcome.h"
 
+#include "engine/shadow/written.h"
+
 namespace interlock::engine {
 namespace {
 
@@ -31,6 +33,9 @@ Result<Entry> record_outcome(Store& store, const Session& session, CallState cal
   record::Outcome fields{.call_id = call.id, .decision = call.decision};
   Json payload = Json::object({{"stdout", to_utf8(output.out.kept)}, {"stderr", to_utf8(output.errors.kept)}});
   if (outcome != nullptr) describe(*outcome, output, fields, payload);
+  fields.files = std::ssize(output.changed.files);
+  if (!output.changed.empty())
+    payload.set("changed", changed_view(output.changed)).set("written", written_list(output.changed));
   TRY_SET(call.outcome, store.append(session, fields, payload));
   call.stage = outcome != nullptr && !outcome->started ? CallState::Stage::not_run : CallState::Stage::finished;
   TRY(store.calls.save(call));
@@ -42,7 +47,9 @@ Json answer_of(const DecisionEntry& decision, const Entry& outcome) {
   record::Outcome fields =
       outcome.record.is<record::Outcome>() ? *outcome.record.as<record::Outcome>() : record::Outcome();
   Json answer = decision.answer().set("outcome_record", outcome.record.index);
-  for (const auto& [key, value] : outcome.payload.members()) answer.set(key, value);
+  for (const auto& [key, value] : outcome.payload.members()) {
+    if (key != "written") answer.set(key, value);
+  }
   std::string message = answer["message"].string();
   if (fields.outcome == Kind::unknown) {
     fields.outcome = Kind::failed;

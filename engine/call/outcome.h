@@ -14,6 +14,7 @@ struct Output {
   };
   Stream out;
   Stream errors;
+  sandbox::shadow::Summary changed;
   Json::Array held;  // its connections, and a confined agent's tool calls, that were not let through
   Strings reached;   // the first hosts and ports that a confined agent connected to
 };

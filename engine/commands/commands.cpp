@@ -10,6 +10,7 @@
 namespace interlock::engine {
 
 constexpr std::string_view kLateReason = "the log was not written in time, so the command did not start; try again";
+constexpr std::string_view kUndoReason = "the session's changes are being undone, so nothing ran; try again";
 
 void Commands::exec(Call call, Follower follower, const Reply<Json>& reply) {
   using Next = Judgement::Next;
@@ -48,6 +49,8 @@ void Commands::run(const Call& call, Judgement judgement, Follower follower, con
     const std::string why = own ? std::string(kStoppedReason) : own.error().message;
     return finish(std::move(judgement), sandbox::Outcome::of(sandbox::Outcome::Kind::stopped, why));
   }
+  if (shadows_.is_being_undone(key.first))
+    return finish(std::move(judgement), sandbox::Outcome::of(sandbox::Outcome::Kind::failed, std::string(kUndoReason)));
   Result<std::pair<Fd, Fd>> sockets = net::socket_pair();
   if (!sockets)
     return finish(std::move(judgement), sandbox::Outcome::of(sandbox::Outcome::Kind::failed, sockets.error().message));
@@ -58,6 +61,7 @@ void Commands::run(const Call& call, Judgement judgement, Follower follower, con
   sandbox::Command command = command_of(context, call, judgement);
   if (const Result<void> added = add_agent(command, workspace, homes_, context, call, judgement); !added)
     return finish(std::move(judgement), sandbox::Outcome::of(sandbox::Outcome::Kind::failed, added.error().message));
+  command.decision = judgement.entry.index;
   command.tools.merge(tools_.add_to(workspace, context, call, judgement.folders));
   const sandbox::Run::Events events = {
       [&running](bool is_error, std::string_view bytes) { running.take_output(is_error, bytes); },
@@ -77,7 +81,7 @@ void Commands::run(const Call& call, Judgement judgement, Follower follower, con
   services_.pool.run(
       {judgement.session.id, call.caller.agent, boot_spec(context, judgement.folders.user), std::move(workspace),
        judgement.folders.places.workspace, make_supervisor(services_, judgement.session, judgement.folders),
-       share_of_sandboxes(*context.policy, !services_.state.agents.empty())},
+       share_of_sandboxes(*context.policy, !services_.state.agents.empty()), shadows_.for_session(key.first)},
       running.run);
 }
 
@@ -96,6 +100,7 @@ void Commands::finish(Judgement judgement, std::optional<sandbox::Outcome> outco
   const std::pair key{judgement.session.id, judgement.state.id};
   Running& running = services_.running[key];
   running.approved.clear();
+  if (outcome) running.output.changed = std::move(outcome->changed);
   const auto policy = services_.state.policy_for(judgement.session.caller);
   auto work = [judged = std::move(judgement), ended = std::move(outcome), output = std::move(running.output),
                unkept = running.unkept_secrets(), data = running.data, policy](Store& store) -> Result<Learned> {

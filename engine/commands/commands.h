@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/commands/supervisor.h"
+#include "engine/shadow/shadows.h"
 #include "engine/tools/lasting_homes.h"
 #include "engine/tools/user_tools.h"
 
@@ -10,8 +11,8 @@ namespace interlock::engine {
 
 class Commands {
  public:
-  Commands(net::Loop& loop, const CommandServices& services, LastingHomes& homes)
-      : loop_(loop), services_(services), homes_(homes) {}
+  Commands(net::Loop& loop, const CommandServices& services, LastingHomes& homes, Shadows& shadows)
+      : loop_(loop), services_(services), homes_(homes), shadows_(shadows) {}
 
   // `reply` comes once the outcome is recorded, or at once if the command is not allowed.
   void exec(Call call, Follower follower, const Reply<Json>& reply);
@@ -25,6 +26,7 @@ class Commands {
   net::Loop& loop_;
   CommandServices services_;
   LastingHomes& homes_;
+  Shadows& shadows_;
   UserTools tools_;
   bool has_told_of_limits_ = false;
 };

@@ -5,6 +5,7 @@
 
 #include "engine/call/outcome.h"
 #include "engine/commands/launch.h"
+#include "engine/shadow/packs.h"
 
 namespace interlock::engine {
 namespace {
@@ -96,6 +97,14 @@ Result<void> label_unseen_writes(Store& store, Context context, int64_t id, Mill
   return record_file_labels(store, session, file_labels);
 }
 
+shadow::Summary changed_since(Store& store, const Session& session, int64_t decision) {
+  const Result<SecretKey> key = store.log.key(session.key);
+  if (!key) return {};
+  const shadow::History history = load_history(store.home, session.id, shadow::PackKeys::of(*key));
+  const size_t first = history.first_step_from(decision);
+  return first < history.steps().size() ? shadow::summarize(history, first, SIZE_MAX) : shadow::Summary();
+}
+
 }  // namespace
 
 Result<std::optional<Millis>> time_of_crash(Store& store) {
@@ -116,7 +125,7 @@ Result<void> recover(Store& store, const Context& context, std::optional<Millis>
   TRY_SET(const std::vector<CallState> interrupted, store.calls.running());
   for (const CallState& call : interrupted) {
     TRY_SET(const Session session, store.sessions.get(call.session));
-    TRY(record_outcome(store, session, call, nullptr, {}));
+    TRY(record_outcome(store, session, call, nullptr, {.changed = changed_since(store, session, call.decision)}));
     TRY_SET(const record::Record decision, store.log.read(call.decision));
     TRY_SET(const Millis began, clock_of(decision));
     Millis& since = at_work.try_emplace(call.session, began).first->second;

@@ -4,6 +4,7 @@
 #include "audit/layout.h"
 #include "engine/consent/voiding.h"
 #include "engine/retention/legal_holds.h"
+#include "engine/shadow/packs.h"
 #include "engine/tools/lasting_homes.h"
 
 namespace interlock::engine {
@@ -41,7 +42,9 @@ Result<void> erase_spans(Store& store, Session session, std::vector<Span> spans,
     if (is_whole && &span == &spans.back()) erase.session_key = session.key;
     TRY(record_erasure(store, session.caller, span, erase, payload));
   }
-  if (!is_whole && std::ranges::count(spans, session.key, &Span::key) == 0) return {};
+  const bool keeps_key = !is_whole && std::ranges::count(spans, session.key, &Span::key) == 0;
+  TRY(discard_packs(store.home, session.id, keeps_key ? spans.back().last : INT64_MAX));
+  if (keeps_key) return {};
   TRY(store.fingerprints.remove_all(session.id));
   return store.sessions.start_afresh(session, store.log.size() - 1);
 }

@@ -20,7 +20,9 @@ Result<void> FileLabelTable::migrate() {
         CREATE INDEX stains_by_time ON stains(time);
         CREATE TABLE stained_files(inode INTEGER, born INTEGER, name INTEGER, data INTEGER NOT NULL,
           untrusted INTEGER NOT NULL, PRIMARY KEY(inode, born, name)) WITHOUT ROWID;
-      )sql"};
+      )sql",
+      "CREATE TABLE lost_stains(key BLOB PRIMARY KEY, data INTEGER NOT NULL, untrusted INTEGER NOT NULL, "
+      "time INTEGER NOT NULL) WITHOUT ROWID"};
   return database_.migrate("stains", kTables);
 }
 
@@ -92,6 +94,11 @@ Result<void> FileLabelTable::apply(const sandbox::FileLabels& changes) {
   for (const auto& [path, labels] : changes) {
     if (labels.any()) continue;
     TRY_SET(const std::string key, key_of(path));
+    TRY(
+        database_.run("INSERT INTO lost_stains SELECT key, data, untrusted, ?2 FROM stains WHERE key = ?1 "
+                      "ON CONFLICT DO UPDATE SET data = max(data, excluded.data), "
+                      "untrusted = max(untrusted, excluded.untrusted), time = ?2",
+                      {Blob{key}, log_.now()}));
     TRY(database_.run("DELETE FROM stains WHERE key = ?", {Blob{key}}));
     TRY(identities_.forget(path));
   }
@@ -107,6 +114,24 @@ Result<void> FileLabelTable::apply(const sandbox::FileLabels& changes) {
     TRY(identities_.remember(path, labels));
   }
   return {};
+}
+
+Result<sandbox::FileLabels> FileLabelTable::lost_since(const std::set<std::string>& paths, Millis time) {
+  TRY_SET(const std::vector<Row> rows,
+          database_.all("SELECT key, data, untrusted FROM lost_stains WHERE time >= ?", {time}));
+  sandbox::FileLabels by_key;
+  for (const Row& row : rows)
+    by_key[row.bytes(0)] = {static_cast<int>(row.integer(1)), static_cast<int>(row.integer(2))};
+  sandbox::FileLabels lost;
+  for (auto path = paths.begin(); path != paths.end() && !by_key.empty(); ++path) {
+    TRY_SET(const std::string key, key_of(*path));
+    if (const auto found = by_key.find(key); found != by_key.end()) lost[*path] = found->second;
+  }
+  return lost;
+}
+
+Result<void> FileLabelTable::forget_lost_before(Millis time) {
+  return database_.run("DELETE FROM lost_stains WHERE time < ?", {time});
 }
 
 Result<void> FileLabelTable::identify(std::string_view condition, Database::Values values, bool beneath) {

@@ -22,6 +22,10 @@ class FileLabelTable : public Table {
   // Adds labels, or with none removes them. The caller records why.
   Result<void> apply(const sandbox::FileLabels& changes);
 
+  // The labels that these paths have lost since then, so that an undo can bring them back with the files.
+  Result<sandbox::FileLabels> lost_since(const std::set<std::string>& paths, Millis time);
+  Result<void> forget_lost_before(Millis time);
+
   // A file is labelled before it is written, so what it is can only be seen later. The first looks at the latest few
   // paths, and is cheap enough for every second. The second looks at and beneath all that were labelled since then.
   Result<void> identify_latest();

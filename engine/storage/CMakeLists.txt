@@ -1,2 +1,2 @@
 # Makes, unlocks and destroys each agent's own storage.
-interlock_library(USES sandbox/pool sandbox/storage engine/context engine/journal engine/sessions)
+interlock_library(USES engine/shadow sandbox/pool sandbox/storage engine/context engine/journal engine/sessions)

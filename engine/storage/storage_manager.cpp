@@ -1,6 +1,7 @@
 #include "engine/storage/storage_manager.h"
 
 #include "base/os/diagnostics.h"
+#include "engine/shadow/packs.h"
 
 namespace interlock::engine {
 namespace {
@@ -20,6 +21,12 @@ Result<void> forget_storage(Store& store, const StorageRow& row) {
   TRY_SET(sandbox::FileLabels files, store.file_labels.within(row.name));
   for (auto& file : files) file.second = {};
   TRY(store.file_labels.apply(files));
+  // The shadow store has copies of its files.
+  for (const int64_t id : sessions_with_packs(store.home)) {
+    const Result<Session> session = store.sessions.get(id);
+    if (session && session->caller == row.agent && !session->workspace.starts_with('/'))
+      TRY(discard_packs(store.home, id));
+  }
   return store.storages.remove(row);
 }
 

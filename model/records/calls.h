@@ -86,13 +86,14 @@ struct Outcome {
   std::string isolation;
   std::string runner;
   Strings unenforced;
+  int64_t files = 0;  // that it changed
   void fields(auto& f) {
     subject.fields(f);
     f.always("call_id", call_id, "decision", decision, "outcome", outcome);
     f.always_if(outcome != Kind::unknown, "exit_code", exit_code, "started", started, "stdout_bytes", stdout_bytes,
                 "stderr_bytes", stderr_bytes);
-    f.if_set("signal", signal, "limit", limit, "truncated", truncated, "isolation", isolation, "unenforced",
-             unenforced);
+    f.if_set("signal", signal, "limit", limit, "truncated", truncated, "isolation", isolation, "unenforced", unenforced,
+             "files", files);
     f.always_if(!isolation.empty(), "runner", runner);
   }
 };

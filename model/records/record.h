@@ -27,7 +27,7 @@ class Body {
       std::variant<Access, Agent, Alarm, AlarmCleared, Approval, Clear, Connection, Decision, Define, Deletion, End,
                    Enrol, Erase, EraseRefused, Erased, FileLabels, Grant, Halt, Heartbeat, Hold, Inherit, MasterKey,
                    Origin, Outcome, Planted, Policy, PolicyRefused, Prompt, Read, Replay, Report, Restore, Resume,
-                   Revoke, Rotate, Secret, Signoff, Start, Stop, Storage, Unknown>;
+                   Revoke, Rotate, Secret, Signoff, Start, Stop, Storage, Undo, Undone, Written, Unknown>;
 
   Body();  // unknown
   template <typename T>

@@ -82,6 +82,45 @@ struct Clear {
   }
 };
 
+// Files that a confined agent's tool call or a background job has changed. A command's own are in its outcome.
+struct Written {
+  static constexpr std::string_view kKind = "written";
+  Subject subject;
+  int64_t decision = 0;
+  int64_t files = 0;
+  void fields(auto& f) {
+    subject.fields(f);
+    f.always("decision", decision, "files", files);
+  }
+};
+
+// An operator is about to take back a session's changes.
+struct Undo {
+  static constexpr std::string_view kKind = "undo";
+  Subject subject;
+  std::string by;
+  int64_t files = 0;
+  int64_t to = 0;  // only the changes from this record on
+  void fields(auto& f) {
+    subject.fields(f);
+    f.always("by", by, "files", files);
+    f.if_set("to", to);
+  }
+};
+
+// How that went. After a crash there is none.
+struct Undone {
+  static constexpr std::string_view kKind = "undone";
+  Subject subject;
+  int64_t undo = 0;
+  int64_t files = 0;
+  int64_t conflicts = 0;
+  void fields(auto& f) {
+    subject.fields(f);
+    f.always("undo", undo, "files", files, "conflicts", conflicts);
+  }
+};
+
 struct End {
   static constexpr std::string_view kKind = "end";
   Subject subject;

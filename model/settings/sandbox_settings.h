@@ -48,6 +48,15 @@ struct SandboxSettings {
   bool operator==(const SandboxSettings&) const = default;
 };
 
+// For the shadow store, from which changes are undone.
+struct UndoSettings {
+  int days = 7;
+  int size_mb = 8192;
+  bool leave_out = true;  // folders that can be rebuilt
+
+  bool operator==(const UndoSettings&) const = default;
+};
+
 // For the agents' own storage.
 struct StorageSettings {
   bool plaintext = false;

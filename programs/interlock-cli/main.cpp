@@ -15,6 +15,7 @@
 #include "cli/policy/commands.h"
 #include "cli/run/commands.h"
 #include "cli/setup/commands.h"
+#include "cli/undo/commands.h"
 
 namespace interlock::cli {
 namespace {
@@ -44,7 +45,7 @@ Manual all_commands() {
         approval_commands, approver_commands, session_commands, policy_commands,  replay_commands, verify_commands,
         witness_commands,  backup_commands,   query_commands,   export_commands,  record_commands, image_commands,
         notify_commands,   secret_commands,   agent_commands,   storage_commands, key_commands,    fleet_commands,
-        monitor_commands,  init_commands,     doctor_commands,  status_commands,  help_commands}) {
+        monitor_commands,  init_commands,     doctor_commands,  status_commands,  undo_commands,   help_commands}) {
     for (Command& command : group()) manual.commands.push_back(std::move(command));
   }
   return manual;

@@ -21,7 +21,8 @@ Result<void> refuse_keys(const Node& table, const KeyNames& keys, std::string_vi
 }
 
 Result<void> check_agent_keys(const Node& document) {
-  TRY(refuse_keys(document, {"extends", "program", "retention", "sandbox", "storage", "notify", "witness", "region"}));
+  TRY(refuse_keys(document,
+                  {"extends", "program", "retention", "sandbox", "storage", "undo", "notify", "witness", "region"}));
   TRY(document.allow_keys(
       {"version", "mode", "unmatched", "thresholds", "approvals", "network", "limits", "quotas", "rule"}));
   TRY(check_version(document));

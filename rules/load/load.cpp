@@ -91,7 +91,8 @@ Result<std::shared_ptr<const Policy>> load_with(std::vector<EmbeddedFile> packs,
   TRY_SET(const Node document, Node::parse(decoded, file));
   TRY(check_version(document));
   TRY(document.allow_keys({"rule", "program", "version", "extends", "mode", "unmatched", "thresholds", "approvals",
-                           "retention", "network", "limits", "sandbox", "storage", "notify", "witness", "region"}));
+                           "retention", "network", "limits", "sandbox", "storage", "undo", "notify", "witness",
+                           "region"}));
   auto policy = std::make_shared<Policy>();
   TRY(read_settings(document, *policy));
   TRY_SET(policy->notify, read_notify_tables(document));

@@ -145,6 +145,13 @@ Result<void> read_sandbox(const Node& table, Policy& policy) {
   return table.read("idle_seconds", sandbox.idle_seconds, 1, kWeekSeconds);
 }
 
+Result<void> read_undo(const Node& table, UndoSettings& undo) {
+  TRY(table.allow_keys({"days", "size_mb", "leave_out"}));
+  TRY(table.read("days", undo.days, 1, 365));
+  TRY(table.read("size_mb", undo.size_mb, 1, kMaxMegabytes));
+  return table.read("leave_out", undo.leave_out);
+}
+
 Result<void> read_storage(const Node& table, StorageSettings& storage) {
   constexpr int kLeastMegabytes = 16;
   TRY(table.allow_keys({"plaintext", "size_mb", "agents"}));
@@ -194,6 +201,7 @@ Result<void> read_settings(const Node& document, Policy& policy) {
   if (const Node* table = document.find("network")) TRY(read_network(*table, policy.network));
   if (const Node* table = document.find("sandbox")) TRY(read_sandbox(*table, policy));
   if (const Node* table = document.find("storage")) TRY(read_storage(*table, policy.storage));
+  if (const Node* table = document.find("undo")) TRY(read_undo(*table, policy.undo));
   return {};
 }
 

@@ -48,6 +48,7 @@ struct Policy {
   Limits limits;
   SandboxSettings sandbox;
   StorageSettings storage;
+  UndoSettings undo;
   std::vector<NotifyEndpoint> notify;
   std::vector<WitnessSettings> witnesses;
   std::string region;  // empty if none is declared

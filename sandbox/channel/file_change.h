@@ -18,6 +18,7 @@ struct FileChange {
     locked,   // it was refused, since a program on the host has locked the file
     full,     // it was refused, since the folder has reached its cap
     settled,  // no change, but word that all in this batch and the earlier ones have been made or have failed
+    marked,   // no change, but word that the shadow store has been brought up to date
   };
 
   Kind kind = Kind::write;

@@ -61,6 +61,20 @@ std::string identity_of(const std::string& path, Role role, const Version& versi
 
 }  // namespace
 
+bool would_arm_git(const std::string& whole, const std::optional<std::string>& content, const Strings& accepted) {
+  const Role role = role_in_git(whole);
+  if (role == Role::none || !content) return role != Role::none;
+  if (role == Role::inner_folder || content->empty()) return false;
+  if (role == Role::common_pointer) return trim(*content) != "../..";
+  if (role != Role::config) return true;
+  std::set<std::string> known;
+  for (const std::string& config : accepted) {
+    for (const GitSetting& setting : settings_that_run_programs(config)) known.insert(entry_of(setting));
+  }
+  return !std::ranges::all_of(settings_that_run_programs(*content),
+                              [&](const GitSetting& setting) { return known.contains(entry_of(setting)); });
+}
+
 std::string GitGuard::as_git_sees(const std::string& path) const {
   if (is_git_folder_) return "/.git/" + path;
   for (const std::string& folder : bare_folders_) {

@@ -6,6 +6,10 @@
 
 namespace interlock::sandbox {
 
+// Whether git might run or follow a file that a command wrote, were it put at `whole`, a path in which any git folder
+// is named `.git`. `content` is nothing for a link. `accepted` are the owner's own versions of that file.
+bool would_arm_git(const std::string& whole, const std::optional<std::string>& content, const Strings& accepted);
+
 // Looks at what a command wrote in a git folder for things that would run later on the host, and disarms them without
 // destroying anything: a file is renamed, and a setting becomes a comment. Paths are within the tree. It follows no
 // link.

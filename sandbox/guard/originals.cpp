@@ -14,6 +14,24 @@ namespace interlock::sandbox {
 constexpr size_t kMaxVersionBytes = 8 << 20;
 constexpr size_t kMaxKeptBytes = 128 << 20;
 
+std::string held_name(const std::string& path) { return fmt::format("{}{}", file_name(path).substr(0, 200), kHeld); }
+
+Strings just_set_aside(const Tree& tree, const std::string& path) {
+  constexpr int64_t kMomentSeconds = 5;
+  constexpr size_t kMaxNames = 10'000;
+  const std::string folder = parent_path(tree.full(path));
+  const Fd opened = tree.open(folder, O_PATH | O_DIRECTORY);
+  Strings found;
+  for (const std::string& name : list_folder(fmt::format("/proc/self/fd/{}", opened.get()), kMaxNames)) {
+    struct stat status{};
+    if (name.starts_with(held_name(path)) && tree.look(join_path(folder, name), status) &&
+        status.st_ctim.tv_sec >= file_clock() / kNanosPerSecond - kMomentSeconds) {
+      found.push_back(join_path(folder, name));
+    }
+  }
+  return found;
+}
+
 std::optional<Version> Version::of(const Tree& tree, const std::string& path) {
   // Before the content, so that a change in the meantime is looked at too.
   Version version{.signature = signature_of(tree, path)};
@@ -81,8 +99,7 @@ bool Originals::set_aside(const std::string& path) const {
   const Fd folder = tree_.open(parent_path(tree_.full(path)), O_PATH | O_DIRECTORY);
   const std::string name(file_name(path));
   // A command could have taken the plain name, to make this fail.
-  for (const std::string& suffix : {std::string(kHeld), fmt::format("{}-{}", kHeld, random_id(6))}) {
-    const std::string held = name.substr(0, 200) + suffix;
+  for (const std::string& held : {held_name(path), fmt::format("{}-{}", held_name(path), random_id(6))}) {
     if (folder && ::renameat2(folder.get(), name.c_str(), folder.get(), held.c_str(), RENAME_NOREPLACE) == 0)
       return true;
   }

@@ -10,6 +10,11 @@ namespace interlock::sandbox {
 // Ends the name of a file that has been set aside.
 constexpr std::string_view kHeld = ".held-by-interlock";
 
+// How the names of the files that were set aside from `path` begin.
+std::string held_name(const std::string& path);
+// The absolute paths of those that were, within the last moment.
+Strings just_set_aside(const Tree& tree, const std::string& path);
+
 // A file or a symbolic link as it was at one moment.
 struct Version {
   struct stat status{};

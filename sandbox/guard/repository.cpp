@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/text/git_config.h"
+#include "base/text/git_index.h"
 
 namespace interlock::sandbox {
 namespace {
@@ -42,25 +43,6 @@ std::string setting_in(const Tree& tree, const std::string& git_folder, std::str
 std::string worktree_of(const Tree& tree, const std::string& own) {
   const std::string marker = tree.resolve(join_path(own, line_in(tree, own + "/gitdir")));
   return file_name(marker) == ".git" && pointer_in(tree, marker) == own ? marker : "";
-}
-
-uint32_t big_endian(std::string_view bytes, size_t at, size_t size) {
-  uint32_t value = 0;
-  for (const char byte : bytes.substr(at, size)) value = value << 8 | static_cast<uint8_t>(byte);
-  return value;
-}
-
-// How many bytes version 4 takes off the previous name.
-size_t take_offset(std::string_view& bytes) {
-  size_t value = 0;
-  for (int count = 0; !bytes.empty() && count < 4; ++count) {
-    const auto byte = static_cast<uint8_t>(bytes[0]);
-    bytes.remove_prefix(1);
-    value = value << 7 | (byte & 0x7f);
-    if (byte < 0x80) break;
-    ++value;
-  }
-  return value;
 }
 
 }  // namespace
@@ -132,28 +114,9 @@ Strings commit_ids_in(std::string_view references) {
 }
 
 std::vector<Placeholder> parse_index(std::string_view bytes, size_t id_bytes) {
-  constexpr size_t kHeaderBytes = 12;
-  constexpr size_t kStatusBytes = 40;
-  constexpr uint32_t kHasMoreFlags = 0x4000;
   std::vector<Placeholder> entries;
-  if (bytes.size() < kHeaderBytes || !bytes.starts_with("DIRC")) return entries;
-  const bool shares_prefixes = big_endian(bytes, 4, 4) == 4;
-  const uint32_t count = big_endian(bytes, 8, 4);
-  bytes.remove_prefix(kHeaderBytes);
-  std::string path;
-  while (entries.size() < count && bytes.size() > kStatusBytes + id_bytes + 4) {
-    const size_t fixed =
-        kStatusBytes + id_bytes + ((big_endian(bytes, kStatusBytes + id_bytes, 2) & kHasMoreFlags) != 0 ? 4 : 2);
-    std::string_view rest = bytes.substr(fixed);
-    path.resize(shares_prefixes ? path.size() - std::min(take_offset(rest), path.size()) : 0);
-    const size_t end = rest.find('\0');
-    if (end == rest.npos || path.size() + end > kMaxLineBytes) break;
-    path += rest.substr(0, end);
-    // A command can write the index, and files are made under these names.
-    if (path.empty() || normal_path('/' + path) != '/' + path) break;
-    entries.push_back({path, big_endian(bytes, 24, 4), big_endian(bytes, 36, 4), big_endian(bytes, 8, 4)});
-    bytes = shares_prefixes ? rest.substr(end + 1) : bytes.substr(std::min((fixed + end + 8) / 8 * 8, bytes.size()));
-  }
+  for (GitIndex::Entry& entry : parse_git_index(bytes, id_bytes).entries)
+    entries.push_back({std::move(entry.path), entry.mode, entry.size, entry.time});
   return entries;
 }
 

@@ -136,6 +136,7 @@ void Run::finish(Outcome outcome) {
   if (stopped_) {
     stopped_->confinement = outcome.confinement;
     stopped_->planted = std::move(outcome.planted);
+    stopped_->changed = std::move(outcome.changed);
     outcome = std::move(*stopped_);
   }
   outcome.started = std::exchange(control_, std::nullopt).has_value();

@@ -7,6 +7,7 @@
 #include "sandbox/interface/environment.h"
 #include "sandbox/interface/runner.h"
 #include "sandbox/interface/supervisor.h"
+#include "sandbox/shadow/summary.h"
 
 namespace interlock::sandbox {
 
@@ -31,6 +32,7 @@ struct Command {
   Labels labels;  // of a secret among its arguments
 
   std::shared_ptr<ConfinedAgent> agent;  // if it is one
+  int64_t decision = 0;                  // the record that allowed it
 };
 
 struct Outcome {
@@ -43,6 +45,7 @@ struct Outcome {
   std::string message;
   std::optional<Confinement> confinement;
   std::vector<Planted> planted;
+  shadow::Summary changed;
 
   static Outcome of(Kind kind, std::string message);
   static Outcome of_status(int wait_status, const std::string& limit, const Limits& limits);

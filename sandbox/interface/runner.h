@@ -8,6 +8,7 @@
 #include "net/loop/loop.h"
 #include "sandbox/channel/cover.h"
 #include "sandbox/channel/file_change.h"
+#include "sandbox/shadow/orders.h"
 
 namespace interlock::sandbox {
 
@@ -88,6 +89,11 @@ class Machine {
   virtual void drain() = 0;
   // Has the changes so far settled as soon as they can be.
   virtual void settle() = 0;
+  // Has a shadow::Keeper write to this pack, once the folders are attached. Neither this nor the next may be called if
+  // kAttribution is not enforced.
+  virtual void keep_changes(const shadow::PackOrder& order, Fd pack) = 0;
+  // This has no deadline, since a large file may be being copied. `done` is dropped if the machine ends first.
+  virtual void mark(const shadow::Mark& mark, net::Task done) = 0;
   // This slows the guest's opens a little. Call it at most once.
   virtual void trace_processes(Reply<void> done) = 0;
 

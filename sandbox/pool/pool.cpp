@@ -130,8 +130,8 @@ Result<bool> Pool::place(const Waiting& waiting) {
     extra_folders.push_back(std::move(folder));
   }
   TRY_SET(const std::shared_ptr<Sandbox> sandbox, pooled != sandboxes_.end() ? *pooled : boot(request.boot));
-  sandbox->assign(
-      {request.agent, request.supervisor, std::move(workspace), request.mount_point, std::move(extra_folders)});
+  sandbox->assign({request.agent, request.supervisor, std::move(workspace), request.mount_point,
+                   std::move(extra_folders), request.shadow_store});
   sandbox->run(waiting.run);
   sessions_[request.session] = sandbox;
   prewarm(request.boot);
@@ -240,6 +240,11 @@ void Pool::end_all(const std::string& why, net::Task done) {
   for (const std::shared_ptr<Sandbox>& sandbox : sandboxes_) sandbox->end(Outcome::of(Kind::stopped, why));
   awaited_.emplace_back(nullptr, std::move(done));
   schedule();
+}
+
+bool Pool::is_busy(int64_t session) const {
+  const auto own = sessions_.find(session);
+  return own != sessions_.end() && !own->second->is_ending() && !own->second->is_idle();
 }
 
 void Pool::reconsider(int64_t session) {

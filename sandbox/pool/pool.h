@@ -15,6 +15,7 @@ class Pool {
     std::string mount_point;
     std::shared_ptr<Supervisor> supervisor;  // used if the session has no sandbox yet
     size_t share = SIZE_MAX;                 // how many sandboxes its agent may have
+    std::shared_ptr<ShadowStore> shadow_store;
   };
 
   Pool(net::Loop& loop, Runner runner);
@@ -39,6 +40,9 @@ class Pool {
 
   // How many sessions have one.
   size_t in_use() const { return sessions_.size(); }
+
+  // Whether a command or a background job is running there.
+  bool is_busy(int64_t session) const;
 
   void reconsider(int64_t session);
   void reconsider_agent(const std::string& agent);

@@ -127,6 +127,8 @@ std::vector<std::shared_ptr<Workspace>> Sandbox::folders() const {
 void Sandbox::assign(Tenant tenant) {
   tenant_ = std::move(tenant);
   tracker_ = std::make_shared<Tracker>(loop_, folders(), tenant_->supervisor);
+  recorder_ = std::make_shared<Recorder>(loop_, tenant_->shadow_store, folders(),
+                                         [this](const std::string& why) { fail(why); });
   const WorkspaceSpec& workspace = tenant_->workspace->spec();
   proxy_.emplace(
       loop_, tenant_->supervisor, Proxy::Tenant{spec_.user, workspace.storage ? "" : workspace.folder},
@@ -178,6 +180,7 @@ void Sandbox::provision() {
   tracker_->connect(*machine_,
                     {[this](const Frame& frame) { send(frame); }, [this](const GitView& view) { show_git(view); },
                      [this](const std::string& why) { fail(why); }});
+  recorder_->connect(*machine_);
   start_waiting();
 }
 
@@ -200,9 +203,11 @@ void Sandbox::send_environment(const Command& command) {
 
 void Sandbox::run(std::shared_ptr<Run> run) {
   run->note_placed();
-  waiting_.push_back(std::move(run));
+  waiting_.push_back(run);
   wake();
-  if (provisioned_) start_waiting();
+  recorder_->begin(run, [self = shared_from_this()] {
+    if (self->provisioned_ && !self->is_ending()) self->start_waiting();
+  });
 }
 
 void Sandbox::start_waiting() {
@@ -212,7 +217,7 @@ void Sandbox::start_waiting() {
   tracker_->prepare(waiting_.size() + (has_agent ? 1 : 0), [self = shared_from_this(), this] {
     if (is_ending()) return;
     for (const std::shared_ptr<Run>& run : std::exchange(waiting_, {})) {
-      if (!run->is_done()) start(run);
+      if (!run->is_done()) recorder_->has_begun(run) ? start(run) : waiting_.push_back(run);
     }
     rest();
   });
@@ -243,8 +248,11 @@ void Sandbox::start(const std::shared_ptr<Run>& run) {
 }
 
 void Sandbox::next_step(const Step& step, const Reply<void>& done) {
-  tracker_->next_step(step, [self = shared_from_this(), done] {
+  const net::Task reply = [self = shared_from_this(), done] {
     done(self->is_ending() ? Result<void>(unavailable("the sandbox has ended")) : Result<void>());
+  };
+  tracker_->next_step(step, [recorder = recorder_, decision = step.may_write ? step.decision : 0, reply] {
+    decision != 0 ? recorder->next_step(decision, reply) : reply();
   });
 }
 
@@ -255,15 +263,25 @@ void Sandbox::exited(uint32_t id, Outcome outcome, bool leaves_processes) {
   tracker_->finish(
       id, leaves_processes,
       [self = shared_from_this(), this, id, outcome, leaves_processes](Tracker::Findings findings) mutable {
-        if (!leaves_processes) {
-          proxy_->end(id);
-          lingering_.erase(id);
-          settling_.erase(id);
-        }
         add_findings(outcome, std::move(findings), spec_.limits);
-        if (const auto run = runs_.extract(id)) run.mapped()->finish(std::move(outcome));
-        rest();
+        finish(id, std::move(outcome), leaves_processes);
       });
+}
+
+void Sandbox::finish(uint32_t id, Outcome outcome, bool leaves_processes) {
+  if (!leaves_processes) {
+    proxy_->end(id);
+    lingering_.erase(id);
+    settling_.erase(id);
+  }
+  ++ending_jobs_;
+  recorder_->end(runs_.contains(id) ? runs_.at(id) : nullptr, !lingering_.empty(),
+                 [self = shared_from_this(), id, ended = std::move(outcome)](shadow::Summary changed) mutable {
+                   --self->ending_jobs_;
+                   ended.changed = std::move(changed);
+                   if (const auto run = self->runs_.extract(id)) run.mapped()->finish(std::move(ended));
+                   self->rest();
+                 });
 }
 
 void Sandbox::wake() {
@@ -303,6 +321,7 @@ void Sandbox::machine_ended(const Ending& ending) {
   // The tracker may still ask it for what it has told.
   const std::unique_ptr<Machine> ended = std::move(machine_);
   fail("");
+  if (recorder_) recorder_->machine_ended();
   if (tracker_) tracker_->machine_ended();
   Outcome outcome = *ending_;
   if (ending.out_of_memory && outcome.kind == Kind::failed) {

@@ -3,6 +3,7 @@
 #include "sandbox/egress/proxy.h"
 #include "sandbox/interface/run.h"
 #include "sandbox/interface/runner.h"
+#include "sandbox/pool/recorder.h"
 #include "sandbox/workspace/tracker.h"
 
 namespace interlock::sandbox {
@@ -17,6 +18,7 @@ class Sandbox final : public std::enable_shared_from_this<Sandbox> {
     std::shared_ptr<Workspace> workspace;
     std::string mount_point;  // where commands see the workspace
     std::vector<std::shared_ptr<Workspace>> extra_folders;
+    std::shared_ptr<ShadowStore> shadow_store;
   };
 
   // `changed` is called, never from inside a method here, when it has no command left or is gone.
@@ -34,7 +36,7 @@ class Sandbox final : public std::enable_shared_from_this<Sandbox> {
   const BootSpec& spec() const { return spec_; }
   const std::optional<Tenant>& tenant() const { return tenant_; }
   bool is_ending() const { return ending_.has_value(); }
-  bool is_gone() const { return !machine_ && runs_.empty(); }
+  bool is_gone() const { return !machine_ && runs_.empty() && ending_jobs_ == 0; }
   bool was_ready() const { return ready_; }
   bool has_commands() const { return !waiting_.empty() || !runs_.empty(); }
   // Nothing is running in it, not even in the background.
@@ -58,6 +60,7 @@ class Sandbox final : public std::enable_shared_from_this<Sandbox> {
   void start(const std::shared_ptr<Run>& run);
   void next_step(const Step& step, const Reply<void>& done);
   void exited(uint32_t id, Outcome outcome, bool leaves_processes);
+  void finish(uint32_t id, Outcome outcome, bool leaves_processes);
   void fail(const std::string& why);
   void machine_ended(const Ending& ending);
   void wake();
@@ -75,6 +78,7 @@ class Sandbox final : public std::enable_shared_from_this<Sandbox> {
 
   std::optional<Tenant> tenant_;
   std::shared_ptr<Tracker> tracker_;
+  std::shared_ptr<Recorder> recorder_;
   std::optional<Proxy> proxy_;
   std::optional<std::pair<Environment, Environment>> environment_;  // as last sent: the proxy's and the tools'
   GitView git_view_;
@@ -88,6 +92,7 @@ class Sandbox final : public std::enable_shared_from_this<Sandbox> {
   std::deque<std::shared_ptr<Run>> waiting_;
   std::map<uint32_t, std::shared_ptr<Run>> runs_;
   std::set<uint32_t> lingering_;  // commands that have left processes behind
+  int ending_jobs_ = 0;           // commands and background jobs whose changes are being read
   std::set<uint32_t> settled_early_;
   std::set<uint32_t> settling_;
   std::shared_ptr<void> following_secrets_;

@@ -98,10 +98,26 @@ class Warden final : public Machine {
       if (size > 0) change_frames_.feed({buffer.data(), static_cast<size_t>(size)});
     }
     if (trace_) trace_->drain();
-    while (const auto frame = change_frames_.next()) activity_->changing(FileChange::of(*frame));
+    while (const auto frame = change_frames_.next()) {
+      if (frame->type != FileChange::Kind::marked) {
+        activity_->changing(FileChange::of(*frame));
+      } else if (!marks_.empty()) {
+        loop_.post(std::move(marks_.front()));
+        marks_.pop_front();
+      }
+    }
   }
 
   void settle() override { tell(Control::settle); }
+
+  void keep_changes(const shadow::PackOrder& order, Fd pack) override {
+    tell(Control::pack, 0, order.fields(), std::move(pack));
+  }
+
+  void mark(const shadow::Mark& mark, net::Task done) override {
+    marks_.push_back(std::move(done));
+    tell(Control::mark, 0, mark.fields());
+  }
 
   void trace_processes(Reply<void> done) override {
     const auto socket = std::make_shared<Fd>(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
@@ -211,6 +227,7 @@ class Warden final : public Machine {
   Confinement confinement_;
   std::function<void(Ending)> ended_;
   BasicFrameReader<Control> frames_{kMaxFrameToDaemon};
+  std::deque<net::Task> marks_;
   std::deque<Reply<Strings>> waiting_;
   Strings found_;  // for the first of those
   Ending ending_;

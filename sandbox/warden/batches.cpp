@@ -44,7 +44,10 @@ int64_t Batches::advance() {
     std::erase_if(unfinished_, [&](const auto& call) { return !may_be_in_call(call.first, call.second, is_long); });
     next_look_ = now + kLookInterval + (now - closed_at_) / 8;
     has_closed_ = !unfinished_.empty();
-    if (!has_closed_) std::ignore = write_all(daemon_, FileChange{FileChange::Kind::settled, open_ - 1}.bytes());
+    if (!has_closed_) {
+      settled_(open_ - 1);
+      std::ignore = write_all(daemon_, FileChange{FileChange::Kind::settled, open_ - 1}.bytes());
+    }
   }
   if (!has_closed_ && told_.empty()) return -1;
   const Clock::duration left = (has_closed_ ? next_look_ : due_) - now;

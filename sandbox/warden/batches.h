@@ -3,6 +3,7 @@
 #include <linux/seccomp.h>
 
 #include <chrono>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -14,8 +15,10 @@ namespace interlock::sandbox::warden {
 // host reports of those files is the sandbox's doing. At any other time it is someone else's.
 class Batches {
  public:
-  explicit Batches(int daemon) : daemon_(daemon) {}
+  // `settled` hears of a batch's end before the daemon does.
+  Batches(int daemon, std::function<void(uint32_t batch)> settled) : daemon_(daemon), settled_(std::move(settled)) {}
 
+  uint32_t open() const { return open_; }
   // A thread that makes another call has finished its last.
   void note_call(const seccomp_notif& call);
   void tell(const seccomp_notif& call, FileChange change);
@@ -29,6 +32,7 @@ class Batches {
   using Calls = std::map<uint32_t, int>;  // the number of each thread's last
 
   int daemon_;
+  std::function<void(uint32_t)> settled_;
   uint32_t open_ = 1;
   std::set<std::string> told_;  // in the open batch
   Calls calls_;

@@ -15,7 +15,6 @@
 #include <future>
 #include <thread>
 
-#include "sandbox/warden/batches.h"
 #include "sandbox/warden/file_call.h"
 #include "sandbox/warden/locks.h"
 #include "sandbox/warden/mounts.h"
@@ -86,7 +85,8 @@ bool would_shift_cover(const FileChange& change) {
 }
 
 // The call's errno, which is 0 for success; nothing if it may go ahead as it is.
-std::optional<int> answer(const seccomp_notif& call, FileCall read, Batches& batches, Quota* quota) {
+std::optional<int> answer(const seccomp_notif& call, FileCall read, Batches& batches, shadow::Keeper& keeper,
+                          Quota* quota) {
   using enum FileChange::Kind;
   FileChange& change = read.change;
   if (read.is_echo) return 0;
@@ -103,7 +103,11 @@ std::optional<int> answer(const seccomp_notif& call, FileCall read, Batches& bat
   if (quota != nullptr && change.kind == remove) quota->note_removal();
   if (change.kind == new_folder && exists(in_slot(change.slot, change.path))) change.kind = time;
   if (change.kind == open_both && !read.only_opens) batches.tell(call, {write, 0, change.slot, change.path});
-  if (change.kind == open_both || !read.only_opens) batches.tell(call, change);
+  if (change.kind == open_both || !read.only_opens) {
+    change.batch = batches.open();
+    keeper.changing(change);
+    batches.tell(call, change);
+  }
   return keep_unprivileged(call);
 }
 
@@ -112,11 +116,10 @@ std::optional<int> answer(const seccomp_notif& call, FileCall read, Batches& bat
 Result<std::shared_ptr<Monitor>> Monitor::start(int daemon) {
   auto monitor = std::make_shared<Monitor>();
   monitor->wake_ = Fd(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+  monitor->daemon_ = daemon;
   // Started first, so that the filter does not hold for it.
   std::promise<Fd> promised;
-  std::thread([monitor, daemon, listener = promised.get_future()]() mutable {
-    monitor->serve(listener.get(), daemon);
-  }).detach();
+  std::thread([monitor, listener = promised.get_future()]() mutable { monitor->serve(listener.get()); }).detach();
   const int listener = install(filter_of(true), SECCOMP_FILTER_FLAG_NEW_LISTENER);
   monitor->sees_calls_ = listener >= 0;
   const bool is_installed = listener >= 0 || (errno == EBUSY && install(filter_of(false), 0) == 0);
@@ -131,19 +134,49 @@ void Monitor::cap(uint32_t slot, int64_t bytes) {
   cap_ = bytes;
 }
 
-void Monitor::hurry() const { ::eventfd_write(wake_.get(), 1); }
+void Monitor::give(Order order) {
+  const std::lock_guard lock(mutex_);
+  orders_.push_back(std::move(order));
+  ::eventfd_write(wake_.get(), 1);
+}
+
+std::vector<Monitor::Order> Monitor::take_orders() {
+  const std::lock_guard lock(mutex_);
+  eventfd_t count = 0;
+  ::eventfd_read(wake_.get(), &count);
+  return std::exchange(orders_, {});
+}
+
+void Monitor::hurry() {
+  give([](Batches& batches, shadow::Keeper&) { batches.hurry(); });
+}
+
+void Monitor::use_pack(const shadow::PackOrder& order, Fd file) {
+  give([order, pack = std::make_shared<Fd>(std::move(file))](Batches&, shadow::Keeper& keeper) {
+    keeper.use_pack(order, std::move(*pack),
+                    [](uint32_t slot) { return open_without_links(in_slot(slot, ""), O_PATH | O_DIRECTORY); });
+  });
+}
+
+void Monitor::mark(const shadow::Mark& mark) {
+  give([mark, daemon = daemon_](Batches&, shadow::Keeper& keeper) {
+    keeper.mark(mark);
+    std::ignore = write_all(daemon, FileChange{FileChange::Kind::marked}.bytes());
+  });
+}
 
 // Once this returns there is no listener, and those calls fail.
-void Monitor::serve(const Fd& listener, int daemon) {
+void Monitor::serve(const Fd& listener) {
   ::ioctl(listener.get(), kSetListenerFlags, kWakeSynchronously);
-  Batches batches(daemon);
+  shadow::Keeper keeper;
+  Batches batches(daemon_, [&](uint32_t batch) { keeper.settled(batch); });
   std::optional<Quota> quota;
   while (listener) {
     const int64_t micros = batches.advance();
     const timespec patience{micros / 1'000'000, micros % 1'000'000 * 1000};
     std::array<pollfd, 2> sources{{{listener.get(), POLLIN, 0}, {wake_.get(), POLLIN, 0}}};
     if (::ppoll(sources.data(), sources.size(), micros < 0 ? nullptr : &patience, nullptr) <= 0) continue;
-    if (eventfd_t count = 0; sources[1].revents != 0 && ::eventfd_read(wake_.get(), &count) == 0) batches.hurry();
+    for (const Order& order : sources[1].revents != 0 ? take_orders() : std::vector<Order>()) order(batches, keeper);
     if (sources[0].revents == 0) continue;
     seccomp_notif call{};
     if (::ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) {
@@ -156,7 +189,7 @@ void Monitor::serve(const Fd& listener, int daemon) {
     std::optional<int> error = read ? std::nullopt : std::optional(ENAMETOOLONG);
     if (read && *read) {
       Quota* its = quota && (*read)->change.slot == capped_slot_ ? &*quota : nullptr;
-      error = answer(call, std::move(**read), batches, its);
+      error = answer(call, std::move(**read), batches, keeper, its);
     }
     seccomp_notif_resp response{.id = call.id,
                                 .error = -error.value_or(0),

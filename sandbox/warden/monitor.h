@@ -2,13 +2,17 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 
 #include "base/os/files.h"
+#include "sandbox/shadow/keeper.h"
+#include "sandbox/warden/batches.h"
 
 namespace interlock::sandbox::warden {
 
 // Stops each system call by which gVisor would change one of the host's files. It refuses those that would make a
-// privileged file, change one that the host has locked, or overfill a folder, and tells the daemon of the rest.
+// privileged file, change one that the host has locked, or overfill a folder, and tells the daemon of the rest,
+// once the shadow store has what they would change.
 class Monitor {
  public:
   // It holds for this thread and all that it starts. `daemon` gets each FileChange.
@@ -19,11 +23,21 @@ class Monitor {
   bool sees_calls() const { return sees_calls_; }
   // For at most one slot, before any command runs.
   void cap(uint32_t slot, int64_t bytes);
-  void hurry() const;
+  void hurry();
+  // These two are done in order, between system calls. The daemon hears `marked` after the second.
+  void use_pack(const shadow::PackOrder& order, Fd file);
+  void mark(const shadow::Mark& mark);
 
  private:
-  void serve(const Fd& listener, int daemon);
+  using Order = std::function<void(Batches& batches, shadow::Keeper& keeper)>;
 
+  void give(Order order);
+  std::vector<Order> take_orders();
+  void serve(const Fd& listener);
+
+  int daemon_ = -1;
+  std::mutex mutex_;
+  std::vector<Order> orders_;
   Fd wake_;
   bool sees_calls_ = false;
   std::atomic<uint32_t> capped_slot_ = 0;

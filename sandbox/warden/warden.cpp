@@ -71,6 +71,10 @@ class Server {
       case Control::traced:
         if (tracer_) tracer_->wait();
         break;
+      case Control::pack:
+        if (const auto pack = shadow::PackOrder::of(fields)) monitor_.use_pack(*pack, Fd(inbox_.take_descriptor()));
+        return {};
+      case Control::mark: return monitor_.mark(shadow::Mark::of(fields)), Result<void>();
       case Control::settle: return monitor_.hurry(), Result<void>();
       default:
         // Everything else in this process namespace is the sandbox.

@@ -48,6 +48,8 @@ enum class Control : uint8_t {
   trace,   // with a socket, on which gVisor is to report
   traced,  // once it does
   settle,
+  pack,  // a shadow::PackOrder, with the pack
+  mark,  // a shadow::Mark, which is answered among the changes
   freeze,
   thaw,
 

@@ -14,10 +14,12 @@ static IsOwners owners_test(const WorkspaceSpec& spec, const Registry& registry)
   };
 }
 
-Protection::Protection(const WorkspaceSpec& spec, Registry& registry, std::function<void(const Cover&)> covered)
+Protection::Protection(const WorkspaceSpec& spec, Registry& registry, std::function<void(const Cover&)> covered,
+                       std::function<void(const std::string& path)> disarmed)
     : spec_(spec),
       tree_(spec.folder, spec.storage),
       covered_(std::move(covered)),
+      disarmed_(std::move(disarmed)),
       git_(tree_, spec.kind == WorkspaceSpec::Kind::repository, registry.history, owners_test(spec, registry)),
       settings_(std::make_shared<SettingsGuard>(tree_, spec.user, spec.policy_for, registry.history,
                                                 owners_test(spec, registry))) {}
@@ -110,6 +112,18 @@ std::vector<Planted> Protection::inspect(const Suspects& suspects) {
     if (is_setting) announced && !policy.is_agent_setting ? settings_->accept(path, true) : settings_->suspect(path);
     if (is_setting && !announced) continue;
     if (std::optional<Planted> found = git_.inspect(path, policy, announced)) planted.push_back(std::move(*found));
+  }
+  return told(std::move(planted));
+}
+
+// `done` keeps the sandbox, and so this, alive.
+void Protection::inspect_settings(bool is_last, const SettingsGuard::Done& done) {
+  settings_->inspect(is_last, [this, done](std::vector<Planted> planted) { done(told(std::move(planted))); });
+}
+
+std::vector<Planted> Protection::told(std::vector<Planted> planted) const {
+  for (const Planted& one : planted) {
+    if (one.disarmed) disarmed_(one.path);
   }
   return planted;
 }

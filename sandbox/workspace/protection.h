@@ -15,7 +15,8 @@ class Protection {
   // A path that a command has changed, and whether its line showed that, so that the rules have judged it.
   using Suspects = std::map<std::string, bool>;
 
-  Protection(const WorkspaceSpec& spec, Registry& registry, std::function<void(const Cover&)> covered);
+  Protection(const WorkspaceSpec& spec, Registry& registry, std::function<void(const Cover&)> covered,
+             std::function<void(const std::string& path)> disarmed);
 
   // It is there, and `by_sandbox` says whose doing that may be. A scan finds what has not changed too.
   void found(const std::string& path, const PathPolicy& policy, bool by_sandbox, bool has_changed);
@@ -31,7 +32,7 @@ class Protection {
   // Agents' settings among them wait for `inspect_settings`.
   std::vector<Planted> inspect(const Suspects& suspects);
   bool has_suspects() const { return settings_->has_suspects(); }
-  void inspect_settings(bool is_last, const SettingsGuard::Done& done) { settings_->inspect(is_last, done); }
+  void inspect_settings(bool is_last, const SettingsGuard::Done& done);
 
   std::vector<Cover> covers() const;
   // Brings the covers up to date with what git tracks, and adds what git needs inside.
@@ -44,11 +45,13 @@ class Protection {
     return spec_.kind == WorkspaceSpec::Kind::workspace || spec_.kind == WorkspaceSpec::Kind::repository;
   }
   std::vector<Placeholder> tracked_within(const std::string& path);
+  std::vector<Planted> told(std::vector<Planted> planted) const;
   bool is_covered(const std::string& path) const;
 
   const WorkspaceSpec& spec_;
   Tree tree_;
   std::function<void(const Cover&)> covered_;
+  std::function<void(const std::string&)> disarmed_;
   GitGuard git_;
   std::shared_ptr<SettingsGuard> settings_;
   Indexes indexes_;

@@ -30,9 +30,12 @@ Workspace::Workspace(WorkspaceSpec spec, std::shared_ptr<Registry> registry, std
       tree_(spec_.folder, spec_.storage),
       registry_(std::move(registry)),
       supervisor_(std::move(supervisor)),
-      protection_(spec_, *registry_, [this](const Cover& cover) {
-        for (Observer* observer : observers_) observer->covered(cover);
-      }) {}
+      protection_(
+          spec_, *registry_,
+          [this](const Cover& cover) {
+            for (Observer* observer : observers_) observer->covered(cover);
+          },
+          [this](const std::string& path) { note_disarmed(path); }) {}
 
 Result<std::shared_ptr<Workspace>> Workspace::open(net::Loop& loop, WorkspaceSpec spec,
                                                    std::shared_ptr<Registry> registry,
@@ -170,8 +173,32 @@ void Workspace::look_again(const std::string& path) {
 
 void Workspace::before_events() { registry_->drain(spec_.folder); }
 
+std::vector<std::shared_ptr<OutsideChanges>> Workspace::to_tell() {
+  std::erase_if(told_, [](const auto& one) { return one.expired(); });
+  return {told_.begin(), told_.end()};
+}
+
+void Workspace::note_written(const std::string& path, bool is_claimed) {
+  if (is_claimed && busy_sandboxes() <= 1) return;
+  for (const std::shared_ptr<OutsideChanges>& changes : to_tell()) {
+    if (changes->written.size() >= OutsideChanges::kMaxWritten) changes->has_missed_some = true;
+    if (!changes->has_missed_some) changes->written.insert(tree_.full(path));
+  }
+}
+
+void Workspace::note_disarmed(const std::string& path) {
+  const Strings held = just_set_aside(tree_, path);
+  for (const std::shared_ptr<OutsideChanges>& changes : to_tell()) {
+    if (changes->disarmed.size() >= OutsideChanges::kMaxWritten) continue;
+    changes->disarmed.push_back(tree_.full(path));
+    changes->set_aside.insert(changes->set_aside.end(), held.begin(), held.end());
+  }
+}
+
 void Workspace::modified(const std::string& path) {
-  if (!is_claimed(path)) protection_.written_by_owner(path);
+  const bool by_sandbox = is_claimed(path);
+  if (!by_sandbox) protection_.written_by_owner(path);
+  note_written(path, by_sandbox);
   for (Observer* observer : observers_) observer->written(path, false);
 }
 
@@ -253,6 +280,7 @@ Labels Workspace::labels_of(const std::string& path) const {
 
 void Workspace::overflowed() {
   has_missed_ = true;
+  for (const std::shared_ptr<OutsideChanges>& changes : to_tell()) changes->has_missed_some = true;
   protection_.forget_missing();
   Labels unread;
   for (const auto& [path, labels] : stored_labels_) {

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include "sandbox/tree/tree_watch.h"
+#include "sandbox/workspace/outside_changes.h"
 #include "sandbox/workspace/protection.h"
 
 namespace interlock::sandbox {
@@ -49,6 +50,9 @@ class Workspace final : private TreeWatch::Listener {
 
   void add(Observer& observer) { observers_.insert(&observer); }
   void remove(Observer& observer) { observers_.erase(&observer); }
+
+  // Adds to `changes` for as long as that is kept.
+  void tell(const std::shared_ptr<OutsideChanges>& changes) { told_.push_back(changes); }
 
   // Tells the observers of all changes so far. Returns false if `caught_up` has to be waited for.
   Result<bool> catch_up();
@@ -118,6 +122,9 @@ class Workspace final : private TreeWatch::Listener {
 
   bool is_busy() const { return std::ranges::any_of(observers_, &Observer::is_busy); }
   bool is_claimed(const std::string& path) const { return registry_->is_claimed(join_path(spec_.folder, path)); }
+  std::vector<std::shared_ptr<OutsideChanges>> to_tell();
+  void note_written(const std::string& path, bool is_claimed);
+  void note_disarmed(const std::string& path);
   void found_link(const std::string& path, const PathPolicy& policy);
   void label_file(const std::string& path, Labels own);
   void look_again(const std::string& path);
@@ -138,6 +145,7 @@ class Workspace final : private TreeWatch::Listener {
   Fd folder_;  // held open, so that no new folder can have its inode
   Protection protection_;
   std::set<Observer*> observers_;
+  std::vector<std::weak_ptr<OutsideChanges>> told_;
   Result<bool> loaded_ = false;
 
   FileLabels stored_labels_;
