@@ -1,6 +1,7 @@
 #include "adapters/hooks/confine.h"
 
 #include "adapters/agent_token.h"
+#include "adapters/hooks/mirror.h"
 #include "adapters/hooks/patch.h"
 #include "base/os/process.h"
 #include "base/text/path.h"
@@ -54,19 +55,28 @@ std::string sandbox_prefix(const Options& options, const SessionState& state) {
   const char* file = std::getenv(adapters::kTokenFileVariable);
   const std::string token = file == nullptr ? ""
                                             : fmt::format("/usr/bin/env {}={} ", adapters::kTokenFileVariable,
-                                                          shell_quote(resolve_path(file)));
-  return fmt::format("{}{} run --batch --home {} {} --workspace {} --wait {} -- bash -c ", token,
-                     shell_quote(sibling_program("interlock")), shell_quote(options.home),
-                     shell_quote("--session=" + state.session), shell_quote(state.workspace), options.wait_seconds);
+                                                          plainly_quoted(resolve_path(file)));
+  return fmt::format("{}{} run --home {} {} --workspace {} --wait {} --batch -- bash -c ", token,
+                     plainly_quoted(sibling_program("interlock")), plainly_quoted(options.home),
+                     plainly_quoted("--session=" + state.session), plainly_quoted(state.workspace),
+                     options.wait_seconds);
 }
 
-std::string confined_line(const std::string& prefix, const Event& event, const Call& call, const SessionState& state) {
+Result<std::string> confined_line(const std::string& prefix, const Event& event, const Call& call,
+                                  const SessionState& state) {
   const std::string& line = call.args["command"].string();
-  std::string confined = prefix + shell_quote(line);
+  const bool is_codex = event.host == Host::codex;
+  TRY_SET(const Strings commands, mirrored_commands(line, is_codex ? Detail::words : Detail::all));
+  std::string confined = prefix + plainly_quoted(line);
+  if (commands.empty()) return confined;
+  // Codex reads no `if`, and has a shell for each line. The others may keep theirs. `false &&` would not cover all that
+  // an alias of the user's stands for, and in a line with braces Claude Code applies no rule on files.
+  if (is_codex) return fmt::format("{}; exit; {}", confined, join(commands, "; "));
+  confined = fmt::format("if false; then {}; fi; {}", join(commands, "; "), confined);
   // Only Claude Code's shell keeps its folder from one command to the next.
   const std::string folder = event.host == Host::claude ? folder_after(line, call.cwd) : call.cwd;
   if (folder == call.cwd || !is_within(folder, state.workspace)) return confined;
-  return fmt::format("{} && {{ cd {} 2>/dev/null || true; }}", confined, shell_quote(folder));
+  return fmt::format("{} && if cd {} 2>/dev/null; then true; fi", confined, plainly_quoted(folder));
 }
 
 }  // namespace interlock::hooks

@@ -87,7 +87,7 @@ class EventHandler {
         calls_of(event_).value_or(std::vector{Call{policy_name(event_), Json::object(), event_.cwd}});
     // The sandbox has already seen more than the host can tell.
     const std::string& line = calls.back().args["command"].string();
-    if (options_.sandbox && calls.back().runs_in_shell && line.starts_with(sandbox_prefix(options_, state_))) return {};
+    if (options_.sandbox && calls.back().runs_in_shell && contains(line, sandbox_prefix(options_, state_))) return {};
     const std::string output = shows_output(event_) ? output_text(event_.output) : "";
     for (const Call& call : calls) {
       // Which part gave which output is not known. It goes with each one that is more than a write.
@@ -144,7 +144,7 @@ class EventHandler {
     if (is_other_shell || !can_rewrite(event_)) {
       return invalid("this command cannot be sent to the sandbox, so it does not run; use the ordinary shell tool");
     }
-    std::string line = confined_line(sandbox_prefix(options_, state_), event_, calls.back(), state_);
+    TRY_SET(std::string line, confined_line(sandbox_prefix(options_, state_), event_, calls.back(), state_));
     calls.pop_back();
     return Answer{Answer::Kind::rewrite, std::move(line)};
   }

@@ -33,6 +33,50 @@ def test_a_command_runs_in_the_sandbox_with_its_own_output_and_exit_code(serve, 
     assert [(one["session"], one["confined"]) for one in daemon.records("decision")] == [("s1", True)]
 
 
+@pytest.mark.parametrize(
+    ("name", "line", "shown"),
+    [
+        ("claude", "git  push --force\n(ls | wc)", "if false; then git push --force; ls; wc; fi; "),
+        ("gemini", 'A=1 rm ~/*.c "$B" $(id) >>log 2>&1', "then A=1 rm ~/*.c \"$B\" '$(id)' >> log; id; fi; "),
+        ("copilot", "cat <<END\n$(id)\ntext\nEND", "if false; then cat; id; fi; "),
+        ("codex", 'export A; A=1 rm *.c "it\'s" $B >log', "; exit; rm '*.c' 'it'\"'\"'s' '$B'"),
+    ],
+)
+def test_the_host_is_shown_each_command_for_its_own_rules(serve, name, line, shown):
+    assert shown in rewritten(Host(name, serve(), "--sandbox").shell(line))["command"]
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh"])
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_the_hosts_shell_runs_none_of_those(serve, name, shell):
+    daemon = serve()
+    host = Host(name, daemon, "--sandbox")
+    lines = [
+        "touch a; touch b || touch c & touch d",
+        "'fi'; touch a; 'if' true; 'then' true",
+        "''else; touch a",
+        "f\\i; touch a; \\if true; \\then true",
+        "echo \\; fi \\; touch a '; fi; touch b; #' \"'; fi; touch c; #\" \\' \\\\",
+        "echo $(touch a) `touch b` <(touch c) ${x:-$(touch d)} $((1 + $(touch e))) >f",
+        "x[$(touch a)]=1 y=$(touch b) 'z[' $'\\'; fi; touch c\\n\\x15\\xff'",
+        "cat <<END\nfi; touch a\n$(touch b)\nEND",
+        "both",
+    ]
+    replies = [rewritten(host.shell(line))["command"] for line in lines]
+    daemon.stop()
+    aliases = "shopt -s expand_aliases 2>/dev/null; alias both='true; touch a'\n"
+    for reply in replies:
+        done = subprocess.run([shell, "-c", aliases + 'eval "$0"', reply], cwd=host.cwd, check=False)
+        assert done.returncode == 125 and not list(daemon.workspace.iterdir()) and "\x15" not in reply, reply
+
+
+def test_a_line_whose_commands_cannot_all_be_shown_does_not_run(serve):
+    host = Host("claude", serve(), "--sandbox")
+    for line in ("echo 'unclosed", "( " * 100 + "ls" + " )" * 100):
+        reply = host.shell(line)
+        assert reply.code == 2 and "not understood" in reply.err
+
+
 def test_a_named_agents_line_carries_its_token_and_runs_nothing_from_the_hosts_path(serve):
     daemon = serve()
     host = Host("claude", daemon, "--sandbox")

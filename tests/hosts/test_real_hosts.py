@@ -57,16 +57,18 @@ def launch(name, home, url):
     return argv, {**provider, "XDG_CACHE_HOME": PACKAGES.parent / "cache"}
 
 
-def converse(name, daemon, steps, options="", more=()):
+def converse(name, daemon, steps, options="", more=(), own_settings=None, left_out=None):
     """Runs the host through `steps`, and returns all that it last told the model."""
     home = daemon.root / "user"
     settings = json.loads(json.dumps(example(name)).replace("--wait 60", f"--wait 0 --home {daemon.home} {options}"))
+    settings |= own_settings or {}
     if name == "gemini":
         settings["security"] = {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": False}}
     (home / SETTINGS[name]).parent.mkdir(parents=True, exist_ok=True)
     (home / SETTINGS[name]).write_text(json.dumps(settings))
     with contextlib.closing(ScriptedModel(steps)) as model:
         argv, env = launch(name, home, model.url)
+        argv = [word for word in argv if word != left_out]
         env |= {"HOME": home, "PATH": f"{BINARY.parent}:{os.environ['PATH']}"}
         quiet = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
         done = subprocess.run([*argv, "go", *more], cwd=daemon.workspace, env=env, timeout=240, **quiet)
@@ -112,6 +114,61 @@ def test_commands_run_in_the_sandbox(daemon, name):
     assert made(daemon) == {"at": f"{daemon.workspace}{'/src' if name == 'claude' else ''}\n"}
     assert "six42" in told
     assert [one["confined"] for one in daemon.records("decision")] == [True] * 3
+
+
+def forbid_rmdir(name, home):
+    """Writes the user's own rule, and returns what else `converse` needs for it."""
+    files = {
+        "codex": (".codex/rules/own.rules", 'prefix_rule(pattern=["rmdir"], decision="forbidden")'),
+        "gemini": (
+            ".gemini/policies/own.toml",
+            '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "rmdir"\ndecision = "deny"\npriority = 100',
+        ),
+    }
+    if name in files:
+        (home / files[name][0]).parent.mkdir(parents=True)
+        (home / files[name][0]).write_text(files[name][1] + "\n")
+    return {
+        "claude": {"own_settings": {"permissions": {"deny": ["Bash(rmdir:*)"]}}},
+        "copilot": {"more": ["--deny-tool", "shell(rmdir)"]},
+    }.get(name, {})
+
+
+@every_host
+def test_the_users_own_deny_rules_hold_in_the_sandbox(daemon, name):
+    (daemon.workspace / "kept").mkdir()
+    denied = [
+        "rmdir kept",
+        "cd src && echo 'it'\\''s' \"$HOME\" '' *.c --a=b 2>&1 >log | cat; rmdir ../kept",
+        "export A=1; unset B; [ -d kept ] && [[ -d kept ]] && rmdir kept",
+        "for one in kept; do\n  rmdir $one\ndone",
+        "cat <<'END' >note\ntext\nEND\nrmdir kept",
+    ]
+    allowed = [
+        "echo 'rmdir kept; }' \"it's\" >>all",
+        "cat <<'END' >>all\nrmdir kept\nEND",
+        'for one in a b; do A=1 printf "%s\\n" "$one" | tr a-z A-Z; done >>all; [ -e all ] && dmesg | grep -c gVisor >at',
+    ]
+    steps = [shell(name, line) for line in denied + allowed]
+    converse(name, daemon, steps, "--sandbox", **forbid_rmdir(name, daemon.root / "user"))
+    assert (daemon.workspace / "kept").exists()
+    assert made(daemon) == {"all": "rmdir kept; } it's\nrmdir kept\nA\nB\n", "at": "1\n"}
+    assert [one["confined"] for one in daemon.records("decision")] == [True] * len(allowed)
+
+
+def test_claudes_rules_on_files_hold_for_commands_in_the_sandbox(daemon):
+    rules = {"permissions": {"deny": ["Read(./notes.txt)", "Edit(./src/a)"]}}
+    lines = ("cat notes.txt", "cd src && cat ../notes.txt", "echo 'a b'\necho changed > src/a", "touch allowed")
+    told = converse("claude", daemon, [shell("claude", line) for line in lines], "--sandbox", own_settings=rules)
+    assert FAKE_TOKEN not in told and (daemon.workspace / "src/a").read_text() == "" and made(daemon) == {"allowed": ""}
+
+
+def test_claudes_allow_rules_must_cover_both_the_sandbox_and_the_command(daemon):
+    rules = {"permissions": {"allow": [f"Bash({BINARY} run:*)", "Bash(touch:*)"]}}
+    lines = ("touch 'allowed' && touch \"another's\"", "mkdir astray")
+    steps = [shell("claude", line) for line in lines]
+    converse("claude", daemon, steps, "--sandbox", own_settings=rules, left_out="--allowedTools=Bash")
+    assert made(daemon) == {"allowed": "", "another's": ""}
 
 
 @pytest.mark.parametrize("name", ["claude", "copilot"])
