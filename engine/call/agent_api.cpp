@@ -140,19 +140,21 @@ void AgentApi::inherit(Caller caller, std::string from, const Reply<Json>& reply
                            }));
 }
 
-void AgentApi::take_up(Caller caller, std::string conversation, bool goes_on, const Reply<Json>& reply) {
+void AgentApi::take_up(Caller caller, std::string conversation, std::optional<std::set<int64_t>> running,
+                       const Reply<Json>& reply) {
   const auto policy = state_.policy_for(caller);
-  const auto work = [caller = std::move(caller), name = std::move(conversation), goes_on,
+  const auto work = [caller = std::move(caller), name = std::move(conversation), running = std::move(running),
                      policy](Store& store) -> Result<Session> {
     TRY_SET(Session session, store.sessions.open(caller));
     TRY_SET(const std::vector<Session> earlier, store.sessions.of_conversation(caller, name));
     for (const Session& other : earlier) {
+      if (running && !running->contains(other.id)) TRY(store.sessions.remove_conversation(other, name));
       if (other.searches.empty() && other.labels.data.level <= session.labels.data.level &&
           other.labels.untrusted.level <= session.labels.untrusted.level)
         continue;
       TRY_SET(session, take_on_labels(store, *policy, caller, other.caller.session));
     }
-    if (goes_on) TRY(store.sessions.add_conversation(session, name));
+    if (running) TRY(store.sessions.add_conversation(session, name));
     return session;
   };
   journal_.commit<Session>(work, then(reply, [this, reply](const Session& session) {

@@ -21,8 +21,10 @@ class AgentApi {
   void withdraw(const Caller& caller, const std::string& approval, const Reply<Json>& reply);
   void define(Caller caller, Json tools, const Reply<Json>& reply);
   void inherit(Caller caller, std::string from, const Reply<Json>& reply);
-  // The same, from every session that has had this conversation. If it `goes_on` here, this becomes one of those.
-  void take_up(Caller caller, std::string conversation, bool goes_on, const Reply<Json>& reply);
+  // The same, from every session that has had this conversation. With `running`, it goes on here, and this session
+  // takes the place of those that are not among them. So clearing this one is enough.
+  void take_up(Caller caller, std::string conversation, std::optional<std::set<int64_t>> running,
+               const Reply<Json>& reply);
   void end(const Caller& caller, const Reply<Json>& reply);
 
  private:

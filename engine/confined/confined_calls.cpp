@@ -35,14 +35,17 @@ void ConfinedCalls::in_conversation(const std::string& id, const Reply<Json>& re
   if (conversations_.contains(id)) return work();
   if (conversations_.size() >= kMaxConversations)
     return reply(unavailable("this agent has had {} conversations; start it again", kMaxConversations));
-  api_.take_up(caller_, id, true, noting_labels(then(reply, [self = shared_from_this(), id, work](const Json&) {
+  std::set<int64_t> sessions;
+  for (const auto& [key, one] : services_.running) sessions.insert(key.first);
+  api_.take_up(caller_, id, std::move(sessions),
+               noting_labels(then(reply, [self = shared_from_this(), id, work](const Json&) {
                  self->conversations_.insert(id);
                  work();
                })));
 }
 
 void ConfinedCalls::inherit(const std::string& conversation, const Reply<Json>& reply) {
-  api_.take_up(caller_, conversation, false, noting_labels(reply));
+  api_.take_up(caller_, conversation, std::nullopt, noting_labels(reply));
 }
 
 Result<void> ConfinedCalls::refuse_others(const std::string& approval) const {
@@ -80,6 +83,7 @@ void ConfinedCalls::judged(const Judgement& judgement, const Reply<Json>& reply)
   }
   std::erase_if(agent->output.held, [&](const Json& hold) { return hold["approval"] == Json(decided.approval); });
 
+  agent_->has_called_tool = true;
   Allowance line{judgement.entry.index};
   line.until = monotonic_clock() + services_.state.context.policy->limits.seconds * kSecond;
   if (!judgement.consent.grants.empty()) line.granted_data = judgement.decision().data.level;

@@ -109,6 +109,10 @@ Result<void> Sessions::add_conversation(const Session& session, const std::strin
   return database_.run("INSERT OR IGNORE INTO conversations(name, session) VALUES(?, ?)", {name, session.id});
 }
 
+Result<void> Sessions::remove_conversation(const Session& session, const std::string& name) {
+  return database_.run("DELETE FROM conversations WHERE name = ? AND session = ?", {name, session.id});
+}
+
 Result<int64_t> Sessions::count(const SessionName& name) {
   return database_.number(
       "SELECT count(*) FROM sessions WHERE ? IN ('', name) AND ? IN ('', agent) AND ? IN (-1, user)",

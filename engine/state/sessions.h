@@ -67,6 +67,7 @@ class Sessions : public Table {
   // Those in which a confined agent has had the conversation of this id, and the one that a hook names after it.
   Result<std::vector<Session>> of_conversation(const AgentId& agent, const std::string& name);
   Result<void> add_conversation(const Session& session, const std::string& name);
+  Result<void> remove_conversation(const Session& session, const std::string& name);
   // What is left empty in `name` matches any.
   Result<int64_t> count(const SessionName& name);
 

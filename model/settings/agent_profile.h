@@ -51,6 +51,7 @@ struct AgentProfile {
   std::map<std::string, std::string> managed;   // files in folders of /etc, which are then read-only
   Strings mounts;                               // folders of the host's, read-only
   std::vector<ModelEndpoint> endpoints;
+  Strings refused_at_start;  // hosts that it would fetch from unasked, before its first tool call
   std::optional<Login> login;
   std::string authorities;  // in PEM, which sign for the endpoints beside the system's
 
@@ -58,7 +59,7 @@ struct AgentProfile {
     f.always("name", name);
     f.if_set("hook", has_hook, "folder", folder, "transcripts", transcripts, "variables", variables, "settings",
              settings, "state", state, "managed", managed, "mounts", mounts, "endpoints", endpoints, "login", login,
-             "authorities", authorities);
+             "authorities", authorities, "refused_at_start", refused_at_start);
   }
 };
 

@@ -7,6 +7,7 @@
 #include "adapters/hooks/hook.h"
 #include "adapters/hooks/watchdog.h"
 #include "base/os/process.h"
+#include "model/settings/agent_profile.h"
 
 namespace interlock {
 namespace {
@@ -28,11 +29,24 @@ std::string usual_home() {
   return own.starts_with('/') ? own + "/.interlock" : "";
 }
 
+// A confined agent's settings may still have the hook and the MCP proxy that guard it outside. Inside, its own hook
+// judges every call, those to MCP servers too. Only root could make that socket on a host.
+bool is_inside_agents_sandbox() { return exists(std::string(kHookHome) + "/agent.sock"); }
+
 int start(int argc, char** argv) {
   Strings words(argv + std::min(argc, 1), argv + argc);
   const auto command = find_command(words);
   const bool is_hook = command != words.end() && *command == "hook";
   const std::string home = usual_home();
+  const bool is_mcp = command != words.end() && *command == "mcp";
+  if ((is_hook || is_mcp) && !includes(words, kHookHome) && is_inside_agents_sandbox()) {
+    if (is_hook) return read_all(STDIN_FILENO, SIZE_MAX, "the event") ? 0 : kCouldNot;
+    char** const server = std::find(argv, argv + argc, std::string_view("--"));
+    if (argv + argc - server > 1) {
+      ::execvp(server[1], server + 1);
+      return hooks::block(system_failure("start", server[1]).value().message), kCouldNot;
+    }
+  }
   if (is_hook && !home.empty() && !includes(words, "--help") && !includes(words, "-h")) {
     words.erase(command);
     return hooks::run(words, home);

@@ -54,10 +54,9 @@ void Passthrough::begin(ProxyRequest request) {
   if (origin_.is_gits && request_.url) expect_listing();
   const bool is_for_model = !request_.is_published && proxy_.model_at(request_.to);
   // Its agent is told to go past the proxy for a plain URL there.
-  if (is_for_model && request_.url) request_.model = ModelUse::stray;
-  leads_to_secrets() || ((origin_.is_gits || is_for_model) && !request_.url)
-      ? intercept()
-      : when_labelled(bound(&Passthrough::judge));
+  if (is_for_model ? request_.url.has_value() : proxy_.is_unasked(request_.to)) request_.model = ModelUse::stray;
+  const bool looks_inside = leads_to_secrets() || ((origin_.is_gits || is_for_model) && !request_.url);
+  looks_inside&& request_.model == ModelUse::none ? intercept() : when_labelled(bound(&Passthrough::judge));
 }
 
 // A plain request never gets a value, so it goes as any other does.

@@ -82,6 +82,9 @@ class Proxy {
 
   Result<void> admit_agent(uint32_t id, const std::shared_ptr<ConfinedAgent>& agent);
   std::optional<Url> model_at(const Endpoint& to) const { return model_ ? model_->access.server_at(to) : std::nullopt; }
+  bool is_unasked(const Endpoint& to) const {
+    return agent_ && !agent_->has_called_tool && includes(agent_->profile.refused_at_start, to.host.text());
+  }
   Credentials github_logins() const;
   // Null if it leads nowhere.
   Arrival arrival_of(NetworkMessage type, const Strings& fields);

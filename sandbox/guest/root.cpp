@@ -108,6 +108,11 @@ void build_root(int scratch_mb) {
   make_folders(kScratch + "/nothing", 0555);
   for (const char* name : {"/proc/1/fd", "/proc/1/fdinfo", "/proc/1/task"})
     mount_on(kRoot + name, kScratch + "/nothing", nullptr);
+  // A mount point cannot be moved, so no command can put other folders in the place of what is sealed in these.
+  for (const std::string name : {"/etc", "/etc/interlock"}) {
+    make_folders(kRoot + name);
+    mount_on(kRoot + name, kRoot + name, nullptr);
+  }
   build_devices();
   make_folders(kRoot + "/tmp", 01777);
   make_folders(kRoot + "/var/tmp", 01777);

@@ -12,6 +12,7 @@ struct ConfinedAgent {
   std::function<void(Fd)> serve_hook;           // takes the daemon's end of each connection that its hook makes
   std::function<void(std::string_view)> typed;  // takes what comes from its user's terminal
   Labels labels;                                // the session's, as they rise, which its transcripts get
+  bool has_called_tool = false;
 };
 
 // One of its tool calls, which has been allowed. It lasts until the next.

@@ -73,7 +73,7 @@ Result<void> read_hook(const rules::Node& table, AgentDescription& agent) {
 Result<AgentDescription> AgentDescription::parse(std::string name, std::string_view text, const std::string& file) {
   TRY_SET(const rules::Node root, rules::Node::parse(text, file));
   TRY(root.allow_keys({"title", "folder", "settings", "state", "shared", "transcripts", "by_project", "leave_out",
-                       "pass", "arguments", "environment", "hook", "endpoint", "login"}));
+                       "pass", "arguments", "environment", "refused_at_start", "hook", "endpoint", "login"}));
   AgentDescription agent{.name = name, .title = std::move(name)};
   TRY(root.read("title", agent.title));
   TRY(read_places(root, "folder", agent.folder));
@@ -83,6 +83,7 @@ Result<AgentDescription> AgentDescription::parse(std::string name, std::string_v
   TRY(read_places(root, "transcripts", agent.transcripts));
   TRY(root.read("by_project", agent.by_project));
   TRY(root.read("leave_out", agent.leave_out));
+  TRY(root.read("refused_at_start", agent.refused_at_start));
   TRY(root.read("pass", agent.pass));
   TRY(root.read("arguments", agent.arguments));
   TRY(read_texts(root.find("environment"), agent.environment));

@@ -29,6 +29,7 @@ struct AgentDescription {
   Strings transcripts;
   Strings by_project;
   Strings leave_out;
+  Strings refused_at_start;
   Strings pass;
   Strings arguments;
   std::map<std::string, std::string> environment;

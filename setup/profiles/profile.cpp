@@ -175,6 +175,7 @@ Result<AgentProfile> profile_for(const AgentDescription& agent, const AgentStart
     for (const Json& entry : endpoint.each.empty() ? std::vector<Json>(1) : user.values(endpoint.each + ".*"))
       keeper.add_endpoint(endpoint, entry);
   }
+  profile.refused_at_start = agent.refused_at_start;
   profile.authorities = extra_authorities();
 
   size_t bytes = 0;

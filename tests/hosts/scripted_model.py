@@ -59,7 +59,8 @@ class ScriptedModel:
 
     def __init__(self, steps):
         self.requests = []
-        steps = iter(steps)
+        self.headers = []
+        self.steps = iter(steps)
         model = self
 
         class Handler(http.server.BaseHTTPRequestHandler):
@@ -70,8 +71,9 @@ class ScriptedModel:
                     self.send_error(404)
                     return
                 model.requests.append(request)
+                model.headers.append(str(self.headers))
                 # A request without tools is the host's own, for a title or a summary.
-                step = next(steps, None) if request.get("tools") else None
+                step = next(model.steps, None) if request.get("tools") else None
                 events = form(len(model.requests), step() if callable(step) else step)
                 self.send_response(200)
                 self.send_header("Content-Type", "text/event-stream")
