@@ -28,6 +28,14 @@ Strings values_of(const Json& result, std::string_view name) {
   return values;
 }
 
+// The warden's own advice ends its message.
+void fail_to_run(Examination& exam, const std::string& message) {
+  constexpr std::string_view kAdvice = ". To allow them for Interlock alone, run: ";
+  const size_t at = message.find(kAdvice);
+  if (at == message.npos) return exam.fail("sandbox", message, kSandboxFix);
+  exam.fail("sandbox", message.substr(0, at), message.substr(at + kAdvice.size()));
+}
+
 void judge_confinement(Examination& exam, const Json& result) {
   const Strings seen = values_of(result, "sees");
   const Strings interfaces = values_of(result, "interface");
@@ -85,14 +93,13 @@ void examine_sandbox(Examination& exam) {
   if (!result && exam.lacks_grant) {
     exam.skip("sandbox", fmt::format("{}, since its storage cannot be used: {}", kNeedsGrant, result.error().message));
   } else if (!result) {
-    exam.fail("sandbox", result.error().message, kSandboxFix);
+    fail_to_run(exam, result.error().message);
   } else if ((*result)["verdict"] != Json("allow")) {
     exam.skip("sandbox", "the policy does not allow the trial: " + (*result)["reason"].string());
   } else if ((*result)["outcome"] != Json("exited") || (*result)["exit_code"] != Json(0)) {
-    exam.fail(
-        "sandbox",
-        fmt::format("a command did not run: {}{}", (*result)["message"].string(), trim((*result)["stderr"].string())),
-        kSandboxFix);
+    const std::string& message = (*result)["message"].string();
+    fail_to_run(
+        exam, fmt::format("a command did not run: {}", message.empty() ? trim((*result)["stderr"].string()) : message));
   } else {
     judge_confinement(exam, *result);
     examine_limits(exam, *result);

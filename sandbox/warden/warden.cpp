@@ -12,6 +12,7 @@
 
 #include <csignal>
 
+#include "base/os/process.h"
 #include "sandbox/channel/file_change.h"
 #include "sandbox/channel/inbox.h"
 #include "sandbox/warden/bundle.h"
@@ -125,7 +126,18 @@ Result<void> map_user(pid_t inner, uid_t uid, gid_t gid) {
   return write_file(fmt::format("/proc/{}/gid_map", inner), fmt::format("0 {} 1", gid));
 }
 
-Result<void> supervise(const Spec& spec, Cgroup& cgroup) {
+// There a user namespace can be made, but has no rights unless a profile names the program, so it is a later step that
+// fails. Empty if that is not so here.
+std::string apparmor_advice() {
+  const auto text_of = [](const char* path) { return std::string(trim(read_file(path, 4096).value_or(""))); };
+  const bool is_restricted = text_of("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") == "1";
+  const bool has_profile = text_of("/proc/self/attr/apparmor/current").ends_with(')');
+  if (::geteuid() == 0 || !is_restricted || has_profile) return "";
+  return "; AppArmor restricts user namespaces here. To allow them for Interlock alone, run: sudo " +
+         shell_quote(sibling_program("interlock-apparmor"));
+}
+
+Result<void> supervise(const Spec& spec, Cgroup& cgroup, const std::string& advice) {
   const bool as_host_root = spec.user == 0;
   const bool for_another = spec.user != ::geteuid();
   if (for_another && ::setgroups(spec.groups.size(), spec.groups.data()) != 0)
@@ -145,7 +157,7 @@ Result<void> supervise(const Spec& spec, Cgroup& cgroup) {
     ::close(go[1]);
     char byte = 0;
     const Result<void> kept = ::read(go[0], &byte, 1) == 1 ? keep_sandbox(spec) : Result<void>();
-    if (!kept) tell(Control::error, {kept.error().message});
+    if (!kept) tell(Control::error, {kept.error().message + advice});
     ::_exit(0);
   }
   ::close(kChannel);
@@ -170,8 +182,9 @@ bool run(const Spec& spec) {
   std::signal(SIGTERM, SIG_IGN);  // it ends with the daemon, and must be left to clean up
   ::umask(022);
   Cgroup cgroup(own_cgroup_parents(), spec.cgroup, spec.limits);
-  const Result<void> done = supervise(spec, cgroup);
-  if (!done) tell(Control::error, {done.error().message});
+  const std::string advice = apparmor_advice();
+  const Result<void> done = supervise(spec, cgroup, advice);
+  if (!done) tell(Control::error, {done.error().message + advice});
   if (cgroup.ran_out_of_memory()) tell(Control::out_of_memory);
   cgroup.remove();
   return done.has_value();
