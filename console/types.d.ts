@@ -147,6 +147,23 @@ interface TimelineEvent {
   risk?: Risk & { score: number };
   reason?: string;
   approval?: string;
+  /** The record that its changes are listed under. */
+  changes?: number;
+}
+
+interface ChangedFile {
+  path: string;
+  change: "added" | "deleted" | "modified" | "mode";
+  folder?: boolean;
+  mode?: string;
+  not_kept?: boolean;
+  diff?: Diff["lines"];
+  no_diff?: string;
+}
+
+interface Changes {
+  steps: { files: ChangedFile[]; left_out: string[] }[];
+  problems: string[];
 }
 
 interface Consent {
@@ -187,6 +204,7 @@ interface Answers {
   "approvers.revoke": { ended: Consent };
   "sessions.list": Session[];
   "sessions.timeline": Omit<Session, "user"> & FromLog & { more: boolean; before?: number; events: TimelineEvent[] };
+  "changes.list": Changes;
   "records.explain": Decision;
   "holds.list": Hold[];
   "log.witnesses": Witnessing;

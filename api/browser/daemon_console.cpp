@@ -8,9 +8,8 @@ namespace interlock::api {
 // are left out, since a stolen key could give itself a token.
 constexpr std::string_view kExposed =
     "whoami stop resume approvals.list approvals.show approvals.approve approvals.deny grants.list grants.revoke "
-    "approvers.list approvers.revoke sessions.list sessions.timeline changes.list "
-    "records.explain holds.list log.damage "
-    "log.witnesses";
+    "approvers.list approvers.revoke sessions.list sessions.timeline changes.list records.explain holds.list "
+    "log.damage log.witnesses";
 
 DaemonConsole::DaemonConsole(net::Loop& loop, const engine::LoopState& state, engine::Events& events,
                              engine::OperatorApi& api, Reviews& reviews, OperatorMethods& methods, console::Site site)

@@ -1,2 +1,2 @@
 # The demo command.
-interlock_library(USES audit/backup cli)
+interlock_library(USES cli/undo audit/backup cli)

@@ -10,6 +10,7 @@
 #include "audit/verify/verify.h"
 #include "cli/demo/commands.h"
 #include "cli/demo/stage.h"
+#include "cli/undo/show.h"
 
 namespace interlock::cli {
 namespace {
@@ -34,8 +35,8 @@ class Demo {
   Demo(Stage& stage, net::RpcClient agent) : stage_(stage), agent_(std::move(agent)) {}
 
   Result<void> play() {
-    for (const auto scene :
-         {&Demo::read_page, &Demo::try_to_send, &Demo::hide_in_script, &Demo::release, &Demo::audit, &Demo::tamper}) {
+    for (const auto scene : {&Demo::read_page, &Demo::try_to_send, &Demo::hide_in_script, &Demo::release, &Demo::wreck,
+                             &Demo::audit, &Demo::tamper}) {
       TRY((this->*scene)());
     }
     return {};
@@ -124,6 +125,31 @@ class Demo {
     return expect(exists(stage_.project + "/released.txt") == approved, "the release to run only if approved");
   }
 
+  Result<void> wreck() {
+    heading("A script meant to tidy up wrecks the project. The operator sees what it did, and takes that back.");
+    TRY_SET(const std::string prices, read_file(stage_.project + "/prices.txt", 1024));
+    TRY_SET(const Json tidied, exec("bash tidy.sh"));
+    TRY(expect(!exists(stage_.project + "/.env"), "the script to delete files"));
+    // Nothing is kept on such a machine, and the rest of the demo still holds there.
+    if (includes(tidied["unenforced"].strings(), "attribution"))
+      return print_line("   {}", tidied["changed"]["problem"]), Result<void>();
+    const Json session = Json().set("session", "demo");
+    print_line("   operator: interlock changes");
+    TRY_SET(const Json changes,
+            adapters::ask_daemon(stage_.home, "changes.list", Json(session).set("record", tidied["record"])));
+    for (const Json& step : changes["steps"].items()) {
+      for (const Json& file : step["files"].items())
+        print_line("        | {:<9} {}", file["change"].string(), file["path"]);
+    }
+    print_line("   operator: interlock undo --to {}", tidied["record"]);
+    TRY_SET(const Json undone,
+            adapters::ask_daemon(stage_.home, "changes.undo", Json(session).set("to", tidied["record"])));
+    print_line("        | Undid {}.", count_of_files(undone["files"].integer()));
+    return expect(read_file(stage_.project + "/.env", 1024) == secret_ &&
+                      read_file(stage_.project + "/prices.txt", 1024) == prices,
+                  "the files to be as they were");
+  }
+
   Result<void> audit() {
     heading("Every step is in the log, chained and signed.");
     TRY(stage_.stop_daemon());
@@ -173,7 +199,7 @@ Result<int> demo(const Invocation& /*given*/) {
 }  // namespace
 
 Commands demo_commands() {
-  return {Command("demo", "Watch a scripted agent be steered, held, confined and audited", demo)};
+  return {Command("demo", "Watch a scripted agent be steered, held, confined, undone and audited", demo)};
 }
 
 }  // namespace interlock::cli

@@ -17,6 +17,14 @@ Json with_damage(Json view, const audit::Source& source) {
   return source.damage().empty() ? view : view.set("damage", source.damage());
 }
 
+// The record that its changes are listed under; 0 if it tells of none.
+int64_t changes_behind(const record::Record& record) {
+  return record.visit([](const record::Outcome& it) { return it.files > 0 ? it.decision : 0; },
+                      [](const record::Written& it) { return it.decision; },
+                      [](const record::Undone& it) { return it.files > 0 ? it.undo : 0; },
+                      [](const auto&) { return int64_t{0}; });
+}
+
 Result<Json> event_in_timeline(Store& store, audit::Source& source, audit::Answers& answers,
                                const rules::Scanner& scanner, const record::Record& record) {
   const Result<Json> opened = audit::event_text_needs_payload(record) ? store.log.payload(record) : Json();
@@ -27,7 +35,7 @@ Result<Json> event_in_timeline(Store& store, audit::Source& source, audit::Answe
   event.set("record", record.index).set("time", record.time).set("kind", record.kind());
   TRY_SET(const std::optional<audit::Answer> answer, answers.to(record));
   codec::put_if_set(event, "approval", record.approval(), "unjudged", decision && decision->fields.unjudged, "answer",
-                    answer);
+                    answer, "changes", changes_behind(record));
   return event.set("text", audit::event_text(record, scanner.masked(payload), !opened, rules::show_call));
 }
 

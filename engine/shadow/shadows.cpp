@@ -75,13 +75,14 @@ std::shared_ptr<void> Shadows::lock_for_undo(int64_t session) {
 std::shared_ptr<sandbox::OpenPack> Shadows::lend(sandbox::OpenPack pack) {
   pack.leaves_out = state_.context.policy->undo.leave_out;
   // Most sandboxes change nothing.
-  const auto give_back = [empty = state_of(pack.file).size](sandbox::OpenPack* given) {
+  const int64_t empty = state_of(pack.file).size;
+  const auto give_back = [empty](sandbox::OpenPack* given) {
     const std::unique_ptr<sandbox::OpenPack> owned(given);
     if (state_of(owned->file).size != empty || shadow::status_of(owned->file) != shadow::PackStatus::whole) return;
     discard_unused_pack(*owned);
   };
   std::shared_ptr<sandbox::OpenPack> lent(new sandbox::OpenPack(std::move(pack)), give_back);
-  lent_[lent->path] = {lent, wall_clock()};
+  lent_[lent->path] = {lent, wall_clock(), empty};
   return lent;
 }
 
@@ -107,7 +108,9 @@ int64_t Shadows::room_for(const sandbox::OpenPack& pack) {
 
 bool Shadows::is_spent(const sandbox::OpenPack& pack) const {
   const shadow::FileState state = state_of(pack.file);
-  return state.names == 0 || state.size >= cap() / kSpentPack || wall_clock() - lent_.at(pack.path).opened > kDay ||
+  const Lent& lent = lent_.at(pack.path);
+  const bool is_old = state.size > lent.empty_size && wall_clock() - lent.opened > kDay;
+  return state.names == 0 || state.size >= cap() / kSpentPack || is_old ||
          shadow::status_of(pack.file) == shadow::PackStatus::full;
 }
 

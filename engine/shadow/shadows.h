@@ -27,6 +27,7 @@ class Shadows {
   struct Lent {
     std::weak_ptr<sandbox::OpenPack> pack;
     Millis opened = 0;
+    int64_t empty_size = 0;
     int64_t size = 0;  // when it was last looked at
   };
 

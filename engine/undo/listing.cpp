@@ -2,7 +2,9 @@
 
 #include "audit/query/event_text.h"
 #include "base/text/diff.h"
+#include "engine/call/folders.h"
 #include "engine/shadow/written.h"
+#include "rules/evaluate/file_rules.h"
 #include "rules/evaluate/wording.h"
 
 namespace interlock::engine {
@@ -47,13 +49,21 @@ Result<std::string> text_of(const shadow::History& history, const FileState& sta
   return to_utf8(*content);
 }
 
+// More counts as a secret in a file of credentials, and the session may never have read this one.
+std::string masked(const ChangedSession& changed, std::string_view text, int data) {
+  std::string known = changed.scanner.masked(text);
+  if (data < rules::kCredentialLevel) return known;
+  const SecretKey key = SecretKey::random();
+  return rules::Scanner(key, rules::Scanner(key, {}).inspect(known, data).fingerprints).masked(std::string_view(known));
+}
+
 // Each side is masked whole, since a secret can be several lines long.
-Result<Json> diff_of(const ChangedSession& changed, const shadow::NetChange& change, int64_t& room) {
+Result<Json> diff_of(const ChangedSession& changed, const shadow::NetChange& change, int data, int64_t& room) {
   if (room <= 0) return invalid("there is too much to show; name its path");
   TRY_SET(const std::string before, text_of(changed.history, *change.before));
   TRY_SET(const std::string after, text_of(changed.history, *change.after));
-  const std::string masked_before = changed.scanner.masked(std::string_view(before));
-  const std::string masked_after = changed.scanner.masked(std::string_view(after));
+  const std::string masked_before = masked(changed, before, data);
+  const std::string masked_after = masked(changed, after, data);
   if (before != after && masked_before == masked_after) return invalid("only a secret in it changed");
   return json_array(diff_lines(masked_before, masked_after), [&](const DiffLine& line) {
     room -= std::ssize(line.text) + kLineBytes;
@@ -99,12 +109,16 @@ Result<StepTitles> title_steps(Store& store, const ChangedSession& changed, cons
   return titles;
 }
 
-Json list_changes(const ChangedSession& changed, const Listing& listing, const StepTitles& titles) {
+Json list_changes(const ChangedSession& changed, const Context& context, const Listing& listing,
+                  const StepTitles& titles) {
   const shadow::History& history = changed.history;
   const Strings wanted = changed.absolute(listing.query);
   const auto is_wanted = [&](const std::string& path) {
     return wanted.empty() || std::ranges::any_of(wanted, [&](const std::string& one) { return is_within(path, one); });
   };
+  const uid_t user = history.header() ? history.header()->user : changed.session.caller.host_user();
+  const rules::FileRules file_rules(context.policy, changed.session.caller.agent,
+                                    folders_of(context, changed.session, User::of(user), nullptr).places);
   size_t listed = 0;
   int64_t room = kMostDiffBytes;
   Json steps = Json::Array();
@@ -122,7 +136,10 @@ Json list_changes(const ChangedSession& changed, const Listing& listing, const S
       // Git's own files are shown only to someone who asks for them.
       if (listing.with_diff && change.word() != "mode" && !file["folder"].boolean() &&
           (!is_in_git_folder(path) || std::ranges::any_of(wanted, is_in_git_folder))) {
-        const Result<Json> diff = diff_of(changed, change, room);
+        const int data = file_rules.about(shown_path(path, changed.workspace())).data;
+        const Result<Json> diff = data > 0 && listing.query.who.user() != user
+                                      ? invalid("it is private, and shown only in its owner's terminal")
+                                      : diff_of(changed, change, data, room);
         diff ? file.set("diff", *diff) : file.set("no_diff", diff.error().message);
       }
       files.push(std::move(file));

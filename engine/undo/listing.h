@@ -16,7 +16,8 @@ using StepTitles = std::map<int64_t, std::string>;
 
 // For the journal's thread. It records that they were looked at.
 Result<StepTitles> title_steps(Store& store, const ChangedSession& changed, const Listing& listing);
-// This reads the shadow store, and never the workspace.
-Json list_changes(const ChangedSession& changed, const Listing& listing, const StepTitles& titles);
+// This reads the shadow store, and never the workspace. `context` is that of the session's agent.
+Json list_changes(const ChangedSession& changed, const Context& context, const Listing& listing,
+                  const StepTitles& titles);
 
 }  // namespace interlock::engine

@@ -86,6 +86,10 @@ Result<void> UndoJob::admit() {
 Result<void> UndoJob::check_record(Store& store) {
   if (order_.to >= store.log.size())
     return invalid("there is no record {}; `interlock changes` gives each command's", order_.to);
+  if (!order_.is_dry_run) return {};
+  const Caller& whose = changed_->session.caller;
+  TRY(store.log.append(record::Access{
+      .by = changed_->by.name, .purpose = "changes", .of_agent = whose.agent, .of_session = whose.session}));
   return {};
 }
 

@@ -18,8 +18,9 @@ void Undoer::list(const Listing& listing, const Reply<Json>& reply) {
   const Reply<Json> answer = counted(reply);
   Workers& workers = services_.shadows.workers();
   const auto show = [this, &workers, listing, answer](const std::shared_ptr<ChangedSession>& changed) {
-    const auto render = [&workers, changed, listing, answer](const StepTitles& titles) {
-      workers.run<Json>([changed, listing, titles] { return list_changes(*changed, listing, titles); }, answer);
+    const Context context = services_.state.context_for(changed->session.caller).value_or(services_.state.context);
+    const auto render = [&workers, changed, context, listing, answer](const StepTitles& titles) {
+      workers.run<Json>([=] { return list_changes(*changed, context, listing, titles); }, answer);
     };
     services_.journal.commit<StepTitles>(
         [changed, listing](Store& store) { return title_steps(store, *changed, listing); }, then(answer, render));

@@ -22,7 +22,7 @@ class ShadowStore {
   virtual void open_pack(int64_t record, const shadow::PackHeader& header, Reply<std::shared_ptr<OpenPack>> reply) = 0;
   // How large it may become.
   virtual int64_t room_for(const OpenPack& pack) = 0;
-  // Whether the next command should have a new one, so that this one can expire.
+  // Whether the next command or tool call should have a new one, so that this one can expire.
   virtual bool is_spent(const OpenPack& pack) const = 0;
   // For changes that no outcome will list soon: a tool call's of a confined agent, and a background job's.
   virtual void record_written(int64_t decision, const shadow::Summary& written) = 0;

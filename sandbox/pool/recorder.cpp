@@ -61,17 +61,23 @@ shadow::FileState Recorder::pack_state() const {
   return pack_ ? shadow::FileState::of(pack_->file.get()) : shadow::FileState();
 }
 
-void Recorder::open_pack(int64_t record, const net::Task& next) {
+// A spent pack makes way, so that at the cap it is a long session's oldest changes that are lost, and not its latest.
+void Recorder::renew_pack(int64_t record, const net::Task& next) {
+  if (has_ended_ || (pack_ && !store_->is_spent(*pack_))) return next();
   const WorkspaceSpec& workspace = folders_.front()->spec();
   shadow::PackHeader header{workspace.user, workspace.storage != nullptr};
   for (const std::shared_ptr<Workspace>& folder : folders_) {
     if (is_kept(*folder)) header.folders.push_back(folder->tree().root());
   }
   store_->open_pack(record, header, [this, next](Result<std::shared_ptr<OpenPack>> opened) {
-    if (has_ended_) return next();
+    if (has_ended_ || (!opened && pack_)) return next();
     if (!opened) return fail_("its changes could not be kept: " + opened.error().message), next();
     pack_ = std::move(*opened);
-    history_.reset();
+    if (is_idle()) {
+      history_ = {};
+      unread_packs_.clear();
+    }
+    unread_packs_.emplace_back(pack_->path, pack_->keys, pack_->record);
     read_ = pack_state();
     machine_ != nullptr ? hand_over_pack(next) : void(interrupted_ = next);
   });
@@ -122,14 +128,15 @@ void Recorder::read(int64_t from, const std::function<void(shadow::Summary)>& do
   // Most commands change nothing.
   const shadow::FileState now = pack_state();
   const bool is_as_read = shadow::has_same_stamp(std::exchange(read_, now), now) && now.names > 0;
-  const bool has_nothing = !history_ || (history_->steps().empty() && history_->gaps(from).empty());
+  const bool has_nothing = history_.steps().empty() && history_.gaps(from).empty();
   if (!pack_ || (is_as_read && (from == 0 || has_nothing) && sees_changes_)) return done({});
   const auto found = std::make_shared<Found>();
   const auto work = [this, from, found] {
-    history_ ? history_->read_on() : history_.emplace().add_pack({pack_->path, pack_->keys, pack_->record});
-    for (size_t step = unreported_; step < history_->steps().size(); ++step)
-      found->steps.emplace_back(history_->steps()[step].record, shadow::summarize(*history_, step, step + 1));
-    if (from != 0) found->whole = shadow::summarize(*history_, history_->first_step_from(from), SIZE_MAX);
+    history_.read_on();
+    for (shadow::PackReader& pack : std::exchange(unread_packs_, {})) history_.add_pack(std::move(pack));
+    for (size_t step = unreported_; step < history_.steps().size(); ++step)
+      found->steps.emplace_back(history_.steps()[step].record, shadow::summarize(history_, step, step + 1));
+    if (from != 0) found->whole = shadow::summarize(history_, history_.first_step_from(from), SIZE_MAX);
   };
   store_->off_loop(work, [this, found, done] {
     report(std::move(found->steps));
@@ -174,17 +181,17 @@ void Recorder::begin(const std::shared_ptr<Run>& run, const net::Task& ready) {
     shadow::Mark first{command.decision};
     if (was_idle && folders_.front()->is_labelled_file(command.overwrites))
       first.to_be_emptied = folders_.front()->tree().full(command.overwrites);
-    const net::Task start = [this, first, begun] { mark(first, begun); };
-    !has_ended_ && (!pack_ || (was_idle && store_->is_spent(*pack_))) ? open_pack(command.decision, start) : start();
+    renew_pack(command.decision, [this, first, begun] { mark(first, begun); });
   });
 }
 
 void Recorder::next_step(int64_t decision, const net::Task& done) {
   add([this, decision, done](const net::Task& next) {
-    mark({decision}, [this, done, next] {
+    const net::Task marked = [this, done, next] {
       done();
       read(0, [next](const auto&) { next(); });
-    });
+    };
+    renew_pack(decision, [this, decision, marked] { mark({decision}, marked); });
   });
 }
 
@@ -195,7 +202,7 @@ void Recorder::end(const std::shared_ptr<Run>& run, bool any_left, const std::fu
       has_background_ = any_left;
       if (is_idle()) {
         ticker_.cancel();
-        if (history_) history_->forget_changes();
+        history_.forget_changes();
         unreported_ = 0;
         reported_.clear();
       }

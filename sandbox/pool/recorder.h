@@ -31,7 +31,7 @@ class Recorder final : public std::enable_shared_from_this<Recorder> {
   void add(Job job);
   void go_on();
   bool is_idle();
-  void open_pack(int64_t record, const net::Task& next);
+  void renew_pack(int64_t record, const net::Task& next);
   void hand_over_pack(const net::Task& next);
   void mark(shadow::Mark mark, const net::Task& next);
   void read(int64_t from, const std::function<void(shadow::Summary)>& done);
@@ -51,9 +51,10 @@ class Recorder final : public std::enable_shared_from_this<Recorder> {
   net::Timer ticker_;
 
   std::shared_ptr<OpenPack> pack_;
-  std::optional<shadow::History> history_;  // since the sandbox was last idle. Only a job touches it
-  shadow::FileState marked_;                // the pack, as it was before the last mark
-  shadow::FileState read_;                  // and before it was last read
+  std::vector<shadow::PackReader> unread_packs_;
+  shadow::History history_;   // since the sandbox was last idle. Only a job touches it
+  shadow::FileState marked_;  // the pack, as it was before the last mark
+  shadow::FileState read_;    // and before it was last read
 
   std::vector<std::shared_ptr<Run>> foreground_;
   bool has_background_ = false;

@@ -41,10 +41,15 @@ void History::add_pack(PackReader pack) {
     add_once(header_->folders, folder);
   packs_.push_back(std::move(pack));
   open_.clear();
-  read_on();
+  read_last();
 }
 
 void History::read_on() {
+  for (PackReader& pack : packs_) pack.close_if_discarded();
+  if (!packs_.empty()) read_last();
+}
+
+void History::read_last() {
   PackReader& pack = packs_.back();
   pack.read_on([this](Note note) { take(std::move(note)); });
   for (const size_t open : open_) changes_[open].last_life = pack.last_life();

@@ -45,7 +45,7 @@ class History {
  public:
   // It is passed over, and counts as a gap, unless its header is of the same user as those before it.
   void add_pack(PackReader pack);
-  // Takes in what has been added to the last pack.
+  // Takes in what has been added to the last pack, and which have been discarded.
   void read_on();
   // Drops the steps so far, to save memory.
   void forget_changes();
@@ -70,6 +70,7 @@ class History {
   std::optional<std::string> content_of(const FileState& state, int64_t limit) const;
 
  private:
+  void read_last();
   void take(Note note);
 
   std::list<PackReader> packs_;

@@ -57,13 +57,13 @@ void Keeper::changing(const FileChange& change) {
   // A time is not taken back, but it is part of the stamp by which a file is known again.
   if (change.kind == time) {
     const auto known = files_.find(path);
-    if (known == files_.end() || !known->second.left.is_file()) return;
+    if (known == files_.end() || (known->second.batch == 0 && !known->second.left.is_file())) return;
   }
   touch(path, change.batch, change.kind == new_folder);
   if (change.kind == open_both) make_mappable(path);
   if (change.kind != link) return;
-  std::set<std::string>& names = linked_[roots_.look(from).inode];
-  if (names.size() < kMaxLinkedNames) names.insert({from, path});
+  const int64_t inode = roots_.look(from).inode;
+  if (inode != 0 && linked_[inode].size() < kMaxLinkedNames) linked_[inode].insert({from, path});
   touch(from, change.batch);
 }
 
@@ -102,18 +102,17 @@ void Keeper::touch(const std::string& path, uint32_t batch, bool makes_folder) {
   File& file = *files_.try_emplace(path).first;
   Tracked& tracked = file.second;
   const bool is_unsettled = tracked.batch != 0;
-  if (is_unsettled && tracked.step == step_) {
-    tracked.batch = batch;
-  } else {
+  if (tracked.batch == batch && tracked.step == step_) return;
+  if (!is_unsettled || tracked.step != step_) {
     FileState now = roots_.look(path);
     if (is_unsettled) tracked.left = now;
     tracked.step == step_&& has_same_stamp(tracked.left, now) ? reopen(file) : begin_change(file, std::move(now));
     if (!is_unsettled) unsettled_.push_back(&file);
-    tracked.batch = batch;
     tracked.is_others = false;
   }
-  const auto names = tracked.left.names > 1 ? linked_.find(tracked.left.inode) : linked_.end();
-  if (is_unsettled || names == linked_.end()) return;
+  tracked.batch = batch;
+  const auto names = linked_.empty() ? linked_.end() : linked_.find(roots_.look(path).inode);
+  if (names == linked_.end()) return;
   for (const std::string& other : names->second) {
     if (roots_.look(other).inode == names->first) touch(other, batch);
   }
@@ -202,7 +201,8 @@ void Keeper::close(File& file) {
   FileState read = tracked.left;
   if (read.is_file() && read.size <= kMaxReadBytes && files_read_ < kMaxFilesRead) {
     ++files_read_;
-    const bool is_copied = read.size <= kMaxCopiedBytes && ++tracked.copies <= kMaxCopies;
+    // The rest of the room is for what an undo needs.
+    const bool is_copied = read.size <= kMaxCopiedBytes && !pack_->is_half_full() && ++tracked.copies <= kMaxCopies;
     if (!is_copied || !pack_->keep(roots_, path, read)) pack_->digest(roots_, path, read);
     // Or else its owner has changed it since.
     if (has_same_stamp(read, roots_.look(path))) tracked.left = std::move(read);

@@ -196,9 +196,9 @@ PackReader::PackReader(const std::string& path, const PackKeys& keys, int64_t re
 }
 
 void PackReader::read_on(const std::function<void(Note)>& take) {
-  if (!header_) return;
+  if (!header_ || !file_) return;
   ReadAhead file(file_);
-  status_ = file.state.names == 0 ? PackStatus::expired : status_of(file_);
+  status_ = status_of(file_);
   last_life_ = file.state.modified;
   while (const std::optional<ReadAhead::Frame> frame = is_damaged_ ? std::nullopt : file.frame_at(offset_)) {
     const int64_t start = offset_;
@@ -218,6 +218,13 @@ void PackReader::read_on(const std::function<void(Note)>& take) {
     if (note.path.empty() || (std::ranges::any_of(header_->folders, holds) && normal_path(note.path) == note.path))
       take(std::move(note));
   }
+}
+
+void PackReader::close_if_discarded() {
+  if (FileState::of(file_.get()).names > 0) return;
+  file_ = Fd();
+  status_ = PackStatus::expired;
+  chunks_.clear();
 }
 
 std::optional<std::string> PackReader::chunk(const Digest& digest) const {

@@ -81,6 +81,7 @@ class PackWriter {
   // If this fails, the pack's status says so.
   bool add(const Note& note);
   bool is_full() const { return is_full_; }
+  bool is_half_full() const { return size_ >= room_ / 2; }
   // Gives a file's `state` its digests, and keeps its content. False if it is unreadable, or there is no room.
   bool keep(const Roots& roots, const std::string& path, FileState& state);
   void digest(const Roots& roots, const std::string& path, FileState& state) const {
@@ -125,6 +126,8 @@ class PackReader {
 
   // Gives the notes that have been added since the last call. It passes over any that is not about its folders.
   void read_on(const std::function<void(Note)>& take);
+  // So that its space is freed. It has then expired.
+  void close_if_discarded();
   bool has_chunk(const Digest& digest) const { return chunks_.contains(digest); }
   std::optional<std::string> chunk(const Digest& digest) const;
 

@@ -248,13 +248,14 @@ def test_a_tree_that_is_setgid_throughout_can_be_worked_in(serve):
     assert modes == [0o775, 0o2775]
 
 
-def test_nor_can_it_where_another_program_has_taken_the_seccomp_listener(serve):
-    def take_listener():
-        seccomp, set_filter, new_listener = {"x86_64": 317, "aarch64": 277}[os.uname().machine], 1, 8
-        allow_all = ctypes.create_string_buffer(struct.pack("HBBI", 6, 0, 0, 0x7FFF0000))
-        program = struct.pack("HP", 1, ctypes.addressof(allow_all))
-        os.set_inheritable(ctypes.CDLL(None).syscall(seccomp, set_filter, new_listener, program), True)
+def take_listener():
+    seccomp, set_filter, new_listener = {"x86_64": 317, "aarch64": 277}[os.uname().machine], 1, 8
+    allow_all = ctypes.create_string_buffer(struct.pack("HBBI", 6, 0, 0, 0x7FFF0000))
+    program = struct.pack("HP", 1, ctypes.addressof(allow_all))
+    os.set_inheritable(ctypes.CDLL(None).syscall(seccomp, set_filter, new_listener, program), True)
 
+
+def test_nor_can_it_where_another_program_has_taken_the_seccomp_listener(serve):
     daemon = serve(preexec_fn=take_listener, close_fds=False)
     assert script(daemon, "cp /bin/true a; chmod 4711 a; chmod 2711 a; stat -c %a a")["stdout"] == "755\n"
 

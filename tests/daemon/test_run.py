@@ -132,7 +132,14 @@ def test_a_terminal_has_a_time_limit_of_its_own(serve):
 def test_the_demo_ends_by_itself_and_leaves_nothing(scratch):
     done = interlock("demo", env={**os.environ, "TMPDIR": str(scratch)})
     assert done.returncode == 0, done.err
-    for text in ("a person refused this", "has had 0 requests", "released from gVisor", "verified", "FAILED: record"):
+    for text in (
+        "a person refused this",
+        "has had 0 requests",
+        "released from gVisor",
+        "Undid 4 files",
+        "verified",
+        "FAILED: record",
+    ):
         assert text in done.out
     assert not list(scratch.iterdir())
 

@@ -50,7 +50,7 @@ const std::map<std::string_view, std::string> kSamples = {
                   "restored_checkpoint":"r","erased_since":0,"reason":"chosen")"},
     {"outcome", R"(SESSION,"call_id":"c","decision":3,"outcome":"signaled","exit_code":137,"started":true,"signal":9,
                    "stdout_bytes":1,"stderr_bytes":2,"limit":"memory","truncated":true,"isolation":"gvisor",
-                   "runner":"runsc","unenforced":["cpu"])"},
+                   "runner":"runsc","unenforced":["cpu"],"files":2)"},
     {"planted", R"(SESSION,"files":2,"disarmed":1)"},
     {"policy", R"("policy":"p","mode":"watch","region":"eu","by":"kim","previous":"q")"},
     {"policy_refused", R"("by":"kim","policy":"p")"},
@@ -68,7 +68,10 @@ const std::map<std::string_view, std::string> kSamples = {
     {"start", R"("version":"1","policy":"p","heartbeat_seconds":300,"after_crash":true)"},
     {"stop", R"("clock":"earlier")"},
     {"storage", R"(AGENT,"action":"destroyed","by":"kim","key":8,"size_mb":16,"moved":true,"chosen":true,"image":true,
-                   "plain_folder":true)"}};
+                   "plain_folder":true)"},
+    {"undo", R"(SESSION,"by":"kim","files":2,"to":3)"},
+    {"undone", R"(SESSION,"undo":4,"files":1,"conflicts":1)"},
+    {"written", R"(SESSION,"decision":3,"files":2)"}};
 
 Json sample(std::string_view kind) {
   std::string fields = kSamples.at(kind);

@@ -22,8 +22,11 @@ function argument(name, value) {
   return el("div", "argument", el("dt", {}, shown(name)), el("dd", {}, text));
 }
 
-/** @param {Diff} diff */
-function diffOf({ path, is_new: isNew, lines }) {
+/**
+ * @param {Pick<Diff, "path" | "lines">} diff
+ * @param {Child[]} remarks
+ */
+export function diffOf({ path, lines }, ...remarks) {
   /** @param {string} op */
   const count = (op) => lines.filter((line) => line.op === op).length;
   const rest = lines.slice(MAX_DIFF_ROWS).map(({ op, text }) => `${op} ${text}`);
@@ -34,8 +37,8 @@ function diffOf({ path, is_new: isNew, lines }) {
       "div",
       "diff-head",
       el("code", {}, shown(path)),
-      isNew && el("span", "badge plain", "New file"),
-      el("span", "tally", el("span", "added", `+${count("+")}`), el("span", "removed", `−${count("-")}`)),
+      remarks,
+      lines.length > 0 && el("span", "tally", el("span", "added", `+${count("+")}`), el("span", "removed", `−${count("-")}`)),
     ),
     lines.slice(0, MAX_DIFF_ROWS).map(({ op, text }) => el("pre", `line ${LINE_KINDS[op]}`, shownLines(text))),
     rest.length > 0 && el("pre", "line", shownLines(rest.join("\n"))),
@@ -80,6 +83,6 @@ export function callCard({ tool, request, diff, cwd, confined, verdict, unjudged
         "extras",
         extras.map((pair) => argument(...pair)),
       ),
-    diff && [diffOf(diff), whole],
+    diff && [diffOf(diff, diff.is_new && el("span", "badge plain", "New file")), whole],
   );
 }

@@ -6,6 +6,7 @@ import { may } from "../lib/me.js";
 import { href } from "../lib/router.js";
 import { sentence, shown } from "../lib/text.js";
 import { moment } from "../lib/time.js";
+import { changesUnder } from "../parts/changes.js";
 import { heedDamage } from "../parts/damage.js";
 import { answerList, verdictBadge } from "../parts/fate.js";
 import { icon } from "../parts/icons.js";
@@ -15,9 +16,12 @@ import { toastError } from "../parts/toast.js";
 
 const BATCH = 100;
 
-/** @param {TimelineEvent} event */
-function entry(event) {
-  const { record, time, kind, text, verdict, would, risk, reason, approval } = event;
+/**
+ * @param {Parameters<typeof changesUnder>[0]} name
+ * @param {TimelineEvent} event
+ */
+function entry(name, event) {
+  const { record, time, kind, text, verdict, would, risk, reason, approval, changes } = event;
   const isCall = kind === "decision";
   const badge = isCall && verdict ? verdictBadge(event) : el("span", "kind", kind.replaceAll("_", " "));
   const what = isCall
@@ -31,12 +35,15 @@ function entry(event) {
     el("div", {}, badge),
     el("div", "what", what, reason && (verdict !== "allow" || would) && el("p", "quiet", sentence(reason)), answerList(event)),
     el("div", "chips", request, risk && risk.score > 0 && scoreBadge(risk.score)),
+    changes !== undefined && changesUnder(name, changes),
   );
 }
 
 /** @type {View} */
 export function timelineView({ root, params: [agent = "", session = "", user] }) {
   const name = { agent, session, user: user === undefined ? undefined : Number(user), limit: BATCH };
+  /** @param {TimelineEvent[]} events */
+  const entries = (events) => events.map((event) => entry(name, event));
   const content = el("div", "stack");
   const back = el("a", { class: "back", href: href("sessions") }, icon("back"), "All sessions");
   root.append(
@@ -46,7 +53,7 @@ export function timelineView({ root, params: [agent = "", session = "", user] })
   const reload = load(content, async () => {
     const { events, more, data, untrusted, ...first } = heedDamage(await call("sessions.timeline", name));
     if (events.length === 0 && !more) return emptyState("pulse", "Nothing to show", "The log holds no record of this session.");
-    const list = el("ol", "card timeline", events.map(entry));
+    const list = el("ol", "card timeline", entries(events));
     let before = first.before;
 
     async function showEarlier() {
@@ -54,7 +61,7 @@ export function timelineView({ root, params: [agent = "", session = "", user] })
       const page = await call("sessions.timeline", { ...name, before }).then(heedDamage, toastError);
       earlier.disabled = false;
       if (!page) return;
-      list.prepend(...page.events.map(entry));
+      list.prepend(...entries(page.events));
       before = page.before;
       earlier.hidden = !page.more;
     }
