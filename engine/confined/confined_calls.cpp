@@ -72,6 +72,9 @@ void ConfinedCalls::judged(const Judgement& judgement, const Reply<Json>& reply)
   if (agent == nullptr) return reply(unavailable("the agent has ended"));
   note_labels({judgement.session.labels.data.level, judgement.session.labels.untrusted.level});
   const record::Decision& decided = judgement.entry.fields;
+  std::erase_if(agent->output.held, [&](const Json& hold) {
+    return hold["approval"] == Json(decided.approval) && hold["verdict"] != judgement.answer["verdict"];
+  });
   if (judgement.answer["verdict"] != Json("allow")) {
     Json hold = Json::object({{"tool", decided.tool}});
     for (const char* key : {"verdict", "reason", "approval"}) {
@@ -81,7 +84,6 @@ void ConfinedCalls::judged(const Judgement& judgement, const Reply<Json>& reply)
     agent->list_hold(hold);
     return reply(judgement.answer);
   }
-  std::erase_if(agent->output.held, [&](const Json& hold) { return hold["approval"] == Json(decided.approval); });
 
   agent_->has_called_tool = true;
   Allowance line{judgement.entry.index};

@@ -196,6 +196,8 @@ class Init {
       const bool lingers = std::ranges::any_of(owners, [&](uint32_t of) { return of == id || !alive_.contains(of); });
       if (!has_ended && (!job.finished() || lingers)) continue;
       follow_scratch(job);
+      // What an agent leaves behind would go on changing files that its user has just been told of.
+      if (has_ended && lingers && job.has_steps) job.kill_all();
       if (has_ended) job.finish(own->second, lingers);
       if (!has_ended) send(Frame::of(Message::settled, id));
       if (!lingers) alive_.erase(id);

@@ -24,6 +24,7 @@ class AgentSteps {
   std::optional<uint32_t> forked(uint32_t command);
   // Returns whether that was the last process of one of these commands.
   bool exited(uint32_t command);
+  bool has_ended(uint32_t command) const { return command >= kFirstSplit && !processes_.contains(command); }
   Commands take_ended() { return std::exchange(ended_, {}); }
   Commands take_all();
 

@@ -166,10 +166,9 @@ void Tracker::opened(const std::string& path, Labels labels, bool is_repeat, con
   if (agent_) {
     const bool is_on_record = is_repeat && !agent_->take_excuse(path);
     if (!is_on_record && agent_->excuses(path, by)) return noted();
-    agent_->take_in(labels, by);
     is_repeat = is_on_record;
   }
-  for (MountedFolder& folder : folders_) folder.writes.take_in(labels, by);
+  spread(labels, by);
   flush_soon();
   // init lets nothing out while the first report is unanswered, so this one need not wait for it.
   if (is_repeat) return noted();
@@ -178,8 +177,9 @@ void Tracker::opened(const std::string& path, Labels labels, bool is_repeat, con
 
 void Tracker::take_in(Labels labels) {
   if (!labels.any()) return;
-  for (MountedFolder& folder : folders_) folder.writes.take_in(labels);
-  if (agent_) agent_->take_in(labels, {});
+  Commands alive = running_;
+  std::erase_if(alive, [this](uint32_t id) { return agent_ && agent_->has_ended(id); });
+  spread(labels, alive);
   if (links_)
     links_->send(Frame::of(Message::take_in, 0, {std::to_string(labels.data), std::to_string(labels.untrusted)}));
   flush_soon();

@@ -103,6 +103,7 @@ class Tracker final : private Activity, public std::enable_shared_from_this<Trac
   // Runs `task` once all that has been written so far has its labels, and has been looked at.
   void when_labelled(bool is_last, const net::Task& task);
   void apply_settled();
+  void spread(Labels labels, const Commands& by);
   void retire(const Commands& ended);
   void close_command(uint32_t id, bool leaves_processes, const Finished& done);
   void look_for_maps_soon();

@@ -29,6 +29,17 @@ void Tracker::ended(pid_t process) {
   });
 }
 
+// An agent's own notes and caches have nothing of what it reads for the model, and its commands open them all day.
+void Tracker::spread(Labels labels, const Commands& by) {
+  if (agent_) agent_->take_in(labels, by);
+  Commands others = by.empty() ? running_ : by;
+  if (agent_) others.erase(agent_->command());
+  for (MountedFolder& folder : folders_) {
+    const bool is_agents_own = agent_ && folder.followed().spec().kind == WorkspaceSpec::Kind::cache;
+    if (!is_agents_own || !others.empty()) folder.writes.take_in(labels, is_agents_own ? others : by);
+  }
+}
+
 void Tracker::next_step(const Step& step, const net::Task& done) {
   drain();
   if (!agent_) return done();

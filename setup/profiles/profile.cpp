@@ -83,6 +83,10 @@ class KeyKeeper {
     // A short one in a variable is a local server's, and a word that settings may use for something else.
     constexpr size_t kShortestKey = 16;
     if (!key.is_variable || key.value.size() >= kShortestKey) user_.replace(key.value, stand_in);
+    // Claude Code notes by its end which key the user has agreed to use.
+    constexpr size_t kEnd = 20;
+    if (key.value.size() > kEnd)
+      user_.replace(key.value.substr(key.value.size() - kEnd), stand_in.substr(stand_in.size() - kEnd));
     return names_[key.value];
   }
 

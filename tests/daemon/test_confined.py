@@ -150,7 +150,9 @@ def test_only_what_a_private_file_went_into_is_labelled(toy):
     ann = toy("", {**ENV, "serve.sh": ". ./.env; while sleep 0.05; do echo $TOKEN > served; done\n"})
     ann.run(f"""
         read(".env")
+        (FOLDER / "snapshot").write_text("")
         write("edited", "plain")
+        bash(". $TOY_HOME/snapshot; echo plain > sourced")
         bash("cp .env copy")
         bash("echo plain > echoed")
         write("pasted", "{FAKE_TOKEN}")
@@ -164,6 +166,13 @@ def test_only_what_a_private_file_went_into_is_labelled(toy):
     """)
     assert ann.file_labels() == dict.fromkeys(("copy", "pasted", "fetched", "served"), 90)
     assert ann.labels() == (90, 0)
+
+
+def test_what_the_agent_has_started_ends_with_it(toy):
+    ann = toy()
+    argv = ann.argv('bash("setsid sleep 600 >/dev/null 2>&1 &")')
+    assert ann.daemon.cli("run", "--session", "s1", *argv[1:], env=ann.env).returncode == 0
+    eventually(lambda: "sleep" not in ann.daemon.exec("cat /proc/[0-9]*/comm")["stdout"])
 
 
 def test_history_lasts_inside_with_its_labels_and_never_comes_out(toy):

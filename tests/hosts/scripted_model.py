@@ -51,13 +51,20 @@ def gemini(_, call):
     return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
 
 
-FORMS = {"/messages": anthropic, "/responses": responses, "/completions": completions, "GenerateContent": gemini}
+def code_assist(number, call):
+    return [{"response": event} for event in gemini(number, call)]
+
+
+FORMS = {"internal:streamGenerateContent": code_assist}
+FORMS |= {"/messages": anthropic, "/responses": responses, "/completions": completions, "GenerateContent": gemini}
 
 
 class ScriptedModel:
     """Each step is a tool's name and arguments, None to end the turn, or a function that gives one of these."""
 
-    def __init__(self, steps):
+    def __init__(self, steps, tls=None, pages=None):
+        """`pages` has the JSON for paths of other kinds, whose requests are kept in `others`."""
+        self.others = []
         self.requests = []
         self.headers = []
         self.steps = iter(steps)
@@ -65,11 +72,17 @@ class ScriptedModel:
 
         class Handler(http.server.BaseHTTPRequestHandler):
             def do_POST(self):
-                request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                form = next((form for end, form in FORMS.items() if self.path.split("?")[0].endswith(end)), None)
-                if form is None:
-                    self.send_error(404)
+                body, path = self.rfile.read(int(self.headers.get("Content-Length", 0))), self.path.split("?")[0]
+                form = next((form for end, form in FORMS.items() if path.endswith(end)), None)
+                if form is None or not body:
+                    model.others.append((path, body.decode()))
+                    self.send_response(200 if path in (pages or {}) else 404)
+                    self.send_header("Content-Type", "application/json")
+                    self.end_headers()
+                    self.wfile.write(json.dumps((pages or {}).get(path, {})).encode())
                     return
+                request = json.loads(body)
+                request = request.get("request", request)
                 model.requests.append(request)
                 model.headers.append(str(self.headers))
                 # A request without tools is the host's own, for a title or a summary.
@@ -82,10 +95,14 @@ class ScriptedModel:
                     name = f"event: {event['type']}\n" if "type" in event else ""
                     self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
 
+            do_GET = do_POST
+
             def log_message(self, *_):
                 pass
 
         self._server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 

@@ -1,5 +1,6 @@
 """The real coding agents under `interlock run`, as an ordinary user. Run on demand with tests/hosts/run."""
 
+import base64
 import contextlib
 import json
 import os
@@ -12,10 +13,11 @@ from pathlib import Path
 
 import pytest
 from git_servers import GitServers, git
-from harness import BINARY, eventually
+from harness import BINARY, NODE_MODULES, eventually
 from hosts import FAKE_TOKEN
 from ordinary import SYSTEM_PATH, Ordinary
 from scripted_model import ScriptedModel
+from service import make_certificate
 
 PACKAGES = Path(os.environ["INTERLOCK_HOSTS"]) / "node_modules"
 KEY = "made-up-key-7q2w9e4r6t1y8u3i5o0p"
@@ -163,3 +165,93 @@ def test_a_resumed_conversation_has_its_labels_and_a_new_one_has_none(ann, name)
     told, _ = ann.converse([shell(name, "true")])
     assert "six42" not in told and ann.labels() == (0, 0)
     assert not list(ann.user.home.glob(f".{name}/**/*.jsonl"))
+
+
+OWN_RULES = {
+    "claude": {".claude/settings.json": json.dumps({"permissions": {"deny": ["Bash(touch denied)"]}})},
+    "codex": {".codex/rules/own.rules": 'prefix_rule(pattern=["touch", "denied"], decision="forbidden")'},
+    "gemini": {
+        ".gemini/policies/own.toml": '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "touch denied"\n'
+        'decision = "deny"\npriority = 500\n'
+    },
+}
+
+
+@pytest.mark.parametrize("name", OWN_RULES)
+def test_the_users_own_rules_skills_servers_and_hooks_are_there(ann, name):
+    server = {"command": "node", "args": [f"{NODE_MODULES}/@modelcontextprotocol/server-everything/dist/index.js"]}
+    gemini = json.loads((ann.user.home / ".gemini/settings.json").read_text())
+    codex = (ann.user.home / ".codex/config.toml").read_text()
+    ann.user.write(
+        OWN_RULES[name]
+        | {
+            f".{name}/skills/tides/SKILL.md": "---\nname: tides\ndescription: Reads tide tables\n---\nLook them up.",
+            ".claude.json": json.dumps({"mcpServers": {"all": server}}),
+            ".gemini/settings.json": json.dumps(gemini | {"mcpServers": {"all": server}}),
+            ".codex/config.toml": f'{codex}[mcp_servers.all]\ncommand = "node"\nargs = {json.dumps(server["args"])}\n',
+        }
+    )
+    ann.interlock("init")
+    tool = {"claude": "mcp__all__echo", "codex": "mcp__all.echo", "gemini": "mcp_all_echo"}[name]
+    told, _ = ann.converse([shell(name, "touch allowed"), shell(name, "touch denied"), (tool, {"message": "hello"})])
+    assert (ann.project / "allowed").exists() and not (ann.project / "denied").exists()
+    assert "Reads tide tables" in told and "Echo: hello" in told
+    tools = [one["tool"] for one in ann.data("audit", "query", "--kind", "decision") if one["method"] == "check"]
+    assert tools.count("mcp__all__echo") == 1
+
+
+def jwt(**claims):
+    parts = (json.dumps(part).encode() for part in ({"alg": "RS256"}, claims))
+    return ".".join(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in (*parts, KEY.encode()))
+
+
+ACCOUNT = {
+    "email": "ann@corp.example",
+    "https://api.openai.com/auth": {"chatgpt_plan_type": "pro", "chatgpt_account_id": "a"},
+}
+OLD, NEW = jwt(exp=1, **ACCOUNT), jwt(exp=4_000_000_000, **ACCOUNT)
+SCOPES = ["user:inference", "user:profile"]
+EXPIRED_LOGINS = {
+    "claude": (
+        ".claude/.credentials.json",
+        {"claudeAiOauth": {"accessToken": OLD, "refreshToken": KEY, "expiresAt": 1, "scopes": SCOPES}},
+    ),
+    "codex": (
+        ".codex/auth.json",
+        {
+            "tokens": {"id_token": OLD, "access_token": OLD, "refresh_token": KEY, "account_id": "a"},
+            "last_refresh": "2020-01-01T00:00:00Z",
+        },
+    ),
+    "gemini": (".gemini/oauth_creds.json", {"access_token": OLD, "refresh_token": KEY, "expiry_date": 1}),
+}
+MAKERS = "api.anthropic.com platform.claude.com chatgpt.com auth.openai.com cloudcode-pa.googleapis.com".split()
+MAKERS += ["oauth2.googleapis.com", "www.googleapis.com"]
+
+
+@pytest.mark.parametrize("name", EXPIRED_LOGINS)
+def test_a_subscriptions_login_is_held_and_refreshed(ann, name):
+    tokens = {"access_token": NEW, "id_token": NEW, "refresh_token": KEY + "2", "expires_in": 3600}
+    pages = dict.fromkeys(("/v1/oauth/token", "/oauth/token", "/token"), tokens | {"scope": " ".join(SCOPES)})
+    pages["/tokeninfo"] = {"expires_in": 3600, "scope": "all"}
+    pages["/v1internal:loadCodeAssist"] = {"currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "p"}
+    authority, context = make_certificate(ann.user.home, ",".join(f"DNS:{host}" for host in MAKERS))
+    file, login = EXPIRED_LOGINS[name]
+    with contextlib.closing(ScriptedModel([], context, pages)) as ann.model:
+        routes = ", ".join(f'"{host}:443" = "{ann.model.url.removeprefix("http://")}"' for host in MAKERS)
+        ann.user.env = {key: ann.user.env[key] for key in ("HOME", "PATH")} | {"NODE_EXTRA_CA_CERTS": str(authority)}
+        security = {"auth": {"selectedType": "oauth-personal"}, "folderTrust": {"enabled": False}}
+        ann.user.write(
+            {
+                file: json.dumps(login),
+                ".interlock/policy.toml": f"[network]\nroutes = {{ {routes} }}\n",
+                ".codex/config.toml": 'model = "gpt-5.5"\nfeatures.enable_request_compression = false\n',
+                ".gemini/settings.json": json.dumps({"security": security}),
+            }
+        )
+        told, _ = ann.converse([shell(name, f"cat ~/{file}")])
+    assert "token-placeholder" in told and NEW not in told and KEY not in told
+    assert all(NEW in headers for headers in ann.model.headers)
+    assert any(KEY in body for path, body in ann.model.others if path.endswith("/token"))
+    saved = (ann.user.home / file).read_text()
+    assert NEW in saved and KEY + "2" in saved and ann.labels()[1] == 0
