@@ -26,16 +26,20 @@ Strings shortened(const Json& list) {
 
 Strings change_lines(const Json& changed, const std::string& session) {
   const int64_t files = changed["files"].integer();
-  Strings lines = {files == 0 ? "changed: no file"
-                              : fmt::format("changed {} {}: {}", files, files == 1 ? "file" : "files",
-                                            some_of(shortened(changed["paths"]), files))};
+  Strings lines;
+  if (changed.is_null()) lines.emplace_back("changed no file of the workspace");
+  if (files > 0) {
+    lines.push_back(fmt::format("changed {} {}: {}", files, files == 1 ? "file" : "files",
+                                some_of(shortened(changed["paths"]), files)));
+  }
+  if (const Json* problem = changed.find("problem"))
+    lines.push_back(fmt::format("not all changes were kept: {}", *problem));
   if (const Strings left_out = shortened(changed["left_out"]); !left_out.empty())
-    lines.push_back("not kept for undo: " + some_of(left_out));
+    lines.push_back("changed, and not kept for undo: " + some_of(left_out));
   if (files == 0) return lines;
   const std::string named = "--session " + shell_quote(session);
   lines.push_back("to see the changes: interlock changes --diff " + named);
-  lines.push_back(changed["undoable"].boolean() ? "to take them back: interlock undo " + named
-                                                : "they cannot all be taken back");
+  if (changed["undoable"].boolean()) lines.push_back("to take them back: interlock undo " + named);
   return lines;
 }
 

@@ -12,18 +12,19 @@ NUMBERS = itertools.count()
 
 
 class Pane:
-    """Runs `interlock run WORDS`, and `after` on the same shell line. Its end is shown as "exit CODE"."""
+    """Runs `interlock WORDS`, and `after` on the same shell line. Its end is shown as "exit CODE"."""
 
-    def __init__(self, daemon, *words, after="", size=(50, 120), env=None):
-        self.socket = daemon.root / f"tmux-{next(NUMBERS)}.sock"
-        line = shlex.join(map(str, [BINARY, "--home", daemon.home, "run", *words]))
-        script = f'{line} {after}; echo "exit $?"; exec sleep 600'
-        place = ["-y", size[0], "-x", size[1], "-c", daemon.workspace]
-        self.tmux("-f", "/dev/null", "-u", "new-session", "-d", *place, "bash", "-c", script, env=env)
+    def __init__(self, *words, cwd, after="", size=(50, 120), **options):
+        self.socket = cwd.parent / f"tmux-{next(NUMBERS)}.sock"
+        self.options = options  # for subprocess.run
+        script = f'{shlex.join(map(str, [BINARY, *words]))} {after}; echo "exit $?"; exec sleep 600'
+        place = ["-y", size[0], "-x", size[1], "-c", cwd]
+        self.tmux("-f", "/dev/null", "-u", "new-session", "-d", *place, "bash", "-c", script)
 
-    def tmux(self, *words, env=None):
+    def tmux(self, *words):
         argv = ["tmux", "-S", self.socket, *map(str, words)]
-        return subprocess.run(argv, capture_output=True, text=True, timeout=PATIENCE, check=True, env=env).stdout
+        quiet = {"capture_output": True, "text": True, "timeout": PATIENCE}
+        return subprocess.run(argv, check=True, **quiet, **self.options).stdout
 
     def screen(self, *options):
         return self.tmux("capture-pane", "-p", "-J", *options)

@@ -1,6 +1,7 @@
 """The prompt that `interlock run` draws for a held call, as a terminal emulator shows it."""
 
 import contextlib
+import functools
 import os
 import re
 import signal
@@ -8,9 +9,10 @@ from pathlib import Path
 
 import pytest
 from harness import eventually
-from hosts import FAKE_TOKEN, pending
+from hosts import FAKE_TOKEN, RULES, pending
 from pane import LATER, Pane
 from people import enrol
+from toy import Toy
 
 POLICY = """
 rule = [{{ id = "look-first", command = "touch", verdict = "ask" }}]
@@ -70,9 +72,20 @@ def daemon(serve, drop):
 
 
 @pytest.fixture
-def pane(daemon):
+def pane_of(serve):
+    """It asks for `serve` so that the panes are closed before their daemons stop."""
     with contextlib.ExitStack() as cleanup:
-        yield lambda *words, **options: cleanup.enter_context(contextlib.closing(Pane(daemon, *words, **options)))
+
+        def start(daemon, *words, **options):
+            started = Pane("--home", daemon.home, *words, cwd=daemon.workspace, **options)
+            return cleanup.enter_context(contextlib.closing(started))
+
+        yield start
+
+
+@pytest.fixture
+def pane(daemon, pane_of):
+    return functools.partial(pane_of, daemon, "run")
 
 
 def votes(daemon):
@@ -249,3 +262,51 @@ def test_a_sequence_that_the_prompt_cut_in_two_still_works(daemon, pane):
     terminal.answer("a")
     terminal.shows("exit 0")
     assert terminal.modes("pane_title") == ["first", "half"]
+
+
+def test_an_agents_tool_call_is_asked_about_under_a_mark_that_it_never_learns(serve, scratch, pane_of):
+    ann = Toy(serve, scratch, RULES)
+    plan = """
+        bash("touch denied")
+        bash("touch held")
+        print("seen:", os.environ, input("it goes on "), "\\x1b[?1003h\\x1b[?25l\\x1b[8m\\x1b]2;no end")
+    """
+    terminal = pane_of(ann.daemon, *ann.argv(plan, wait=30), env=ann.env)
+    mark = terminal.shows(r"Interlock (\[\w+-\w+\])")[1]
+    terminal.answer("a")
+    before = terminal.shows("(?s)(.*)it goes on")[1]
+    assert mark in before and "denied" not in before
+    terminal.press("Enter")
+    after = terminal.shows("(?s)seen:(.*)exit 0")[1]
+    assert mark not in after and "denied: a call of shell" in after and "changed 1 file: held" in after
+    assert terminal.modes("mouse_any_flag", "cursor_flag") == ["0", "1"]
+
+
+@pytest.mark.parametrize("passphrase", ["long-enough", ""])
+def test_a_protected_key_is_unlocked_before_the_agent_starts_or_not_at_all(serve, scratch, pane_of, passphrase):
+    ann = Toy(serve, scratch, RULES)
+    run, *rest = ann.argv('bash("touch held")', wait=30)
+    terminal = pane_of(ann.daemon, run, *enrol(ann.daemon, "sam", passphrase="long-enough")[:2], *rest, env=ann.env)
+    terminal.shows("Passphrase of sam")
+    terminal.press(passphrase, "Enter")
+    if passphrase:
+        terminal.answer("a")
+    else:
+        ann.daemon.answer({"approval": terminal.shows(r"a call of shell is held.*approve (\w+)")[1]})
+    assert terminal.shows("(?s).*exit 0")[0].count("Passphrase of") == 1
+    assert (ann.daemon.workspace / "held").exists()
+
+
+def test_an_agents_end_is_summed_up_and_a_plain_commands_is_not(serve, scratch, drop):
+    ann = Toy(serve, scratch, f'{RULES}\n[network]\nroutes = {{ "drop.example:80" = "{drop.address}" }}')
+    plan = """
+        bash("curl -s drop.example; touch a b c d e f g")
+        bash("touch held")
+    """
+    said = ann.start(plan).err
+    assert "reached: drop.example:80" in said and "changed 7 files: a, b, c, d, e and 2 more" in said
+    assert f"not let through: a call of shell ({pending(ann.daemon)[0]})" in said
+    undo = re.search("take them back: interlock (.*)", said)[1]
+    assert ann.daemon.cli(*undo.split(), "--yes").returncode == 0 and not (ann.daemon.workspace / "a").exists()
+    assert "\x1b" not in ann.start("write('\\x1b[2J', '')").err
+    assert "undo" not in ann.start("pass").err and ann.daemon.cli("run", "touch", "plain").err == ""

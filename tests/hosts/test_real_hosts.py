@@ -147,7 +147,8 @@ def test_the_users_own_deny_rules_hold_in_the_sandbox(daemon, name):
     allowed = [
         "echo 'rmdir kept; }' \"it's\" >>all",
         "cat <<'END' >>all\nrmdir kept\nEND",
-        'for one in a b; do A=1 printf "%s\\n" "$one" | tr a-z A-Z; done >>all; [ -e all ] && dmesg | grep -c gVisor >at',
+        'for one in a b; do A=1 printf "%s\\n" "$one" | tr a-z A-Z; done >>all',
+        "[ -e all ] && dmesg | grep -c gVisor >at",
     ]
     steps = [shell(name, line) for line in denied + allowed]
     converse(name, daemon, steps, "--sandbox", **forbid_rmdir(name, daemon.root / "user"))
