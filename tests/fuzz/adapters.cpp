@@ -14,7 +14,7 @@ namespace {
 // Whatever the agent wrote, the host's own shell runs Interlock, and at most changes its folder afterwards.
 void check_confined(const hooks::Event& event, const hooks::Call& call) {
   if (contains(call.args["command"].string(), '\0') || contains(call.cwd, '\0')) return;
-  const std::string line = confined_line("confine ", event, call, {.workspace = "/"});
+  const std::string line = confined_line("confine ", event, call, {.workspace = "/"}).value_or("");
   for (const rules::Part& part : rules::shell::understand(line, {}, rules::example_places())) {
     require(part.opaque.empty() && (part.inert || is_one_of(part.program, "confine cd true ")),
             "a confined line runs nothing of the agent's");

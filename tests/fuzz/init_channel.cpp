@@ -35,6 +35,18 @@ class Refuser final : public Supervisor {
   void planted(const std::vector<Planted>& /*found*/) override {}
 };
 
+class NoStore final : public ShadowStore {
+ public:
+  void open_pack(int64_t /*record*/, const shadow::PackHeader& /*header*/,
+                 Reply<std::shared_ptr<OpenPack>> reply) override {
+    reply(std::make_shared<OpenPack>(OpenPack{"", Fd(), shadow::PackKeys::of(SecretKey::random())}));
+  }
+  int64_t room_for(const OpenPack& /*pack*/) override { return 0; }
+  bool is_spent(const OpenPack& /*pack*/) const override { return false; }
+  void record_written(int64_t /*decision*/, const shadow::Summary& /*written*/) override {}
+  void off_loop(net::Task work, net::Task done) override { work(), done(); }
+};
+
 class NoMachine final : public Machine {
  public:
   NoMachine(net::Loop& loop, std::function<void(Ending)> ended) : loop_(loop), ended_(std::move(ended)) {}
@@ -48,6 +60,8 @@ class NoMachine final : public Machine {
   void follow(Activity& /*activity*/) override {}
   void drain() override {}
   void settle() override {}
+  void keep_changes(const shadow::PackOrder& /*order*/, Fd /*pack*/) override {}
+  void mark(const shadow::Mark& /*mark*/, net::Task done) override { done(); }
   void trace_processes(Reply<void> done) override { done({}); }
   void set_frozen(bool /*frozen*/) override {}
   void stop() override {
@@ -106,7 +120,7 @@ void send_on_channel(Surroundings& around, std::string_view input) {
   };
   const auto sandbox = must(Sandbox::boot(around.loop, runner, {.user = ::geteuid()}, [] {}), "the sandbox boots");
   int outcomes = 0;
-  sandbox->assign({"default", around.supervisor, around.workspace, "/workspace"});
+  sandbox->assign({"default", around.supervisor, around.workspace, "/workspace", {}, std::make_shared<NoStore>()});
   sandbox->run(counted_run(around.loop, outcomes));
   // It is provisioned from another thread, and most frames count only after that.
   if (const std::string ready = Frame::of(Message::ready, 1).bytes(); input.starts_with(ready)) {
