@@ -23,12 +23,11 @@ def skip_first_questions(developer):
         "customApiKeyResponses": {"approved": [KEY[-20:], "_API_KEY-placeholder"]},
         "projects": {project: {"hasTrustDialogAccepted": True}},
     }
-    no_downloads = {"CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1"}
     codex = (developer.user.home / ".codex/config.toml").read_text()
     developer.user.write(
         {
             ".claude.json": json.dumps(claude),
-            ".claude/settings.json": json.dumps({"skipDangerousModePermissionPrompt": True, "env": no_downloads}),
+            ".claude/settings.json": json.dumps({"skipDangerousModePermissionPrompt": True}),
             ".codex/config.toml": f'{codex}[projects."{project}"]\ntrust_level = "trusted"\n',
             ".copilot/config.json": json.dumps({"trustedFolders": [project]}),
         }
