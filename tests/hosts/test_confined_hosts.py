@@ -191,7 +191,7 @@ def test_the_users_own_rules_skills_servers_and_hooks_are_there(ann, name):
             ".codex/config.toml": f'{codex}[mcp_servers.all]\ncommand = "node"\nargs = {json.dumps(server["args"])}\n',
         }
     )
-    ann.interlock("init")
+    ann.interlock("init", "--yes")
     tool = {"claude": "mcp__all__echo", "codex": "mcp__all.echo", "gemini": "mcp_all_echo"}[name]
     told, _ = ann.converse([shell(name, "touch allowed"), shell(name, "touch denied"), (tool, {"message": "hello"})])
     assert (ann.project / "allowed").exists() and not (ann.project / "denied").exists()
@@ -235,6 +235,8 @@ def test_a_subscriptions_login_is_held_and_refreshed(ann, name):
     pages = dict.fromkeys(("/v1/oauth/token", "/oauth/token", "/token"), tokens | {"scope": " ".join(SCOPES)})
     pages["/tokeninfo"] = {"expires_in": 3600, "scope": "all"}
     pages["/v1internal:loadCodeAssist"] = {"currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "p"}
+    routing = {"workspace_backend_origin": "https://chatgpt.com", "account_routing_override": "NO_CONSTRAINT"}
+    pages["/backend-api/wham/accounts/check"] = {"accounts": [{"id": "a", **routing}]}
     authority, context = make_certificate(ann.user.home, ",".join(f"DNS:{host}" for host in MAKERS))
     file, login = EXPIRED_LOGINS[name]
     with contextlib.closing(ScriptedModel([], context, pages)) as ann.model:
