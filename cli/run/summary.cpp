@@ -7,7 +7,7 @@ constexpr size_t kMostNamed = 5;
 constexpr size_t kMostNameBytes = 80;
 
 std::string subject_of(const Json& hold) {
-  if (const Json* tool = hold.find("tool")) return fmt::format("a call of {}", *tool);
+  if (const Json* call = hold.find("call")) return fmt::format("`{}`", *call);
   return fmt::format("a connection to {}", hold["destination"]);
 }
 
@@ -54,14 +54,16 @@ std::string hold_notice(const Json& hold) {
 Strings exit_summary(const Json& result, const std::string& session) {
   const Strings reached = result["reached"].strings();
   Strings lines = {"reached: " + (reached.empty() ? "no host" : some_of(reached))};
-  Strings held;
-  Strings denied;
-  for (const Json& hold : result["held"].items()) {
-    if (hold["verdict"] != Json("ask")) add_once(denied, subject_of(hold));
-    if (hold["verdict"] == Json("ask")) add_once(held, fmt::format("{} ({})", subject_of(hold), hold["approval"]));
+  constexpr std::pair<std::string_view, std::string_view> kFates[] = {
+      {"allow", "held, and approved: "}, {"ask", "held, and not let through: "}, {"deny", "denied: "}};
+  for (const auto& [verdict, heading] : kFates) {
+    Strings calls;
+    for (const Json& hold : result["held"].items()) {
+      const std::string request = verdict == "ask" ? fmt::format(" ({})", hold["approval"]) : "";
+      if (hold["verdict"] == Json(verdict)) add_once(calls, subject_of(hold) + request);
+    }
+    if (!calls.empty()) lines.push_back(std::string(heading) + some_of(calls));
   }
-  if (!held.empty()) lines.push_back("held, and not let through: " + some_of(held));
-  if (!denied.empty()) lines.push_back("denied: " + some_of(denied));
   for (std::string& line : change_lines(result["changed"], session)) lines.push_back(std::move(line));
   return lines;
 }

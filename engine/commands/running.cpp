@@ -47,7 +47,7 @@ void Running::list_hold(const Json& hold) {
   const bool has_room = output.held.size() < kMaxListedHolds;
   if (is_new && has_room) output.held.push_back(hold);
   const bool is_told = run && run->command().agent ? is_new || hold.find("tool") != nullptr : is_new && has_room;
-  if (is_told && follower.held) follower.held(hold);
+  if (is_told && follower.held && hold["verdict"] != Json("allow")) follower.held(hold);
 }
 
 void Running::take_output(bool is_error, std::string_view bytes) {

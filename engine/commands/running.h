@@ -51,7 +51,7 @@ struct Running {
 
   // Its own, and those of its tool calls.
   std::vector<Allowance> allowances() const;
-  // A connection or a tool call was not let through.
+  // A connection or a tool call was not let through; or, for a confined agent, only after an approval.
   void list_hold(const Json& hold);
   void take_output(bool is_error, std::string_view bytes);
   std::string unkept_secrets() const { return unkept[0].text() + "\n" + unkept[1].text(); }

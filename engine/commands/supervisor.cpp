@@ -208,7 +208,7 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
       const std::optional<sandbox::GitOperation>& git = attempt.request.git;
       if (git && git->kind == sandbox::GitOperation::Kind::push && !git->remote.empty() && !is_by_api(attempt.request))
         decision.labels.untrusted = 0;
-      note_reached(attempt.request);
+      note_reached(attempt.request, consent);
       // What the proxy has inspected leaves in a tunnel again.
       ProxyRequest leaving = attempt.request;
       if (leaving.inspected) leaving.url.reset();
@@ -237,11 +237,12 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
     for (Running* running : services_.running.in_session(id_)) running->list_hold(hold);
   }
 
-  void note_reached(const ProxyRequest& request) {
+  void note_reached(const ProxyRequest& request, const Consent& consent) {
     if (request.is_published || (request.git && request.git->kind == sandbox::GitOperation::Kind::sign)) return;
     for (Running* running : services_.running.in_session(id_)) {
-      if (running->run && running->run->command().agent && running->output.reached.size() < kMaxReached)
-        add_once(running->output.reached, request.to.text());
+      if (!running->run || !running->run->command().agent) continue;
+      if (running->output.reached.size() < kMaxReached) add_once(running->output.reached, request.to.text());
+      if (!consent.approval.empty()) running->list_hold(hold_of(request, Verdict::allow, consent.reason));
     }
   }
 

@@ -1,10 +1,12 @@
 #include "engine/confined/confined_calls.h"
 
 #include "engine/commands/launch.h"
+#include "rules/evaluate/wording.h"
 
 namespace interlock::engine {
 namespace {
 
+constexpr size_t kMaxCallBytes = 80;
 constexpr size_t kMaxConversations = 10'000;
 // An agent gives no result for a call that its own rules, or its user, then refuse.
 constexpr size_t kMaxOpenCalls = 32;
@@ -72,18 +74,19 @@ void ConfinedCalls::judged(const Judgement& judgement, const Reply<Json>& reply)
   if (agent == nullptr) return reply(unavailable("the agent has ended"));
   note_labels({judgement.session.labels.data.level, judgement.session.labels.untrusted.level});
   const record::Decision& decided = judgement.entry.fields;
-  std::erase_if(agent->output.held, [&](const Json& hold) {
-    return hold["approval"] == Json(decided.approval) && hold["verdict"] != judgement.answer["verdict"];
-  });
-  if (judgement.answer["verdict"] != Json("allow")) {
-    Json hold = Json::object({{"tool", decided.tool}});
+  const bool is_allowed = judgement.answer["verdict"] == Json("allow");
+  if (!is_allowed || !decided.approval.empty()) {
+    const std::string call = rules::show_call(decided.tool, judgement.entry.payload.request.args);
+    Json hold = Json::object({{"tool", decided.tool}, {"call", shorten(call, kMaxCallBytes)}});
     for (const char* key : {"verdict", "reason", "approval"}) {
       if (const Json* value = judgement.answer.find(key)) hold.set(key, *value);
     }
     requests_.insert(hold["approval"].string());
+    // What became of a request takes its place.
+    std::erase_if(agent->output.held, [&](const Json& old) { return old["call"] == hold["call"]; });
     agent->list_hold(hold);
-    return reply(judgement.answer);
   }
+  if (!is_allowed) return reply(judgement.answer);
 
   agent_->has_called_tool = true;
   Allowance line{judgement.entry.index};

@@ -7,7 +7,7 @@
 #include "adapters/hooks/hook.h"
 #include "adapters/hooks/watchdog.h"
 #include "base/os/process.h"
-#include "model/settings/agent_profile.h"
+#include "model/profile/agent_profile.h"
 
 namespace interlock {
 namespace {

@@ -1,7 +1,7 @@
 #include "sandbox/egress/held_login.h"
 
 #include "base/os/user.h"
-#include "model/login/tokens.h"
+#include "model/profile/tokens.h"
 #include "net/http/http.h"
 #include "net/tls/tls.h"
 

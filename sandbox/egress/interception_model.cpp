@@ -1,6 +1,6 @@
 // What an Interception does for a confined agent's model: it lends the user's key or login, and refreshes that login.
 
-#include "model/login/tokens.h"
+#include "model/profile/tokens.h"
 #include "sandbox/egress/interception.h"
 
 namespace interlock::sandbox {

@@ -1,2 +1,2 @@
 # What the proxy checks, rewrites and masks. None of it does I/O.
-interlock_library(USES sandbox/interface model/login net/http)
+interlock_library(USES sandbox/interface net/http)

@@ -1,7 +1,7 @@
 #include "sandbox/filters/model_access.h"
 
 #include "base/text/percent.h"
-#include "model/login/tokens.h"
+#include "model/profile/tokens.h"
 #include "sandbox/filters/rewrite.h"
 
 namespace interlock::sandbox {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/os/files.h"
-#include "model/settings/agent_profile.h"
+#include "model/profile/agent_profile.h"
 #include "sandbox/channel/protocol.h"
 
 namespace interlock::sandbox {

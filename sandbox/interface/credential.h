@@ -3,7 +3,7 @@
 
 #include "base/text/text.h"
 #include "base/url/host.h"
-#include "model/settings/agent_profile.h"
+#include "model/profile/agent_profile.h"
 #include "net/tls/certificates.h"
 
 namespace interlock::sandbox {

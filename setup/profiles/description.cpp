@@ -1,7 +1,7 @@
 #include "setup/profiles/description.h"
 
 #include "base/text/path.h"
-#include "model/login/tokens.h"
+#include "model/profile/tokens.h"
 #include "rules/toml/document.h"
 
 namespace interlock::setup {

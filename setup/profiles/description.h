@@ -3,7 +3,7 @@
 
 #include "adapters/hooks/options.h"
 #include "base/json/json.h"
-#include "model/settings/agent_profile.h"
+#include "model/profile/agent_profile.h"
 #include "rules/embedded.h"
 
 namespace interlock::setup {

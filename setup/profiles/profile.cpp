@@ -3,7 +3,7 @@
 #include "adapters/hooks/host_config.h"
 #include "base/os/process.h"
 #include "base/text/path.h"
-#include "model/login/tokens.h"
+#include "model/profile/tokens.h"
 #include "rules/toml/document.h"
 #include "setup/profiles/programs.h"
 #include "setup/profiles/user_files.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json/json.h"
-#include "model/settings/agent_profile.h"
+#include "model/profile/agent_profile.h"
 
 namespace interlock {
 

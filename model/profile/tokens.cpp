@@ -1,4 +1,4 @@
-#include "model/login/tokens.h"
+#include "model/profile/tokens.h"
 
 namespace interlock {
 
