@@ -121,3 +121,9 @@ class Daemon:
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
+
+
+def run(daemon: Daemon, session: str, **command: object) -> None:
+    result = daemon.call("exec", session=session, cwd=str(daemon.workspace), **command)
+    if result.get("exit_code") != 0:
+        raise RuntimeError(f"the command failed: {result}")

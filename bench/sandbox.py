@@ -16,7 +16,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from daemon import Daemon
+from daemon import Daemon, run
 from figures import against_target, timed
 
 ROUNDS = 21
@@ -70,12 +70,6 @@ def measure_peers() -> float:
     wrapped = median(partial(quietly, "bwrap", "--unshare-all", "--ro-bind", "/", "/", "/bin/true"))
     print(f"cold runsc run: {cold:.1f} ms\nrunsc exec: {warm:.1f} ms\nbubblewrap: {wrapped:.1f} ms")
     return cold
-
-
-def run(daemon: Daemon, session: str, **command: object) -> None:
-    result = daemon.call("exec", session=session, cwd=str(daemon.workspace), **command)
-    if result.get("exit_code") != 0:
-        raise RuntimeError(f"the command failed: {result}")
 
 
 def measure_commands(cold: float) -> bool:

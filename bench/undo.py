@@ -8,9 +8,8 @@ import subprocess
 import sys
 from functools import partial
 
-from daemon import Daemon
+from daemon import Daemon, run
 from figures import against_target, timed
-from sandbox import run
 
 FILES = 30_000
 FILE_BYTES = 4096
@@ -45,9 +44,7 @@ def main() -> bool:
             (time_of(daemon, ": < $n", turn), time_of(daemon, "echo >> $n", ROUNDS + turn)) for turn in range(ROUNDS)
         ]
         reading, changing = map(statistics.median, zip(*turns, strict=True))
-        print(
-            f"a command that opens {CHANGED} of {FILES} files: {reading:.1f} ms; one that changes them: {changing:.1f} ms"
-        )
+        print(f"opening {CHANGED} of {FILES} files: {reading:.1f} ms; changing them: {changing:.1f} ms")
         print(f"changes --diff of {CHANGED * ROUNDS} files: {timed(partial(daemon.cli, 'changes', '--diff')):.0f} ms")
         print(f"undo of those: {timed(partial(daemon.cli, 'undo', '--yes')):.0f} ms")
         print(f"deleting all {FILES}: {timed(partial(run, daemon, 's2', command='sh', stdin='rm -r src')):.0f} ms")

@@ -66,7 +66,7 @@ Result<sandbox::OpenPack> create_pack(const std::string& home, int64_t session, 
   Fd file(::open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!file) return system_failure("create", path);
   if (!write_all(file.get(), shadow::pack_start(keys, record, header))) {
-    const Failure failure = system_failure("write", path);
+    Failure failure = system_failure("write", path);
     ::unlink(path.c_str());
     return failure;
   }

@@ -161,19 +161,26 @@ Result<void> UndoJob::record_undo(Store& store) {
   return record_file_labels(store, session, labels_);
 }
 
+// From here on a failure is recorded too, and told afterwards.
 void UndoJob::open_pack(const Reply<void>& done) {
   services_.pool.relabel(labels_);
   const std::shared_ptr<sandbox::ShadowStore> store = services_.shadows.for_session(changed_->session.id);
-  const auto take = [self = shared_from_this(), store, done](const std::shared_ptr<sandbox::OpenPack>& pack) {
-    self->pack_ = pack;
-    self->room_ = store->room_for(*pack);
+  const auto take = [self = shared_from_this(), this, store,
+                     done](const Result<std::shared_ptr<sandbox::OpenPack>>& pack) {
+    if (pack) {
+      pack_ = *pack;
+      room_ = store->room_for(*pack_);
+    } else {
+      carried_out_ = unavailable("nothing was undone: {}", pack.error().message);
+      plan_.actions.clear();
+    }
     done({});
   };
-  store->open_pack(record_, *changed_->history.header(), then(done, take));
+  store->open_pack(record_, *changed_->history.header(), take);
 }
 
-// Its failure is recorded too, and told afterwards.
 Result<void> UndoJob::carry_out() {
+  if (!pack_) return {};
   carried_out_ = make_durable(*pack_);
   shadow::PackWriter pack(Fd(::fcntl(pack_->file.get(), F_DUPFD_CLOEXEC, 0)), pack_->keys.content, record_);
   pack.set_room(room_);

@@ -131,12 +131,12 @@ void Recorder::read(int64_t from, const std::function<void(shadow::Summary)>& do
   const bool has_nothing = history_.steps().empty() && history_.gaps(from).empty();
   if (!pack_ || (is_as_read && (from == 0 || has_nothing) && sees_changes_)) return done({});
   const auto found = std::make_shared<Found>();
-  const auto work = [this, from, found] {
+  const auto work = [this, from, found, room = store_->room_for(*pack_)] {
     history_.read_on();
     for (shadow::PackReader& pack : std::exchange(unread_packs_, {})) history_.add_pack(std::move(pack));
     for (size_t step = unreported_; step < history_.steps().size(); ++step)
       found->steps.emplace_back(history_.steps()[step].record, shadow::summarize(history_, step, step + 1));
-    if (from != 0) found->whole = shadow::summarize(history_, history_.first_step_from(from), SIZE_MAX);
+    if (from != 0) found->whole = shadow::summarize(history_, history_.first_step_from(from), SIZE_MAX, room);
   };
   store_->off_loop(work, [this, found, done] {
     report(std::move(found->steps));

@@ -128,7 +128,8 @@ std::optional<std::string> History::content_of(const FileState& state, int64_t l
   if (!state.is_file() || !state.chunks) return {};
   std::string content;
   const Result<void> is_read = read(state, [&](std::string_view bytes) -> Result<void> {
-    if (std::ssize(content += bytes) > limit) return invalid("it is too large");
+    content += bytes;
+    if (std::ssize(content) > limit) return invalid("it is too large");
     return {};
   });
   return is_read ? std::optional(std::move(content)) : std::nullopt;

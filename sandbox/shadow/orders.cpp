@@ -34,7 +34,7 @@ Mark Mark::of(const Strings& fields) {
   size_t at = 3;
   if (at < fields.size()) mark.to_be_emptied = fields[at];
   for (Strings* list : {&mark.written_by_others, &mark.disarmed, &mark.set_aside}) {
-    while (++at < fields.size() && !fields[at].empty()) list->push_back(fields[at]);
+    for (++at; at < fields.size() && !fields[at].empty(); ++at) list->push_back(fields[at]);
   }
   return mark;
 }

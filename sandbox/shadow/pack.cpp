@@ -150,9 +150,8 @@ bool PackWriter::add(const Note& note) {
   return false;
 }
 
-// The last quarter is for notes, so that what could not be kept is still named.
 bool PackWriter::has_room_for(int64_t content_bytes) {
-  if (is_full_ || content_bytes > room_ - room_ / 4 - size_) return false;
+  if (is_full_ || content_bytes > content_room(room_) - size_) return false;
   if (size_ + content_bytes <= disk_allows_) return true;
   struct statvfs disk{};
   if (::fstatvfs(file_.get(), &disk) != 0) return false;
@@ -187,7 +186,8 @@ PackReader::PackReader(const std::string& path, const PackKeys& keys, int64_t re
   status_ = status_of(file_);
   const std::optional<ReadAhead::Frame> frame = file.frame_at(offset_);
   std::optional<std::string> body =
-      frame ? keys.header.open(file.at(offset_ + kFrameHeaderBytes, frame->size), place_of(record_, 1)) : std::nullopt;
+      frame ? keys.header.open(file.at(offset_ + int64_t{kFrameHeaderBytes}, frame->size), place_of(record_, 1))
+            : std::nullopt;
   is_damaged_ = !body && (status_ != PackStatus::expired || !file_);
   if (!body) return;
   offset_ += static_cast<int64_t>(kFrameHeaderBytes + frame->size);

@@ -15,6 +15,9 @@ constexpr size_t kChunkBytes = 1 << 20;
 // In one pack. A reader holds them all in memory.
 constexpr int64_t kMaxNotes = 1'000'000;
 
+// How much of a pack's room is for copies. The rest is for notes, so that what could not be kept is still named.
+constexpr int64_t content_room(int64_t room) { return room - room / 4; }
+
 enum class PackStatus : char {
   whole = 'w',
   full = 'f',     // some changes were not even noted

@@ -19,7 +19,7 @@ struct Summary {
   bool empty() const { return files.empty() && left_out.empty() && problem.empty(); }
 };
 
-// Of the steps from `first` up to `end`.
-Summary summarize(const History& history, size_t first, size_t end);
+// Of the steps from `first` up to `end`. `room` is what an undo's own pack would have.
+Summary summarize(const History& history, size_t first, size_t end, int64_t room = INT64_MAX);
 
 }  // namespace interlock::sandbox::shadow

@@ -185,5 +185,5 @@ def test_real_answers_of_every_shape_validate(serve, site):
     expected = {*METHODS, *(field for shape in shapes for field in shape.get("properties", ()))}
     expected |= {f"notice {name}" for name in DEFINITIONS["notification"]["properties"]["method"]["enum"]}
     expected |= set(DEFINITIONS["error"]["properties"]["error"]["properties"]["code"]["enum"])
-    # One depends on the host's cgroups, and the other needs a failing disk.
-    assert expected - seen <= {"unenforced", -32000}
+    # These need a host without cgroups, a confined agent and a failing disk.
+    assert expected - seen <= {"unenforced", "reached", -32000}

@@ -123,11 +123,30 @@ def test_an_undo_that_a_crash_cut_off_is_finished_by_the_next(serve):
 def test_what_does_not_fit_is_never_said_to_be_undoable(serve):
     daemon = serve("[undo]\nsize_mb = 4", {"small": "one"})
     (daemon.workspace / "large").write_bytes(random.Random(1).randbytes(2 << 20))
-    changed = run(daemon, "rm large small; head -c 2M /dev/urandom > made")["changed"]
-    assert not changed["undoable"] and "size_mb" in changed["problem"]
+    for text in ("rm large small", "head -c 2M /dev/urandom > made"):
+        changed = run(daemon, text)["changed"]
+        assert not changed["undoable"] and "size_mb" in changed["problem"]
     assert "large  (no copy could be kept)" in daemon.cli("changes").out
     assert conflicts(undo(daemon, code=1)).keys() == {"large", "made"}
     assert sorted(os.listdir(daemon.workspace)) == ["made", "small"]
+
+
+def test_nor_is_what_would_fill_the_disk_and_on_a_full_one_nothing_runs(serve):
+    daemon = serve(files={"small": "one", "last": "one"})
+    (daemon.workspace / "large").write_bytes(random.Random(1).randbytes(1900 << 10))
+    store = daemon.home / "undo"
+    store.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", store], check=True)
+    try:
+        assert not run(daemon, "rm large small")["changed"]["undoable"]
+        with contextlib.suppress(OSError):
+            (store / "filler").write_bytes(bytes(2 << 20))
+        assert "No space left" in daemon.cli("undo", "--yes").err and os.listdir(daemon.workspace) == ["last"]
+        assert "could not be kept" in daemon.exec("rm last", session="other")["message"]
+        (store / "filler").unlink()
+        assert list(conflicts(undo(daemon, code=1))) == ["large"] and read(daemon, "small") == read(daemon, "last")
+    finally:
+        subprocess.run(["umount", "--lazy", store], check=True)
 
 
 def test_nor_is_what_could_not_even_be_noted(serve):
