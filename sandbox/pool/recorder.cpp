@@ -77,7 +77,7 @@ void Recorder::renew_pack(int64_t record, const net::Task& next) {
       history_ = {};
       unread_packs_.clear();
     }
-    unread_packs_.emplace_back(pack_->path, pack_->keys, pack_->record);
+    unread_packs_.push_back(pack_);
     read_ = pack_state();
     machine_ != nullptr ? hand_over_pack(next) : void(interrupted_ = next);
   });
@@ -133,12 +133,14 @@ void Recorder::read(int64_t from, const std::function<void(shadow::Summary)>& do
   const auto found = std::make_shared<Found>();
   const auto work = [this, from, found, room = store_->room_for(*pack_)] {
     history_.read_on();
-    for (shadow::PackReader& pack : std::exchange(unread_packs_, {})) history_.add_pack(std::move(pack));
+    for (const std::shared_ptr<OpenPack>& pack : unread_packs_)
+      history_.add_pack({pack->path, pack->keys, pack->record});
     for (size_t step = unreported_; step < history_.steps().size(); ++step)
       found->steps.emplace_back(history_.steps()[step].record, shadow::summarize(history_, step, step + 1));
     if (from != 0) found->whole = shadow::summarize(history_, history_.first_step_from(from), SIZE_MAX, room);
   };
   store_->off_loop(work, [this, found, done] {
+    unread_packs_.clear();
     report(std::move(found->steps));
     done(std::move(found->whole));
   });

@@ -51,7 +51,7 @@ class Recorder final : public std::enable_shared_from_this<Recorder> {
   net::Timer ticker_;
 
   std::shared_ptr<OpenPack> pack_;
-  std::vector<shadow::PackReader> unread_packs_;
+  std::vector<std::shared_ptr<OpenPack>> unread_packs_;
   shadow::History history_;   // since the sandbox was last idle. Only a job touches it
   shadow::FileState marked_;  // the pack, as it was before the last mark
   shadow::FileState read_;    // and before it was last read

@@ -174,6 +174,20 @@ def test_it_refuses_while_a_command_runs_and_ends_background_jobs(serve):
     assert undo(daemon)["ends_jobs"] and os.listdir(daemon.workspace) == ["go"]
 
 
+def test_commands_that_overlap_and_a_sandbox_that_is_ended_lose_nothing(serve):
+    daemon = serve(files={"a": "one"})
+    running = start(daemon, f"touch begun; {WAIT.format('go')}; rm a; touch last; sleep 300")
+    eventually((daemon.workspace / "begun").exists)
+    assert run(daemon, "touch other")["changed"]["paths"] == ["other"]
+    on_host(daemon, "touch go")
+    eventually((daemon.workspace / "last").exists)
+    daemon.data("stop")
+    stopped = daemon.client.finish(running)
+    assert stopped["outcome"] == "stopped" and stopped["changed"]["paths"] == ["a", "begun", "last", "other"]
+    undo(daemon)
+    assert sorted(os.listdir(daemon.workspace)) == ["a", "go"]
+
+
 def test_without_yes_it_shows_the_plan_and_asks(serve):
     daemon = serve(files={"a": "one"})
     run(daemon, "rm a; touch b")

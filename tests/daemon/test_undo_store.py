@@ -173,8 +173,9 @@ def test_the_oldest_changes_give_way_at_the_cap(serve):
     assert undo(daemon, "--to", records[-1])["problems"] == []
 
 
-def test_changes_expire_and_a_session_that_changed_nothing_leaves_nothing(serve):
-    daemon = serve("[undo]\ndays = 2")
+@pytest.mark.parametrize("policy", ["undo.days = 2", "retention.payload_days = 2"])
+def test_changes_expire_and_a_session_that_changed_nothing_leaves_nothing(serve, policy):
+    daemon = serve(policy)
     for session, text in (("old", "touch a"), ("recent", "touch b"), ("idle", "ls")):
         run(daemon, text, session=session)
     daemon.stop()
