@@ -56,10 +56,10 @@ enum class Message : uint8_t {
   unwatch,       // path in the workspace
   unwatch_name,  // the same, for only the name
   take_in,       // data, untrusted: the running commands have taken these in some other way
-  step,          // id; data, untrusted: a confined agent's last tool call took these in, and its next begins
-  evict,         // have gVisor close the files that no command has open
-  echo,          // paths in the workspace...: someone outside has changed them
-  noted,         // answers `opened`
+  step,   // id; data, untrusted, name...: a confined agent's next tool call begins, and the last gave such files those
+  evict,  // have gVisor close the files that no command has open
+  echo,   // paths in the workspace...: someone outside has changed them
+  noted,  // answers `opened`
 
   network,  // either way; see network.h
 

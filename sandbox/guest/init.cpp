@@ -129,8 +129,7 @@ class Init {
       case Message::unwatch: return watcher_.unwatch(fields[0]);
       case Message::unwatch_name: return watcher_.unwatch_name(fields[0]);
       case Message::take_in: return take_in({number_in(fields[0]), number_in(fields[1])});
-      case Message::step:
-        return job != nullptr ? step(found->second, {number_in(fields[0]), number_in(fields[1])}) : void();
+      case Message::step: return job != nullptr ? step(found->second, frame.fields(2)) : void();
       case Message::evict: return evict();
       case Message::echo: return echo(frame.fields(0));
       case Message::noted: return watcher_.noted();
@@ -151,10 +150,10 @@ class Init {
     send(Frame::of(Message::started, frame.id, {std::to_string(jobs_.at(frame.id).pid())}));
   }
 
-  // The daemon knows which of the agent's processes opened what, so its word on the labels stands.
-  void step(Job& agent, Labels labels) {
-    agent.labels = labels;
-    follow_scratch(agent);
+  // The daemon knows which of the agent's processes opened and wrote what, so its word stands.
+  void step(Job& agent, const std::vector<std::string>& fields) {
+    agent.labels = {number_in(fields[0]), number_in(fields[1])};
+    follow_scratch(agent, {fields.begin() + 2, fields.end()});
     scratch_.watch_new_folders();
     watcher_.begin_command();
     agent.begin_step();
@@ -170,10 +169,15 @@ class Init {
     for (const uint32_t id : alive_) jobs_.at(id).labels.add(labels);
   }
 
-  void follow_scratch(const Job& job) {
+  // With `names`, only the files that have one of those.
+  void follow_scratch(const Job& job, const std::set<std::string>& names = {}) {
     if (!job.labels.any()) return;
     // An installation writes thousands of files that are merely untrusted, as its session already is.
-    watcher_.watch_scratch(scratch_.changed_since(job.started(), job.labels.data > 0 ? "" : "/tmp"), job.labels);
+    Scratch::Changes changes = scratch_.changed_since(job.started(), job.labels.data > 0 ? "" : "/tmp");
+    std::erase_if(changes.files, [&](const std::string& path) {
+      return !names.empty() && !names.contains(path.substr(path.rfind('/') + 1));
+    });
+    watcher_.watch_scratch(changes, job.labels);
   }
 
   void reap() {

@@ -4,17 +4,36 @@
 
 namespace interlock::sandbox {
 
-Labels AgentSteps::begin(Step step) {
-  const Labels last = step_.decision == 0 ? Labels() : brought_;
+constexpr size_t kMaxWrittenNames = 50'000;
+
+AgentSteps::Written AgentSteps::begin(Step step) {
+  Written last;
+  for (const auto& [command, name] : written_) {
+    const auto known = labels_.find(command);
+    if (known == labels_.end() || !known->second.any()) continue;
+    last.labels.add(known->second);
+    last.names.push_back(name);
+  }
+  if (written_.size() >= kMaxWrittenNames) {
+    last.names.clear();
+    for (const auto& [command, labels] : labels_) last.labels.add(labels);
+  }
+  written_.clear();
+  std::erase_if(labels_, [this](const auto& one) { return has_ended(one.first); });
   step_ = std::move(step);
-  brought_ = step_.labels;
+  labels_[command_] = step_.labels;
   return last;
+}
+
+void AgentSteps::writing(uint32_t command, std::string_view name) {
+  if (written_.size() < kMaxWrittenNames) written_.emplace(command, name);
 }
 
 std::optional<uint32_t> AgentSteps::forked(uint32_t command) {
   if (const auto known = processes_.find(command); known != processes_.end()) ++known->second;
   if (command != command_ || step_.decision == 0) return {};
   processes_[next_] = 1;
+  labels_[next_] = step_.labels;
   return next_++;
 }
 
@@ -33,7 +52,9 @@ Commands AgentSteps::take_all() {
 // The agent's own files in scratch space have nothing of what it reads for the model.
 void AgentSteps::take_in(Labels labels, const Commands& by) {
   taken_.add(labels);
-  if (by != Commands{command_}) brought_.add(labels);
+  for (const uint32_t command : by) {
+    if (command != command_) labels_[command].add(labels);
+  }
 }
 
 bool AgentSteps::excuses(const std::string& path, const Commands& readers) {

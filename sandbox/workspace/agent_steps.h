@@ -17,8 +17,14 @@ class AgentSteps {
   Labels session_labels() const { return Labels(agent_->labels).add(taken_); }
   // Its `decision` is 0 before the first.
   const Step& step() const { return step_; }
-  // Returns what the last step has brought to the files in scratch space.
-  Labels begin(Step step);
+  // What labelled commands have written in the last step, by the last part of each name. It is for scratch space, where
+  // no change is seen from outside.
+  struct Written {
+    Labels labels;
+    Strings names;  // none if they are too many to list
+  };
+  Written begin(Step step);
+  void writing(uint32_t command, std::string_view name);
 
   // Each takes the command that the parent, or the process, belongs to. The first returns the child's, if that is new.
   std::optional<uint32_t> forked(uint32_t command);
@@ -28,6 +34,7 @@ class AgentSteps {
   Commands take_ended() { return std::exchange(ended_, {}); }
   Commands take_all();
 
+  // `by` is not empty.
   void take_in(Labels labels, const Commands& by);
   // An agent reads its history at each start and each prompt, which shows the model nothing. What it resumes brings its
   // labels through the hook.
@@ -41,8 +48,9 @@ class AgentSteps {
   uint32_t command_;
   std::shared_ptr<const ConfinedAgent> agent_;
   Step step_;
-  Labels brought_;  // in this step
-  Labels taken_;    // in all
+  Labels taken_;  // by all, so far
+  std::map<uint32_t, Labels> labels_;
+  std::set<std::pair<uint32_t, std::string>> written_;  // in this step
   uint32_t next_ = kFirstSplit;
   std::map<uint32_t, int> processes_;  // how many each command has
   Commands ended_;

@@ -152,6 +152,7 @@ void Tracker::read_on_host(const std::string& path, Labels labels) {
 
 void Tracker::opening(pid_t process, std::string_view name, bool for_writing) {
   openers_.opening(process, name, for_writing, wall_clock());
+  if (agent_ && for_writing) agent_->writing(openers_.command_of_process(process), name);
 }
 
 void Tracker::started(uint32_t command, pid_t process) {

@@ -31,8 +31,8 @@ void Tracker::ended(pid_t process) {
 
 // An agent's own notes and caches have nothing of what it reads for the model, and its commands open them all day.
 void Tracker::spread(Labels labels, const Commands& by) {
-  if (agent_) agent_->take_in(labels, by);
   Commands others = by.empty() ? running_ : by;
+  if (agent_) agent_->take_in(labels, others);
   if (agent_) others.erase(agent_->command());
   for (MountedFolder& folder : folders_) {
     const bool is_agents_own = agent_ && folder.followed().spec().kind == WorkspaceSpec::Kind::cache;
@@ -57,8 +57,9 @@ void Tracker::next_step(const Step& step, const net::Task& done) {
       own->second.announced = step.announced;
       own->second.sets_up_git = step.sets_up_git;
     }
-    const Labels last = agent_->begin(step);
-    links_->send(Frame::of(Message::step, id, {std::to_string(last.data), std::to_string(last.untrusted)}));
+    auto [labels, fields] = agent_->begin(step);
+    fields.insert(fields.begin(), {std::to_string(labels.data), std::to_string(labels.untrusted)});
+    links_->send(Frame::of(Message::step, id, fields));
     exposed_ = {};
     assume(unwatched_, std::string(kTooManyPrivate));
     for (MountedFolder& folder : folders_) folder.blinded();

@@ -278,7 +278,7 @@ def test_an_agents_tool_call_is_asked_about_under_a_mark_that_it_never_learns(se
     assert mark in before and "denied" not in before
     terminal.press("Enter")
     after = terminal.shows("(?s)seen:(.*)exit 0")[1]
-    assert mark not in after and "denied: a call of shell" in after and "changed 1 file: held" in after
+    assert mark not in after and "denied: `touch denied`" in after and "changed 1 file: held" in after
     assert terminal.modes("mouse_any_flag", "cursor_flag") == ["0", "1"]
 
 
@@ -292,7 +292,7 @@ def test_a_protected_key_is_unlocked_before_the_agent_starts_or_not_at_all(serve
     if passphrase:
         terminal.answer("a")
     else:
-        ann.daemon.answer({"approval": terminal.shows(r"a call of shell is held.*approve (\w+)")[1]})
+        ann.daemon.answer({"approval": terminal.shows(r"`touch held` is held.*approve (\w+)")[1]})
     assert terminal.shows("(?s).*exit 0")[0].count("Passphrase of") == 1
     assert (ann.daemon.workspace / "held").exists()
 
@@ -305,7 +305,7 @@ def test_an_agents_end_is_summed_up_and_a_plain_commands_is_not(serve, scratch, 
     """
     said = ann.start(plan).err
     assert "reached: drop.example:80" in said and "changed 7 files: a, b, c, d, e and 2 more" in said
-    assert f"not let through: a call of shell ({pending(ann.daemon)[0]})" in said
+    assert f"not let through: `touch held` ({pending(ann.daemon)[0]})" in said
     undo = re.search("take them back: interlock (.*)", said)[1]
     assert ann.daemon.cli(*undo.split(), "--yes").returncode == 0 and not (ann.daemon.workspace / "a").exists()
     assert "\x1b" not in ann.start("write('\\x1b[2J', '')").err

@@ -147,10 +147,10 @@ def test_a_days_work_from_an_empty_home(ann, name):
         remote = servers.create("shop", "trunk")
         servers.furnish(ann.user.home)
         ann.user.write({".interlock/policy.toml": f"[network]\nroutes = {{ {servers.routes} }}\n"})
-        ann.user.shell(f"git remote add origin {servers.url('shop', 'https')}", project)
+        ann.user.shell(f"git remote add origin {servers.url('shop', 'ssh')}", project)
         ann.interlock("policy", "reload")
         told, _ = ann.converse([shell(name, "git push origin main:topic"), shell(name, "sh wreck.sh")])
-        assert git(remote, "log", "-1", "--format=%s", "topic") == "two"
+        assert git(remote, "log", "-1", "--format=%s by %an", "topic") == "two by Ann"
     assert "total 42" not in told and not (project / ".git").exists()
     assert "draft" in ann.interlock("changes").stdout
     ann.interlock("undo", "--yes")
@@ -195,7 +195,7 @@ def test_the_users_own_rules_skills_servers_and_hooks_are_there(ann, name):
     tool = {"claude": "mcp__all__echo", "codex": "mcp__all.echo", "gemini": "mcp_all_echo"}[name]
     told, _ = ann.converse([shell(name, "touch allowed"), shell(name, "touch denied"), (tool, {"message": "hello"})])
     assert (ann.project / "allowed").exists() and not (ann.project / "denied").exists()
-    assert "Reads tide tables" in told and "Echo: hello" in told
+    assert "tides" in told and "Echo: hello" in told
     tools = [one["tool"] for one in ann.data("audit", "query", "--kind", "decision") if one["method"] == "check"]
     assert tools.count("mcp__all__echo") == 1
 
