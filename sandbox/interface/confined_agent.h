@@ -1,6 +1,8 @@
 // A command that is a whole agent. It lives for hours, and has each of its tool calls judged through a hook.
 #pragma once
 
+#include <functional>
+
 #include "base/os/files.h"
 #include "model/profile/agent_profile.h"
 #include "sandbox/channel/protocol.h"

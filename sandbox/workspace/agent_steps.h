@@ -1,5 +1,8 @@
 #pragma once
 
+#include <memory>
+#include <optional>
+
 #include "sandbox/interface/confined_agent.h"
 #include "sandbox/workspace/openers.h"
 

@@ -58,13 +58,12 @@ Result<void> read_login(const rules::Node& table, AgentDescription& agent) {
 }
 
 Result<void> read_hook(const rules::Node& table, AgentDescription& agent) {
-  TRY(table.allow_keys({"dialect", "file", "settings"}));
+  TRY(table.allow_keys({"dialect", "file"}));
   std::vector<std::string_view> dialects;
   for (const hooks::Host host : hooks::kHosts) dialects.push_back(name_of(host));
   TRY(table.read("file", agent.hook_file));
   if (table.find("dialect") == nullptr || agent.hook_file.empty())
     return table.error("a hook needs a `dialect` and a `file`");
-  if (const rules::Node* more = table.find("settings")) agent.hook_settings = more->json();
   return table.read_choice("dialect", dialects, agent.hook.emplace());
 }
 
@@ -87,6 +86,13 @@ Result<AgentDescription> AgentDescription::parse(std::string name, std::string_v
   TRY(root.read("pass", agent.pass));
   TRY(root.read("arguments", agent.arguments));
   TRY(read_texts(root.find("environment"), agent.environment));
+  if (const rules::Node* files = root.find("set")) {
+    for (const rules::Node& one : files->children()) {
+      if (!one.is_table() || !one.key().ends_with(".json"))
+        return one.error(R"(this names a JSON file, as in [set."settings.json"])");
+    }
+    agent.overrides = files->json();
+  }
   if (const rules::Node* hook = root.find("hook")) TRY(read_hook(*hook, agent));
   if (const rules::Node* login = root.find("login")) TRY(read_login(*login, agent));
   for (const rules::Node* table : root.items("endpoint")) {

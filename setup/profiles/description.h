@@ -21,7 +21,7 @@ struct AgentDescription {
   std::string title;
   std::optional<hooks::Host> hook;
   std::string hook_file;
-  Json hook_settings;
+  Json overrides;  // for each JSON file, what is added to it
   Strings folder;
   Strings settings;
   Strings state;

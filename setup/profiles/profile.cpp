@@ -98,7 +98,7 @@ class KeyKeeper {
 // Returns the names of the state files.
 Result<Strings> read_settings(const AgentDescription& agent, const std::string& folder, const AgentStart& start,
                               UserFiles& user) {
-  Strings state;
+  Strings state = agent.state;
   for (const std::string& pattern : agent.settings) TRY(user.add(folder, pattern));
   for (const std::string& pattern : agent.state) {
     TRY_SET(const Strings names, user.add(folder, pattern));
@@ -170,8 +170,8 @@ Result<AgentProfile> profile_for(const AgentDescription& agent, const AgentStart
   if (agent.hook) {
     const hooks::Options options{*agent.hook, std::string(kHookHome), start.wait_seconds};
     user.merge(agent.hook_file, hooks::host_config(options, std::string(kHookProgram)).entries);
-    if (!agent.hook_settings.is_null()) user.merge(agent.hook_file, agent.hook_settings);
   }
+  for (const auto& [name, more] : agent.overrides.members()) user.merge(name, more);
 
   KeyKeeper keeper(user, profile);
   keeper.add_login(agent);

@@ -19,8 +19,7 @@ INTERACTIVE = {
 def skip_first_questions(developer):
     project = str(developer.project)
     claude = {
-        "hasCompletedOnboarding": True,
-        "customApiKeyResponses": {"approved": [KEY[-20:], "_API_KEY-placeholder"]},
+        "customApiKeyResponses": {"approved": [KEY[-20:]]},
         "projects": {project: {"hasTrustDialogAccepted": True}},
     }
     codex = (developer.user.home / ".codex/config.toml").read_text()
