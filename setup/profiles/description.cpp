@@ -72,7 +72,7 @@ Result<void> read_hook(const rules::Node& table, AgentDescription& agent) {
 Result<AgentDescription> AgentDescription::parse(std::string name, std::string_view text, const std::string& file) {
   TRY_SET(const rules::Node root, rules::Node::parse(text, file));
   TRY(root.allow_keys({"title", "folder", "settings", "state", "shared", "transcripts", "by_project", "leave_out",
-                       "pass", "arguments", "environment", "refused_at_start", "hook", "endpoint", "login"}));
+                       "pass", "arguments", "environment", "set", "refused_at_start", "hook", "endpoint", "login"}));
   AgentDescription agent{.name = name, .title = std::move(name)};
   TRY(root.read("title", agent.title));
   TRY(read_places(root, "folder", agent.folder));
