@@ -92,6 +92,7 @@ void Engine::tick() {
   const auto keep_up = [stops = stop_button.to_record()](Store& store) -> Result<int64_t> {
     if (stops) TRY(record_stops(store, *stops));
     TRY(expire_overdue(store));
+    TRY(store.totals.remove_expired(store.log.now()));
     TRY(store.file_labels.identify_latest());
     return store.requests.count_pending();
   };

@@ -22,6 +22,7 @@ struct ToolCall {
   std::string tool;
   Json args;
   bool confined = false;  // Interlock runs it in the sandbox, rather than only checking it
+  std::string principal;  // the person that the caller says it is made for, if it says
 
   // An agent that checks a tool of its own by this name does not make it one.
   bool is_connection() const { return confined && tool == kConnectionTool; }

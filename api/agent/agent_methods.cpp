@@ -37,6 +37,7 @@ std::string stream_scope(const Caller& caller) { return caller.agent_key() + " "
 Call read_call(Fields& fields, const Sender& sender) {
   Call call{read_caller(fields, sender, required), fields.name("call_id", optional)};
   call.tool.agent = call.caller.agent;
+  call.tool.principal = call.caller.on_behalf_of;
   call.cwd = fields.path("cwd");
   call.workspace = fields.path("workspace");
   return call;

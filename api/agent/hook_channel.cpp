@@ -23,6 +23,7 @@ Result<void> check_inside(const Calls& calls, Fields& fields, const Reply<Json>&
   engine::Call call{.id = fields.name("call_id", optional), .cwd = fields.path("cwd"), .has_run = fields.flag("ran")};
   const Json& args = fields.object("args", optional);
   call.tool = {calls->caller().agent, fields.name("tool", required), args.is_null() ? Json::object() : args};
+  call.tool.principal = calls->caller().on_behalf_of;
   TRY(fields.finish());
   calls->in_conversation(conversation, reply, [=] { calls->check(call, reply); });
   return {};

@@ -85,9 +85,9 @@ struct Trial {
 
 Result<void> try_call(const engine::LoopState& state, engine::StorageManager& storages, OperatorRequest& request) {
   Fields& fields = request.fields;
-  const engine::Call call{
-      .tool = {"", fields.name("tool", required), fields.object("args", required), fields.flag("confined")},
-      .cwd = fields.path("cwd")};
+  const engine::Call call{.tool = {"", fields.name("tool", required), fields.object("args", required),
+                                   fields.flag("confined"), fields.name("principal", optional)},
+                          .cwd = fields.path("cwd")};
   const Trial trial{request.api, state, storages, request.who, request.session(), call, request.reply};
   TRY(fields.finish());
   trial(nullptr);

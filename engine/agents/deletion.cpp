@@ -94,6 +94,7 @@ Result<bool> clear_sessions(Store& store, const Agent& agent) {
     TRY(discard_packs(store.home, id));
     TRY(store.vouching_texts.remove_all(id));
     TRY(store.counts.remove_all(std::to_string(id)));
+    TRY(store.totals.remove_all(std::to_string(id)));
     if (progress.asked.erase) TRY(begin_erasure(store, id, progress.asked.by, begun.payload["why"].string()));
     progress.last_session = id;
   }
@@ -107,6 +108,7 @@ Result<void> destroy_belongings(Store& store, const Agent& agent) {
   const std::string key = agent.id().agent_key();
   TRY(store.requests.remove_all(key));
   TRY(store.counts.remove_all(key));
+  TRY(store.totals.remove_all(key));
   TRY_SET(const int64_t definitions, store.definitions.remove_all(agent.id()));
   add_to(progress.destroyed.definitions, definitions);
 

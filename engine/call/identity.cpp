@@ -85,7 +85,7 @@ rules::Request request_of(const Call& call) {
                          call.tool.args,
                          call.cwd,
                          call.workspace,
-                         call.caller.on_behalf_of};
+                         call.tool.principal};
   if (!call.definition.is_null()) request.definition = digest_of_definition(call.definition);
   if (call.execution) {
     request.input = call.execution->input;

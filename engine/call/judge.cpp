@@ -15,6 +15,7 @@
 #include "engine/call/repeats.h"
 #include "engine/consent/grants.h"
 #include "engine/consent/voiding.h"
+#include "engine/sessions/tallies.h"
 #include "rules/evaluate/evaluate.h"
 #include "rules/gather/gather.h"
 
@@ -52,6 +53,7 @@ Result<rules::DecisionPayload> assess(Store& store, const Context& context, cons
   }
   TRY(label_reads(store, call, folders, assessment.facts));
   TRY_SET(assessment.session, recall(store, session, *context.policy, applicable.targets, assessment.facts));
+  TRY(recall_tallies(store, session, applicable.rules, call.tool.args, assessment.session));
   TRY_SET(assessment.session.redefined, store.definitions.has_changed(call.caller, call.tool.tool, call.definition));
   assessment.decision = rules::evaluate(*context.policy, call.tool, applicable, assessment.facts, assessment.session);
   assessment.sends_to = std::move(applicable.targets.destinations);
@@ -142,7 +144,7 @@ static Result<void> apply(Store& store, const Context& context, const Call& call
   if (judgement.entry.payload.session.redefined ? !judgement.consent.approval.empty() : !call.definition.is_null()) {
     TRY(store.definitions.accept(call.caller, call.tool.tool, call.definition));
   }
-  TRY(count_call(store, session, *context.policy, judgement.decision().counted));
+  TRY(count_call(store, session, *context.policy, judgement.decision().counted, call.tool.args));
   judgement.state.stage = call.execution ? CallState::Stage::running : CallState::Stage::allowed;
   judgement.state.expires = store.log.now() + kReplayWindow;
   judgement.state.data = session.labels.data.level;

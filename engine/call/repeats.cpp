@@ -47,6 +47,9 @@ Result<bool> answer_repeat(Store& store, const rules::Policy& policy, const Call
     const bool risk_rose =
         session.labels.data.level > earlier->data || session.labels.untrusted.level > earlier->untrusted;
     if (risk_rose || store.log.now() >= earlier->expires || decision.fields.policy != policy.hash) return false;
+    const auto minds_principal = [](const rules::Rule& rule) { return !rule.principal.empty(); };
+    if (decision.payload.request.principal != call.tool.principal && std::ranges::any_of(policy.rules, minds_principal))
+      return false;
     TRY_SET(const int64_t halt, store.halts.latest(session.caller.agent));
     // A grant may have ended since, and if it has not, it lets the call pass anew.
     if (halt > earlier->decision || !decision.fields.grants.empty()) return false;

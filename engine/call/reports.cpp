@@ -3,6 +3,7 @@
 #include "engine/call/file_flow.h"
 #include "engine/call/file_reads.h"
 #include "engine/consent/voiding.h"
+#include "engine/sessions/tallies.h"
 #include "rules/arguments/arguments.h"
 
 namespace interlock::engine {
@@ -17,6 +18,7 @@ Result<Learned> learn_overruled(Store& store, const Context& context, Session se
                                 int64_t record, const Json& output) {
   TRY_SET(const bool rose, store.sessions.raise(session, decision.payload.decision.raises, decision.index));
   if (rose) TRY(void_after_rise(store, *context.policy, session));
+  TRY(count_call(store, session, *context.policy, decision.payload.decision.counted, decision.payload.request.args));
   TRY_SET(Learned learned, learn(store, context.policy, session, decision, record, text_of(output), 0));
   learned.labels_rose = learned.labels_rose || rose;
   if (decision.fields.confined) return learned;

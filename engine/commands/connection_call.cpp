@@ -74,7 +74,7 @@ Call call_for(const Caller& caller, const sandbox::ProxyRequest& request, const 
   constexpr std::array kModelUses = {"", "own", "foreign", "stray"};
   codec::put_if_set(args, "model", std::string(kModelUses[static_cast<size_t>(request.model)]));
   if (request.git) describe_git(*request.git, running, args);
-  return {caller, "", {caller.agent, std::string(kConnectionTool), std::move(args), true}};
+  return {caller, "", {caller.agent, std::string(kConnectionTool), std::move(args), true, caller.on_behalf_of}};
 }
 
 }  // namespace interlock::engine

@@ -29,6 +29,7 @@ Result<bool> is_still_as_shown(Store& store, const rules::Policy& policy, const 
   TRY_SET(rules::SessionState state, recall(store, session, policy, rules::applicable_to(policy, call).targets, facts));
   state.redefined = asked.payload.session.redefined;
   state.counts = asked.payload.session.counts;
+  state.totals = asked.payload.session.totals;
   const rules::Decision now = rules::evaluate(policy, call, facts, state);
   const Risk& shown = asked.fields.risk;
   return now.verdict == Verdict::ask && !request.terms.are_outdated_by(terms_of(now), policy.ask_at) &&

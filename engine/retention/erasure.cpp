@@ -46,6 +46,7 @@ Result<void> erase_spans(Store& store, Session session, std::vector<Span> spans,
   TRY(discard_packs(store.home, session.id, keeps_key ? spans.back().last : INT64_MAX));
   if (keeps_key) return {};
   TRY(store.fingerprints.remove_all(session.id));
+  TRY(store.totals.forget_keys(std::to_string(session.id)));
   return store.sessions.start_afresh(session, store.log.size() - 1);
 }
 

@@ -19,7 +19,9 @@ struct DecisionEntry {
   static Result<DecisionEntry> of(const Entry& entry);
 
   Caller caller() const { return Caller::of(fields.subject); }
-  ToolCall tool_call() const { return {fields.subject.agent, fields.tool, payload.request.args, fields.confined}; }
+  ToolCall tool_call() const {
+    return {fields.subject.agent, fields.tool, payload.request.args, fields.confined, payload.request.principal};
+  }
   // What its caller is told, which is nothing that the record does not say.
   Json answer() const;
 };

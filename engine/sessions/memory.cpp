@@ -11,11 +11,6 @@ constexpr size_t kMaxVouchingBytes = 2 << 20;
 constexpr int kMaxVouchingTexts = 500;
 constexpr std::string_view kFingerprintPurpose = "fingerprints";
 
-// A count for the minute is the agent's, so that starting new sessions gains nothing.
-std::string scope_of(const Session& session, const rules::Quota& quota) {
-  return quota.per_minute ? session.caller.agent_key() : std::to_string(session.id);
-}
-
 Result<std::vector<rules::VouchingText>> vouching_texts_of(Store& store, const Session& session) {
   TRY_SET(const std::vector<int64_t> records, store.vouching_texts.records(session.id, kMaxVouchingTexts));
   std::vector<rules::VouchingText> texts;
@@ -46,23 +41,7 @@ Result<rules::SessionState> recall(Store& store, const Session& session, const r
     TRY_SET(const std::vector<rules::VouchingText> texts, vouching_texts_of(store, session));
     state.vouched = rules::vouched_by(texts, needing);
   }
-  if (!policy.rules.has_quotas()) return state;
-  for (const rules::Rule& rule : policy.rules) {
-    if (!rule.after) continue;
-    const Millis start = rule.after->per_minute ? store.log.now() - kMinute : -1;
-    TRY_SET(const int64_t calls, store.counts.since(scope_of(session, *rule.after), rule.id, start));
-    if (calls > 0) state.counts[rule.id] = static_cast<int>(calls);
-  }
   return state;
-}
-
-Result<void> count_call(Store& store, const Session& session, const rules::Policy& policy, const Strings& rules) {
-  if (rules.empty()) return {};
-  for (const rules::Rule& rule : policy.rules) {
-    if (!rule.after || !includes(rules, rule.id)) continue;
-    TRY(store.counts.add(scope_of(session, *rule.after), rule.id, rule.after->per_minute ? store.log.now() : 0));
-  }
-  return {};
 }
 
 Result<rules::Scanner> scanner_of(Store& store, const Session& session) {

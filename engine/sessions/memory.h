@@ -7,11 +7,9 @@
 
 namespace interlock::engine {
 
-// All that the evaluator is told of the session, for this call.
+// What the evaluator is told of the session, for this call. tallies.h adds what it and its agent have done.
 Result<rules::SessionState> recall(Store& store, const Session& session, const rules::Policy& policy,
                                    const rules::Targets& targets, const rules::Facts& facts);
-// Counts an allowed call towards these rules' `after`.
-Result<void> count_call(Store& store, const Session& session, const rules::Policy& policy, const Strings& rules);
 
 // It knows the secrets that the session has seen.
 Result<rules::Scanner> scanner_of(Store& store, const Session& session);

@@ -42,8 +42,8 @@ Result<int64_t> Counts::since(const std::string& scope, const std::string& rule,
                           {scope, rule, time});
 }
 
-Result<void> Counts::add(const std::string& scope, const std::string& rule, Millis time) {
-  TRY(database_.run("DELETE FROM counts WHERE scope = ? AND rule = ? AND time < ?", {scope, rule, time - kMinute}));
+Result<void> Counts::add(const std::string& scope, const std::string& rule, Millis time, Millis window) {
+  TRY(database_.run("DELETE FROM counts WHERE scope = ? AND rule = ? AND time < ?", {scope, rule, time - window}));
   return database_.run("INSERT INTO counts VALUES(?, ?, ?, 1) ON CONFLICT DO UPDATE SET calls = calls + 1",
                        {scope, rule, time});
 }

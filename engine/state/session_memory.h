@@ -35,8 +35,8 @@ class Counts : public Table {
   using Table::Table;
 
   Result<int64_t> since(const std::string& scope, const std::string& rule, Millis time);
-  // Those that are a minute older are forgotten.
-  Result<void> add(const std::string& scope, const std::string& rule, Millis time);
+  // Those that are older by more than `window` are forgotten.
+  Result<void> add(const std::string& scope, const std::string& rule, Millis time, Millis window);
   Result<void> remove_all(const std::string& scope);
 };
 

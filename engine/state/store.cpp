@@ -20,6 +20,7 @@ Result<void> Store::migrate() {
   TRY(log.table<audit::RetiredKeys>().migrate());
   TRY(background_jobs.migrate());
   TRY(policy.migrate());
+  TRY(totals.migrate());
   return outbox().migrate();
 }
 

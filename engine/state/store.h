@@ -8,6 +8,7 @@
 #include "approvals/people/approvers.h"
 #include "approvals/requests/requests.h"
 #include "approvals/stops/halts.h"
+#include "engine/ledgers/totals.h"
 #include "engine/state/agents.h"
 #include "engine/state/calls.h"
 #include "engine/state/definitions.h"
@@ -40,6 +41,7 @@ struct Store {
   VouchingTexts vouching_texts = log.table<VouchingTexts>();
   Fingerprints fingerprints = log.table<Fingerprints>();
   Counts counts = log.table<Counts>();
+  Totals totals = log.table<Totals>();
   BackgroundJobs background_jobs = log.table<BackgroundJobs>();
   PayloadKeys payload_keys = log.table<PayloadKeys>(log);
   Calls calls = log.table<Calls>();

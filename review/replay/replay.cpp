@@ -86,7 +86,7 @@ std::optional<Replay::Difference> Replay::judge(const record::Record& record, co
   const auto given = rules::DecisionPayload::from(payload);
   const record::Subject& subject = then.subject;
   const std::string session = session_key(subject);
-  const ToolCall call{subject.agent, then.tool, given.request.args, then.confined};
+  const ToolCall call{subject.agent, then.tool, given.request.args, then.confined, given.request.principal};
   const Millis time = audit::time_of(record);
   const bool has_own = subject.agent != "default" && tightened_.contains(subject.user);
   const PolicyPtr policy = has_own ? tightened_.at(subject.user) : host_;

@@ -129,8 +129,9 @@ class Recomputer {
     } else if (!policy) {
       TRY(report(Problem::policy, "it names a policy that was not in force"));
     } else {
-      ruled = rules::evaluate(*policy, {call.subject.agent, call.tool, payload.request.args, call.confined},
-                              payload.facts, payload.session);
+      ruled = rules::evaluate(
+          *policy, {call.subject.agent, call.tool, payload.request.args, call.confined, payload.request.principal},
+          payload.facts, payload.session);
       count(result_.decisions);
       TRY(compare_verdicts(record.json, stored->content, *ruled));
       TRY(check_labels(call, payload.session.labels, ruled->raises));

@@ -1,5 +1,6 @@
 #include "rules/evaluate/assess.h"
 
+#include "rules/evaluate/circumstances.h"
 #include "rules/evaluate/wording.h"
 #include "rules/policy/match.h"
 
@@ -84,11 +85,8 @@ class PartAssessor {
   void consider(const Rule& rule) {
     const std::optional<Hit> hit = find_hit(rule, part_, result_.destinations, shared_.facts);
     if (!hit) return;
-    if (rule.after) {
-      result_.counted.push_back(rule.id);
-      const auto count = shared_.session.counts.find(rule.id);
-      if (count == shared_.session.counts.end() || count->second < rule.after->calls) return;
-    }
+    if (rule.after || rule.total) result_.counted.push_back(rule.id);
+    if (!is_past_limits(rule, call_, shared_.session)) return;
     described_ = described_ || (hit->certain && rule.describes_tool());
     apply_scores(rule, *hit);
     if (rule.verdict > Verdict::allow) {
@@ -99,6 +97,7 @@ class PartAssessor {
       return;  // an allow that falls short has done nothing
     }
     result_.rules.push_back(&rule);
+    if (!is_sure_of_principal(rule, call_)) return;
     // Output that may have come from elsewhere may be a stranger's.
     if (rule.vouches && hit->certain && covers_destinations(rule, result_.destinations)) result_.vouches = true;
   }
@@ -144,9 +143,7 @@ class PartAssessor {
     const Verdict verdict = hit.certain ? *rule.verdict : Verdict::ask;
     std::string reason = fmt::format("rule {} {}", rule.id, verdict == Verdict::deny ? "forbids this" : "asks first");
     if (!rule.why.empty()) reason += fmt::format(" ({})", rule.why);
-    if (rule.after) {
-      reason += fmt::format(", past {} calls a {}", rule.after->calls, rule.after->per_minute ? "minute" : "session");
-    }
+    reason += circumstances_of(rule, call_, shared_.session);
     const std::string_view doubt = is_unread ? "its destinations are too many or too long to read, so it may"
                                    : hit.file != nullptr && hit.file->unlisted ? "may"
                                                                                : "depending on a variable, may";

@@ -11,7 +11,7 @@ FileRules::FileRules(std::shared_ptr<const Policy> policy, const std::string& ag
     : policy_(std::move(policy)), facts_{std::move(places)} {
   for (const Rule* rule : policy_->rules.applicable({agent, std::string(kShellTool), Json::object(), true})) {
     if (!rule->commands.empty() || !rule->does.empty() || rule->destinations.given || !rule->deletes.empty() ||
-        rule->after || rule->reads.empty() == rule->writes.empty()) {
+        rule->is_circumstantial() || rule->reads.empty() == rule->writes.empty()) {
       continue;
     }
     (rule->writes.empty() ? on_reads_ : on_writes_).push_back(rule);

@@ -45,13 +45,15 @@ struct Labels {
 
 struct SessionState {
   Labels labels;
-  Strings vouched;                    // those of the call's destinations that the user or a vouching tool named
-  std::map<std::string, int> counts;  // for each rule with `after`, the earlier calls that count towards it
-  bool redefined = false;             // the tool's definition is not one that the agent was first given
-  Labels pending;                     // what it may have read, until some output says; counts as `labels` do
+  Strings vouched;                            // those of the call's destinations that the user or a vouching tool named
+  std::map<std::string, int> counts;          // for each rule with `after`, the earlier calls that count towards it
+  bool redefined = false;                     // the tool's definition is not one that the agent was first given
+  Labels pending;                             // what it may have read, until some output says; counts as `labels` do
+  std::map<std::string, std::string> totals;  // for each rule with `total`, what the earlier calls come to
 
   void fields(auto& f) {
     f.if_set("labels", labels, "vouched", vouched, "counts", counts, "redefined", redefined, "pending", pending);
+    f.if_set("totals", totals);
   }
   bool operator==(const SessionState&) const = default;
 };
@@ -94,7 +96,7 @@ struct Decision {
   // What follows if the call goes ahead.
   Labels raises;
   bool vouches = false;
-  Strings counted;  // the rules with `after` that it counts towards
+  Strings counted;  // the rules with `after` or `total` that it counts towards
 
   Risk risk() const { return {data.level, untrusted.level, egress.level, impact.level}; }
   // Without `deciding`, which the record has, and `holds`, whose targets are not masked.

@@ -134,6 +134,7 @@ Result<void> check_examples(const Policy& policy) {
       if (!facts) return invalid("{}: {}", example.place, facts.error().message);
       SessionState session;
       if (rule.after) session.counts[rule.id] = rule.after->calls;
+      if (rule.total) session.totals[rule.id] = rule.total->over.text();
       const bool matched =
           std::ranges::any_of(assess(policy, example.call, applicable_to(policy, example.call), *facts, session),
                               [&](const PartAssessment& part) { return includes(part.rules, &rule); });

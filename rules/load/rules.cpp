@@ -2,6 +2,7 @@
 #include <set>
 
 #include "model/people/roster.h"
+#include "rules/load/circumstances.h"
 #include "rules/load/tables.h"
 
 namespace interlock::rules {
@@ -142,18 +143,6 @@ Result<ToolCall> parse_request(const Node& table) {
   return call;
 }
 
-Result<void> read_quota(const Node& table, Rule& rule) {
-  const Node* after = table.find("after");
-  if (after == nullptr) return {};
-  TRY(after->allow_keys({"calls", "per"}));
-  if (after->find("calls") == nullptr || after->find("per") == nullptr) {
-    return after->error(R"("after" needs both keys, as in after = { calls = 20, per = "minute" })");
-  }
-  Quota& quota = rule.after.emplace();
-  TRY(after->read("calls", quota.calls, 1, 1'000'000));
-  return after->read_choice("per", {"session", "minute"}, quota.per_minute);
-}
-
 Result<void> read_quorum(const Node& table, Quorum& quorum) {
   Quorum::Need need;
   TRY(table.read("approvals", need.people, 1, kMaxApprovals));
@@ -189,7 +178,8 @@ Result<void> read_examples(const Node& table, Rule& rule) {
   for (const std::string_view key : {"matches", "not_matches"}) {
     for (const Node* item : table.items(key)) {
       const bool is_request = item->is_table() && item->find("request") != nullptr;
-      if (item->is_table() && !is_request) TRY(item->allow_keys({"tool", "args", "shell", "agent", "confined"}));
+      if (item->is_table() && !is_request)
+        TRY(item->allow_keys({"tool", "args", "shell", "agent", "principal", "confined"}));
       TRY_SET(ToolCall call, is_request ? parse_request(*item) : parse_call(*item));
       rule.examples.push_back({std::move(call), key == "matches", item->place()});
     }
@@ -211,7 +201,7 @@ Result<Rule> read_rule(const Node& table, const Policy& policy) {
   // clang-format off
   TRY(table.allow_keys({
       "id", "why", "enabled", "matches", "not_matches",
-      "agent", "tool", "confined", "args", "over", "under", "sql", "after",
+      "agent", "tool", "confined", "args", "over", "under", "sql", "after", "total", "principal",
       "command", "does", "reads", "writes", "deletes", "sweeps", "destination", "method", "path", "secret",
       "data", "untrusted", "egress", "impact", "verdict", "always", "vouches",
       "approvals", "approved_by", "exclude_owner", "protected_keys", "grants",
@@ -228,7 +218,7 @@ Result<Rule> read_rule(const Node& table, const Policy& policy) {
   TRY(read_argument_conditions(table, rule));
   TRY(read_part_conditions(table, policy, rule));
   TRY(read_request_conditions(table, rule));
-  TRY(read_quota(table, rule));
+  TRY(read_circumstances(table, rule));
   TRY(read_examples(table, rule));
   return rule;
 }
@@ -254,6 +244,7 @@ Result<ToolCall> parse_call(const Node& node) {
   }
   TRY(node.read("tool", call.tool));
   TRY(node.read("agent", call.agent));
+  TRY(node.read("principal", call.principal));
   TRY(node.read("confined", call.confined));
   if (const Node* args = node.find("args")) {
     if (!args->is_table()) return args->error(R"("args" must be a table, such as args = { to = "a@b.example" })");

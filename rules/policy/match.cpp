@@ -5,6 +5,7 @@
 
 #include "base/text/path.h"
 #include "rules/arguments/arguments.h"
+#include "rules/arguments/keys.h"
 
 namespace interlock::rules {
 namespace {
@@ -55,6 +56,22 @@ bool all_values(const ToolCall& call, std::string_view name, Test test) {
   return !values.empty() && all_of(values, test);
 }
 
+// Whether the argument is surely the principal, or surely is not. Another spelling of the principal is neither.
+bool surely_holds(const PrincipalTest& test, const ToolCall& call) {
+  const auto values = whole_values(call.args, test.name);
+  if (!values || call.principal.empty()) return false;
+  const std::optional<std::string> principal = plain_key(call.principal);
+  return all_of(*values, [&](const Json* value) {
+    if (test.is) return scalar_text(*value) == call.principal;
+    const std::optional<std::string> key = plain_key(scalar_text(*value));
+    // "Ann <ann@club.example>" and a list in one string may name the principal too.
+    const auto is_principal = [&](std::string_view word) { return plain_key(word) == principal; };
+    std::string words = scalar_text(*value);
+    std::ranges::replace_if(words, [](char c) { return is_space(c) || contains("<>,;:\"", c); }, ' ');
+    return principal && key && key != principal && std::ranges::none_of(split(words, ' '), is_principal);
+  });
+}
+
 // Destroying is also changing.
 bool sql_holds(const Rule& rule, const ToolCall& call) {
   if (!rule.sql) return true;
@@ -101,8 +118,13 @@ bool may_apply(const Rule& rule, const ToolCall& call) {
     return any_of(argument_values(call.args, bound.name),
                   [&](const std::string& value) { return passes(bound, value).value_or(true); });
   };
+  const auto principal_may_hold = [&](const PrincipalTest& test) { return !surely_holds({test.name, !test.is}, call); };
   return is_caller(rule, call) && rule.request.may_match(call) && all_of(rule.args, pattern_holds) &&
-         all_of(rule.bounds, bound_holds) && sql_holds(rule, call);
+         all_of(rule.bounds, bound_holds) && all_of(rule.principal, principal_may_hold) && sql_holds(rule, call);
+}
+
+bool is_sure_of_principal(const Rule& rule, const ToolCall& call) {
+  return all_of(rule.principal, [&](const PrincipalTest& test) { return surely_holds(test, call); });
 }
 
 bool allows_call(const Rule& rule, const ToolCall& call) {
@@ -113,7 +135,8 @@ bool allows_call(const Rule& rule, const ToolCall& call) {
     return all_values(call, bound.name, [&](const std::string& value) { return passes(bound, value).value_or(false); });
   };
   return rule.verdict == Verdict::allow && is_caller(rule, call) && rule.request.matches(call) &&
-         all_of(rule.args, pattern_holds) && all_of(rule.bounds, bound_holds) && sql_holds(rule, call);
+         all_of(rule.args, pattern_holds) && all_of(rule.bounds, bound_holds) && is_sure_of_principal(rule, call) &&
+         sql_holds(rule, call);
 }
 
 std::optional<Hit> find_hit(const Rule& rule, const Part& part, const std::vector<Destination>& destinations,

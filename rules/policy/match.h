@@ -8,9 +8,11 @@
 
 namespace interlock::rules {
 
-// The conditions on the call as a whole: agent, tool, confinement, arguments and request.
+// The conditions on the call as a whole: agent, tool, confinement, arguments, principal and request.
 bool may_apply(const Rule& rule, const ToolCall& call);
 bool allows_call(const Rule& rule, const ToolCall& call);
+// Whether its `principal`, if it has one, holds beyond doubt.
+bool is_sure_of_principal(const Rule& rule, const ToolCall& call);
 
 // What in a part met a rule's conditions. It points into the part and its destinations.
 struct Hit {

@@ -1,6 +1,8 @@
 // One [[rule]] of a policy. docs/policy.md says what each key means.
 #pragma once
 
+#include "base/text/amount.h"
+#include "base/time/time.h"
 #include "model/quorum.h"
 #include "model/tool_call.h"
 #include "model/verdict.h"
@@ -31,9 +33,34 @@ struct Bound {
   bool over = true;  // else under
 };
 
+// What calls are counted over: one session, or a stretch of time that ends now. That spans the agent's sessions, so
+// that starting new ones gains nothing.
+enum class Window { session, minute, hour, day };
+
+// 0 for a session.
+constexpr Millis length_of(Window window) {
+  return std::array{Millis{0}, kMinute, kHour, kDay}[static_cast<size_t>(window)];
+}
+constexpr std::string_view per_window(Window window) {
+  return std::array{"a session", "a minute", "an hour", "a day"}[static_cast<size_t>(window)];
+}
+
 struct Quota {
   int calls = 0;
-  bool per_minute = false;  // counted for the agent; else for the session
+  Window per = Window::session;
+};
+
+struct Total {
+  std::string of;
+  std::string by;  // may be empty
+  Window per = Window::session;
+  Amount over;
+};
+
+// Compares an argument with the person that the call is made for.
+struct PrincipalTest {
+  std::string name;
+  bool is = true;  // else is not
 };
 
 struct Example {
@@ -63,6 +90,8 @@ struct Rule {
   DestinationSet destinations;
   RequestPattern request;
   std::optional<Quota> after;
+  std::optional<Total> total;
+  std::vector<PrincipalTest> principal;
 
   // Effects.
   Risk scores;
@@ -88,7 +117,9 @@ struct Rule {
            destinations.given || !request.empty();
   }
   // A tool that only other kinds of rule match is still unknown.
-  bool describes_tool() const { return (!tools.empty() || !args.empty() || !bounds.empty()) && !after; }
+  bool describes_tool() const { return (!tools.empty() || !args.empty() || !bounds.empty()) && !is_circumstantial(); }
+  // Whether it applies to the same call at one time or for one person, and not for another.
+  bool is_circumstantial() const { return after || total || !principal.empty(); }
   bool describes_whole_call() const { return describes_tool() && !looks_at_parts(); }
 };
 

@@ -27,7 +27,6 @@ RuleSet::RuleSet(std::vector<Rule> rules) : rules_(std::move(rules)) {
   std::map<std::string, Strings> arguments;
   for (uint32_t number = 0; number < rules_.size(); ++number) {
     const Rule& rule = rules_[number];
-    has_quotas_ = has_quotas_ || rule.after.has_value();
     if (!rule.args.empty()) {
       arguments[rule.args[0].name].push_back(rule.args[0].anywhere.pattern());
       by_argument_[rule.args[0].name].rules.push_back(number);

@@ -14,7 +14,6 @@ class RuleSet {
   auto begin() const { return rules_.begin(); }
   auto end() const { return rules_.end(); }
   size_t size() const { return rules_.size(); }
-  bool has_quotas() const { return has_quotas_; }
 
   // Those for which `may_apply` holds, in order.
   std::vector<const Rule*> applicable(const ToolCall& call) const;
@@ -31,7 +30,6 @@ class RuleSet {
   };
 
   std::vector<Rule> rules_;
-  bool has_quotas_ = false;
   Numbers ungated_;
   Gate by_tool_;
   std::map<std::string, Gate> by_argument_;

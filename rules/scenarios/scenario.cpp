@@ -84,7 +84,7 @@ class Run {
   // The step's number stands in for a record's.
   Result<std::string> step(const Node& step, int64_t number) {
     TRY(step.allow_keys({"shell", "tool", "args", "prompt", "output", "session", "agent", "confined", "seconds_later",
-                         "approved", "verdict", "reason", "rules"}));
+                         "principal", "approved", "verdict", "reason", "rules"}));
     std::string session = "s1";
     int seconds = 0;
     bool approved = false;

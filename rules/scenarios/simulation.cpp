@@ -5,20 +5,11 @@
 
 namespace interlock::rules {
 
-std::vector<Millis>& Simulation::calls_counted(const Rule& rule, const std::string& session, const ToolCall& call) {
-  return counted_[{rule.id, rule.after->per_minute ? call.agent : session}];
-}
-
 Decision Simulation::judge(const std::string& session, const ToolCall& call, const Facts& facts, Millis now) {
   const Applicable applicable = applicable_to(*policy_, call);
   const std::vector<Destination> unvouched = needing_vouching(*policy_, applicable.targets, facts);
   SessionState state{labels(session), vouched_by(sessions_[session].vouching_texts, unvouched)};
-  for (const Rule& rule : policy_->rules) {
-    if (!rule.after) continue;
-    std::vector<Millis>& times = calls_counted(rule, session, call);
-    if (rule.after->per_minute) std::erase_if(times, [&](Millis time) { return time <= now - kMinute; });
-    state.counts[rule.id] = static_cast<int>(times.size());
-  }
+  tallies_.tell(applicable.rules, session, call, now, state);
   Decision decision = evaluate(*policy_, call, applicable, facts, state);
   scanner(session).mask(decision, call.args);
   return decision;
@@ -27,9 +18,7 @@ Decision Simulation::judge(const std::string& session, const ToolCall& call, con
 void Simulation::apply(const std::string& session, const ToolCall& call, const Decision& decision, int64_t record,
                        Millis now) {
   labels(session).raise(decision.raises, record);
-  for (const Rule& rule : policy_->rules) {
-    if (rule.after && includes(decision.counted, rule.id)) calls_counted(rule, session, call).push_back(now);
-  }
+  tallies_.add(*policy_, decision.counted, session, call, now);
 }
 
 void Simulation::report(const std::string& session, const Json& args, const Decision& decision,

@@ -5,6 +5,7 @@
 #include "rules/gather/content.h"
 #include "rules/gather/targets.h"
 #include "rules/policy/policy.h"
+#include "rules/scenarios/tallies.h"
 
 namespace interlock::rules {
 
@@ -37,12 +38,10 @@ class Simulation {
     Strings fingerprints;
   };
 
-  std::vector<Millis>& calls_counted(const Rule& rule, const std::string& session, const ToolCall& call);
-
   std::shared_ptr<const Policy> policy_;
   SecretKey key_ = SecretKey::random();
   std::map<std::string, Session> sessions_;
-  std::map<std::pair<std::string, std::string>, std::vector<Millis>> counted_;  // by rule, and session or agent
+  Tallies tallies_;
 };
 
 }  // namespace interlock::rules
