@@ -64,7 +64,7 @@ def test_calls_that_race_cannot_pass_a_total_together(daemon):
 
 def test_erasing_a_session_forgets_its_keys_and_frees_nothing(daemon):
     assert daemon.check("tip", {"to": "ann", "amount": 0.2})["verdict"] == refund(daemon, 200)["verdict"] == "allow"
-    daemon.data("audit", "erase", "--session", "s1")
+    daemon.data("audit", "erase", "--session", "s1", "--why", "asked")
     assert [daemon.check("tip", {"to": to, "amount": 0.2})["verdict"] for to in ("ann", "bob")] == ["deny"] * 2
     assert daemon.check("tip", {"to": "ann", "amount": 0.1})["verdict"] == "allow"
     assert refund(daemon, 1)["verdict"] == "ask"
