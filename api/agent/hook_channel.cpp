@@ -120,6 +120,7 @@ Result<AgentProfile> read_profile(const Json& given) {
   if (profile.name.empty() || codec::write(profile) != given)
     return invalid("\"profile\" is not as `interlock run` of this version makes it; start the daemon again");
   Strings paths = profile.mounts;
+  paths.insert(paths.end(), profile.replaced.begin(), profile.replaced.end());
   if (!profile.folder.empty()) paths.push_back(profile.folder);
   if (profile.login) paths.push_back(profile.login->file);
   Strings texts;

@@ -1,7 +1,10 @@
 #include "engine/tools/agent_places.h"
 
+#include <fcntl.h>
+
 #include "base/crypto/crypto.h"
 #include "base/os/process.h"
+#include "base/os/user.h"
 #include "base/text/glob.h"
 #include "rules/secrets/detect.h"
 #include "sandbox/channel/provision.h"
@@ -10,6 +13,34 @@ namespace interlock::engine {
 namespace {
 
 using sandbox::WorkspaceSpec;
+
+constexpr size_t kMaxHistoryNames = 100'000;
+
+// Through a link, the workspace would have the user's real login, and settings that take effect outside.
+Result<void> check_apart(const AgentProfile& profile, const Folders& folders) {
+  const ActingAs caller(User::last_found(folders.user));
+  Strings own = {profile.folder, resolve_path(profile.folder)};
+  if (profile.login) own.push_back(resolve_path(profile.login->file));
+  for (const std::string& path : own) {
+    if (is_within(folders.on_host, path) || is_within(path, folders.on_host))
+      return invalid("the workspace must lie apart from the agent's own {}; start it in another folder", path);
+  }
+  return {};
+}
+
+// Such a file is one that the user has deleted since the last start, or that an earlier conversation planted.
+void remove_stale_settings(const AgentProfile& profile, const std::string& history) {
+  for (const std::string& pattern : profile.replaced) {
+    const std::string above = parent_path(pattern);
+    if (!is_within(above, profile.folder)) continue;
+    const Fd folder = open_without_links(history + above.substr(profile.folder.size()), O_PATH | O_DIRECTORY);
+    if (!folder) continue;
+    for (const std::string& name : list_folder(fmt::format("/proc/self/fd/{}", folder.get()), kMaxHistoryNames)) {
+      if (matches_wildcard(file_name(pattern), name) && !profile.settings.contains(join_path(above, name)))
+        ::unlinkat(folder.get(), name.c_str(), 0);
+    }
+  }
+}
 
 // The agent's copy of a settings file is private if it still has a secret, such as an MCP server's token.
 Strings settings_with_secrets(const AgentProfile& profile) {
@@ -74,9 +105,9 @@ Result<void> add_agent(sandbox::Command& command, WorkspaceSpec& workspace, Last
   inside.links.emplace(sibling_program("interlock"), kHookProgram);
 
   if (!profile.folder.empty()) {
-    if (is_within(folders.on_host, profile.folder) || is_within(profile.folder, folders.on_host))
-      return invalid("the workspace and the agent's own folder, {}, must lie apart", profile.folder);
+    TRY(check_apart(profile, folders));
     TRY_SET(const std::string history, homes.history_of(profile.name, call.caller, folders));
+    remove_stale_settings(profile, history);
     workspace.extra_folders.push_back(history_spec(profile, history, workspace));
     // Where the hook notes which conversations there have been.
     inside.links.emplace(folders.places.home + "/.interlock", profile.folder);

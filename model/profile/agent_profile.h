@@ -49,6 +49,7 @@ struct AgentProfile {
   std::map<std::string, std::string> settings;  // files that are written at each start
   std::map<std::string, std::string> state;     // files that are written only when they differ from the last start's
   std::map<std::string, std::string> managed;   // files in folders of /etc, which are then read-only
+  Strings replaced;                             // patterns for files that go at each start, unless they are given
   Strings mounts;                               // folders of the host's, read-only
   std::vector<ModelEndpoint> endpoints;
   Strings refused_at_start;  // hosts that it would fetch from unasked, before its first tool call
@@ -59,7 +60,7 @@ struct AgentProfile {
     f.always("name", name);
     f.if_set("hook", has_hook, "folder", folder, "transcripts", transcripts, "variables", variables, "settings",
              settings, "state", state, "managed", managed, "mounts", mounts, "endpoints", endpoints, "login", login,
-             "authorities", authorities, "refused_at_start", refused_at_start);
+             "authorities", authorities, "refused_at_start", refused_at_start, "replaced", replaced);
   }
 };
 

@@ -1,6 +1,10 @@
 #include "sandbox/egress/held_login.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include "base/os/user.h"
+#include "base/text/path.h"
 #include "model/profile/tokens.h"
 #include "net/http/http.h"
 #include "net/tls/tls.h"
@@ -16,10 +20,21 @@ Result<Json> read_login(const std::string& file) {
   return Json::parse(text);
 }
 
+// The folder is locked, since the file is replaced.
+Result<Fd> take_turn(const RefreshRequest& request) {
+  const ActingAs owner(User::last_found(request.held.user));
+  const std::string path = parent_path(resolve_path(request.held.login.file));
+  Fd folder(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!folder) return system_failure("open", path);
+  const bool is_taken = ::flock(folder.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  if (is_taken) return unavailable("another agent is refreshing this login; try again");
+  return folder;
+}
+
 class Refresh : public std::enable_shared_from_this<Refresh> {
  public:
-  Refresh(net::Loop& loop, RefreshRequest request, Reply<RefreshAnswer> done)
-      : loop_(loop), request_(std::move(request)), done_(std::move(done)), deadline_(loop) {}
+  Refresh(net::Loop& loop, RefreshRequest request, Fd turn, Reply<RefreshAnswer> done)
+      : loop_(loop), request_(std::move(request)), turn_(std::move(turn)), done_(std::move(done)), deadline_(loop) {}
 
   // The timer's task keeps it alive.
   void start() {
@@ -30,6 +45,7 @@ class Refresh : public std::enable_shared_from_this<Refresh> {
 
  private:
   void dialled(Dialled dialled) {
+    if (!done_) return;
     if (!dialled.stream) return finish(unavailable("{}", dialled.problem));
     const auto send = [this] { server_->write(request_.bytes); };
     const bool is_plain = request_.url.scheme == "http";
@@ -77,6 +93,7 @@ class Refresh : public std::enable_shared_from_this<Refresh> {
   void finish(Result<RefreshAnswer> answer) {
     if (!done_) return;
     if (server_) server_->close();
+    turn_ = Fd();
     // Not at once, since this may be inside one of its own callbacks.
     deadline_.set(0, [self = shared_from_this()] {});
     std::exchange(done_, nullptr)(std::move(answer));
@@ -84,6 +101,7 @@ class Refresh : public std::enable_shared_from_this<Refresh> {
 
   net::Loop& loop_;
   RefreshRequest request_;
+  Fd turn_;
   Reply<RefreshAnswer> done_;
   net::Timer deadline_;
   net::Pending dialling_;
@@ -122,7 +140,11 @@ Result<Json> HeldLogin::take(Json answer) const {
 }
 
 void refresh_login(net::Loop& loop, RefreshRequest request, Reply<RefreshAnswer> done) {
-  std::make_shared<Refresh>(loop, std::move(request), std::move(done))->start();
+  Result<Fd> turn = take_turn(request);
+  if (!turn) return done(Failure(turn.error()));
+  if (request.held.token(kRefreshToken).value_or("") != request.token)
+    return done(unavailable("another agent has just refreshed this login; try again"));
+  std::make_shared<Refresh>(loop, std::move(request), std::move(*turn), std::move(done))->start();
 }
 
 }  // namespace interlock::sandbox

@@ -23,6 +23,7 @@ struct RefreshRequest {
   ConnectionDecision decision;
   std::string authorities;
   std::string bytes;
+  std::string token;  // that they spend
 };
 
 struct RefreshAnswer {
@@ -31,7 +32,8 @@ struct RefreshAnswer {
 };
 
 // It goes on if the sandbox ends meanwhile. The server may have spent the old token, and the user would be logged out
-// if the new one were not saved.
+// if the new one were not saved. It fails if another agent is refreshing the same login, or just has: a server that
+// sees a token twice takes it for stolen.
 void refresh_login(net::Loop& loop, RefreshRequest request, Reply<RefreshAnswer> done);
 
 }  // namespace interlock::sandbox

@@ -39,7 +39,8 @@ class Interception final : public Connection {
     std::optional<git::PushCommands> commands;
     git::Advertisement advertisement;
     bool is_masked = true;
-    bool is_refresh = false;  // of the model's login
+    bool is_refresh = false;    // of the model's login
+    std::string refresh_token;  // that it spends
   };
   // The latest request of git's that was allowed.
   struct Standing {

@@ -26,12 +26,12 @@ Result<bool> Interception::begin_model_exchange(net::MessageHead& head) {
   if (!model_) return false;
   TRY_SET(Rewritten rewritten, rewrite_request(head, to_, {}, scheme_));
   const Url url = *rewritten.request.url;
-  const ModelEndpoint* endpoint = model_->access.endpoint_for(url);
+  const std::optional<ModelEndpoint> endpoint = model_->access.endpoint_for(url);
   const bool is_refresh = model_->access.is_refresh(url) && head.method == "POST";
-  if (endpoint == nullptr && !is_refresh && model_->access.is_shared(to_)) return false;
+  if (!endpoint && !is_refresh && model_->access.is_shared(to_)) return false;
 
-  const Credentials held = endpoint != nullptr && !is_refresh ? held_for(*endpoint) : Credentials();
-  const ModelUse use = endpoint != nullptr || is_refresh ? identify_request(head, url, held) : ModelUse::stray;
+  const Credentials held = endpoint && !is_refresh ? held_for(*endpoint) : Credentials();
+  const ModelUse use = endpoint || is_refresh ? identify_request(head, url, held) : ModelUse::stray;
   TRY_SET(rewritten, rewrite_request(head, to_, use == ModelUse::own ? held : Credentials(), scheme_));
   rewritten.request.model = use;
   rewritten.request.inspected->read_only =
@@ -51,6 +51,7 @@ void Interception::read_refresh() {
   const Result<std::string> token = model_->login->token(kRefreshToken);
   if (!token) return refuse(401, End::refused, token.error().message);
   const std::optional<std::string> body = with_refresh_token(*std::exchange(exchange.body, {}), *token);
+  exchange.refresh_token = *token;
   exchange.head.length = body.value_or("").size();
   exchange.outgoing = rewrite_request(exchange.head, to_, {}, scheme_)->head + body.value_or("");
   exchange.request.inspected->secrets = {std::string(kRefreshToken)};
@@ -63,7 +64,7 @@ void Interception::send_refresh() {
   exchange_->traffic.sent = exchange_->outgoing.size();
   refresh_login(proxy_.loop_,
                 {*model_->login, *exchange_->request.url, *exchange_->decision, authorities(),
-                 std::exchange(exchange_->outgoing, "")},
+                 std::exchange(exchange_->outgoing, ""), exchange_->refresh_token},
                 bound(&Interception::refreshed));
 }
 

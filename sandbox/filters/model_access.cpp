@@ -67,14 +67,19 @@ bool ModelAccess::is_shared(const Endpoint& server) const {
                              [&](const auto& one) { return one.first.endpoint != server || one.second.is_shared; });
 }
 
-const ModelEndpoint* ModelAccess::endpoint_for(const Url& request) const {
+std::optional<ModelEndpoint> ModelAccess::endpoint_for(const Url& request) const {
+  std::optional<ModelEndpoint> all;
   for (const auto& [url, endpoint] : endpoints_) {
     std::string base = path_of(url);
     if (base.ends_with('/')) base.pop_back();
     const auto matches = [&](const std::string& path) { return matches_wildcard(base + path, path_of(request)); };
-    if (url.endpoint == request.endpoint && std::ranges::any_of(endpoint.paths, matches)) return &endpoint;
+    if (url.endpoint != request.endpoint || std::ranges::none_of(endpoint.paths, matches)) continue;
+    if (!all) all = endpoint;
+    all->keys.insert(endpoint.keys.begin(), endpoint.keys.end());
+    all->uses_login |= endpoint.uses_login;
+    all->uses_github_login |= endpoint.uses_github_login;
   }
-  return nullptr;
+  return all;
 }
 
 bool ModelAccess::is_refresh(const Url& request) const { return request == refresh_; }

@@ -19,8 +19,8 @@ class ModelAccess {
   std::vector<Url> servers() const;
   // Whether a request to this server that is for no endpoint is an ordinary one.
   bool is_shared(const Endpoint& server) const;
-  // Null if it is for none.
-  const ModelEndpoint* endpoint_for(const Url& request) const;
+  // With the credentials of all that it is for, since two of an agent's providers may have one address.
+  std::optional<ModelEndpoint> endpoint_for(const Url& request) const;
   bool is_refresh(const Url& request) const;
 
  private:

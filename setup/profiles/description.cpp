@@ -1,6 +1,7 @@
 #include "setup/profiles/description.h"
 
 #include "base/text/path.h"
+#include "base/url/host.h"
 #include "model/profile/tokens.h"
 #include "rules/toml/document.h"
 
@@ -26,8 +27,40 @@ Result<void> read_places(const rules::Node& root, std::string_view key, Strings&
   });
 }
 
+bool is_place(std::string_view source) {
+  const size_t colon = source.find(':');
+  const std::string_view file = source.substr(0, colon);
+  return colon != source.npos && (file.ends_with(".json") || file.ends_with(".toml") || file.ends_with(".env"));
+}
+
+bool is_json_place(std::string_view source) { return contains(source, ".json:"); }
+bool is_key_source(std::string_view source) {
+  return source.starts_with('$') || source.starts_with(':') || is_place(source);
+}
+bool is_url_source(std::string_view source) { return is_key_source(source) || has_scheme(source); }
+bool is_folder_source(std::string_view source) {
+  return source.starts_with('$') || source.starts_with('/') || source.starts_with("~/");
+}
+bool is_json_name(std::string_view name) {
+  return name.ends_with(".json") && !name.starts_with('~') && !contains(fmt::format("/{}", name), "/../");
+}
+
+// A source of another form would give nothing, and the agent would fail much later, or get a key as it is.
+Result<void> check_form(const rules::Node& table, std::string_view key, bool (*has_form)(std::string_view),
+                        std::string_view example) {
+  return table.each_string(key, [&](std::string_view text) -> Result<void> {
+    if (has_form(text)) return {};
+    return invalid("`{}` takes {}", key, example);
+  });
+}
+
+constexpr std::string_view kUrlForms = R"("https://HOST", "$VARIABLE" or "FILE.json:its.place")";
+
 Result<AgentDescription::Endpoint> read_endpoint(const rules::Node& table) {
   TRY(table.allow_keys({"each", "url", "paths", "keys", "login", "github_login", "shared"}));
+  TRY(check_form(table, "each", is_place, R"("FILE.toml:its.table")"));
+  TRY(check_form(table, "url", is_url_source, kUrlForms));
+  TRY(check_form(table, "keys", is_key_source, R"("$VARIABLE" or "FILE.json:its.place")"));
   AgentDescription::Endpoint endpoint;
   TRY(table.read("each", endpoint.each));
   TRY(table.read("url", endpoint.url));
@@ -45,6 +78,7 @@ Result<AgentDescription::Endpoint> read_endpoint(const rules::Node& table) {
 
 Result<void> read_login(const rules::Node& table, AgentDescription& agent) {
   TRY(table.allow_keys({"file", "tokens", "refresh_url", "expires_at", "refreshed_at"}));
+  TRY(check_form(table, "refresh_url", is_url_source, kUrlForms));
   Login& login = agent.login.emplace();
   TRY(table.read("file", login.file));
   TRY(read_texts(table.find("tokens"), login.tokens));
@@ -61,6 +95,7 @@ Result<void> read_hook(const rules::Node& table, AgentDescription& agent) {
   TRY(table.allow_keys({"dialect", "file"}));
   std::vector<std::string_view> dialects;
   for (const hooks::Host host : hooks::kHosts) dialects.push_back(name_of(host));
+  TRY(check_form(table, "file", is_json_name, "a JSON file, by its name in the agent's folder or its absolute path"));
   TRY(table.read("file", agent.hook_file));
   if (table.find("dialect") == nullptr || agent.hook_file.empty())
     return table.error("a hook needs a `dialect` and a `file`");
@@ -73,6 +108,9 @@ Result<AgentDescription> AgentDescription::parse(std::string name, std::string_v
   TRY_SET(const rules::Node root, rules::Node::parse(text, file));
   TRY(root.allow_keys({"title", "folder", "settings", "state", "shared", "transcripts", "by_project", "leave_out",
                        "pass", "arguments", "environment", "set", "refused_at_start", "hook", "endpoint", "login"}));
+  TRY(check_form(root, "folder", is_folder_source, R"("~/NAME", "$VARIABLE" or an absolute path)"));
+  for (const char* key : {"by_project", "leave_out"})
+    TRY(check_form(root, key, is_json_place, R"("FILE.json:its.place")"));
   AgentDescription agent{.name = name, .title = std::move(name)};
   TRY(root.read("title", agent.title));
   TRY(read_places(root, "folder", agent.folder));
@@ -87,9 +125,10 @@ Result<AgentDescription> AgentDescription::parse(std::string name, std::string_v
   TRY(root.read("arguments", agent.arguments));
   TRY(read_texts(root.find("environment"), agent.environment));
   if (const rules::Node* files = root.find("set")) {
+    constexpr std::string_view kForm = R"(this names a JSON file, as in [set."settings.json"])";
+    if (!files->is_table()) return files->error(kForm);
     for (const rules::Node& one : files->children()) {
-      if (!one.is_table() || !one.key().ends_with(".json"))
-        return one.error(R"(this names a JSON file, as in [set."settings.json"])");
+      if (!one.is_table() || !is_json_name(one.key())) return one.error(kForm);
     }
     agent.overrides = files->json();
   }

@@ -34,16 +34,18 @@ void pass_variables(const AgentDescription& agent, AgentProfile& profile) {
       profile.variables[name] = entry.substr(name.size() + 1);
   }
   for (const auto& [name, value] : agent.environment) {
-    profile.variables[name] = value == "{folder}"   ? profile.folder
-                              : value == "{parent}" ? parent_path(profile.folder)
+    const std::string_view first = std::string_view(value).substr(0, value.find('/'));
+    const std::string rest = value.substr(first.size());
+    profile.variables[name] = first == "{folder}"   ? profile.folder + rest
+                              : first == "{parent}" ? parent_path(profile.folder) + rest
                                                     : value;
   }
 }
 
-// Puts a stand-in wherever the sandbox would have had a key.
+// Finds the keys and tokens that the proxy is to hold, and gives each a stand-in.
 class KeyKeeper {
  public:
-  KeyKeeper(UserFiles& user, AgentProfile& profile) : user_(user), profile_(profile) {}
+  KeyKeeper(const UserFiles& user, AgentProfile& profile) : user_(user), profile_(profile) {}
 
   void add_endpoint(const AgentDescription::Endpoint& described, const Json& entry) {
     ModelEndpoint endpoint = described.rest;
@@ -60,13 +62,15 @@ class KeyKeeper {
     for (const auto& [name, place] : agent.login->tokens) {
       const std::string& token = value_at(file.value, place).string();
       if (token.empty()) continue;
-      user_.replace(token, stand_in_for(name, token));
+      stand_ins_.emplace(token, stand_in_for(name, token));
       if (name != kAccessToken) continue;
       profile_.login = agent.login;
       profile_.login->file = normal_path(file.source);
       profile_.login->refresh_url = user_.first(agent.refresh_url);
     }
   }
+
+  const std::map<std::string, std::string>& stand_ins() const { return stand_ins_; }
 
  private:
   // Returns the name that it is held under.
@@ -82,17 +86,18 @@ class KeyKeeper {
     if (key.is_variable) profile_.variables[key.name] = stand_in;
     // A short one in a variable is a local server's, and a word that settings may use for something else.
     constexpr size_t kShortestKey = 16;
-    if (!key.is_variable || key.value.size() >= kShortestKey) user_.replace(key.value, stand_in);
+    if (!key.is_variable || key.value.size() >= kShortestKey) stand_ins_.emplace(key.value, stand_in);
     // Claude Code notes by its end which key the user has agreed to use.
     constexpr size_t kEnd = 20;
     if (key.value.size() > kEnd)
-      user_.replace(key.value.substr(key.value.size() - kEnd), stand_in.substr(stand_in.size() - kEnd));
+      stand_ins_.emplace(key.value.substr(key.value.size() - kEnd), stand_in.substr(stand_in.size() - kEnd));
     return names_[key.value];
   }
 
-  UserFiles& user_;
+  const UserFiles& user_;
   AgentProfile& profile_;
-  std::map<std::string, std::string> names_;  // by value
+  std::map<std::string, std::string> names_;  // by value, as is the next
+  std::map<std::string, std::string> stand_ins_;
 };
 
 // Returns the names of the state files.
@@ -118,7 +123,10 @@ Result<Strings> read_settings(const AgentDescription& agent, const std::string& 
 
 void add_programs(const AgentDescription& agent, const AgentStart& start, const UserFiles& user,
                   AgentProfile& profile) {
-  Needs needs{resolve_path(environment_variable("HOME")), profile.folder};
+  Needs needs{resolve_path(environment_variable("HOME")), profile.folder, {resolve_path(profile.folder)}};
+  for (const auto& [name, file] : user.files) {
+    if (!file.value.is_null()) needs.originals.push_back(resolve_path(file.source));
+  }
   needs.add_program(start.program);
   for (const std::string& name : agent.shared)
     needs.add_shared(normal_path(name.starts_with('~') ? user.first({name}) : join_path(profile.folder, name)));
@@ -128,6 +136,18 @@ void add_programs(const AgentDescription& agent, const AgentStart& start, const 
     if (const Result<std::string> text = read_text_file(script, kMaxScriptBytes); text && !contains(*text, '\0'))
       profile.settings.emplace(script, *text);
   }
+}
+
+// The settings within the agent's folder, less any pattern that would take its state too.
+Strings replaced_patterns(const AgentDescription& agent, const std::string& folder) {
+  Strings patterns;
+  for (const std::string& pattern : agent.settings) {
+    const std::string_view name = pattern.starts_with('~') ? file_name(pattern) : pattern;
+    const auto takes = [&](const std::string& state) { return matches_wildcard(file_name(name), file_name(state)); };
+    if (!name.starts_with('/') && std::ranges::none_of(agent.state, takes))
+      patterns.push_back(normal_path(join_path(folder, name)));
+  }
+  return patterns;
 }
 
 std::string extra_authorities() {
@@ -159,7 +179,9 @@ Result<std::optional<AgentDescription>> find_description(std::string_view progra
 Result<AgentProfile> profile_for(const AgentDescription& agent, const AgentStart& start) {
   UserFiles user;
   const std::string folder = user.first(agent.folder);
-  if (!folder.starts_with('/')) return invalid("{} has no folder of its own here; set HOME", agent.title);
+  if (!folder.starts_with('/'))
+    return invalid("{} has no folder of its own, since {} gives no absolute path; set HOME or that variable",
+                   agent.title, join(agent.folder, " or "));
   AgentProfile profile{.name = agent.name, .has_hook = agent.hook.has_value(), .transcripts = agent.transcripts};
   // As the agent's settings spell it, even if it is a link on the host.
   profile.folder =
@@ -179,7 +201,9 @@ Result<AgentProfile> profile_for(const AgentDescription& agent, const AgentStart
     for (const Json& entry : endpoint.each.empty() ? std::vector<Json>(1) : user.values(endpoint.each + ".*"))
       keeper.add_endpoint(endpoint, entry);
   }
+  user.hide(keeper.stand_ins());
   profile.refused_at_start = agent.refused_at_start;
+  profile.replaced = replaced_patterns(agent, profile.folder);
   profile.authorities = extra_authorities();
 
   size_t bytes = 0;
@@ -187,7 +211,8 @@ Result<AgentProfile> profile_for(const AgentDescription& agent, const AgentStart
     if ((bytes += file.text.size()) > kMaxCopiedBytes)
       return invalid("{}'s settings come to more than {} MB with {}; make that smaller", agent.title,
                      kMaxCopiedBytes >> 20, file.source);
-    auto& kind = name.starts_with("/etc/") ? profile.managed : includes(state, name) ? profile.state : profile.settings;
+    const bool is_managed = name.starts_with("/etc/") && parent_path(name) != "/etc";
+    auto& kind = is_managed ? profile.managed : includes(state, name) ? profile.state : profile.settings;
     kind[normal_path(join_path(profile.folder, name))] = std::move(file.text);
   }
   return profile;

@@ -34,9 +34,14 @@ Strings words_in(const Json& server) {
 
 }  // namespace
 
+bool Needs::shows_original(const std::string& path) const {
+  const std::string real = resolve_path(path);
+  return std::ranges::any_of(originals, [&](const std::string& one) { return is_within(one, real); });
+}
+
 void Needs::add_mount(const std::string& path) {
   const auto holds = [&](const std::string& mount) { return is_within(path, mount); };
-  if (is_within(path, "/usr") || std::ranges::any_of(mounts, holds)) return;
+  if (is_within(path, "/usr") || std::ranges::any_of(mounts, holds) || shows_original(path)) return;
   std::erase_if(mounts, [&](const std::string& mount) { return is_within(mount, path); });
   mounts.push_back(path);
 }
@@ -46,7 +51,7 @@ void Needs::add_file(const std::string& path) {
   if (const size_t modules = path.find("/node_modules/"); modules != path.npos)
     return add_mount(path.substr(0, path.find('/', modules + 1)));
   const auto is_too_wide = [&](const std::string& one) {
-    return is_within(home, one) || is_within(folder, one) || parent_path(one) == "/" ||
+    return is_within(home, one) || is_within(folder, one) || shows_original(one) || parent_path(one) == "/" ||
            is_within(home + "/.local/share", one) || one == home + "/.config";
   };
   std::string top = parent_path(path);
@@ -60,9 +65,16 @@ void Needs::add_program(const std::string& name) {
   const std::string path = find_program(name);
   if (!path.starts_with('/') || !exists(path) || is_folder(path) || is_within(resolve_path(path), programs_folder()))
     return;
+  const std::string spelled = normal_path(path);
+  const std::string real = resolve_path(path);
+  // These may be links to the user's dotfiles, and the sandbox has no such links.
+  if (is_within(spelled, folder) || parent_path(spelled) == home) {
+    add_file(spelled);
+    if (includes(scripts, spelled) || parent_path(real) == resolve_path(parent_path(spelled))) return;
+  }
   // A virtual environment's Python is a link out of it.
-  if (exists(parent_path(parent_path(path)) + "/pyvenv.cfg")) add_file(normal_path(path));
-  if (const std::string real = resolve_path(path); !is_within(real, "/usr")) add_file(real);
+  if (exists(parent_path(parent_path(path)) + "/pyvenv.cfg")) add_file(spelled);
+  if (!is_within(real, "/usr")) add_file(real);
 }
 
 void Needs::add_commands(const Json& settings) {
@@ -89,7 +101,7 @@ void Needs::add_shared(const std::string& path) {
     const std::string target = resolve_path(join_path(path, name));
     if (is_within(target, resolve_path(path)) || !exists(target)) continue;
     // Many links often lead into one folder of the same kind.
-    const bool has_siblings = file_name(parent_path(target)) == file_name(path);
+    const bool has_siblings = file_name(parent_path(target)) == file_name(path) && !shows_original(parent_path(target));
     has_siblings ? add_mount(parent_path(target)) : is_folder(target) ? add_mount(target) : add_once(scripts, target);
   }
 }

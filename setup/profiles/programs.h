@@ -9,6 +9,7 @@ namespace interlock::setup {
 struct Needs {
   std::string home;
   std::string folder;  // the agent's own
+  Strings originals;   // the real paths of that folder and of the settings, which have keys and so are never shown
   Strings mounts;
   Strings scripts;  // that lie in a folder which cannot be shown, and so are copied
 
@@ -20,6 +21,7 @@ struct Needs {
   void add_shared(const std::string& path);
 
  private:
+  bool shows_original(const std::string& path) const;
   void add_file(const std::string& path);
   void add_mount(const std::string& path);
 };

@@ -12,10 +12,12 @@ namespace interlock::setup {
 namespace {
 
 constexpr size_t kMaxSettingsBytes = 64 << 20;
-constexpr size_t kMaxMatchingFiles = 200;
+constexpr size_t kMaxFolderNames = 100'000;
 
 std::string expanded(std::string_view path) {
-  return path.starts_with("~/") ? environment_variable("HOME") + std::string(path.substr(1)) : std::string(path);
+  // The sandbox has the home at its real path.
+  const std::string home = environment_variable("HOME");
+  return path.starts_with("~/") && !home.empty() ? join_path(resolve_path(home), path.substr(2)) : std::string(path);
 }
 
 Json value_of(const Node& node) {
@@ -90,6 +92,22 @@ Json merged(Json base, const Json& more) {
   return more.is_object() ? base : more;
 }
 
+// A short one is replaced only as a whole value, since a local server's key may be an everyday word.
+void replace_key(std::string& text, const std::string& key, const std::string& by, bool has_bare_values) {
+  constexpr size_t kNoWord = 20;
+  for (size_t at = text.find(key); at != std::string::npos; at = text.find(key, at + 1)) {
+    const char before = at == 0 ? '\n' : text[at - 1];
+    const char after = text[at + key.size()];
+    const bool is_quoted = contains("\"'", before) && after == before;
+    const bool is_name =
+        trim(std::string_view(text).substr(std::min(at + key.size() + 1, text.size()))).starts_with(':');
+    const bool is_bare = has_bare_values && contains("= ", before) && (is_space(after) || after == '\0');
+    if (!(is_quoted && !is_name) && !is_bare && key.size() < kNoWord) continue;
+    text.replace(at, key.size(), by);
+    at += by.size() - 1;
+  }
+}
+
 std::pair<std::string, std::string_view> file_and_place(std::string_view source) {
   const size_t colon = std::min(source.find(':'), source.size());
   return {std::string(source.substr(0, colon)), source.substr(std::min(colon + 1, source.size()))};
@@ -102,7 +120,7 @@ Result<Strings> UserFiles::add(const std::string& folder, const std::string& pat
   const std::string above = parent_path(whole);
   Strings names;
   for (const std::string& last :
-       contains(whole, '*') ? list_folder(above, kMaxMatchingFiles) : Strings{std::string(file_name(whole))}) {
+       contains(whole, '*') ? list_folder(above, kMaxFolderNames) : Strings{std::string(file_name(whole))}) {
     const std::string path = join_path(above, last);
     if (!matches_wildcard(file_name(whole), last) || time_of(path) < 0) continue;
     const std::string name = pattern.starts_with('/')   ? path
@@ -155,24 +173,15 @@ std::vector<Json> UserFiles::values(std::string_view source) const {
   return all;
 }
 
-// Only a whole value is replaced, since a local server's key may be an everyday word.
-void UserFiles::replace(const std::string& text, const std::string& by) {
+void UserFiles::hide(const std::map<std::string, std::string>& stand_ins) {
+  // The longest first, since one may be part of another.
+  std::vector<std::pair<std::string, std::string>> ordered(stand_ins.begin(), stand_ins.end());
+  std::ranges::stable_sort(ordered, std::greater(), [](const auto& one) { return one.first.size(); });
   for (auto& [name, file] : files) {
-    // Written afresh, so that no escape hides it.
-    if (name.ends_with(".json") && contains(file.value.dump(), text) && !contains(file.text, text))
-      file.text = file.value.dump();
-    for (size_t at = file.text.find(text); at != std::string::npos; at = file.text.find(text, at + 1)) {
-      const char before = at == 0 ? '\n' : file.text[at - 1];
-      const char after = file.text[at + text.size()];
-      const bool is_quoted = contains("\"'", before) && after == before;
-      const bool is_key =
-          trim(std::string_view(file.text).substr(std::min(at + text.size() + 1, file.text.size()))).starts_with(':');
-      const bool is_bare = name.ends_with(".env") && before == '=' && (is_space(after) || after == '\0');
-      constexpr size_t kNoWord = 20;
-      if (!(is_quoted && !is_key) && !is_bare && text.size() < kNoWord) continue;
-      file.text.replace(at, text.size(), by);
-      at += by.size() - 1;
-    }
+    // Written afresh, so that no escape hides one.
+    const std::string plain = name.ends_with(".json") ? file.value.dump() : "";
+    if (std::ranges::any_of(ordered, [&](const auto& one) { return contains(plain, one.first); })) file.text = plain;
+    for (const auto& [key, stand_in] : ordered) replace_key(file.text, key, stand_in, name.ends_with(".env"));
   }
 }
 

@@ -36,8 +36,8 @@ class UserFiles {
   // The values at FILE:PLACE.
   std::vector<Json> values(std::string_view source) const;
 
-  // In every file.
-  void replace(const std::string& text, const std::string& by);
+  // Puts each key's stand-in in its place, in the text of every file. It must be the last change to them.
+  void hide(const std::map<std::string, std::string>& stand_ins);
   // Takes the members for which `goes` holds out of the objects at FILE:PLACE, in a JSON file.
   void erase(std::string_view source, const std::function<bool(const std::string&)>& goes);
   // Adds to a JSON file, which need not exist. Lists are joined, and any other value of `more` wins.

@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import itertools
 import json
 import shutil
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 from harness import Daemon, Site
 from receivers import SECRET, Receiver
+from toy import Toy
 
 
 @pytest.fixture
@@ -31,6 +33,11 @@ def serve(scratch, request):
             return daemon.start()
 
         yield start
+
+
+@pytest.fixture
+def toy(serve, scratch):
+    return functools.partial(Toy, serve, scratch)
 
 
 @pytest.fixture

@@ -22,11 +22,15 @@ class Ordinary:
         self._passwd.write_text(f"{Path('/etc/passwd').read_text()}ann:x:{UID}:{GID}::{self.home}:/bin/bash\n")
         self.own(self.home)
 
-    def _become(self):
+    def make_known(self):
+        """To this process, and those that it starts."""
         new_mounts, bind, all_private = 0x20000, 0x1000, 0x44000
         libc = ctypes.CDLL(None)
         assert libc.unshare(new_mounts) == libc.mount(None, b"/", None, all_private, None) == 0
         assert libc.mount(bytes(self._passwd), b"/etc/passwd", None, bind, None) == 0
+
+    def _become(self):
+        self.make_known()
         os.setgroups([TEAM])
         os.setgid(GID)
         os.setuid(UID)

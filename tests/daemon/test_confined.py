@@ -1,6 +1,5 @@
 """A whole agent under `interlock run`: its settings, its history, its hook's socket and its labels."""
 
-import functools
 import json
 import os
 import pty
@@ -9,7 +8,7 @@ import subprocess
 import pytest
 from harness import BINARY, PATIENCE, eventually
 from hosts import FAKE_TOKEN, RULES, pending
-from toy import PROFILE, Toy
+from toy import PROFILE
 
 ENV = {".env": f"TOKEN={FAKE_TOKEN}\n"}
 MAIL = """
@@ -29,11 +28,6 @@ untrusted = 80
 """
 SEND = 'print(ask("check", session="c1", tool="mcp__mail__send", args={"to": "bob@corp.example"})["verdict"])'
 TAINT = 'ask("check", session="c1", tool="mcp__mail__contacts", call_id="c")'
-
-
-@pytest.fixture
-def toy(serve, scratch):
-    return functools.partial(Toy, serve, scratch)
 
 
 def test_each_tool_call_is_judged_and_recorded_in_the_agents_own_session(toy):

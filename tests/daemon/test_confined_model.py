@@ -1,8 +1,10 @@
 """A confined agent's way to its model, with a key or a login that it never holds."""
 
 import contextlib
+import fcntl
 import http.server
 import json
+import os
 import threading
 import urllib.parse
 
@@ -194,3 +196,15 @@ refresh(new["refresh_token"], "other")
     saved = json.loads((ann.home / ".toy/login.json").read_text())
     assert saved["oauth"].pop("until") > 1
     assert saved == {"oauth": {"access": ACCESS + "2", "refresh": REFRESH + "2"}, "plan": "max"}
+
+
+def test_a_login_that_another_agent_is_refreshing_is_not_spent_twice(start):
+    ann, maker = start()
+    ann.write({".toy/login.json": json.dumps({"oauth": {"access": ACCESS, "refresh": REFRESH}})})
+    body = "grant_type=refresh_token&refresh_token=interlock-refresh_token-placeholder"
+    plan = CURL + f'curl("-d", "{body}", "https://auth.example/token")'
+    other = os.open(ann.home / ".toy", os.O_RDONLY)
+    fcntl.flock(other, fcntl.LOCK_EX)
+    assert "another agent is refreshing" in ann.json(plan)[0] and maker.seen == []
+    os.close(other)
+    assert statuses(ann.json(plan)) == ["200"] and maker.seen == [REFRESH]

@@ -225,7 +225,7 @@ EXPIRED_LOGINS = {
     ),
     "gemini": (".gemini/oauth_creds.json", {"access_token": OLD, "refresh_token": KEY, "expiry_date": 1}),
 }
-MAKERS = "api.anthropic.com platform.claude.com chatgpt.com auth.openai.com cloudcode-pa.googleapis.com".split()
+MAKERS = ["api.anthropic.com", "platform.claude.com", "chatgpt.com", "auth.openai.com", "cloudcode-pa.googleapis.com"]
 MAKERS += ["oauth2.googleapis.com", "www.googleapis.com"]
 
 
