@@ -7,6 +7,7 @@ import re
 import pytest
 from client_support import POLICY, operator
 from harness import ROOT, Client, RpcError, eventually
+from hosts import RULES, pending
 from jsonschema import Draft202012Validator
 
 SCHEMA = json.loads((ROOT / "docs/socket.schema.json").read_text())
@@ -21,6 +22,19 @@ SMALLEST = {
     "tools": {},
     "from": "s0",
 }
+CONFINED_CALLS = """
+import json, os, socket
+channel = socket.socket(socket.AF_UNIX)
+channel.connect("/etc/interlock/agent/agent.sock")
+def ask(method, **params):
+    channel.sendall(json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode() + b"\\n")
+    return json.loads(channel.makefile().readline())["result"]
+def touch(name):
+    return ask("check", session="c1", tool="shell", args={"command": "touch " + name}, cwd=os.getcwd())
+touch("denied")
+ask("wait", approval=touch("held")["approval"], timeout_ms=60000)
+touch("held")
+"""
 
 
 def validator(name):
@@ -187,3 +201,16 @@ def test_real_answers_of_every_shape_validate(serve, site):
     expected |= set(DEFINITIONS["error"]["properties"]["error"]["properties"]["code"]["enum"])
     # These need a host without cgroups, a confined agent and a failing disk.
     assert expected - seen <= {"unenforced", "reached", -32000}
+
+
+def test_a_confined_agents_holds_validate(serve):
+    daemon = serve(RULES, {"ask.py": CONFINED_CALLS})
+    seen = set()
+    with contextlib.closing(CheckedClient(daemon.home / "agent.sock", seen)) as client:
+        params = {"session": "s1", "cwd": str(daemon.workspace), "stream": True, "profile": {"name": "toy"}}
+        running = client.start("exec", command="python3 ask.py", **params)
+        (request,) = eventually(lambda: pending(daemon))
+        daemon.answer({"approval": request})
+        held = client.finish(running)["held"]
+    assert [hold["verdict"] for hold in held] == ["deny", "allow"] and "touch denied" in held[0]["call"]
+    assert "notice held" in seen
