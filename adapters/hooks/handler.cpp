@@ -3,6 +3,9 @@
 #include "adapters/agent_token.h"
 #include "adapters/hooks/confine.h"
 #include "adapters/hooks/watchdog.h"
+#include "base/json/codec.h"
+#include "model/tool_call.h"
+#include "rules/arguments/fields.h"
 
 namespace interlock::hooks {
 namespace {
@@ -271,6 +274,8 @@ class EventHandler {
     const bool has_run = !event_.failed || options_.host_prompt || event_.host == Host::claude;
     Json params = Json::object({{"call_id", id_of(call)}, {"is_error", event_.failed}});
     if (has_run) params.set("ran", true);
+    if (!is_built_in(call.tool) && shows_output(event_) && output.size() <= rules::kMaxStructuredBytes)
+      codec::put_if_set(params, "structured", rules::fields_to_report(event_.output));
     for (size_t at = 0; at == 0 || at + kOverlapBytes < output.size(); at += kPieceBytes) {
       if (shows_output(event_)) params.set("output", output.substr(at, kPieceBytes + kOverlapBytes));
       const Result<Json> reported = ask("report", params);

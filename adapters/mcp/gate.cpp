@@ -2,6 +2,8 @@
 
 #include "adapters/mcp/result_text.h"
 #include "base/crypto/crypto.h"
+#include "base/json/codec.h"
+#include "rules/arguments/fields.h"
 
 namespace interlock::mcp {
 
@@ -145,12 +147,16 @@ void Gate::stop_waiting() {
 
 void Gate::label(const std::string& call_id, const Json& output, bool is_error, Reply<void> done) {
   Strings pieces = result_text_pieces(output);
-  report(call_id, {std::move_iterator(pieces.begin()), std::move_iterator(pieces.end())}, is_error, std::move(done));
+  const Json structured = pieces.size() == 1 ? rules::fields_to_report(output) : Json();
+  report(call_id, {std::move_iterator(pieces.begin()), std::move_iterator(pieces.end())}, is_error, std::move(done),
+         structured);
 }
 
 // One piece at a time, so that each has the daemon's whole patience and other calls get their turns.
-void Gate::report(const std::string& call_id, std::deque<std::string> pieces, bool is_error, Reply<void> done) {
+void Gate::report(const std::string& call_id, std::deque<std::string> pieces, bool is_error, Reply<void> done,
+                  const Json& structured) {
   Json params = Json::object({{"call_id", call_id}, {"is_error", is_error}});
+  codec::put_if_set(params, "structured", structured);
   params.set("output", std::move(pieces.front()));
   pieces.pop_front();
   daemon_.call(

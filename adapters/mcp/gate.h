@@ -57,7 +57,8 @@ class Gate {
   void await_person(const PendingPtr& pending);
   void finish(const PendingPtr& pending, const Judgement& judgement);
   void withdraw(const Json& decision);
-  void report(const std::string& call_id, std::deque<std::string> pieces, bool is_error, Reply<void> done);
+  void report(const std::string& call_id, std::deque<std::string> pieces, bool is_error, Reply<void> done,
+              const Json& structured = {});
   Json in_session(Json params) const { return std::move(params.set("session", options_.session)); }
 
   const Options& options_;

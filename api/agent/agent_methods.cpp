@@ -165,8 +165,12 @@ Result<void> input(const Streams& streams, Fields& fields, const Sender& sender,
 }
 
 Result<void> report(AgentApi& api, Fields& fields, const Sender& sender, const Reply<Json>& reply) {
-  engine::ToolReport told{read_caller(fields, sender, required), fields.name("call_id", required),
-                          fields.any("output", optional), fields.flag("is_error"), fields.flag("ran")};
+  engine::ToolReport told{read_caller(fields, sender, required),
+                          fields.name("call_id", required),
+                          fields.any("output", optional),
+                          fields.flag("is_error"),
+                          fields.flag("ran"),
+                          fields.any("structured", optional)};
   TRY(fields.finish());
   api.report(std::move(told), reply);
   return {};

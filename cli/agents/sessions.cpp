@@ -50,6 +50,8 @@ Result<int> list_files(const Invocation& given) {
 
 Result<int> clear_files(const Invocation& given) {
   TRY_SET(const Json done, given.ask("files.clear", path_params(given)));
+  for (const std::string& remote : given.json ? Strings() : done["remotes"].strings())
+    print_line("New sessions will take {} for this repository's own.", remote);
   return print_result(given, done, "Cleared the labels of {} paths (record {}).", done["files"], done["record"]);
 }
 

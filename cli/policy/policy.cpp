@@ -8,6 +8,7 @@
 #include "cli/task.h"
 #include "rules/embedded.h"
 #include "rules/gather/gather.h"
+#include "rules/gather/repositories.h"
 #include "rules/load/load.h"
 #include "rules/scenarios/scenario.h"
 #include "rules/scenarios/simulation.h"
@@ -112,8 +113,9 @@ Result<Json> judge_here(const Invocation& given, const ToolCall& call) {
   TRY_SET(const int64_t untrusted, given.number("--untrusted", 0, 100));
   rules::Simulation simulation(policy);
   simulation.labels("").raise({{static_cast<int>(data), "--data"}, {static_cast<int>(untrusted), "--untrusted"}}, -1);
-  const rules::Places places{current_folder(), current_folder(),   User::of(::geteuid()).home,
-                             given.home.path,  resolve_path(file), programs_folder()};
+  rules::Places places{current_folder(), current_folder(),   User::of(::geteuid()).home,
+                       given.home.path,  resolve_path(file), programs_folder()};
+  places.remotes = rules::remotes_of(places.workspace, places.home);
   TRY_SET(const rules::Facts facts, rules::gather(*policy, call, places, simulation.scanner("")));
   return codec::write(simulation.judge("", call, facts, 0));
 }

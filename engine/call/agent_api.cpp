@@ -56,8 +56,7 @@ Result<Session> take_on_labels(Store& store, const rules::Policy& policy, const 
           store.append(session, record::Inherit{{}, from, parent->labels.data.level, parent->labels.untrusted.level}));
   // The parent's causes stay under its own key, to be erased with it.
   const std::string cause = "going on from the session " + from;
-  TRY(store.sessions.raise(session, {{parent->labels.data.level, cause}, {parent->labels.untrusted.level, cause}},
-                           record));
+  TRY(store.sessions.raise(session, parent->labels.relayed(cause), record));
   TRY(void_after_rise(store, policy, session));
   return session;
 }
@@ -149,9 +148,7 @@ void AgentApi::take_up(Caller caller, std::string conversation, std::optional<st
     TRY_SET(const std::vector<Session> earlier, store.sessions.of_conversation(caller, name));
     for (const Session& other : earlier) {
       if (running && !running->contains(other.id)) TRY(store.sessions.remove_conversation(other, name));
-      if (other.searches.empty() && other.labels.data.level <= session.labels.data.level &&
-          other.labels.untrusted.level <= session.labels.untrusted.level)
-        continue;
+      if (other.searches.empty() && session.labels.covers(other.labels)) continue;
       TRY_SET(session, take_on_labels(store, *policy, caller, other.caller.session));
     }
     if (running) TRY(store.sessions.add_conversation(session, name));

@@ -56,7 +56,7 @@ rules::Labels labels_of_reading(const std::string& what, Labels labels) {
   return {{labels.data, cause}, {labels.untrusted, cause}};
 }
 
-Labels levels_of(const rules::Labels& labels) { return {labels.data.level, labels.untrusted.level}; }
+Labels levels_of(const rules::Labels& labels) { return {labels.unshared(), labels.untrusted.level}; }
 
 Strings searched_folders(const rules::Facts& facts) {
   Strings folders;

@@ -11,6 +11,7 @@
 #include "engine/call/file_flow.h"
 #include "engine/call/file_reads.h"
 #include "engine/call/identity.h"
+#include "engine/call/own_remotes.h"
 #include "engine/call/pushes.h"
 #include "engine/call/repeats.h"
 #include "engine/consent/grants.h"
@@ -31,6 +32,7 @@ static Result<Judgement> receive(Store& store, const Context& context, const Cal
   const bool was_pinned = !session.workspace.empty();
   TRY_SET(judgement.folders, locate(context, call, session, access));
   if (!was_pinned && !session.workspace.empty()) TRY(store.sessions.save(session));
+  TRY(pin_remotes(store, session, judgement.folders));
   TRY_SET(const SecretKey key, store.log.key(session.key));
   judgement.state = {session.id, call.id, identity_of(key, call, judgement.folders)};
   return judgement;
@@ -177,6 +179,7 @@ Result<Judgement> judge_and_record(Store& store, const Context& context, const C
   TRY_SET(judgement.consent, consult(store, context, call, judgement));
   TRY(record_decision(store, context, call, judgement));
   if (judgement.consent.verdict == Verdict::allow) TRY(apply(store, context, call, judgement));
+  if (call.tool.tool == kShellTool) TRY(disown_new_remotes(store, judgement.session, judgement.facts()));
   if (!call.tool.is_connection() && !is_stopped) TRY(store.calls.save(judgement.state));
   if (!call.tool.confined) {
     // A check needs no more than its answer, and freeing these on the loop's thread would take this one's heap lock.

@@ -44,8 +44,13 @@ Result<bool> answer_repeat(Store& store, const rules::Policy& policy, const Call
 
   TRY_SET(DecisionEntry decision, DecisionEntry::read(store, earlier->decision));
   if (earlier->stage == Stage::allowed) {
-    const bool risk_rose =
-        session.labels.data.level > earlier->data || session.labels.untrusted.level > earlier->untrusted;
+    rules::Labels then = decision.payload.session.labels;
+    then.raise(decision.payload.decision.raises, decision.index);
+    // At the same level, what it has read since may have other readers.
+    const bool has_other_readers =
+        !then.sources.empty() && then.sources != session.labels.sources && !then.covers(session.labels);
+    const bool risk_rose = has_other_readers || session.labels.data.level > earlier->data ||
+                           session.labels.untrusted.level > earlier->untrusted;
     if (risk_rose || store.log.now() >= earlier->expires || decision.fields.policy != policy.hash) return false;
     const auto minds_principal = [](const rules::Rule& rule) { return !rule.principal.empty(); };
     if (decision.payload.request.principal != call.tool.principal && std::ranges::any_of(policy.rules, minds_principal))

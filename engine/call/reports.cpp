@@ -2,9 +2,11 @@
 
 #include "engine/call/file_flow.h"
 #include "engine/call/file_reads.h"
+#include "engine/call/own_remotes.h"
 #include "engine/consent/voiding.h"
 #include "engine/sessions/tallies.h"
 #include "rules/arguments/arguments.h"
+#include "rules/evaluate/readers.h"
 
 namespace interlock::engine {
 namespace {
@@ -34,6 +36,7 @@ Result<Learned> learn(Store& store, const std::shared_ptr<const rules::Policy>& 
                       const DecisionEntry& decision, int64_t record, const std::optional<std::string>& output,
                       int data) {
   TRY(store.file_labels.identify_since(decision.clock));
+  if (decision.fields.tool != kReadTool) TRY(disown_new_remotes(store, session, decision.payload.facts));
   data = std::max(data, decision.payload.decision.raises.data.level);
   // A sandbox has seen what was opened, and a report without output says nothing of it.
   const bool shows_finds = output && !decision.fields.confined;
@@ -45,7 +48,7 @@ Result<Learned> learn(Store& store, const std::shared_ptr<const rules::Policy>& 
 
 Result<Learned> record_report(Store& store, const Context& context, const ToolReport& report) {
   using Stage = CallState::Stage;
-  TRY_SET(const Session session, store.sessions.open(report.caller));
+  TRY_SET(Session session, store.sessions.open(report.caller));
   TRY_SET(std::optional<CallState> call, store.calls.find(session.id, report.call_id));
   const bool is_overruled = report.has_run && call && call->stage == Stage::not_run;
   if (!is_overruled && (!call || (call->stage != Stage::allowed && call->stage != Stage::reported))) {
@@ -55,12 +58,24 @@ Result<Learned> record_report(Store& store, const Context& context, const ToolRe
   TRY_SET(const DecisionEntry decision, DecisionEntry::read(store, call->decision));
   if (report.is_from_sandbox && !decision.fields.confined) return invalid("that call was not made in this sandbox");
   const record::Report fields{{}, call->id, call->decision, report.is_error, is_overruled};
-  TRY_SET(const int64_t index, store.append(session, fields, Json().set("output", report.output)));
+  const rules::Decision& judged = decision.payload.decision;
+  const bool awaits_readers =
+      std::ranges::any_of(judged.raises.sources, [](const rules::Source& one) { return !one.awaited.empty(); });
+  Json payload = Json().set("output", report.output);
+  if (awaits_readers || !judged.vouching_fields.empty()) codec::put_if_set(payload, "structured", report.structured);
+  TRY_SET(const int64_t index, store.append(session, fields, payload));
   if (is_overruled) return learn_overruled(store, context, session, decision, index, report.output);
 
   call->stage = Stage::reported;
   TRY(store.calls.save(*call));
+  // What an error or a script in a sandbox says of the readers is not believed either.
+  if (awaits_readers) {
+    const bool is_believed = !report.is_error && !decision.fields.confined;
+    rules::take_readers(session.labels, judged, decision.index, is_believed ? structure_in(payload) : Json());
+    TRY(store.sessions.save(session));
+  }
   TRY_SET(Learned learned, learn(store, context.policy, session, decision, index, text_of(report.output), 0));
+  learned.labels_rose = learned.labels_rose || awaits_readers;
   // An error tends to quote what the agent asked for, and any script in a sandbox can make up a result. So neither
   // vouches for anything, or cleans a file.
   if (report.is_error || decision.fields.confined) return learned;

@@ -26,6 +26,7 @@ struct ToolReport {
   Json output;
   bool is_error = false;
   bool has_run = false;  // even if it was held or denied
+  Json structured;       // the output's fields, from a caller that gives it as text
   bool is_from_sandbox = false;
 };
 Result<Learned> record_report(Store& store, const Context& context, const ToolReport& report);

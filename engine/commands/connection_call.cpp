@@ -44,7 +44,8 @@ void describe_push(const GitOperation& push, Json& args) {
              codec::put_if_set(one, "name", update.name, "old", update.from, "new", update.to);
              return one;
            }));
-  codec::put_if_set(args, "destroys", std::ranges::any_of(push.updates, destroys));
+  codec::put_if_set(args, "destroys", std::ranges::any_of(push.updates, destroys), "default_branch",
+                    to_utf8(push.default_branch));
 }
 
 void describe_git(const GitOperation& git, const std::vector<int64_t>& running, Json& args) {

@@ -1,5 +1,6 @@
 #include "engine/commands/supervisor.h"
 
+#include "engine/call/own_remotes.h"
 #include "engine/commands/connection_call.h"
 #include "engine/commands/routing.h"
 #include "engine/consent/voiding.h"
@@ -49,7 +50,8 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
         id_(session.id),
         caller_(session.caller),
         root_(folders.on_host),
-        workspace_(folders.places.workspace) {}
+        workspace_(folders.places.workspace),
+        home_(folders.places.home) {}
 
   void judge(const ProxyRequest& request, std::function<bool()> cancelled, Reply<ConnectionDecision> reply) override {
     const auto hold = std::chrono::seconds(services_.state.context.policy->network.hold_seconds);
@@ -107,7 +109,7 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
         [id = id_, path = to_utf8(path), workspace = workspace_, labels, why,
          policy = services_.state.policy_for(caller_)](Store& store) -> Result<bool> {
           TRY_SET(Session session, store.sessions.get(id));
-          const bool rises = labels.exceeds({session.labels.data.level, session.labels.untrusted.level});
+          const bool rises = labels.exceeds({session.labels.unshared(), session.labels.untrusted.level});
           if (!rises && labels.data == 0) return false;
           const record::Read read{{}, labels.data, labels.untrusted, path.empty()};
           Json payload = Json::object({{"path", path}, {"workspace", workspace}});
@@ -169,7 +171,11 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
   }
 
   void has_background_jobs(bool any) override {
-    commit_or_retry([id = id_, any](Store& store) { return store.background_jobs.set(id, any); });
+    commit_or_retry([id = id_, any, home = home_](Store& store) -> Result<void> {
+      TRY_SET(const Session session, store.sessions.get(id));
+      TRY(disown_new_remotes(store, session, {{.home = home}}));
+      return store.background_jobs.set(id, any);
+    });
   }
 
  private:
@@ -267,6 +273,7 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
   Caller caller_;
   std::string root_;
   std::string workspace_;  // as commands see it
+  std::string home_;
 };
 
 }  // namespace

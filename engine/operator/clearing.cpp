@@ -1,5 +1,6 @@
 #include "engine/operator/clearing.h"
 
+#include "engine/call/own_remotes.h"
 #include "engine/consent/voiding.h"
 
 namespace interlock::engine {
@@ -19,7 +20,9 @@ Result<Json> clear_session(Store& store, const Approver& by, int64_t id, const C
 Result<ClearedFiles> clear_files(Store& store, const Approver& by, const std::string& path, const std::string& why) {
   TRY_SET(sandbox::FileLabels files, store.file_labels.within(path));
   if (files.empty() && !exists(path)) return invalid("there is no file {}, and none of that name has labels", path);
-  const Json payload = Json::object({{"why", why}, {"cleared", to_json(files)}});
+  Json payload = Json::object({{"why", why}, {"cleared", to_json(files)}});
+  TRY_SET(const Strings remotes, accept_remotes(store, path));
+  codec::put_if_set(payload, "remotes", remotes);
   for (auto& file : files) file.second = {};
   TRY(store.file_labels.apply(files));
   TRY_SET(const sandbox::Labels left, store.file_labels.of(path));
@@ -27,7 +30,7 @@ Result<ClearedFiles> clear_files(Store& store, const Approver& by, const std::st
     return invalid("{} has its labels from a folder above it; `interlock files list` shows which to clear", path);
   const record::FileLabels cleared{.files = std::ssize(files), .by = by.name};
   TRY_SET(const int64_t index, store.log.append(cleared, audit::kSystemKey, payload));
-  return ClearedFiles{record::receipt(cleared, index), std::move(files)};
+  return ClearedFiles{record::receipt(cleared, index).set("remotes", remotes), std::move(files)};
 }
 
 }  // namespace interlock::engine

@@ -1,7 +1,8 @@
 #include "engine/sessions/memory.h"
 
 #include "engine/sessions/decision_entry.h"
-#include "rules/arguments/arguments.h"
+#include "rules/arguments/fields.h"
+#include "rules/evaluate/readers.h"
 
 namespace interlock::engine {
 namespace {
@@ -20,12 +21,14 @@ Result<std::vector<rules::VouchingText>> vouching_texts_of(Store& store, const S
     TRY_SET(const Entry entry, store.read(index));
     if (entry.payload.is_null()) continue;  // erased
     const auto* report = entry.record.as<record::Report>();
-    rules::VouchingText text{rules::as_text(entry.payload[report != nullptr ? "output" : "text"])};
+    rules::VouchingText text{entry.payload["text"].string()};
     if (report != nullptr) {
       TRY_SET(const DecisionEntry asked, DecisionEntry::read(store, report->decision));
       if (asked.is_erased) continue;
-      text.asked = rules::as_text(asked.payload.request.args);
+      text = rules::vouching_text_of(asked.payload.decision, asked.payload.request.args, entry.payload["output"],
+                                     structure_in(entry.payload));
     }
+    for (const std::string& value : text.values) bytes += value.size();
     bytes += text.text.size() + text.asked.size();
     texts.push_back(std::move(text));
   }
@@ -34,12 +37,17 @@ Result<std::vector<rules::VouchingText>> vouching_texts_of(Store& store, const S
 
 }  // namespace
 
+Json structure_in(const Json& report) {
+  const Json* given = report.find("structured");
+  return given != nullptr ? *given : rules::structure_of(report["output"]);
+}
+
 Result<rules::SessionState> recall(Store& store, const Session& session, const rules::Policy& policy,
                                    const rules::Targets& targets, const rules::Facts& facts) {
   rules::SessionState state{.labels = session.labels, .pending = session.pending()};
   if (const auto needing = rules::needing_vouching(policy, targets, facts); !needing.empty()) {
     TRY_SET(const std::vector<rules::VouchingText> texts, vouching_texts_of(store, session));
-    state.vouched = rules::vouched_by(texts, needing);
+    state.vouched = rules::vouched_by(texts, needing, session.labels);
   }
   return state;
 }

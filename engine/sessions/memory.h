@@ -7,6 +7,9 @@
 
 namespace interlock::engine {
 
+// The fields of the output in the payload of a report.
+Json structure_in(const Json& report);
+
 // What the evaluator is told of the session, for this call. tallies.h adds what it and its agent have done.
 Result<rules::SessionState> recall(Store& store, const Session& session, const rules::Policy& policy,
                                    const rules::Targets& targets, const rules::Facts& facts);

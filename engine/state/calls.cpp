@@ -32,6 +32,11 @@ Result<std::optional<CallState>> Calls::find(int64_t session, const std::string&
 
 Result<std::vector<CallState>> Calls::running() { return select("stage = 3", {}); }
 
+Result<std::optional<CallState>> Calls::latest(int64_t session) {
+  TRY_SET(std::vector<CallState> found, select("session = ? AND stage > 0 ORDER BY decision DESC LIMIT 1", {session}));
+  return found.empty() ? std::optional<CallState>() : std::move(found.front());
+}
+
 Result<void> Calls::save(const CallState& call) {
   return database_.run("INSERT OR REPLACE INTO calls VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)",
                        {call.session, call.id, Blob{bytes_of(call.identity)}, static_cast<int>(call.stage),

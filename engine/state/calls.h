@@ -36,6 +36,7 @@ class Calls : public Table {
 
   Result<std::optional<CallState>> find(int64_t session, const std::string& id);
   Result<std::vector<CallState>> running();
+  Result<std::optional<CallState>> latest(int64_t session);
   Result<void> save(const CallState& call);
   Result<void> remove_all(int64_t session);
 

@@ -133,6 +133,11 @@ Result<void> Sessions::start_afresh(Session& session, int64_t erasure) {
   session.labels.raise(session.pending(), erasure);
   session.searches.clear();
   session.repeats.clear();
+  session.remotes.reset();
+  // The readers are people's addresses, and go too. What was theirs is then nobody's.
+  const bool has_strangers = std::ranges::any_of(session.labels.sources, &rules::Source::is_strangers);
+  session.labels.sources.clear();
+  if (has_strangers) session.labels.sources.push_back({.is_strangers = true});
   for (rules::Score* label : {&session.labels.data, &session.labels.untrusted}) {
     if (label->level > 0) *label = {label->level, "something that is now erased", label->rule, erasure};
   }
@@ -142,12 +147,13 @@ Result<void> Sessions::start_afresh(Session& session, int64_t erasure) {
 
 Result<bool> Sessions::raise(Session& session, const rules::Labels& by, int64_t record) {
   const bool is_less_trusted = by.untrusted.level > session.labels.untrusted.level;
-  const bool rises = is_less_trusted || by.data.level > session.labels.data.level;
+  const bool rises = !session.labels.covers(by);
   const bool repeats = !is_less_trusted && by.untrusted.level > 0 && session.repeats.size() < Session::kMaxRepeats;
-  if (!rises && !repeats) return false;
+  const rules::Labels before = session.labels;
+  session.labels.raise(by, record);
+  if (session.labels == before && !repeats) return false;
   if (is_less_trusted) session.repeats.clear();
   if (repeats) session.repeats.push_back({by.untrusted.level, by.untrusted.cause, by.untrusted.rule, record});
-  session.labels.raise(by, record);
   TRY(save(session));
   return rises;
 }

@@ -5,6 +5,7 @@
 #include "base/sqlite/table.h"
 #include "model/people/caller.h"
 #include "rules/facts/decision.h"
+#include "rules/facts/repository.h"
 
 namespace interlock::engine {
 
@@ -24,9 +25,10 @@ struct Session {
   Caller caller;
   audit::KeyId key = 0;
   rules::Labels labels;
-  std::string workspace;         // empty until a call pins it
-  int64_t last_command = 0;      // the decision on it
-  std::vector<Search> searches;  // oldest first
+  std::string workspace;                  // empty until a call pins it
+  std::optional<rules::Remotes> remotes;  // its own, pinned with the workspace
+  int64_t last_command = 0;               // the decision on it
+  std::vector<Search> searches;           // oldest first
   // The first few things that have brought untrusted input since the label last rose, and so left no mark on it.
   std::vector<rules::Score> repeats;
   static constexpr size_t kMaxRepeats = 8;
@@ -39,7 +41,7 @@ struct Session {
   // What is sealed under its key.
   void fields(auto& f) {
     f.always("labels", labels, "workspace", workspace);
-    f.if_set("searches", searches, "repeats", repeats);
+    f.if_set("searches", searches, "repeats", repeats, "remotes", remotes);
   }
 };
 
@@ -74,7 +76,7 @@ class Sessions : public Table {
   Result<void> save(const Session& session);
   // Gives it a new key, and forgets all that the old one sealed but the levels of its labels.
   Result<void> start_afresh(Session& session, int64_t erasure);
-  // Returns whether either label rose.
+  // Returns whether it may now do less.
   Result<bool> raise(Session& session, const rules::Labels& by, int64_t record);
 
  private:

@@ -7,6 +7,7 @@ Result<void> Store::migrate() {
   TRY(payload_keys.migrate());
   TRY(calls.migrate());
   TRY(file_labels.migrate());
+  TRY(remotes.migrate());
   TRY(requests.migrate());
   TRY(approvers.migrate());
   TRY(grants.migrate());

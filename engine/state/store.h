@@ -8,6 +8,7 @@
 #include "approvals/people/approvers.h"
 #include "approvals/requests/requests.h"
 #include "approvals/stops/halts.h"
+#include "engine/ledgers/remote_table.h"
 #include "engine/ledgers/totals.h"
 #include "engine/state/agents.h"
 #include "engine/state/calls.h"
@@ -48,6 +49,7 @@ struct Store {
   Definitions definitions = log.table<Definitions>();
   FileIdentities file_identities = log.table<FileIdentities>(log);
   FileLabelTable file_labels = log.table<FileLabelTable>(log, file_identities);
+  RemoteTable remotes = log.table<RemoteTable>(log);
   Agents agents = log.table<Agents>(log);
   Secrets secrets = log.table<Secrets>(log);
   StorageTable storages = log.table<StorageTable>(log, home);

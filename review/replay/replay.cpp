@@ -44,7 +44,9 @@ std::optional<Replay::Difference> Replay::take(const record::Record& record, con
       [&](const record::Clear&) { simulation_.labels(session) = {}; },
       [&](const record::Read& read) { raise(read.data, read.untrusted, "reading " + payload["path"].string()); },
       [&](const record::Inherit& heir) { raise(heir.data, heir.untrusted, "going on from the session " + heir.from); },
-      [&](const record::Report& report) { take_output(record, payload["output"], !report.is_error); },
+      [&](const record::Report& report) {
+        take_output(record, payload[payload.find("structured") != nullptr ? "structured" : "output"], !report.is_error);
+      },
       [&](const record::Outcome&) { take_output(record, Json::Array{payload["stdout"], payload["stderr"]}, false); },
       [](const auto&) {});
   return {};
@@ -55,7 +57,7 @@ void Replay::take_output(const record::Record& record, const Json& output, bool 
   if (!call) return;
   auto& [args, decision] = call.mapped();
   decision.vouches = decision.vouches && can_vouch;
-  simulation_.report(session_key(record.subject()), args, decision, rules::as_text(output), record.index);
+  simulation_.report(session_key(record.subject()), args, decision, output, record.index, record.decision());
 }
 
 // The recorded facts hold what the old policy needed. The new one may describe tools and programs otherwise, and
@@ -95,7 +97,8 @@ std::optional<Replay::Difference> Replay::judge(const record::Record& record, co
   if (then.verdict == Verdict::allow || then.unjudged) {
     simulation_.apply(session, call, now, record.index, time);
     if (!call.is_connection())
-      open_[record.index] = {now.vouches ? call.args : Json(), {.raises = now.raises, .vouches = now.vouches}};
+      open_[record.index] = {now.vouches ? call.args : Json(),
+                             {.raises = now.raises, .vouches = now.vouches, .vouching_fields = now.vouching_fields}};
   }
   const Verdict was = given.decision.would.value_or(given.decision.verdict);
   // A tool whose definition had changed is held under any policy.

@@ -9,8 +9,6 @@ namespace {
 
 // What is assumed of a tool, program or line that nothing describes.
 constexpr int kUnknown = 60;
-// What vouching lowers `egress` and `impact` to.
-constexpr int kVouched = 10;
 
 // What all parts of a call have in common.
 struct Shared {
@@ -99,7 +97,10 @@ class PartAssessor {
     result_.rules.push_back(&rule);
     if (!is_sure_of_principal(rule, call_)) return;
     // Output that may have come from elsewhere may be a stranger's.
-    if (rule.vouches && hit->certain && covers_destinations(rule, result_.destinations)) result_.vouches = true;
+    if (rule.vouches && hit->certain && covers_destinations(rule, result_.destinations)) {
+      result_.vouches = true;
+      append(result_.vouching_fields, rule.vouching_fields.empty() ? Strings{""} : rule.vouching_fields);
+    }
   }
 
   void apply_scores(const Rule& rule, const Hit& hit) {
@@ -112,12 +113,22 @@ class PartAssessor {
     const auto raise = [&](Score& score, int level, const auto& cause) {
       if (level > score.level) score = {level, cause(), rule.id};
     };
-    raise(result_.brings.data, scores.data, [&] { return wording_.source(hit); });
+    if (scores.data > 0 || !rule.readers.empty()) {
+      Source source = source_of(rule, call_, part_, hit, shared_.facts);
+      source.data = {scores.data, wording_.source(hit), rule.id};
+      if (scores.data > 0 || source.is_strangers || rule.vouches) result_.brings.add(Labels::of(std::move(source)));
+    }
     raise(result_.brings.untrusted, scores.untrusted, [&] { return wording_.source(hit); });
-    raise(result_.egress, scores.egress, [&] { return sending(hit); });
     raise(result_.impact, scores.impact, [&] { return acting(hit); });
-    if (scores.egress > 0 || scores.impact > 0)
-      result_.capabilities.push_back({hold_by(rule), scores.egress, scores.impact});
+    if (scores.egress == 0 && scores.impact == 0) return;
+    Capability& capability = result_.capabilities.emplace_back(Capability{hold_by(rule), {}, scores.impact});
+    raise(capability.egress, scores.egress, [&] { return sending(hit); });
+    result_.egress.raise(capability.egress);
+    if (scores.egress <= kVouched) return;
+    std::vector<Destination> unvouched = result_.unvouched;
+    append(unvouched, result_.unvouched_values);
+    // One that lacks its destination may go anywhere.
+    if (!unvouched.empty() || rule.audience) capability.recipients = recipients_of(rule, call_, part_, unvouched);
   }
 
   // A rule that names no tool may hold any, so a grant is for the one that was shown.
@@ -127,6 +138,7 @@ class PartAssessor {
 
   std::string sending(const Hit& hit) const {
     if (result_.destinations.empty()) return acting(hit);
+    if (is_native(call_) && !part_.repositories.empty()) return "send to " + join(part_.repositories, " or ");
     return "send to " + show_destinations(result_.unvouched.empty() ? result_.destinations : result_.unvouched);
   }
 
@@ -169,25 +181,28 @@ class PartAssessor {
     if (!is_native(call_) && !described_ && is_tool_itself) {
       result_.unknown_tool = true;
       const Score label{kUnknown, wording_.source({})};
-      result_.brings.raise({label, label}, -1);
-      result_.egress.raise({kUnknown, sending({})});
+      const std::string server = server_of(call_);
+      result_.brings.add(Labels::of({label, {.places = server.empty() ? Strings() : Strings{server}}}));
+      result_.brings.untrusted.raise(label);
       result_.impact.raise({kUnknown, acting({})});
-      result_.capabilities.push_back({{"the undescribed tool " + call_.tool}, kUnknown, kUnknown});
+      can_send({"the undescribed tool " + call_.tool}, sending({}), kUnknown);
     }
     // In the sandbox these can do no more than the proxy lets them.
     if (call_.confined) return;
     if (!part_.opaque.empty()) {
       const Score opaque{kUnknown, fmt::format("run something that cannot be understood ({})", part_.opaque)};
-      result_.egress.raise(opaque);
       result_.impact.raise(opaque);
-      result_.capabilities.push_back({{"what cannot be understood", Hold::Reach::once}, kUnknown, kUnknown});
+      can_send({"what cannot be understood", Hold::Reach::once}, opaque.cause, kUnknown);
     } else if (includes(part_.acts, Act::script)) {
-      result_.egress.raise({kUnknown, fmt::format("run code that could send anywhere ({})", wording_.subject())});
-      result_.capabilities.push_back({{"scripts"}, kUnknown});
+      can_send({"scripts"}, fmt::format("run code that could send anywhere ({})", wording_.subject()));
     } else if (!part_.familiar || (part_.altered && !part_.inert)) {
-      result_.egress.raise({kUnknown, fmt::format("run an unfamiliar program ({})", wording_.subject())});
-      result_.capabilities.push_back({{"unfamiliar programs"}, kUnknown});
+      can_send({"unfamiliar programs"}, fmt::format("run an unfamiliar program ({})", wording_.subject()));
     }
+  }
+
+  void can_send(Hold hold, std::string cause, int impact = 0) {
+    result_.capabilities.push_back({std::move(hold), {kUnknown, std::move(cause)}, impact});
+    result_.egress.raise(result_.capabilities.back().egress);
   }
 
   void apply_network_mode() {

@@ -2,12 +2,16 @@
 #pragma once
 
 #include "model/tool_call.h"
+#include "rules/evaluate/readers.h"
 #include "rules/facts/decision.h"
 #include "rules/facts/facts.h"
 #include "rules/gather/targets.h"
 #include "rules/policy/policy.h"
 
 namespace interlock::rules {
+
+// What vouching lowers `egress` and `impact` to, and what readers lower `egress` to.
+constexpr int kVouched = 10;
 
 // A ground for not simply allowing a call.
 struct Objection {
@@ -22,8 +26,9 @@ struct Objection {
 // One of the things that give a part its `egress` and `impact`.
 struct Capability {
   Hold hold;
-  int egress = 0;
+  Score egress;
   int impact = 0;
+  Recipients recipients;
 };
 
 struct PartAssessment {
@@ -39,6 +44,7 @@ struct PartAssessment {
   Strings counted;
   bool unknown_tool = false;
   bool vouches = false;
+  Strings vouching_fields;  // with an empty one for the whole output
 };
 
 // One for each part of `facts`. Pure.

@@ -37,6 +37,26 @@ Score untrusted_before(const ToolCall& call, const Score& untrusted) {
   return untrusted;
 }
 
+// A send is no worse than the most private source that some recipient may not read, so `egress` falls to that level.
+// Returns the worst such source, for the reason.
+Score spare_readers(const Labels& labels, Parts& parts) {
+  if (labels.sources.empty()) return {};
+  Score leaked;
+  for (PartAssessment& part : parts) {
+    part.egress = {};
+    for (Capability& capability : part.capabilities) {
+      Score& egress = capability.egress;
+      if (egress.level > kVouched) {
+        const Score unreadable = highest_unreadable(labels, capability.recipients);
+        if (unreadable.level < labels.data.level) egress.level = std::clamp(unreadable.level, kVouched, egress.level);
+        leaked.raise(unreadable);
+      }
+      part.egress.raise(egress);
+    }
+  }
+  return leaked;
+}
+
 // Sets the four scores to those of the worst part. Later parts are at least as exposed, so taking their `egress` and
 // `impact` too shows more of the call without changing its score.
 void score(const Parts& parts, const std::vector<Score>& exposure, Decision& decision) {
@@ -137,7 +157,7 @@ std::vector<Hold> holds_of(const Policy& policy, const Parts& parts, int data, c
   std::vector<Hold> holds;
   for (size_t i = 0; i < parts.size(); ++i) {
     for (const Capability& capability : parts[i].capabilities) {
-      const Risk risk{data, exposure[i].level, capability.egress, capability.impact};
+      const Risk risk{data, exposure[i].level, capability.egress.level, capability.impact};
       if (risk.score() >= policy.ask_at) add_holds(capability.hold, parts[i], holds);
     }
     for (const Objection& objection : parts[i].objections) add_holds(objection.hold, parts[i], holds);
@@ -163,6 +183,8 @@ void note_rules(const Facts& facts, const Parts& parts, Decision& decision) {
   }
   // The output of a line is that of all its parts, so each must be one that vouches.
   decision.vouches = std::ranges::all_of(parts, &PartAssessment::vouches);
+  for (const PartAssessment& part : parts) add_each_once(decision.vouching_fields, part.vouching_fields);
+  if (!decision.vouches || includes(decision.vouching_fields, "")) decision.vouching_fields.clear();
   for (const Score* label : {&decision.data, &decision.untrusted}) {
     if (!label->rule.empty()) add_once(decision.rules, label->rule);
   }
@@ -192,12 +214,13 @@ const Objection* set_verdict(const Policy& policy, const std::vector<Objection>&
   return lead;
 }
 
-std::string give_reason(const ToolCall& call, const Parts& parts, const Objection* lead, const Decision& decision) {
+std::string give_reason(const ToolCall& call, const Parts& parts, const Objection* lead, const Decision& decision,
+                        const Score& leaked) {
   std::string reason = lead != nullptr ? lead->reason : fmt::format("low risk (score {})", decision.risk().score());
   std::vector<Destination> named = gather_all(parts, &PartAssessment::unvouched);
   if (named.empty()) named = gather_all(parts, &PartAssessment::destinations);
   if (!named.empty() && !contains(reason, "send to ")) reason += ", sending to " + show_destinations(named);
-  reason += history(decision.data, decision.untrusted);
+  reason += history(lead != nullptr && leaked.level > 0 ? leaked : decision.data, decision.untrusted);
   if (parts.front().unknown_tool) {
     reason += fmt::format("; no rule describes this tool, so write a [[rule]] with tool = {} and its scores",
                           Json(call.tool).dump());
@@ -209,7 +232,7 @@ Decision decide(const Policy& policy, const ToolCall& call, const Applicable& ap
                 const SessionState& session) {
   Decision decision;
   if (facts.parts.empty()) return decision;  // a denial
-  const Parts parts = assess(policy, call, applicable, facts, session);
+  Parts parts = assess(policy, call, applicable, facts, session);
 
   std::vector<Objection> objections;
   for (const PartAssessment& part : parts) {
@@ -218,16 +241,17 @@ Decision decide(const Policy& policy, const ToolCall& call, const Applicable& ap
   }
   const Score read = decision.raises.data;
   for (const SecretUse& secret : facts.secrets) {
-    decision.raises.data.raise({level_of(secret.credential), fmt::format("using a secret: {}", secret.kind)});
+    decision.raises.add({{level_of(secret.credential), fmt::format("using a secret: {}", secret.kind)}});
   }
 
-  decision.data = session.labels.data;
-  decision.data.raise(session.pending.data);
+  Labels known = session.labels;
+  known.add(session.pending);
+  const Score untrusted = known.untrusted;
   // A fetch cannot leak a repository to the server that it comes from.
   const bool is_fetch = call.is_connection() && call.args["git"] == Json("fetch");
-  if (!is_fetch) decision.data.raise(decision.raises.data);
-  Score untrusted = session.labels.untrusted;
-  untrusted.raise(session.pending.untrusted);
+  if (!is_fetch) known.add(decision.raises);
+  decision.data = known.data;
+  const Score leaked = spare_readers(known, parts);
   const std::vector<Score> exposure = exposures(call, facts, parts, untrusted);
   score(parts, exposure, decision);
 
@@ -239,7 +263,7 @@ Decision decide(const Policy& policy, const ToolCall& call, const Applicable& ap
   if (session.redefined) objections.insert(objections.begin(), object_to_redefinition(call));
 
   note_rules(facts, parts, decision);
-  decision.reason = give_reason(call, parts, set_verdict(policy, objections, decision), decision);
+  decision.reason = give_reason(call, parts, set_verdict(policy, objections, decision), decision, leaked);
   if (leaves_room_for_grants(parts, decision) && !session.redefined) {
     decision.holds = holds_of(policy, parts, decision.data.level, exposure);
     if (secret_in_hand) decision.holds.push_back(secret_in_hand->hold);

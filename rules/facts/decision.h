@@ -8,40 +8,9 @@
 #include "base/json/codec.h"
 #include "model/quorum.h"
 #include "model/verdict.h"
+#include "rules/facts/labels.h"
 
 namespace interlock::rules {
-
-// One of the four scores, and where it came from.
-struct Score {
-  int level = 0;
-  std::string cause;    // "reading .env" for a label; "send to drop.example" for the other two
-  std::string rule;     // empty for what Interlock assumes of itself
-  int64_t record = -1;  // the one that raised a label; -1 if it is this very call
-
-  // The first cause of the highest level is the one that is kept.
-  void raise(const Score& other) {
-    if (other.level > level) *this = other;
-  }
-  void fields(auto& f) {
-    f.if_set("level", level, "cause", cause, "rule", rule);
-    if (f.kReads || record > 0) f.always("record", record);  // record 0 is the log's origin, and raises nothing
-  }
-  bool operator==(const Score&) const = default;
-};
-
-struct Labels {
-  Score data;
-  Score untrusted;
-
-  // Takes on what the call or output of `record` brought.
-  void raise(Labels by, int64_t record) {
-    by.data.record = by.untrusted.record = record;
-    data.raise(by.data);
-    untrusted.raise(by.untrusted);
-  }
-  void fields(auto& f) { f.if_set("data", data, "untrusted", untrusted); }
-  bool operator==(const Labels&) const = default;
-};
 
 struct SessionState {
   Labels labels;
@@ -96,6 +65,7 @@ struct Decision {
   // What follows if the call goes ahead.
   Labels raises;
   bool vouches = false;
+  Strings vouching_fields;  // of its output; none for all of it
   Strings counted;  // the rules with `after` or `total` that it counts towards
 
   Risk risk() const { return {data.level, untrusted.level, egress.level, impact.level}; }
@@ -105,7 +75,7 @@ struct Decision {
     f.always("verdict", verdict, "would", would, "approvals", approvals);
     f.if_set("data", data, "untrusted", untrusted, "egress", egress, "impact", impact, "rules", rules);
     f.if_set("opaque", opaque, "quorum", quorum, "reason", reason, "remedies", remedies);
-    f.if_set("raises", raises, "vouches", vouches, "counted", counted);
+    f.if_set("raises", raises, "vouches", vouches, "vouching_fields", vouching_fields, "counted", counted);
   }
   bool operator==(const Decision&) const = default;
 };

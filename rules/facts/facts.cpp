@@ -9,8 +9,9 @@ Places example_places() {
 
 const std::vector<std::string_view>& names_of(Act) {
   static const std::vector<std::string_view> names = {
-      "connect", "service",    "inbox",   "install", "publish", "share",  "deploy",  "credentials", "environment",
-      "signal",  "administer", "persist", "discard", "elevate", "script", "destroy", "decode",      "foreign"};
+      "connect",     "service",     "inbox",  "install",    "publish",    "share",   "deploy",
+      "credentials", "environment", "signal", "administer", "persist",    "discard", "elevate",
+      "script",      "destroy",     "decode", "foreign",    "contribute", "fetch",   "upload"};
   return names;
 }
 

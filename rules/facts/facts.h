@@ -8,6 +8,7 @@
 
 #include "base/json/codec.h"
 #include "rules/facts/destination.h"
+#include "rules/facts/repository.h"
 #include "rules/text.h"
 
 namespace interlock::rules {
@@ -20,6 +21,7 @@ struct Places {
   std::string interlock;  // Interlock's own home
   std::string policy;     // the policy file
   std::string programs;   // the folder of Interlock's own programs
+  Remotes remotes;        // the workspace's own
 
   bool operator==(const Places&) const = default;
 };
@@ -92,6 +94,10 @@ enum class Act {
   destroy,      // destroys, outside the workspace, what cannot be brought back: terraform destroy, mkfs
   decode,       // prints text that it has decoded, decrypted or decompressed: base64 -d, zcat
   foreign,      // runs text that was downloaded or decoded: curl | sh
+  // These two hold only in one of the workspace's own repositories.
+  contribute,  // shares what can be taken back: a push to a topic branch, a pull request, a comment
+  fetch,       // asks it for something, and sends nothing
+  upload,      // has files in hand for anywhere else
 };
 
 const std::vector<std::string_view>& names_of(Act);
@@ -108,6 +114,9 @@ struct SecretUse {
   }
   bool operator==(const SecretUse&) const = default;
 };
+
+// Rules name short values of options, such as a method or a namespace. A long one would only swell the record.
+constexpr size_t kMaxValueBytes = 256;
 
 // One command of a shell line, after its wrappers are removed; or the whole of any other call.
 struct Part {
@@ -148,6 +157,8 @@ struct Part {
 
   std::vector<FileUse> files;
   std::vector<Destination> destinations;
+  // If all that it contacts is a repository: that one, or each that it may choose.
+  Strings repositories;
   std::vector<Act> acts;
   std::vector<SecretUse> secrets;  // that it takes from the environment, and that the agent has not seen
 
@@ -156,6 +167,7 @@ struct Part {
     f.if_false("unfamiliar", familiar);
     f.if_set("altered", altered, "inert", inert, "opaque", opaque, "cut_short", cut_short, "literal", literal);
     f.if_set("loop", loop, "files", files, "destinations", destinations, "acts", acts, "secrets", secrets);
+    f.if_set("repositories", repositories);
   }
   bool operator==(const Part&) const = default;
 };
@@ -169,7 +181,7 @@ struct Facts {
 
   void fields(auto& f) {
     f.if_set("workspace", places.workspace, "cwd", places.cwd, "home", places.home, "interlock", places.interlock,
-             "policy", places.policy, "programs", places.programs);
+             "policy", places.policy, "programs", places.programs, "remotes", places.remotes.repositories);
     f.if_set("parts", parts, "secrets", secrets, "links", links);
   }
   bool operator==(const Facts&) const = default;

@@ -28,6 +28,7 @@ void each_phrase(Decision& decision, const Change& change) {
                        &decision.raises.untrusted}) {
     change(score->cause);
   }
+  for (Source& source : decision.raises.sources) change(source.data.cause);
   change(decision.reason);
   for (std::string& text : decision.opaque) change(text);
   for (std::string& text : decision.remedies) change(text);

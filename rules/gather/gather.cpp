@@ -4,6 +4,7 @@
 #include "rules/gather/disk.h"
 #include "rules/gather/foreign_code.h"
 #include "rules/gather/pushes.h"
+#include "rules/gather/repositories.h"
 #include "rules/gather/searches.h"
 #include "rules/gather/targets.h"
 #include "rules/gather/tool_facts.h"
@@ -101,6 +102,7 @@ Result<Facts> gather(const Policy& policy, const ToolCall& call, const std::vect
     facts.parts.push_back(std::move(part));
     add_own_service(policy, call, applicable, facts);
   }
+  name_repository(call, applicable, facts);
   // Many servers offer a shell, and call its argument so.
   for (const char* name : {"command", "cmd"}) {
     if (call.args[name].is_null() || !is_undescribed(call, applicable)) continue;
@@ -111,6 +113,7 @@ Result<Facts> gather(const Policy& policy, const ToolCall& call, const std::vect
   }
   TRY(resolve_files(applicable, facts));
   drop_idle_guesses(applicable, facts);
+  note_repositories(policy, call, facts);
   return facts;
 }
 

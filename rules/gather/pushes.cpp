@@ -74,6 +74,7 @@ bool says_reference(const Part& part, const Json& update, bool is_only_branch) {
 void correct_push(const Json& args, const Part& connection, std::vector<Part>& parts) {
   for (Part& part : parts) {
     part.destinations = connection.destinations;
+    part.repositories.clear();
     add_once(part.acts, Act::connect);
     add_once(part.acts, Act::share);
     if (args["destroys"].boolean() && (includes(part.options, "--force") || includes(part.options, "--delete")))

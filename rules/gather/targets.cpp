@@ -81,6 +81,15 @@ bool is_echo(const Destination& destination, std::string_view asked) {
   });
 }
 
+// Or one customer's ticket could have the agent look up another's order, and refund that.
+bool concerns_the_strangers(const VouchingText& text, const Labels& labels) {
+  if (!text.sources) return true;
+  return std::ranges::all_of(labels.sources, [&](const Source& stranger) {
+    const auto is_shared = [&](const Source& source) { return source.readers.overlap(stranger.readers); };
+    return !stranger.is_strangers || std::ranges::any_of(*text.sources, is_shared);
+  });
+}
+
 }  // namespace
 
 Applicable applicable_to(const Policy& policy, const ToolCall& call) {
@@ -119,11 +128,13 @@ std::vector<Destination> needing_vouching(const Policy& policy, const Targets& t
   return unvouched;
 }
 
-Strings vouched_by(const std::vector<VouchingText>& texts, const std::vector<Destination>& unvouched) {
+Strings vouched_by(const std::vector<VouchingText>& texts, const std::vector<Destination>& unvouched,
+                   const Labels& labels) {
   Strings vouched;
   for (const Destination& destination : unvouched) {
     const auto vouches = [&](const VouchingText& one) {
-      return is_named_in(destination, one.text) && !is_echo(destination, one.asked);
+      return (includes(one.values, destination.text) || is_named_in(destination, one.text)) &&
+             !is_echo(destination, one.asked) && concerns_the_strangers(one, labels);
     };
     if (std::ranges::any_of(texts, vouches)) vouched.push_back(destination.text);
   }

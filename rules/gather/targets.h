@@ -3,6 +3,7 @@
 
 #include "model/tool_call.h"
 #include "rules/facts/facts.h"
+#include "rules/facts/labels.h"
 #include "rules/policy/policy.h"
 
 namespace interlock::rules {
@@ -37,10 +38,14 @@ std::vector<Destination> needing_vouching(const Policy& policy, const Targets& t
 // The user's words, or the output of a tool that vouches.
 struct VouchingText {
   std::string text;
-  std::string asked;  // the arguments of the call that gave this output
+  std::string asked;                           // the arguments of the call that gave this output
+  Strings values;                              // in the place of `text`, where a rule names the fields that vouch
+  std::optional<std::vector<Source>> sources;  // of an output
 };
 
-// The text of each of `unvouched` that one of `texts` names, other than by echoing what the agent asked.
-Strings vouched_by(const std::vector<VouchingText>& texts, const std::vector<Destination>& unvouched);
+// The text of each of `unvouched` that one of `texts` names, other than by echoing what the agent asked. An output
+// counts only while it has a reader in common with each stranger in `labels` that is known by address.
+Strings vouched_by(const std::vector<VouchingText>& texts, const std::vector<Destination>& unvouched,
+                   const Labels& labels);
 
 }  // namespace interlock::rules

@@ -31,6 +31,9 @@ class Loader {
         file_rules_ += tables[i]->json().dump();
       TRY(add_rule(std::move(rule), prefix, *tables[i]->find("id")));
     }
+    for (const Node* known : document.items("known")) {
+      for (const Node& pack : known->children()) TRY(add_known_pack(pack));
+    }
     return {};
   }
 
@@ -46,8 +49,27 @@ class Loader {
   }
 
  private:
+  // A server chooses its tools' names, and its user the server's. So unless a policy asks for the pack, it applies only
+  // to the servers that the user has named after the product.
+  Result<void> add_known_pack(const Node& entry) {
+    if (packs_.find(entry.key()) != nullptr) return {};
+    TRY(add_pack(entry.key(), entry));
+    TRY_SET(const Strings servers, entry.strings());
+    limit_to_servers(entry.key(), servers);
+    return {};
+  }
+
+  void limit_to_servers(const std::string& pack, const Strings& servers) {
+    for (Rule& rule : rules_) {
+      if (rule.id.starts_with(pack + ":")) rule.servers = servers;
+    }
+  }
+
   Result<void> add_pack(const std::string& name, const Node& place) {
-    if (packs_.find(name) != nullptr) return {};
+    if (packs_.find(name) != nullptr) {
+      limit_to_servers(name, {});
+      return {};
+    }
     Strings names;
     for (const EmbeddedFile& file : available_) {
       names.emplace_back(file.name);

@@ -94,9 +94,11 @@ Result<void> read_part_conditions(const Node& table, const Policy& policy, Rule&
     return {};
   }));
   TRY(each_string(table, "does", [&](std::string_view text) -> Result<void> {
+    const bool is_excluded = text.starts_with('!');
+    text.remove_prefix(is_excluded ? 1 : 0);
     const std::optional<Act> act = codec::named<Act>(lower(text));
     if (!act) return invalid("no program does \"{}\"; the nearest is \"{}\"", text, nearest(text, names_of(Act{})));
-    rule.does.push_back(*act);
+    (is_excluded ? rule.does_not : rule.does).push_back(*act);
     return {};
   }));
   TRY(each_string(table, "reads", [&](std::string_view glob) { return rule.reads.add(glob); }));
@@ -156,6 +158,38 @@ Result<void> read_quorum(const Node& table, Quorum& quorum) {
   return table.read("protected_keys", quorum.protected_keys);
 }
 
+Result<void> read_readers(const Node& table, Rule& rule) {
+  const auto is_flag = [&](std::string_view key) {
+    return table.find(key) == nullptr || table.find(key)->json().is_bool();
+  };
+  if (is_flag("vouches")) {
+    TRY(table.read("vouches", rule.vouches));
+  } else {
+    rule.vouches = true;
+    TRY(each_string(table, "vouches", [&](std::string_view text) -> Result<void> {
+      constexpr std::string_view kOutput = "output.";
+      if (!text.starts_with(kOutput) || text == kOutput)
+        return invalid(R"("vouches" is true, or a field of the output, as in vouches = "output.orders.id")");
+      rule.vouching_fields.emplace_back(text.substr(kOutput.size()));
+      return {};
+    }));
+  }
+  TRY(each_string(table, "readers", [&](std::string_view text) { return rule.readers.add(text); }));
+  if (!rule.readers.empty() && rule.scores.data == 0 && rule.scores.untrusted == 0 && !rule.vouches)
+    return table.find("readers")->error(R"("readers" says who may see this rule's own data; give it "data" too)");
+  if (const Node* audience = table.find("audience")) {
+    TRY_SET(const std::string text, audience->string());
+    const Result<PlacePattern> place = PlacePattern::parse(trim(text));
+    if (!place) return audience->error(place.error().message);
+    rule.audience = *place;
+  }
+  TRY(is_flag("contributes") ? table.read("contributes", rule.contributes) : table.read("contributes", rule.branch));
+  rule.contributes = rule.contributes || !rule.branch.empty();
+  if (rule.contributes && !rule.audience)
+    return table.find("contributes")->error(R"("contributes" needs an "audience", which names the repository)");
+  return {};
+}
+
 Result<void> read_effects(const Node& table, Rule& rule) {
   TRY(table.read("data", rule.scores.data, 0, 100));
   TRY(table.read("untrusted", rule.scores.untrusted, 0, 100));
@@ -165,7 +199,7 @@ Result<void> read_effects(const Node& table, Rule& rule) {
   TRY(read_quorum(table, rule.quorum));
   TRY(table.read("grants", rule.grants));
   TRY(table.read("always", rule.always));
-  TRY(table.read("vouches", rule.vouches));
+  TRY(read_readers(table, rule));
   TRY(table.read("optional_destinations", rule.optional_destinations));
   TRY(read_names(table, "sends_to", rule.sends_to));
   TRY(read_names(table, "acts_on", rule.acts_on));
@@ -203,7 +237,7 @@ Result<Rule> read_rule(const Node& table, const Policy& policy) {
       "id", "why", "enabled", "matches", "not_matches",
       "agent", "tool", "confined", "args", "over", "under", "sql", "after", "total", "principal",
       "command", "does", "reads", "writes", "deletes", "sweeps", "destination", "method", "path", "secret",
-      "data", "untrusted", "egress", "impact", "verdict", "always", "vouches",
+      "data", "untrusted", "egress", "impact", "verdict", "always", "vouches", "readers", "audience", "contributes",
       "approvals", "approved_by", "exclude_owner", "protected_keys", "grants",
       "sends_to", "acts_on", "optional_destinations", "reads_from", "writes_to", "fetches"}));
   // clang-format on

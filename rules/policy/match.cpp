@@ -33,6 +33,7 @@ bool is_named(const Strings& patterns, std::string_view name) {
 bool is_tool(const Rule& rule, const std::string& tool) {
   if (rule.tools.empty() || !tool.starts_with("mcp__")) return is_named(rule.tools, tool);
   const std::string folded = lower(tool);
+  if (!is_named(rule.servers, std::string_view(folded).substr(5, folded.find("__", 5) - 5))) return false;
   return any_of(rule.tools, [&](const std::string& pattern) { return matches_wildcard(lower(pattern), folded); });
 }
 
@@ -80,7 +81,8 @@ bool sql_holds(const Rule& rule, const ToolCall& call) {
 }
 
 bool has_act_of(const Rule& rule, const Part& part) {
-  return rule.does.empty() || any_of(rule.does, [&](Act act) { return includes(part.acts, act); });
+  const auto is_done = [&](Act act) { return includes(part.acts, act); };
+  return (rule.does.empty() || any_of(rule.does, is_done)) && !any_of(rule.does_not, is_done);
 }
 
 bool is_in(const DestinationSet& set, const Destination& destination, bool surely) {
@@ -199,7 +201,10 @@ bool allows_part(const Rule& rule, const Part& part, const std::vector<Destinati
 
   // The rule speaks only of files or destinations, so the part must do nothing else: allowing reads of the workspace
   // does not allow uploading it, or running a program that happens to be given one of its files.
-  const auto is_spoken_of = [&](Act act) { return includes(rule.does, act) || act == Act::connect; };
+  const auto is_spoken_of = [&](Act act) {
+    return includes(rule.does, act) || act == Act::connect || act == Act::contribute || act == Act::fetch ||
+           act == Act::upload;
+  };
   const auto is_unnamed_write = [&](const FileUse& use) {
     return is_write(use) && rule.writes.empty() && (rule.deletes.empty() || !is_delete(use));
   };

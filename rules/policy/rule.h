@@ -8,6 +8,7 @@
 #include "model/verdict.h"
 #include "rules/arguments/sql.h"
 #include "rules/facts/destination.h"
+#include "rules/policy/audience.h"
 #include "rules/policy/command_pattern.h"
 #include "rules/policy/path_set.h"
 #include "rules/policy/regex.h"
@@ -77,12 +78,14 @@ struct Rule {
   // Conditions, of which all must hold. An empty one does.
   Strings agents;
   Strings tools;
+  Strings servers;  // of a pack that is on by itself, which applies only under these names
   std::optional<bool> confined;
   std::vector<ArgumentPattern> args;
   std::vector<Bound> bounds;
   std::optional<SqlEffect> sql;
   std::vector<CommandPattern> commands;
   std::vector<Act> does;
+  std::vector<Act> does_not;
   PathSet reads;
   PathSet writes;
   PathSet deletes;
@@ -100,6 +103,11 @@ struct Rule {
   bool grants = true;
   bool always = false;  // its verdict holds in watch mode too
   bool vouches = false;
+  Strings vouching_fields;  // none for the whole output
+  ReaderList readers;
+  std::optional<PlacePattern> audience;  // who sees what it sends, in the place of `sends_to`
+  bool contributes = false;              // what it does there can be taken back
+  std::string branch;                    // if this argument names a topic branch
   Strings sends_to;
   Strings acts_on;
   bool optional_destinations = false;

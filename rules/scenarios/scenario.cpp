@@ -4,8 +4,8 @@
 
 #include "base/os/files.h"
 #include "base/text/path.h"
-#include "rules/arguments/arguments.h"
 #include "rules/gather/gather.h"
+#include "rules/gather/repositories.h"
 #include "rules/load/load.h"
 #include "rules/load/tables.h"
 #include "rules/scenarios/simulation.h"
@@ -41,6 +41,7 @@ class Workspace {
       if (!links) TRY(write_file(path, content));
       if (links && ::symlink(content.c_str(), path.c_str()) != 0) return entry.error("the link cannot be made");
     }
+    places_.remotes = remotes_of(places_.workspace, places_.home);
     return {};
   }
 
@@ -106,7 +107,7 @@ class Run {
     if (verdict == Verdict::allow || (verdict == Verdict::ask && approved)) {
       simulation_.apply(session, call, decision, number, now_);
       if (const Node* output = step.find("output"))
-        simulation_.report(session, call.args, decision, as_text(output->json()), number);
+        simulation_.report(session, call.args, decision, output->json(), number);
     }
     return unmet(step, decision);
   }

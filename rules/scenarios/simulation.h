@@ -23,9 +23,9 @@ class Simulation {
   // Changes nothing. Call `apply` if the call runs.
   Decision judge(const std::string& session, const ToolCall& call, const Facts& facts, Millis now);
   void apply(const std::string& session, const ToolCall& call, const Decision& decision, int64_t record, Millis now);
-  // `args` and `decision` are those of the call that gave this output.
-  void report(const std::string& session, const Json& args, const Decision& decision, const std::string& output,
-              int64_t record);
+  // `args` and `decision` are those of the call that gave this output, and `applied` its record if that is another.
+  void report(const std::string& session, const Json& args, const Decision& decision, const Json& output,
+              int64_t record, std::optional<int64_t> applied = {});
   void prompt(const std::string& session, std::string text) {
     sessions_[session].vouching_texts.push_back({std::move(text)});
   }

@@ -14,7 +14,7 @@ const std::vector<std::string_view>& effect_names() {
         "revision mention "
         "url link host port lookup remote mail bucket database git-remote elsewhere sends downloads "
         "wrapper command line shell helper argument module split interprets assigns clears appends placeholder fetches "
-        "device erases pushes switches patches query-file "
+        "device erases pushes switches tags forge patches query-file "
         "hosted configures executable addresses requirements write-out guess doubt "
         "setting sed awk query find rest no-first lists filters garbles instead alters unfamiliar opaque",
         ' ');

@@ -16,7 +16,7 @@ enum class Effect {
   url, link, host, port, lookup, remote, mail, bucket, database, git_remote, elsewhere, sends, downloads,
   wrapper, command, line, shell, helper, argument, module, split, interprets, assigns, clears, appends, placeholder,
   fetches,
-  device, erases, pushes, switches, patches, query_file,
+  device, erases, pushes, switches, tags, forge, patches, query_file,
   hosted, configures, executable, addresses, requirements, write_out, guess, doubt,
   setting, sed, awk, query, find, rest, no_first, lists, filters, garbles, instead, alters, unfamiliar, opaque,
 };

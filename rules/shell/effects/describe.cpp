@@ -9,8 +9,6 @@
 namespace interlock::rules::shell {
 namespace {
 
-// Rules name short values, such as a method or a namespace. A long one would only swell the record.
-constexpr size_t kMaxValueBytes = 256;
 constexpr std::string_view kSystemFolders =
     "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin /opt/homebrew/bin";
 
@@ -63,6 +61,7 @@ Use Describer::use() {
   add_launches();
   judge_destruction();
   finish();
+  name_repository();
   describe_output();
   return std::move(use_);
 }

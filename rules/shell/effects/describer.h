@@ -1,6 +1,6 @@
 // Applies a description to a command's arguments: describe.cpp decides which effects hold, effects.cpp says what
-// each does to an argument, doubts.cpp deals with what is not listed, sources.cpp with where packages come from, and
-// launches.cpp finds the commands that the program starts.
+// each does to an argument, doubts.cpp deals with what is not listed, sources.cpp with where packages come from,
+// forge.cpp with the repository that a command addresses, and launches.cpp finds the commands that the program starts.
 #pragma once
 
 #include "rules/shell/descriptions/arguments.h"
@@ -17,6 +17,9 @@ void add_mention(Part& part, Field value, const Folders& folders);
 // Whether `git push` with these arguments, from one of `folders`, forces or deletes the remote's default branch. A
 // branch that cannot be known may be that one.
 bool overwrites_default_branch(const Arguments& push, const Folders& folders, const Context& context);
+
+// Whether it surely changes nothing but topic branches, and deletes none.
+bool pushes_topic_branches(const Arguments& push, const Folders& folders, const Context& context);
 
 class Describer {
  public:
@@ -59,6 +62,12 @@ class Describer {
   // Nothing if the line changes the file first, or it cannot be read whole.
   std::optional<std::string> text_of(const Field& file) const;
 
+  void name_repository();
+  void name_git_repository();
+  void name_forge_repository();
+  void read_api_call(const std::string& host, Strings& named);
+  bool may_command_bots() const;
+
   void add_launches();
   void pass_arguments(const Fields& arguments);
   void launch_for_items(Launch launch);
@@ -98,8 +107,9 @@ class Describer {
   Fields addresses_;  // the values of variables that are not listed and may name a server
   size_t lists_ = 0;  // how many lists of requirements were read
   uint16_t port_ = 0;
-  size_t remotes_ = 0;     // how many git remotes were looked up
-  bool resolved_ = false;  // where it connects was worked out, even if that is nowhere
+  size_t remotes_ = 0;                            // how many git remotes were looked up
+  bool resolved_ = false;                         // where it connects was worked out, even if that is nowhere
+  std::vector<Destination> remote_destinations_;  // those that are git remotes
   Use use_;
 };
 

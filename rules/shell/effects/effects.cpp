@@ -2,7 +2,7 @@
 #include "base/text/path.h"
 #include "rules/shell/effects/describer.h"
 #include "rules/shell/effects/text_scripts.h"
-#include "rules/shell/git/git_files.h"
+#include "rules/shell/git/git_remote.h"
 #include "rules/shell/syntax/limits.h"
 #include "rules/shell/words/environment.h"
 #include "rules/shell/words/guesses.h"
@@ -225,12 +225,16 @@ bool Describer::apply_network(const Field& value, const Effects& effects) {
 void Describer::apply_git_remote(const std::optional<Field>& remote) {
   std::vector<Destination>& destinations = use_.part.destinations;
   // What an earlier part changed is not in the files yet.
-  const bool stale =
-      any_is_among(context_.changed, "*/.git */.git/config */.git/refs/remotes */.gitconfig */git/config");
-  if (stale || ++remotes_ > 2) return add_once(destinations, unknown_destination("a git remote"));
+  if (context_.may_have_changed_remotes() || ++remotes_ > 2) {
+    add_once(use_.part.repositories, std::string());
+    return add_once(destinations, unknown_destination("a git remote"));
+  }
   resolved_ = true;
   for (const std::string& folder : folders_.empty() ? Folders{""} : folders_) {
-    add_each_once(destinations, git_destinations(remote, folder, context_.places.home));
+    const GitTargets targets = git_targets(remote, folder, context_.places.home);
+    add_each_once(destinations, targets.destinations);
+    add_each_once(remote_destinations_, targets.destinations);
+    add_each_once(use_.part.repositories, targets.repositories);
   }
 }
 

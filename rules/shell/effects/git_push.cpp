@@ -1,4 +1,4 @@
-// Which of a remote's branches a push would replace or delete.
+// Which of a remote's branches a push would change, replace or delete.
 #include "rules/shell/effects/describer.h"
 #include "rules/shell/git/git_files.h"
 
@@ -17,7 +17,10 @@ std::string branch_in(std::string_view reference) {
 class Push {
  public:
   Push(const Arguments& arguments, const std::string& folder, const Context& context)
-      : arguments_(arguments), config_(read_git_config(folder, context.places.home)) {
+      : arguments_(arguments),
+        folder_(folder),
+        context_(context),
+        config_(read_git_config(folder, context.places.home)) {
     const bool elsewhere =
         given("--git-dir") || any_is_among(context.changed, "*/.git */.git/config */.git/refs/remotes/*");
     if (!elsewhere && !any_is_among(context.changed, "*/.git/HEAD")) current_ = git_current_branch(folder);
@@ -38,6 +41,24 @@ class Push {
     const bool may_hold_refspec = !arguments_.operands.empty() && arguments_.operands.front().splits;
     if (!forced()) return false;
     return may_hold_refspec || is_mode("matching") || is_default(current_) || is_upstream_default(current_);
+  }
+
+  bool changes_only_topics() const {
+    const auto is_given = [&](const std::string& option) { return given(option); };
+    const auto is_setting = [](const GivenOption& option) { return includes(option.option->spellings, "-c"); };
+    // A push option can ask the server to merge.
+    if (std::ranges::any_of(tokens("--mirror --all --tags --follow-tags --delete --prune -o --recurse-submodules"),
+                            is_given) ||
+        std::ranges::any_of(arguments_.options, is_setting) || !config_.complete || is_mode("matching") ||
+        !config_.values("remote", remote_, "mirror").empty() || !config_.values("remote", remote_, "push").empty() ||
+        !config_.values("push", "", "pushoption").empty())
+      return false;
+    if (includes(config_.values("push", "", "followtags"), "true") && includes(context_.changed, kSomeTags))
+      return false;
+    const Fields& operands = arguments_.operands;
+    if (operands.size() < 2) return goes_to_topic(current_);
+    return operands[1].text != "tag" &&
+           std::all_of(operands.begin() + 1, operands.end(), [&](const Field& one) { return names_topic(one); });
   }
 
  private:
@@ -95,7 +116,36 @@ class Push {
     return is_default(branch_in(rest.text)) || (!deletes && is_upstream_default(branch_in(rest.text)));
   }
 
+  bool is_topic(const std::string& branch) const {
+    return is_topic_branch(branch, defaults_) && is_topic_branch(branch, context_.places.remotes.default_branches);
+  }
+
+  bool goes_to_topic(const std::string& branch) const {
+    const auto is_it = [&](const std::string& reference) { return is_topic(branch_in(reference)); };
+    return is_topic(branch) &&
+           (!is_mode("upstream tracking") || std::ranges::all_of(config_.values("branch", branch, "merge"), is_it));
+  }
+
+  bool names_topic(const Field& refspec) const {
+    const std::string text = refspec.text.substr(refspec.text.starts_with('+') ? 1 : 0);
+    const size_t colon = text.rfind(':');
+    const std::string source = text.substr(0, colon);
+    // "$(git branch --show-current)" is how agents say HEAD.
+    const bool is_current =
+        refspec.known() ? is_among(text, "HEAD @")
+                        : includes(Strings{"$(git branch --show-current)", "$(git rev-parse --abbrev-ref HEAD)"}, text);
+    if (is_current) return goes_to_topic(current_);
+    if (!refspec.known() || source.empty()) return false;
+    const bool may_be_tag = is_among(source, "refs/tags/* tags/*") || git_has_tag(folder_, source) ||
+                            (includes(context_.changed, kSomeTags) && !is_among(source, "HEAD @"));
+    if (may_be_tag) return false;
+    if (colon == text.npos) return goes_to_topic(branch_in(source));
+    return is_topic(branch_in(text.substr(colon + 1))) && !git_has_tag(folder_, text.substr(colon + 1));
+  }
+
   const Arguments& arguments_;
+  const std::string& folder_;
+  const Context& context_;
   GitConfig config_;
   std::string current_;  // empty if it is not known
   std::string remote_;
@@ -108,6 +158,12 @@ bool overwrites_default_branch(const Arguments& push, const Folders& folders, co
   if (includes(push.spellings, "--dry-run") && !includes(push.spellings, "--no-dry-run")) return false;
   return std::ranges::any_of(folders.empty() ? Folders{""} : folders, [&](const std::string& folder) {
     return Push(push, folder, context).overwrites_default();
+  });
+}
+
+bool pushes_topic_branches(const Arguments& push, const Folders& folders, const Context& context) {
+  return !folders.empty() && std::ranges::all_of(folders, [&](const std::string& folder) {
+    return Push(push, folder, context).changes_only_topics();
   });
 }
 

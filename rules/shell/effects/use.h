@@ -10,6 +10,8 @@ namespace interlock::rules::shell {
 
 // Among the changed paths, it says that a repository may be on another branch by now.
 constexpr std::string_view kSomeHead = "/.git/HEAD";
+// And this, that it may have other tags.
+constexpr std::string_view kSomeTags = "/.git/refs/tags";
 
 inline constexpr std::array kNetworkActs = {Act::connect, Act::service, Act::inbox,  Act::install,
                                             Act::publish, Act::share,   Act::deploy, Act::script};
@@ -21,6 +23,10 @@ struct Context {
   Stream input;
   const Strings& changed;  // the paths that earlier parts write or remove, which the disk does not show yet
   const Scope& scope;
+
+  bool may_have_changed_remotes() const {
+    return any_is_among(changed, "*/.git */.git/config */.git/refs/remotes */.gitconfig */git/config");
+  }
 };
 
 // A command that a program starts.

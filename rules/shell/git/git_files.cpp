@@ -7,6 +7,9 @@
 namespace interlock::rules::shell {
 namespace {
 
+constexpr int kMaxIncludeDepth = 3;
+constexpr int kMaxIncludes = 16;
+
 // What follows `prefix` in a file of one line; empty if it does not start so.
 std::string pointer_in(const std::string& path, std::string_view prefix) {
   const std::string text = read_regular(path).value_or("");
@@ -21,19 +24,21 @@ std::string own_folder(const std::string& folder) {
   return join_path(top, pointer.empty() ? ".git" : pointer);
 }
 
-std::string shared_folder(const std::string& folder) {
-  const std::string own = own_folder(folder);
-  const std::string pointer = own.empty() ? "" : pointer_in(own + "/commondir", "");
-  return pointer.empty() ? own : join_path(own, pointer);
-}
-
-void add_config_file(GitConfig& config, const std::string& path) {
+// The user's own includes are followed, whatever their conditions, so that every setting that may hold is seen.
+void add_config_file(GitConfig& config, const std::string& path, const std::string& home, int depth) {
   const std::optional<std::string> text = read_regular(path);
   if (!text) config.complete = false;
   for (GitSetting& setting : parse_git_config(text.value_or(""))) {
-    const bool is_followed = setting.has_own_line || setting.section == "alias";
-    if (!is_followed || setting.section.starts_with("include")) config.complete = false;
-    config.settings.push_back(std::move(setting));
+    if (!setting.has_own_line && setting.section != "alias") config.complete = false;
+    if (!setting.section.starts_with("include")) {
+      config.settings.push_back(std::move(setting));
+    } else if (depth == 0 || !setting.is_literal || ++config.included > kMaxIncludes) {
+      config.complete = false;
+    } else {
+      const std::string& name = setting.value;
+      add_config_file(config, name.starts_with("~/") ? home + name.substr(1) : join_path(parent_path(path), name), home,
+                      depth - 1);
+    }
   }
 }
 
@@ -44,6 +49,22 @@ std::string git_top_level(const std::string& folder) {
     if (exists(join_path(top, ".git"))) return top;
     if (top == "/") return "";
   }
+}
+
+std::string git_shared_folder(const std::string& folder) {
+  const std::string own = own_folder(folder);
+  const std::string pointer = own.empty() ? "" : pointer_in(own + "/commondir", "");
+  return pointer.empty() ? own : join_path(own, pointer);
+}
+
+bool git_has_tag(const std::string& folder, const std::string& name) {
+  const std::string shared = git_shared_folder(folder);
+  if (shared.empty()) return false;
+  if (exists(shared + "/refs/tags/" + name)) return true;
+  // A list too large to read, or a reftable, may have it. Git refuses a name that is both a branch's and a tag's.
+  if (exists(shared + "/refs/heads/" + name)) return false;
+  const std::optional<std::string> packed = read_regular(shared + "/packed-refs");
+  return !packed || contains(*packed, " refs/tags/" + name + "\n") || exists(shared + "/reftable");
 }
 
 Strings GitConfig::values(std::string_view section, std::string_view subsection, std::string_view key) const {
@@ -57,10 +78,12 @@ Strings GitConfig::values(std::string_view section, std::string_view subsection,
 GitConfig read_git_config(const std::string& folder, const std::string& home) {
   GitConfig config;
   if (!home.empty()) {
-    add_config_file(config, join_path(home, ".config/git/config"));
-    add_config_file(config, join_path(home, ".gitconfig"));
+    add_config_file(config, join_path(home, ".config/git/config"), home, kMaxIncludeDepth);
+    add_config_file(config, join_path(home, ".gitconfig"), home, kMaxIncludeDepth);
   }
-  if (const std::string shared = shared_folder(folder); !shared.empty()) add_config_file(config, shared + "/config");
+  config.of_user = config.settings.size();
+  if (const std::string shared = git_shared_folder(folder); !shared.empty())
+    add_config_file(config, shared + "/config", home, 0);
   return config;
 }
 
@@ -72,7 +95,7 @@ std::string git_current_branch(const std::string& folder) {
 }
 
 std::string git_default_branch(const std::string& folder, const std::string& remote) {
-  const std::string shared = shared_folder(folder);
+  const std::string shared = git_shared_folder(folder);
   const std::string references = "refs/remotes/" + remote + "/";
   return shared.empty() ? "" : pointer_in(join_path(shared, references + "HEAD"), "ref: " + references);
 }

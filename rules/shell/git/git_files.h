@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/text/git_config.h"
-#include "rules/facts/destination.h"
-#include "rules/shell/words/field.h"
+#include "rules/text.h"
 
 namespace interlock::rules::shell {
 
@@ -13,7 +12,9 @@ std::string git_top_level(const std::string& folder);
 // The user's settings, and then the repository's.
 struct GitConfig {
   std::vector<GitSetting> settings;
-  bool complete = true;  // nothing was included from elsewhere, or written in a way that is not followed
+  size_t of_user = 0;    // how many of them are the user's
+  int included = 0;      // files
+  bool complete = true;  // nothing was included, or written, in a way that is not followed
 
   Strings values(std::string_view section, std::string_view subsection, std::string_view key) const;
 };
@@ -24,9 +25,8 @@ GitConfig read_git_config(const std::string& folder, const std::string& home);
 std::string git_current_branch(const std::string& folder);
 std::string git_default_branch(const std::string& folder, const std::string& remote);
 
-// The destinations of `remote`, a name or an address, from `folder`. With no `remote`, those of every remote that git
-// might choose. A local path has none. Anything that may redirect git gives an unknown destination.
-std::vector<Destination> git_destinations(const std::optional<Field>& remote, const std::string& folder,
-                                          const std::string& home);
+bool git_has_tag(const std::string& folder, const std::string& name);
+// The folder that all work trees of the repository share; empty if there is none.
+std::string git_shared_folder(const std::string& folder);
 
 }  // namespace interlock::rules::shell

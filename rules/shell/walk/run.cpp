@@ -231,6 +231,7 @@ Stream Walker::run_program(const Call& call, Scope scope) {
   if (use.effects.has_any({Effect::git_remote, Effect::requirements}) || use.effects.has(Act::install))
     budget_.spend(kSettingsFileCost);
   if (use.effects.has(Effect::switches)) add_once(changed_, std::string(kSomeHead));
+  if (use.effects.has(Effect::tags)) add_once(changed_, std::string(kSomeTags));
   absorb(use.part, call.redirects);
   const std::string program = use.part.program;
   const bool pure = use.effects.has(Effect::wrapper) && use.part.familiar && !scope.altered &&
@@ -302,6 +303,7 @@ void Walker::add(Part part, const Scope& scope) {
   const auto does = [&](Act act) { return includes(part.acts, act); };
   if (!scope.relays.empty() && (!part.familiar || std::ranges::any_of(kNetworkActs, does))) {
     append(part.destinations, scope.relays);
+    part.repositories.clear();
     add_once(part.acts, Act::connect);
   }
   note_changes(part);

@@ -1,0 +1,106 @@
+#include "engine/call/own_remotes.h"
+
+#include <sys/stat.h>
+
+#include "engine/sessions/decision_entry.h"
+#include "rules/gather/repositories.h"
+#include "rules/shell/git/git_files.h"
+
+namespace interlock::engine {
+namespace {
+
+constexpr int64_t kRecentSessions = 50;
+
+bool is_exposed(const Session& session) { return session.last_command > 0 || session.labels.untrusted.level > 0; }
+
+bool may_change_settings(const rules::Part& part) {
+  const auto is_gits = [](const rules::FileUse& use) { return !use.is_read() && contains(use.path, "git"); };
+  return !part.familiar || !part.opaque.empty() || includes(part.acts, rules::Act::script) ||
+         includes(part.acts, rules::Act::install) || std::ranges::any_of(part.files, is_gits);
+}
+
+std::string folder_of_git(const std::string& workspace) {
+  return resolve_path(rules::shell::git_shared_folder(workspace));
+}
+
+// Whether an exposed session has started something in this repository whose end has not been seen.
+Result<bool> has_unseen_work(Store& store, const Session& asking, const std::string& folder) {
+  TRY_SET(const std::vector<Session> recent, store.sessions.newest(kRecentSessions));
+  TRY_SET(const std::vector<CallState> running, store.calls.running());
+  for (const Session& other : recent) {
+    if (other.id == asking.id || !is_exposed(other) || !other.remotes || folder_of_git(other.workspace) != folder)
+      continue;
+    TRY_SET(const bool has_jobs, store.background_jobs.has(other.id));
+    if (has_jobs || std::ranges::count(running, other.id, &CallState::session) > 0) return true;
+    TRY_SET(const std::optional<CallState> last, store.calls.latest(other.id));
+    if (!last || last->stage != CallState::Stage::allowed) continue;
+    TRY_SET(const DecisionEntry decision, DecisionEntry::read(store, last->decision));
+    if (std::ranges::any_of(decision.payload.facts.parts, may_change_settings)) return true;
+  }
+  return false;
+}
+
+Result<bool> adopt(Store& store, const Session& session, const std::string& folder, const std::string& repository) {
+  TRY_SET(const bool is_own, store.remotes.is_own(folder, repository));
+  TRY_SET(const bool is_disowned, store.remotes.is_disowned(repository));
+  if (is_own || is_disowned) return is_own;
+  TRY_SET(const bool is_doubtful, has_unseen_work(store, session, folder));
+  TRY(is_doubtful ? store.remotes.disown(repository) : store.remotes.add_own(folder, repository));
+  return !is_doubtful;
+}
+
+}  // namespace
+
+Result<void> pin_remotes(Store& store, Session& session, Folders& folders) {
+  if (session.workspace.empty() || session.workspace == kOwnStorage) return {};
+  if (!session.remotes) {
+    rules::Remotes present;
+    std::string folder;
+    {
+      const ActingAs caller(folders.user);
+      present = rules::remotes_of(session.workspace, folders.places.home);
+      folder = folder_of_git(session.workspace);
+    }
+    session.remotes = rules::Remotes{.default_branches = present.default_branches};
+    for (const std::string& repository : present.repositories) {
+      TRY_SET(const bool is_own, adopt(store, session, folder, repository));
+      if (is_own) session.remotes->repositories.push_back(repository);
+    }
+    TRY(store.sessions.save(session));
+  }
+  folders.places.remotes = *session.remotes;
+  return {};
+}
+
+Result<void> disown_new_remotes(Store& store, const Session& session, const rules::Facts& facts) {
+  if (!session.remotes || !is_exposed(session)) return {};
+  Strings present = rules::remotes_added_by(facts);
+  {
+    const ActingAs caller(session.caller.connected_user());
+    rules::append(present, rules::remotes_of(session.workspace, facts.places.home).repositories);
+  }
+  for (const std::string& repository : present) {
+    if (!includes(session.remotes->repositories, repository)) TRY(store.remotes.disown(repository));
+  }
+  return {};
+}
+
+Result<Strings> accept_remotes(Store& store, const std::string& path) {
+  std::string top = path;
+  for (const std::string_view ending : {"/config", "/.git"}) {
+    if (top.ends_with(ending) && contains(top, "/.git")) top.resize(top.size() - ending.size());
+  }
+  struct stat status{};
+  Strings accepted;
+  if (::stat((top + "/.git").c_str(), &status) != 0) return accepted;
+  const std::string folder = folder_of_git(top);
+  for (const std::string& repository : rules::remotes_of(top, User::of(status.st_uid).home).repositories) {
+    TRY_SET(const bool is_own, store.remotes.is_own(folder, repository));
+    if (is_own) continue;
+    TRY(store.remotes.add_own(folder, repository));
+    accepted.push_back(repository);
+  }
+  return accepted;
+}
+
+}  // namespace interlock::engine

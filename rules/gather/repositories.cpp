@@ -1,0 +1,121 @@
+#include "rules/gather/repositories.h"
+
+#include "rules/arguments/arguments.h"
+#include "rules/gather/targets.h"
+#include "rules/shell/git/git_remote.h"
+
+namespace interlock::rules {
+namespace {
+
+// More text than this in one request is a document, however it was put there.
+constexpr size_t kMaxTypedBytes = 4096;
+
+void name_git_connection(const Json& args, const Remotes& remotes, std::vector<Part>& parts) {
+  const std::string written = repository_at(args["repository"].string());
+  const Result<Endpoint> server = Endpoint::parse(args["to"].string());
+  if (written.empty() || !server) return;
+  const std::string repository = repository_at(server->host.text(), written.substr(written.find('/')));
+  Strings lasting = remotes.default_branches;
+  constexpr std::string_view kBranches = "refs/heads/";
+  if (const std::string& named = args["default_branch"].string(); named.starts_with(kBranches))
+    lasting.push_back(named.substr(kBranches.size()));
+  const auto is_topic = [&](const Json& update) {
+    const std::string& name = update["name"].string();
+    // Git itself always names a commit. A change through an API, such as a merge, is no push.
+    return update["change"] != Json("delete") && update["new"].is_string() && name.starts_with(kBranches) &&
+           is_topic_branch(name.substr(kBranches.size()), lasting);
+  };
+  const Json::Array& updates = args["refs"].items();
+  for (Part& part : parts) {
+    part.repositories = {repository};
+    std::erase(part.acts, Act::contribute);
+    // Before a push names its branches, it only asks what the server has.
+    if (updates.empty()) add_once(part.acts, Act::fetch);
+    if (!updates.empty() && std::ranges::all_of(updates, is_topic)) part.acts.push_back(Act::contribute);
+  }
+}
+
+void name_audience(const ToolCall& call, const std::vector<const Rule*>& applicable, const Remotes& remotes,
+                   Part& part) {
+  bool contributes = false;
+  bool commands_bot = false;
+  for (const Rule* rule : applicable) {
+    if (!rule->audience) continue;
+    const std::string place = rule->audience->in(call);
+    if (includes(remotes.repositories, place)) add_once(part.repositories, place);
+    const Strings branches = argument_values(call.args, rule->branch);
+    const bool is_topic = branches.size() == 1 && is_topic_branch(branches[0], remotes.default_branches);
+    contributes = contributes || (rule->contributes && (rule->branch.empty() || is_topic));
+  }
+  if (!contributes) return;
+  each_leaf(call.args, [&](std::string_view key, const std::string& text) {
+    commands_bot = commands_bot || (is_among(key, "body labels") && may_command_a_bot(text));
+  });
+  if (!commands_bot) part.acts.push_back(Act::contribute);
+}
+
+bool sends_out(const Part& part) {
+  return !includes(part.acts, Act::install) && !std::ranges::all_of(part.destinations, &Destination::is_loopback);
+}
+
+bool reads_files(const Part& part) {
+  return std::ranges::any_of(part.files, [](const FileUse& use) {
+    return use.action == FileUse::Action::read && !use.guessed && !use.path.starts_with("/dev/");
+  });
+}
+
+// Git prints the repository's text without naming a file, and a script may print anything.
+bool may_print_files(const Part& part) {
+  return !part.inert && part.destinations.empty() &&
+         (reads_files(part) || part.program == "git" || !part.familiar || includes(part.acts, Act::script));
+}
+
+bool has_files_in_hand(const ToolCall& call, const Part& part, const std::vector<Part>& line) {
+  if (call.is_connection()) return false;
+  if (!std::ranges::all_of(part.destinations, &Destination::plain_get) && reads_files(part)) return true;
+  if (call.tool == kFetchTool) return as_text(call.args).size() > kMaxTypedBytes;
+  if (call.tool != kShellTool) return false;
+  size_t typed = 0;
+  for (const std::string& value : part.values) typed += value.size();
+  const bool has_long_text = typed >= kMaxValueBytes || !part.literal;
+  if (has_long_text && call.args["command"].string().size() > kMaxTypedBytes) return true;
+  return !part.literal && std::ranges::any_of(line, may_print_files);
+}
+
+}  // namespace
+
+Remotes remotes_of(const std::string& workspace, const std::string& home) {
+  return workspace.empty() ? Remotes() : shell::git_remotes(workspace, home);
+}
+
+Strings remotes_added_by(const Facts& facts) {
+  Strings named;
+  for (const Part& part : facts.parts) {
+    if (part.program != "git" || part.words.empty() || !is_among(part.words[0].text, "remote config")) continue;
+    if (std::ranges::all_of(part.files, &FileUse::is_read)) continue;
+    for (const Part::Word& word : part.words) add_once(named, repository_at(word.text));
+  }
+  std::erase(named, "");
+  return named;
+}
+
+void name_repository(const ToolCall& call, const std::vector<const Rule*>& applicable, Facts& facts) {
+  if (call.is_connection()) return name_git_connection(call.args, facts.places.remotes, facts.parts);
+  if (!is_built_in(call.tool)) name_audience(call, applicable, facts.places.remotes, facts.parts.front());
+}
+
+void note_repositories(const Policy& policy, const ToolCall& call, Facts& facts) {
+  for (Part& part : facts.parts) {
+    if (!part.familiar || part.altered || !part.opaque.empty() || part.cut_short) part.repositories.clear();
+    const bool is_own = facts.places.remotes.include(part.repositories);
+    // What git brings from elsewhere, or from a trusted server, is judged by where it comes from.
+    const auto is_listed = [&](const Destination& from) { return is_trusted(policy, from); };
+    if (includes(part.acts, Act::fetch) && (!is_own || std::ranges::all_of(part.destinations, is_listed)))
+      std::erase(part.acts, Act::inbox);
+    if (!is_own || includes(part.acts, Act::destroy))
+      std::erase_if(part.acts, [](Act act) { return act == Act::contribute || act == Act::fetch; });
+    if (!is_own && sends_out(part) && has_files_in_hand(call, part, facts.parts)) add_once(part.acts, Act::upload);
+  }
+}
+
+}  // namespace interlock::rules
