@@ -162,7 +162,7 @@ interface ChangedFile {
 }
 
 interface Changes {
-  steps: { files: ChangedFile[]; left_out: string[] }[];
+  steps: { files: ChangedFile[]; left_out: string[]; unlisted?: number; unfinished?: boolean }[];
   problems: string[];
 }
 

@@ -5,9 +5,9 @@
 namespace interlock::cli {
 namespace {
 
-// Empty unless it lies in one.
+// Empty unless it lies in one. Only one outside the workspace can have a longer name.
 std::string git_folder_of(const std::string& path) {
-  const size_t at = path.find(".git/");
+  const size_t at = path.starts_with('/') ? path.find(".git/") : ('/' + path).find("/.git/");
   return at == path.npos ? "" : path.substr(0, at + 5);
 }
 
@@ -55,10 +55,11 @@ void print_left_out(const Json& folders) {
 
 std::string count_of_files(int64_t count) { return fmt::format("{} file{}", count, count == 1 ? "" : "s"); }
 
-void print_changes(const Json& changes, bool folds_git) {
+void print_changes(const Json& changes, bool folds_git, bool is_of_some_paths) {
   const Json::Array& steps = changes["steps"].items();
   if (steps.empty()) {
-    print_line("No changes are kept of the session {}.", changes["session"]);
+    print_line("No changes{} are kept of the session {}.", is_of_some_paths ? " to those paths" : "",
+               changes["session"]);
   } else {
     print_line("Session {}, in {}", changes["session"], changes["workspace"]);
   }

@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "base/text/byte_escapes.h"
 #include "base/text/path.h"
 #include "cli/undo/commands.h"
 #include "cli/undo/show.h"
@@ -13,12 +14,13 @@ Result<Json> change_params(const Invocation& given) {
   TRY(given.refuse_empty("--session", "a session's name"));
   TRY(given.refuse_empty("--agent", "an agent's name"));
   TRY(given.refuse_empty("PATH", "a file or a folder"));
-  Json params = given.params({"--session", "--agent"}).set("folder", current_folder());
+  Json params = given.params({"--session", "--agent"}).set("folder", escape_stray_bytes(current_folder()));
   Strings paths = given.texts("PATH");
   // The last part may be a link that a command made.
   for (std::string& path : paths) {
     if (path.starts_with('/'))
       path = join_path(resolve_path(parent_path(normal_path(path))), file_name(normal_path(path)));
+    path = escape_stray_bytes(path);
   }
   return given.numbers({"--user"}, UINT32_MAX, params.set("paths", paths));
 }
@@ -31,7 +33,7 @@ bool folds_git(const Invocation& given) {
 Result<int> show_changes(const Invocation& given) {
   TRY_SET(const Json params, change_params(given));
   TRY_SET(const Json changes, given.ask("changes.list", given.flags({"--diff"}, params)));
-  given.json ? print_json(changes) : print_changes(changes, folds_git(given));
+  given.json ? print_json(changes) : print_changes(changes, folds_git(given), !given.texts("PATH").empty());
   return kDone;
 }
 

@@ -27,6 +27,11 @@ std::string folder_for(const std::string& home, int64_t session) {
   return fmt::format("{}/{}", store_in(home), session);
 }
 
+// An empty file, which says that all of a session's packs once expired. The session may go on at any time.
+std::string expiry_mark_for(const std::string& home, int64_t session) {
+  return fmt::format("{}/expired/{}", store_in(home), session);
+}
+
 std::vector<int64_t> numbers_in(const std::string& folder) {
   std::vector<int64_t> numbers;
   for (const std::string& name : list_folder(folder, SIZE_MAX)) {
@@ -83,6 +88,7 @@ Result<void> make_durable(const sandbox::OpenPack& pack) {
 
 shadow::History load_history(const std::string& home, int64_t session, const shadow::PackKeys& keys) {
   shadow::History history;
+  if (const std::string mark = expiry_mark_for(home, session); exists(mark)) history.add_pack({mark, keys, 0});
   for (const PackFile& pack : packs_of(home, session)) history.add_pack({pack.path, keys, pack.record});
   return history;
 }
@@ -104,8 +110,14 @@ void discard_unused_pack(const sandbox::OpenPack& pack) {
 }
 
 Result<void> discard_packs(const std::string& home, int64_t session, int64_t last_record) {
+  const bool is_for_good = last_record == INT64_MAX;
+  if (is_for_good) ::unlink(expiry_mark_for(home, session).c_str());
   const std::vector<PackFile> packs = packs_of(home, session);
   for (auto pack = packs.begin(); pack != packs.end() && pack->record <= last_record; ++pack) {
+    if (const std::string mark = expiry_mark_for(home, session); std::next(pack) == packs.end() && !is_for_good) {
+      // On a full disk the space is needed more.
+      if (make_folders(parent_path(mark))) std::ignore = Fd(::open(mark.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+    }
     if (::unlink(pack->path.c_str()) != 0 && errno != ENOENT) return system_failure("delete", pack->path);
     if (std::next(pack) != packs.end() && std::next(pack)->record > last_record)
       TRY(write_file(pack->path, std::string(1, static_cast<char>(shadow::PackStatus::expired))));

@@ -20,7 +20,7 @@ shadow::History load_history(const std::string& home, int64_t session, const sha
 std::vector<int64_t> sessions_with_packs(const std::string& home);
 
 void discard_unused_pack(const sandbox::OpenPack& pack);
-// Those that were begun no later than `last_record`.
+// Those that were begun no later than `last_record`. Without one, nothing is left to say that there were any.
 Result<void> discard_packs(const std::string& home, int64_t session, int64_t last_record = INT64_MAX);
 // Discards the packs that were last written `before` then, and the oldest of the rest until all fit in `bytes`. It
 // spares those `in_use`, by path, and returns how many bytes are left.

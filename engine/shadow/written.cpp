@@ -25,11 +25,16 @@ std::string shown_path(const std::string& path, const std::string& workspace) {
   return is_within(path, workspace) ? path.substr(workspace.size() + (workspace == "/" ? 0 : 1)) : path;
 }
 
-bool is_in_git_folder(std::string_view path) { return contains(path, ".git/") || path.ends_with("/.git"); }
+bool is_in_git_folder(std::string_view shown) {
+  return shown.starts_with('/') || contains(fmt::format("/{}/", shown), "/.git/");
+}
 
 Json written_list(const sandbox::shadow::Summary& summary) {
   std::map<std::string_view, std::string_view> listed;  // a folder has no word
-  for (size_t depth = SIZE_MAX; depth > 0 && (depth == SIZE_MAX || listed.size() > kMaxWrittenListed);
+  size_t deepest = 1;
+  for (const sandbox::shadow::Summary::File& file : summary.files)
+    deepest = std::max<size_t>(deepest, std::ranges::count(file.path, '/'));
+  for (size_t depth = deepest; depth > 0 && (depth == deepest || listed.size() > kMaxWrittenListed);
        depth = std::min(depth - 1, kDeepestFolderListed)) {
     listed.clear();
     for (const sandbox::shadow::Summary::File& file : summary.files) {
@@ -49,7 +54,7 @@ Json changed_view(const sandbox::shadow::Summary& summary) {
   Strings paths;
   for (const bool in_git : {false, true}) {
     for (const sandbox::shadow::Summary::File& file : summary.files) {
-      if (paths.size() < kPathsInResult && is_in_git_folder(file.path) == in_git)
+      if (paths.size() < kPathsInResult && is_in_git_folder(shown_path(file.path, summary.workspace)) == in_git)
         paths.push_back(to_utf8(shown_path(file.path, summary.workspace)));
     }
   }

@@ -71,6 +71,23 @@ Result<Json> diff_of(const ChangedSession& changed, const shadow::NetChange& cha
   });
 }
 
+// How private each file is, by its path. What a private file held stays so when it is moved, and then edited.
+std::map<std::string_view, int> data_levels(const ChangedSession& changed, const rules::FileRules& file_rules) {
+  std::map<std::string_view, int> of_path;
+  std::map<std::string_view, int> of_content;
+  for (const shadow::Change& change : changed.history.changes()) {
+    const auto [known, is_new] = of_path.try_emplace(change.path);
+    int& level = known->second;
+    if (is_new) level = file_rules.about(shown_path(change.path, changed.workspace())).data;
+    for (const FileState* state : {&change.before, &change.after}) {
+      if (!state->chunks || state->size == 0) continue;
+      int& held = of_content[*state->chunks];
+      level = held = std::max(level, held);
+    }
+  }
+  return of_path;
+}
+
 Json file_view(const ChangedSession& changed, const std::string& path, const shadow::NetChange& change) {
   Json view = Json::object({{"path", changed.shown(path)}, {"change", change.word()}});
   const FileState& before = *change.before;
@@ -116,9 +133,11 @@ Json list_changes(const ChangedSession& changed, const Context& context, const L
   const auto is_wanted = [&](const std::string& path) {
     return wanted.empty() || std::ranges::any_of(wanted, [&](const std::string& one) { return is_within(path, one); });
   };
+  const auto is_gits = [&](const std::string& path) { return is_in_git_folder(shown_path(path, changed.workspace())); };
   const uid_t user = history.header() ? history.header()->user : changed.session.caller.host_user();
   const rules::FileRules file_rules(context.policy, changed.session.caller.agent,
                                     folders_of(context, changed.session, User::of(user), nullptr).places);
+  const auto levels = listing.with_diff ? data_levels(changed, file_rules) : std::map<std::string_view, int>();
   size_t listed = 0;
   int64_t room = kMostDiffBytes;
   Json steps = Json::Array();
@@ -135,8 +154,8 @@ Json list_changes(const ChangedSession& changed, const Context& context, const L
       Json file = file_view(changed, path, change);
       // Git's own files are shown only to someone who asks for them.
       if (listing.with_diff && change.word() != "mode" && !file["folder"].boolean() &&
-          (!is_in_git_folder(path) || std::ranges::any_of(wanted, is_in_git_folder))) {
-        const int data = file_rules.about(shown_path(path, changed.workspace())).data;
+          (!is_gits(path) || std::ranges::any_of(wanted, is_gits))) {
+        const int data = levels.at(path);
         const Result<Json> diff = data > 0 && listing.query.who.user() != user
                                       ? invalid("it is private, and shown only in its owner's terminal")
                                       : diff_of(changed, change, data, room);
@@ -147,7 +166,8 @@ Json list_changes(const ChangedSession& changed, const Context& context, const L
     Strings left_out;
     for (const shadow::Step& step : std::span(history.steps()).subspan(run.first, run.end - run.first)) {
       for (const std::string& folder : step.left_out) {
-        if (is_wanted(folder)) add_once(left_out, changed.shown(folder));
+        const auto holds = [&](const std::string& one) { return is_within(one, folder); };
+        if (is_wanted(folder) || std::ranges::any_of(wanted, holds)) add_once(left_out, changed.shown(folder));
       }
     }
     if (files.items().empty() && left_out.empty() && unlisted == 0) continue;

@@ -1,5 +1,6 @@
 #include "engine/undo/subject.h"
 
+#include "base/text/byte_escapes.h"
 #include "engine/sessions/memory.h"
 #include "engine/shadow/written.h"
 
@@ -40,7 +41,8 @@ Result<std::vector<Found>> candidates(Store& store, const Approver& by, const Ch
 
 bool has_changed_something(const shadow::History& history) {
   for (size_t step = 0; step < history.steps().size(); ++step) {
-    if (!shadow::summarize(history, step, step + 1).empty()) return true;
+    if (!history.steps()[step].left_out.empty() || !shadow::net_changes(history.changes_of(step, step + 1)).empty())
+      return true;
   }
   return !history.gaps(0).empty();
 }
@@ -68,12 +70,17 @@ Result<Found> choose(const std::string& home, const ChangeQuery& query, const st
 Strings ChangedSession::absolute(const ChangeQuery& query) const {
   const std::string from = is_within(query.folder, workspace()) ? query.folder : workspace();
   Strings paths;
-  for (const std::string& path : query.paths) paths.push_back(normal_path(join_path(from.empty() ? "/" : from, path)));
+  for (const std::string& path : query.paths) {
+    const std::string text = normal_path(join_path(from.empty() ? "/" : from, path));
+    const std::string bytes = unescape_stray_bytes(text);
+    const auto is_meant = [&](const shadow::Change& change) { return is_within(change.path, bytes); };
+    paths.push_back(bytes != text && std::ranges::any_of(history.changes(), is_meant) ? bytes : text);
+  }
   return paths;
 }
 
 std::string ChangedSession::shown(const std::string& path) const {
-  const std::string name = to_utf8(shown_path(path, workspace()));
+  const std::string name = escape_stray_bytes(shown_path(path, workspace()));
   return contains(path, ".git/objects/") ? name : scanner.masked(std::string_view(name));
 }
 

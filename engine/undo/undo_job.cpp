@@ -196,7 +196,7 @@ Result<void> UndoJob::carry_out() {
 
 Result<void> UndoJob::record_undone(Store& store) {
   TRY_SET(const Session session, store.sessions.get(changed_->session.id));
-  Json payload = Json().set("conflicts", view()["conflicts"]);
+  Json payload = Json().set("conflicts", conflicts_view());
   if (!carried_out_) payload.set("problem", carried_out_.error().message);
   TRY(store.append(session, record::Undone{{}, record_, std::ssize(summary().files), std::ssize(plan_.conflicts)},
                    payload));
@@ -218,6 +218,15 @@ std::string UndoJob::digest() const {
   return to_hex(sha256({text}));
 }
 
+Json UndoJob::conflicts_view() const {
+  Json conflicts = Json::Array();
+  for (const auto& [path, why] : plan_.conflicts) {
+    if (conflicts.items().size() < kMostPathsAnswered)
+      conflicts.push(Json::object({{"path", changed_->shown(path)}, {"why", why}}));
+  }
+  return conflicts;
+}
+
 Json UndoJob::view() const {
   Json actions = Json::Array();
   size_t count = 0;
@@ -227,15 +236,10 @@ Json UndoJob::view() const {
     codec::put_if_set(one, "folder", action.target.is_absent() ? action.now.is_folder() : action.target.is_folder());
     actions.push(std::move(one));
   }
-  Json conflicts = Json::Array();
-  for (const auto& [path, why] : plan_.conflicts) {
-    if (conflicts.items().size() < kMostPathsAnswered)
-      conflicts.push(Json::object({{"path", changed_->shown(path)}, {"why", why}}));
-  }
   Json view = changed_->view(order_.to)
                   .set("files", count)
                   .set("actions", std::move(actions))
-                  .set("conflicts", std::move(conflicts));
+                  .set("conflicts", conflicts_view());
   view.set("left_out",
            json_array(plan_.left_out, [this](const std::string& folder) { return changed_->shown(folder); }));
   codec::put_if_set(view, "record", record_, "ends_jobs", ends_jobs_, "plan", order_.is_dry_run ? digest() : "");

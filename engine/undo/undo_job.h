@@ -37,6 +37,7 @@ class UndoJob final : public std::enable_shared_from_this<UndoJob> {
 
   sandbox::shadow::Summary summary() const;
   std::string digest() const;
+  Json conflicts_view() const;
   Json view() const;
 
   UndoServices services_;

@@ -131,12 +131,19 @@ void Recorder::read(int64_t from, const std::function<void(shadow::Summary)>& do
   const bool has_nothing = history_.steps().empty() && history_.gaps(from).empty();
   if (!pack_ || (is_as_read && (from == 0 || has_nothing) && sees_changes_)) return done({});
   const auto found = std::make_shared<Found>();
-  const auto work = [this, from, found, room = store_->room_for(*pack_)] {
+  // A running command's outcome will list its changes. Summing them up each second would take quadratic time.
+  std::set<int64_t> awaited;
+  for (const std::shared_ptr<Run>& run : foreground_) awaited.insert(run->command().decision);
+  awaited.erase(from);
+  const auto work = [this, from, found, awaited, room = store_->room_for(*pack_)] {
     history_.read_on();
     for (const std::shared_ptr<OpenPack>& pack : unread_packs_)
       history_.add_pack({pack->path, pack->keys, pack->record});
-    for (size_t step = unreported_; step < history_.steps().size(); ++step)
-      found->steps.emplace_back(history_.steps()[step].record, shadow::summarize(history_, step, step + 1));
+    for (size_t step = unreported_; step < history_.steps().size(); ++step) {
+      const int64_t record = history_.steps()[step].record;
+      found->steps.emplace_back(
+          record, awaited.contains(record) ? shadow::Summary() : shadow::summarize(history_, step, step + 1));
+    }
     if (from != 0) found->whole = shadow::summarize(history_, history_.first_step_from(from), SIZE_MAX, room);
   };
   store_->off_loop(work, [this, found, done] {

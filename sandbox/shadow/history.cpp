@@ -75,6 +75,11 @@ void History::take(Note note) {
   if (note.kind == before || note.kind == before_mapped) {
     if (note.kind == before_mapped && latest != latest_.end())
       doubts_.emplace(note.path, std::pair(latest->second, changes_.size()));
+    // How a file was left is not always read. Its digests let it be known again after a rewrite that changes nothing.
+    if (latest != latest_.end()) {
+      FileState& left = changes_[latest->second].after;
+      if (left.is_file() && !left.chunks && has_same_stamp(left, note.state)) left = note.state;
+    }
     open_.insert(latest_[note.path] = changes_.size());
     return changes_.push_back(
         {std::move(note.path), steps_.size() - 1, std::move(note.state), {}, 0, note.kind != before});
@@ -98,13 +103,23 @@ size_t History::first_step_from(int64_t record) const {
   return std::ranges::find_if(steps_, [&](const Step& step) { return step.record >= record; }) - steps_.begin();
 }
 
+std::list<PackReader>::const_iterator History::first_pack_from(int64_t record) const {
+  auto pack = packs_.begin();
+  while (pack != packs_.end() && std::next(pack) != packs_.end() && std::next(pack)->record() <= record) ++pack;
+  return pack;
+}
+
 Strings History::gaps(int64_t from) const {
   Strings found;
-  for (auto pack = packs_.begin(); pack != packs_.end(); ++pack) {
-    const bool is_earlier = std::next(pack) != packs_.end() && std::next(pack)->record() <= from;
-    if (!is_earlier && !gap_in(*pack).empty()) add_once(found, std::string(gap_in(*pack)));
+  for (auto pack = first_pack_from(from); pack != packs_.end(); ++pack) {
+    if (!gap_in(*pack).empty()) add_once(found, std::string(gap_in(*pack)));
   }
   return found;
+}
+
+bool History::breaks_off(int64_t from) const {
+  return std::any_of(first_pack_from(from), packs_.end(),
+                     [](const PackReader& pack) { return pack.is_damaged() || pack.status() == PackStatus::full; });
 }
 
 bool History::can_restore(const FileState& state) const {

@@ -59,6 +59,8 @@ class History {
   size_t first_step_from(int64_t record) const;
   // Why changes that were made from that record on may be missing, as sentences.
   Strings gaps(int64_t from) const;
+  // Whether one of those gaps may follow changes that are known, even within a command.
+  bool breaks_off(int64_t from) const;
 
   // Whether a state could be brought back.
   bool can_restore(const FileState& state) const;
@@ -70,6 +72,7 @@ class History {
   std::optional<std::string> content_of(const FileState& state, int64_t limit) const;
 
  private:
+  std::list<PackReader>::const_iterator first_pack_from(int64_t record) const;
   void read_last();
   void take(Note note);
 

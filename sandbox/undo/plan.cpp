@@ -1,7 +1,7 @@
 #include "sandbox/undo/plan.h"
 
 #include "sandbox/guard/git_guard.h"
-#include "sandbox/undo/git_folders.h"
+#include "sandbox/undo/last_copies.h"
 #include "sandbox/warden/locks.h"
 
 namespace interlock::sandbox::undo {
@@ -13,14 +13,6 @@ using shadow::History;
 using shadow::Roots;
 
 constexpr int64_t kMaxSettingsBytes = 1 << 20;
-
-Chains chains_of(std::span<const Change> changes) {
-  Chains chains;
-  for (const Change& change : changes) {
-    if (!is_same(change.before, change.after)) chains[change.path].push_back(&change);
-  }
-  return chains;
-}
 
 // In a folder that has lost its modes nothing can be seen yet. Each file is looked at again before it is touched.
 FileState present_state(const Roots& roots, const SecretKey& key, const std::string& path, const Chain& chain) {
@@ -54,17 +46,6 @@ Rewound rewind(const History& history, const Chain& chain, const FileState& now)
     }
   }
   return {state};
-}
-
-// The versions of a file that no command of the session wrote.
-std::vector<const FileState*> owners_versions(const Chain& chain) {
-  std::vector<const FileState*> versions;
-  for (size_t at = 0; at < chain.size(); ++at) {
-    const Change& change = *chain[at];
-    if (at == 0 || (!change.may_follow_mapped_write && !chain[at - 1]->has_left(change.before)))
-      versions.push_back(&change.before);
-  }
-  return versions;
 }
 
 // What an undo writes passes for the owner's, and so no guard would disarm it.
@@ -115,6 +96,20 @@ void fit_folders(const Roots& roots, Plan& plan) {
   }
 }
 
+// A file is replaced, and not written, so its other names keep what a command wrote through this one.
+void name_other_links(Plan& plan) {
+  std::map<int64_t, int64_t> planned;  // names, by inode
+  for (const auto& [path, action] : plan.actions) {
+    if (action.now.is_file() && action.now.names > 1) ++planned[action.now.inode];
+  }
+  for (const auto& [path, action] : plan.actions) {
+    const FileState& now = action.now;
+    const bool was_shared = action.target.is_file() && action.target.inode == now.inode && action.target.names > 1;
+    if (was_shared && action.word() == "revert" && planned.contains(now.inode) && planned.at(now.inode) < now.names)
+      plan.conflicts.emplace(path, "it goes back under this name, but a hard link to it keeps what a command wrote");
+  }
+}
+
 }  // namespace
 
 std::string_view Action::word() const {
@@ -131,18 +126,14 @@ bool Plan::is_implied(const std::string& path) const {
 Result<Plan> make_plan(const History& history, const Roots& roots, const SecretKey& key, const Wanted& wanted) {
   const size_t first = history.first_step_from(wanted.from);
   const Chains all = chains_of(history.changes());
-  const Chains chains = chains_of(history.changes_of(first, SIZE_MAX));
-  const auto is_wanted = [&](const std::string& path) {
-    return wanted.paths.empty() ||
-           std::ranges::any_of(wanted.paths, [&](const auto& one) { return is_within(path, one); });
-  };
+  const Chains chains = chains_to_undo(history, wanted.from);
   const auto leads_to_wanted = [&](const std::string& path) {
     return std::ranges::any_of(wanted.paths, [&](const auto& one) { return is_within(one, path); });
   };
   Plan plan;
   for (const shadow::Step& step : std::span(history.steps()).subspan(first)) {
     for (const std::string& folder : step.left_out) {
-      if (is_wanted(folder) || leads_to_wanted(folder)) plan.left_out.insert(folder);
+      if (wanted.includes(folder) || leads_to_wanted(folder)) plan.left_out.insert(folder);
     }
   }
   for (const std::string& path : wanted.paths) {
@@ -150,14 +141,14 @@ Result<Plan> make_plan(const History& history, const Roots& roots, const SecretK
     if (!chains.contains(path) && !has_within(chains, path) && std::ranges::none_of(plan.left_out, overlaps))
       return invalid("{} has no change to take back; `interlock changes` lists those that there are", printable(path));
   }
-  GitFolders git(roots, all);
+  GitFolders git(history, roots, all);
   for (const auto& [path, chain] : chains) {
-    if (!is_wanted(path) && !leads_to_wanted(path)) continue;
+    if (!wanted.includes(path) && !leads_to_wanted(path)) continue;
     FileState now = present_state(roots, key, path, chain);
     const Rewound back = rewind(history, chain, now);
     const FileState& target = *back.state;
     // Of the folders above a wanted path, only those that it needs.
-    if (!is_wanted(path) && (!target.is_folder() || !now.is_absent())) continue;
+    if (!wanted.includes(path) && (!target.is_folder() || !now.is_absent())) continue;
     if (back.is_blocked) {
       plan.conflicts[path] =
           is_same(now, target) ? kChangedSince
@@ -165,7 +156,7 @@ Result<Plan> make_plan(const History& history, const Roots& roots, const SecretK
     }
     if (back.state == &now || is_same(now, target)) continue;
     if (!history.can_undo({&target, &now})) {
-      plan.refuse(path, "no copy of it could be kept");
+      plan.refuse(path, std::string(kNoCopy));
     } else if (would_plant(history, all, git, wanted, path, target)) {
       plan.refuse(path, "a command wrote that version, and it would take effect outside the sandbox");
     } else if (!history.header()->is_storage && warden::is_locked_on_host(path)) {
@@ -174,8 +165,10 @@ Result<Plan> make_plan(const History& history, const Roots& roots, const SecretK
       plan.actions[path] = {now, target};
     }
   }
-  if (first < history.steps().size()) git.keep_sound(plan, chains, history.steps()[first].time, is_wanted);
+  if (first < history.steps().size()) git.keep_sound(plan, chains, history.steps()[first].time, wanted);
   fit_folders(roots, plan);
+  while (keep_last_copies(plan, history, roots, chains, git, wanted)) fit_folders(roots, plan);
+  name_other_links(plan);
   return plan;
 }
 

@@ -13,6 +13,10 @@ struct Wanted {
   Strings paths;     // absolute; if there are any, only what is at or beneath them
   // Whether the policy says that no command may leave a file there for the host to act on.
   std::function<bool(const std::string& path)> is_protected;
+
+  bool includes(const std::string& path) const {
+    return paths.empty() || std::ranges::any_of(paths, [&](const std::string& one) { return is_within(path, one); });
+  }
 };
 
 struct Action {
@@ -37,6 +41,7 @@ struct Plan {
 };
 
 constexpr std::string_view kChangedSince = "someone else has changed it since";
+constexpr std::string_view kNoCopy = "no copy of it could be kept";
 
 // It fails if one of the wanted paths has no change.
 Result<Plan> make_plan(const shadow::History& history, const shadow::Roots& roots, const SecretKey& key,

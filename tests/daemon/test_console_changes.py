@@ -1,10 +1,12 @@
 """A command's changes in the console's timeline."""
 
+import os
+
 from browser import Signer, console_url, new_link
 from playwright.sync_api import expect
 from test_console import MARKUP
 from test_properties import TOKEN
-from undoing import run, undo
+from undoing import packs, run, undo
 
 pytest_plugins = ["browser"]
 
@@ -28,9 +30,26 @@ def test_the_timeline_shows_each_commands_diff_as_text(serve, profile):
     assert TOKEN not in page.content() and page.locator(".planted").count() == 0
 
 
+def test_an_undo_that_was_cut_short_is_not_shown_as_whole(serve, profile):
+    daemon = serve()
+    run(daemon, "mkdir lib.git; touch lib.git/a")
+    undo(daemon)
+    # Its last note says that it finished.
+    last = max(packs(daemon), key=lambda pack: int(pack.name))
+    os.truncate(last, last.stat().st_size - 1)
+    page = profile().enrol(new_link(daemon))
+    page.goto(f"{console_url(daemon)}/#/timeline/default/s1")
+    expect(page.locator(".changes")).to_have_count(2)
+    opened = page.locator(".changes").last
+    opened.get_by_text("Changes").click()
+    expect(opened).to_contain_text("was cut short")
+    expect(opened.locator(".diff-head code")).to_have_text("lib.git/a")
+
+
 def test_a_browser_needs_the_role_review_sees_no_private_file_and_cannot_undo(serve):
     daemon = serve(files={".env": "CUSTOMER=ann"})
-    run(daemon, "rm .env")
+    for text in ("mv .env notes", "echo >> notes", "echo >> notes", "rm notes"):
+        run(daemon, text)
     for role, may_list in (("review", True), ("approve", False)):
         daemon.data("approvers", "add", role, "--roles", role)
         browser = Signer(console_url(daemon))

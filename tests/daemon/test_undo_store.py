@@ -182,7 +182,7 @@ def test_changes_expire_and_a_session_that_changed_nothing_leaves_nothing(serve,
     for pack, days in zip(packs(daemon), (2.1, 1.9), strict=True):
         os.utime(pack, (0, time.time() - days * 86400))
     daemon.start()
-    eventually(lambda: len(list(daemon.home.glob("undo/*"))) == 1)
+    eventually(lambda: len(list(daemon.home.glob("undo/[0-9]*"))) == 1)
     assert "nothing is kept" in daemon.cli("undo", "--session", "old", "--yes").err and undo(daemon)["files"] == 1
 
 

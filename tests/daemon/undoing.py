@@ -39,7 +39,7 @@ def steps(daemon, *args):
 
 
 def packs(daemon):
-    return sorted(daemon.home.glob("undo/*/*"))
+    return sorted(daemon.home.glob("undo/[0-9]*/*"))
 
 
 def read(daemon, name):

@@ -8,6 +8,8 @@ import { load } from "./states.js";
 
 // More would stall the page.
 const MAX_FILES = 200;
+// All that is kept outside the workspace is git's too.
+const GITS_OWN = /^\/|(^|\/)\.git\//;
 const WORDS = { added: "Added", deleted: "Deleted", modified: "Modified", mode: "Mode" };
 
 /** @param {Child[]} text */
@@ -26,10 +28,12 @@ function changedFile({ path, change, folder, mode, diff = [], no_diff: noDiff, n
 /** @param {Changes} changes */
 function changesOf({ steps, problems }) {
   const all = steps.flatMap((step) => step.files);
-  const files = all.filter((file) => !file.path.includes(".git/"));
-  const [inGit, more] = [all.length - files.length, files.length - MAX_FILES];
+  const files = all.filter((file) => !GITS_OWN.test(file.path));
+  const unlisted = steps.reduce((sum, step) => sum + (step.unlisted ?? 0), 0);
+  const [inGit, more] = [all.length - files.length, Math.max(files.length - MAX_FILES, 0) + unlisted];
   const none = "Nothing is kept under this record. A confined agent's changes are under its tool calls.";
   return [
+    steps.some((step) => step.unfinished) && remark("This undo was cut short, and may have done only part of this."),
     files.length > 0 && el("div", "card", files.slice(0, MAX_FILES).map(changedFile)),
     more > 0 && remark(sentence(`\`interlock changes\` lists the other ${counted(more, "file")}.`)),
     inGit > 0 && remark(`${counted(inGit, "file")} in git's own folder.`),
