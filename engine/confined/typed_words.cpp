@@ -22,7 +22,8 @@ void each_word(std::string_view text, const auto& visit) {
 }  // namespace
 
 void TypedWords::add_argument(std::string_view text) {
-  if ((bytes_ += text.size()) > kMaxWordBytes) {
+  bytes_ += text.size();
+  if (bytes_ > kMaxWordBytes) {
     words_.clear();
     bytes_ = text.size();
   }

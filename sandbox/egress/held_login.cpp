@@ -79,7 +79,8 @@ class Refresh : public std::enable_shared_from_this<Refresh> {
       answer_.status = head->status;
     }
     TRY_SET(const std::string more, reader_->read_body(unread_));
-    if ((answer_.body += more).size() > kMaxLoginBytes) return unavailable("its answer is too large");
+    answer_.body += more;
+    if (answer_.body.size() > kMaxLoginBytes) return unavailable("its answer is too large");
     return {};
   }
 
@@ -117,7 +118,7 @@ Result<std::string> HeldLogin::token(std::string_view name) const {
   const ActingAs owner(User::last_found(user));
   TRY_SET(const Json file, read_login(login.file));
   const auto place = login.tokens.find(std::string(name));
-  const std::string value = place != login.tokens.end() ? value_at(file, place->second).string() : "";
+  std::string value = place != login.tokens.end() ? value_at(file, place->second).string() : "";
   if (value.empty() || !std::ranges::all_of(value, [](char c) { return c > ' ' && c < 0x7f; }))
     return unavailable("{} has no {}; log in outside the sandbox", login.file, name);
   return value;

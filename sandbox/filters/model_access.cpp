@@ -49,6 +49,7 @@ Result<ModelAccess> ModelAccess::of(const AgentProfile& profile) {
 
 std::vector<Url> ModelAccess::servers() const {
   std::vector<Url> all;
+  all.reserve(endpoints_.size() + 1);
   for (const auto& [url, endpoint] : endpoints_) all.push_back(url);
   if (refresh_) all.push_back(*refresh_);
   return all;

@@ -94,6 +94,7 @@ Result<void> read_login(const rules::Node& table, AgentDescription& agent) {
 Result<void> read_hook(const rules::Node& table, AgentDescription& agent) {
   TRY(table.allow_keys({"dialect", "file"}));
   std::vector<std::string_view> dialects;
+  dialects.reserve(std::size(hooks::kHosts));
   for (const hooks::Host host : hooks::kHosts) dialects.push_back(name_of(host));
   TRY(check_form(table, "file", is_json_name, "a JSON file, by its name in the agent's folder or its absolute path"));
   TRY(table.read("file", agent.hook_file));

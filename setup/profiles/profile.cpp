@@ -208,7 +208,8 @@ Result<AgentProfile> profile_for(const AgentDescription& agent, const AgentStart
 
   size_t bytes = 0;
   for (auto& [name, file] : user.files) {
-    if ((bytes += file.text.size()) > kMaxCopiedBytes)
+    bytes += file.text.size();
+    if (bytes > kMaxCopiedBytes)
       return invalid("{}'s settings come to more than {} MB with {}; make that smaller", agent.title,
                      kMaxCopiedBytes >> 20, file.source);
     const bool is_managed = name.starts_with("/etc/") && parent_path(name) != "/etc";
