@@ -172,6 +172,64 @@ TEST_CASE("labels never fall by themselves", "[property]") {
   });
 }
 
+// Results that vouch are the one kind of reading that is meant to allow more, so both sessions get the same of those.
+TEST_CASE("reading more never allows more", "[property]") {
+  const PolicyPtr policy = loaded(R"(extends = []
+rule = [
+  { id = 'ticket', tool = 'ticket', data = 50, untrusted = 80, readers = ['output.who', '*@corp.example'] },
+  { id = 'record', tool = 'record', data = 70, readers = 'output.who' },
+  { id = 'named', tool = 'named', data = 60, readers = 'args.who' },
+  { id = 'orders', tool = 'orders', data = 40, readers = 'output.who', vouches = 'output.order' },
+  { id = 'chat', tool = 'mcp__chat__read', data = 60, untrusted = 60, readers = '<server>/{room}' },
+  { id = 'vault', tool = 'vault', data = 55 },
+  { id = 'mail', tool = 'mail', sends_to = 'who', egress = 90 },
+  { id = 'say', tool = 'mcp__chat__say', audience = '<server>/{room}', egress = 90 },
+  { id = 'refund', tool = 'refund', acts_on = 'order', impact = 80 },
+)");
+  holds({"allowed by readers", "held by one more", "past the limit of sources"}, [&](std::set<std::string>& met) {
+    const Strings people = {"ann@a.example", "ann@a.example", "ann@a.example", "bob@b.example", "cy@corp.example"};
+    Simulation simulation(policy);
+    int64_t record = 0;
+    const auto call_of = [&](const std::string& tool) {
+      return ToolCall{
+          "default", tool,
+          Json::object({{tool == "refund" ? "order" : "who", one_of(tool == "refund" ? Strings{"o-1", "o-2"} : people)},
+                        {"room", one_of({"a", "a", "b"})}})};
+    };
+    const auto judge = [&](const std::string& session, const ToolCall& call) {
+      return simulation.judge(session, call, facts_of(*policy, call), 0);
+    };
+    const auto read = [&](const Strings& sessions, const ToolCall& call, const Json& output) {
+      for (const std::string& session : sessions) {
+        const Decision decision = judge(session, call);
+        simulation.apply(session, call, decision, ++record, 0);
+        if (!output.is_null()) simulation.report(session, call.args, decision, output, record);
+      }
+    };
+    if (below(10) == 9) {
+      for (size_t i = 0; i <= Labels::kMaxSources; ++i)
+        read({"more"}, call_of("record"), Json().set("who", Strings{people[0], fmt::format("{}@n.example", i)}));
+      RC_ASSERT(simulation.labels("more").sources.size() == Labels::kMaxSources);
+      met.insert("past the limit of sources");
+    }
+    for (int left = 1 + below(5); left > 0; --left) {
+      const ToolCall call = call_of(
+          one_of({"ticket", "ticket", "record", "named", "orders", "mcp__chat__read", "vault", "mcp__other__get"}));
+      const Json output =
+          below(8) == 7 ? Json() : Json::object({{"who", one_of(people)}, {"order", one_of({"o-1", "o-2"})}});
+      read(call.tool == "orders" || below(2) == 0 ? Strings{"less", "more"} : Strings{"more"}, call, output);
+      for (const char* tool : {"mail", "mcp__chat__say", "refund"}) {
+        const ToolCall act = call_of(tool);
+        const Decision less = judge("less", act);
+        const Decision more = judge("more", act);
+        RC_ASSERT(more.verdict >= less.verdict);
+        if (less.verdict != Verdict::allow || std::min(less.data.level, less.untrusted.level) < 50) continue;
+        met.insert(more.verdict == Verdict::allow ? "allowed by readers" : "held by one more");
+      }
+    }
+  });
+}
+
 TEST_CASE("adding a deny rule never allows more", "[property]") {
   holds({"0 to 0", "0 to 1", "0 to 2", "1 to 1", "1 to 2", "2 to 2"}, [](std::set<std::string>& met) {
     const std::string text = any_policy();
