@@ -1,2 +1,2 @@
-# Commands that check, test and replay a policy.
-interlock_library(USES review/replay cli)
+# Commands that check, test, preview and replay a policy.
+interlock_library(USES review/replay setup/preview cli)

@@ -29,8 +29,9 @@ bool redefines_program(const rules::Policy& policy, const rules::Facts& facts) {
 
 }  // namespace
 
-std::optional<Replay::Difference> Replay::take(const record::Record& record, const Json& payload) {
-  if (const auto* decision = record.as<record::Decision>()) return judge(record, *decision, payload);
+std::optional<Replay::Difference> Replay::take(const record::Record& record, const Json& payload,
+                                               const Observer& observe) {
+  if (const auto* decision = record.as<record::Decision>()) return judge(record, *decision, payload, observe);
   const std::string session = session_key(record.subject());
   const auto raise = [&](int data, int untrusted, const std::string& cause) {
     simulation_.labels(session).raise({{data, cause}, {untrusted, cause}}, record.index);
@@ -82,7 +83,7 @@ rules::Facts Replay::facts_for(const rules::Policy& policy, const std::string& s
 }
 
 std::optional<Replay::Difference> Replay::judge(const record::Record& record, const record::Decision& then,
-                                                const Json& payload) {
+                                                const Json& payload, const Observer& observe) {
   if (payload.is_null()) return ++unread_, std::nullopt;
   ++calls_;
   const auto given = rules::DecisionPayload::from(payload);
@@ -93,7 +94,9 @@ std::optional<Replay::Difference> Replay::judge(const record::Record& record, co
   const bool has_own = subject.agent != "default" && tightened_.contains(subject.user);
   const PolicyPtr policy = has_own ? tightened_.at(subject.user) : host_;
   simulation_.use(policy);
-  const rules::Decision now = simulation_.judge(session, call, facts_for(*policy, session, call, given.facts), time);
+  const rules::Facts facts = facts_for(*policy, session, call, given.facts);
+  const rules::Decision now = simulation_.judge(session, call, facts, time);
+  if (observe) observe({call, facts, now, simulation_.scanner(session)});
   if (then.verdict == Verdict::allow || then.unjudged) {
     simulation_.apply(session, call, now, record.index, time);
     if (!call.is_connection())

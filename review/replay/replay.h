@@ -25,16 +25,26 @@ class Replay {
     }
   };
 
+  // A call as it is judged now.
+  struct Judged {
+    const ToolCall& call;
+    const rules::Facts& facts;
+    const rules::Decision& decision;
+    const rules::Scanner& scanner;
+  };
+  using Observer = std::function<void(const Judged&)>;
+
   explicit Replay(PolicyPtr policy) : host_(policy), simulation_(std::move(policy)) {}
 
   // Each record in its order. The payload is null if it is erased or damaged.
-  std::optional<Difference> take(const record::Record& record, const Json& payload);
+  std::optional<Difference> take(const record::Record& record, const Json& payload, const Observer& observe = {});
 
   size_t calls() const { return calls_; }
   size_t unread() const { return unread_; }
 
  private:
-  std::optional<Difference> judge(const record::Record& record, const record::Decision& then, const Json& payload);
+  std::optional<Difference> judge(const record::Record& record, const record::Decision& then, const Json& payload,
+                                  const Observer& observe);
   rules::Facts facts_for(const rules::Policy& policy, const std::string& session, const ToolCall& call,
                          rules::Facts facts);
   void take_output(const record::Record& record, const Json& output, bool can_vouch);

@@ -1,9 +1,11 @@
 #include "rules/load/load.h"
 
 #include "base/os/files.h"
+#include "base/text/path.h"
 #include "rules/embedded.h"
 #include "rules/evaluate/assess.h"
 #include "rules/gather/gather.h"
+#include "rules/load/documents.h"
 #include "rules/load/residency.h"
 #include "rules/load/tables.h"
 
@@ -12,21 +14,26 @@ namespace {
 
 class Loader {
  public:
-  Loader(Policy& policy, std::vector<EmbeddedFile> packs) : policy_(policy), available_(std::move(packs)) {}
+  using Document = Documents::Document;
 
-  // `prefix` is "" for the user's file, and "NAME:" for a pack.
-  Result<void> add_document(const Node& document, const std::string& prefix) {
-    if (prefix.empty() && document.find("extends") == nullptr) TRY(add_pack("default", document));
-    for (const Node* pack : document.items("extends")) {
-      TRY_SET(const std::string name, pack->string());
-      TRY(add_pack(lower(trim(name)), *pack));
+  Loader(Policy& policy, const Documents& documents, std::vector<EmbeddedFile> packs)
+      : policy_(policy), documents_(documents), available_(std::move(packs)) {}
+
+  // `prefix` is "" for the user's file, "NAME.toml:" for one that it extends, and "NAME:" for a pack, which has no
+  // `file`.
+  Result<void> add_document(const Node& document, const std::string& prefix, const Document* file) {
+    if (file != nullptr && document.find("extends") == nullptr) TRY(add_pack("default", document));
+    for (const Node* entry : document.items("extends")) {
+      TRY_SET(const std::string name, entry->string());
+      const bool is_file = file != nullptr && Documents::is_file(name);
+      TRY(is_file ? add_file(documents_.extended(*file, name), name) : add_pack(lower(trim(name)), *entry));
     }
     const std::vector<const Node*> tables = document.items("rule");
     TRY_SET(std::vector<Rule> rules, read_rule_tables(document, policy_));
     for (size_t i = 0; i < rules.size(); ++i) {
       Rule& rule = rules[i];
       // The project's tests check the packs' examples, which a user's own lists and programs could upset.
-      if (!prefix.empty()) rule.examples.clear();
+      if (file == nullptr) rule.examples.clear();
       if (!rule.reads.empty() || !rule.writes.empty() || contains(rule.id, ':'))
         file_rules_ += tables[i]->json().dump();
       TRY(add_rule(std::move(rule), prefix, *tables[i]->find("id")));
@@ -37,15 +44,15 @@ class Loader {
     return {};
   }
 
-  // Gives the policy its rules, its source and its hashes. `document` is the user's, parsed from `text`.
-  void finish(const Node& document, const std::string& text) {
+  // Gives the policy its rules, its source and its hashes.
+  void finish() {
     std::erase_if(rules_, [](const Rule& rule) { return !rule.enabled; });
     policy_.rules = RuleSet(std::move(rules_));
-    policy_.source = Json::object({{"text", text}, {"packs", std::move(packs_)}});
+    policy_.source = Json(documents_.source()).set("packs", std::move(packs_));
     policy_.hash = to_hex(sha256({policy_.source.dump()}));
-    const Json sandbox = document.json()["sandbox"];
+    const Json sandbox = documents_.settings().json()["sandbox"];
     const Json settings = Json::Array{sandbox["hidden"], sandbox["read_only"], policy_.watch, policy_.ask_at};
-    policy_.file_rules_hash = to_hex(sha256({file_rules_, settings.dump()}));
+    policy_.file_rules_hash = to_hex(sha256({file_rules_, settings.dump(), join(policy_.extended_files, "\n")}));
   }
 
  private:
@@ -65,6 +72,14 @@ class Loader {
     }
   }
 
+  // Its rules go by the name in `entry`, which ends in .toml, so they never pass for a pack's or an agent's.
+  Result<void> add_file(const Document& file, const std::string& entry) {
+    if (!added_.insert(&file).second) return {};
+    std::string name(file_name(trim(entry)));
+    std::ranges::replace(name, ':', '-');
+    return add_document(file.node, name + ":", &file);
+  }
+
   Result<void> add_pack(const std::string& name, const Node& place) {
     if (packs_.find(name) != nullptr) {
       limit_to_servers(name, {});
@@ -76,14 +91,17 @@ class Loader {
       if (file.name != name) continue;
       packs_.set(name, file.text);
       TRY_SET(const Node document, Node::parse(file.text, "pack " + name));
-      return add_document(document, name + ":");
+      return add_document(document, name + ":", nullptr);
     }
-    return place.error(fmt::format("there is no pack \"{}\"; there are {}", name, join(names, ", ")));
+    return place.error(fmt::format(R"(there is no pack "{}"; there are {}, and a file is written "./NAME.toml")", name,
+                                   join(names, ", ")));
   }
 
   Result<void> add_rule(Rule rule, const std::string& prefix, const Node& place) {
     if (!contains(rule.id, ':')) {
       rule.id.insert(0, prefix);
+      if (!ids_.insert(rule.id).second)
+        return place.error(fmt::format("another file of this name has the rule \"{}\"; rename one of them", rule.id));
       rules_.push_back(std::move(rule));
       return {};
     }
@@ -101,37 +119,50 @@ class Loader {
   }
 
   Policy& policy_;
+  const Documents& documents_;
+  std::set<const Document*> added_;
+  std::set<std::string> ids_;
   std::vector<EmbeddedFile> available_;
   std::vector<Rule> rules_;
   Json packs_ = Json::object();
   std::string file_rules_;
 };
 
-Result<std::shared_ptr<const Policy>> load_with(std::vector<EmbeddedFile> packs, std::string_view text,
-                                                std::string_view file) {
-  TRY_SET(const std::string decoded, decode_document(text, file));
-  TRY_SET(const Node document, Node::parse(decoded, file));
+Result<void> read_all_but_rules(const Node& document, Policy& policy) {
   TRY(check_version(document));
   TRY(document.allow_keys({"rule", "program", "version", "extends", "mode", "unmatched", "thresholds", "approvals",
                            "retention", "network", "limits", "sandbox", "storage", "undo", "notify", "witness",
                            "region"}));
-  auto policy = std::make_shared<Policy>();
-  TRY(read_settings(document, *policy));
-  TRY_SET(policy->notify, read_notify_tables(document));
-  TRY_SET(policy->witnesses, read_witness_tables(document));
-  TRY_SET(policy->region, read_residency(document));
-  TRY_SET(policy->programs, shell::Programs::load(document.items("program")));
+  TRY(read_settings(document, policy));
+  TRY_SET(policy.notify, read_notify_tables(document));
+  TRY_SET(policy.witnesses, read_witness_tables(document));
+  TRY_SET(policy.region, read_residency(document));
+  TRY_SET(policy.programs, shell::Programs::load(document.items("program")));
+  return {};
+}
 
-  Loader loader(*policy, std::move(packs));
-  TRY(loader.add_document(document, ""));
-  loader.finish(document, decoded);
+Result<std::shared_ptr<const Policy>> load_with(std::vector<EmbeddedFile> packs, const Documents& documents) {
+  // Or another file's value would hide a mistake.
+  for (const Documents::Document& document : documents.all()) {
+    Policy alone;
+    if (documents.all().size() > 1) TRY(read_all_but_rules(document.node, alone));
+  }
+  auto policy = std::make_shared<Policy>();
+  TRY(read_all_but_rules(documents.settings(), *policy));
+  policy->extended_files = documents.paths();
+  for (PathSet* paths : {&policy->hidden, &policy->read_only}) paths->widen_policy(policy->extended_files);
+
+  Loader loader(*policy, documents, std::move(packs));
+  TRY(loader.add_document(documents.own().node, "", &documents.own()));
+  loader.finish();
   return policy;
 }
 
 }  // namespace
 
 Result<std::shared_ptr<const Policy>> load_policy(std::string_view text, std::string_view file) {
-  TRY_SET(std::shared_ptr<const Policy> policy, load_with(pack_files(), text, file));
+  TRY_SET(const Documents documents, Documents::read(text, file, nullptr));
+  TRY_SET(std::shared_ptr<const Policy> policy, load_with(pack_files(), documents));
   TRY(check_examples(*policy));
   return policy;
 }
@@ -139,7 +170,13 @@ Result<std::shared_ptr<const Policy>> load_policy(std::string_view text, std::st
 Result<std::shared_ptr<const Policy>> load_recorded_policy(const Json& source) {
   std::vector<EmbeddedFile> packs;
   for (const Json::Member& pack : source["packs"].members()) packs.push_back({pack.key, pack.value.string()});
-  return load_with(std::move(packs), source["text"].string(), "the recorded policy");
+  TRY_SET(const Documents documents, Documents::read(source["text"].string(), "the recorded policy", &source));
+  return load_with(std::move(packs), documents);
+}
+
+Result<std::shared_ptr<const Policy>> load_policy_with(const Policy& policy, std::string_view more) {
+  TRY_SET(const Documents documents, Documents::with_addition(policy.source, more));
+  return load_with(pack_files(), documents);
 }
 
 Result<std::shared_ptr<const Policy>> load_policy_file(const std::string& path, bool optional) {

@@ -104,6 +104,7 @@ Result<void> read_part_conditions(const Node& table, const Policy& policy, Rule&
   TRY(each_string(table, "reads", [&](std::string_view glob) { return rule.reads.add(glob); }));
   TRY(each_string(table, "writes", [&](std::string_view glob) { return rule.writes.add(glob); }));
   TRY(each_string(table, "deletes", [&](std::string_view glob) { return rule.deletes.add(glob); }));
+  for (PathSet* paths : {&rule.reads, &rule.writes, &rule.deletes}) paths->widen_policy(policy.extended_files);
   TRY(table.read("sweeps", rule.sweeps));
   TRY(each_string(table, "destination",
                   [&](std::string_view text) { return add_destination(text, policy, rule.destinations); }));

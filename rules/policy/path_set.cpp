@@ -136,6 +136,18 @@ Result<void> PathSet::add(std::string_view glob) {
   return {};
 }
 
+void PathSet::widen_policy(const Strings& files) {
+  for (std::vector<PathPattern>* patterns : {&included_, &excluded_}) {
+    std::vector<PathPattern> more;
+    for (const PathPattern& pattern : *patterns) {
+      if (pattern.anchor != Anchor::policy) continue;
+      for (const std::string& file : files)
+        more.push_back({Anchor::root, pattern.base({.policy = file}).substr(1), pattern.rest});
+    }
+    append(*patterns, std::move(more));
+  }
+}
+
 bool PathSet::excludes(std::string_view path, const Facts& facts) const {
   return std::ranges::any_of(
       excluded_, [&](const PathPattern& pattern) { return matches(pattern, path, facts, Follow::links_from_outside); });

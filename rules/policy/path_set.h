@@ -22,6 +22,8 @@ struct PathPattern {
 class PathSet {
  public:
   Result<void> add(std::string_view glob);
+  // Has <policy> stand for these files too, in what was added so far.
+  void widen_policy(const Strings& files);
   bool empty() const { return included_.empty() && excluded_.empty(); }
   const std::vector<PathPattern>& included() const { return included_; }
   const std::vector<PathPattern>& excluded() const { return excluded_; }

@@ -55,13 +55,14 @@ struct Policy {
   Strings workspaces;  // that may be one although they are the root or a whole home folder
   PathSet hidden;      // from sandboxes
   PathSet read_only;
+  Strings extended_files;  // <policy> stands for these too
   RuleSet rules;
   shell::Programs programs;
   Quotas quotas;
   // With an agent's own policy, the host's and the agent's, which each judge a call. See load/agent_policy.h.
   std::vector<std::shared_ptr<const Policy>> layers;
 
-  // Its own text and that of each pack that it extends: all that a later release needs to judge as this one did.
+  // Its own text and that of each pack and file it extends: all that a later release needs to judge as this one did.
   Json source;
   std::string hash;  // of `source`, in hex
   // Of the parts that FileRules depends on.

@@ -229,6 +229,33 @@ Result<void> Node::read(std::string_view key, int& target, int min, int max) con
   return {};
 }
 
+void Node::merge(const Node& later, std::string_view lists) {
+  if (is_table() && later.is_table()) {
+    for (const Node& child : later.children_) {
+      const auto own = std::ranges::find(children_, child.key_, &Node::key_);
+      own == children_.end() ? children_.push_back(child) : own->merge(child, lists);
+    }
+    return;
+  }
+  if (!is_list() && !later.is_list() && (key_.empty() || !is_one_of(key_, lists))) {
+    *this = later;
+    return;
+  }
+  const auto name_in = [](const Node* item) {
+    return item->find("name") != nullptr ? item->find("name")->json() : Json();
+  };
+  const std::vector<const Node*> added = later.items();
+  std::vector<Node> all;
+  for (const Node* item : items()) {
+    const Json name = name_in(item);
+    if (name.is_null() || std::ranges::count(added, name, name_in) == 0) all.push_back(*item);
+  }
+  for (const Node* item : added) all.push_back(*item);
+  type_ = Type::list;
+  value_ = {};
+  children_ = std::move(all);
+}
+
 std::string Node::place() const { return fmt::format("{}:{}:{}", *file_, position_.line, position_.column); }
 
 Failure Node::error(std::string_view message) const { return error_at(position_, message); }

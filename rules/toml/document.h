@@ -56,6 +56,10 @@ class Node {
   // Calls `add` with each string under `key`, and gives its error the string's place.
   Result<void> each_string(std::string_view key, const std::function<Result<void>(std::string_view)>& add) const;
 
+  // Takes on `later`. Tables join. Lists add up, as do single values whose key is among the words of `lists`; of two
+  // tables in them with one "name", the later stays. Any other value is replaced.
+  void merge(const Node& later, std::string_view lists);
+
   std::string place() const;  // FILE:LINE:COLUMN
   Failure error(std::string_view message) const;
 

@@ -10,6 +10,8 @@ namespace {
 constexpr int kMaxIncludeDepth = 3;
 constexpr int kMaxIncludes = 16;
 
+thread_local const AssumedBranch* assumed_branch = nullptr;
+
 // What follows `prefix` in a file of one line; empty if it does not start so.
 std::string pointer_in(const std::string& path, std::string_view prefix) {
   const std::string text = read_regular(path).value_or("");
@@ -87,7 +89,15 @@ GitConfig read_git_config(const std::string& folder, const std::string& home) {
   return config;
 }
 
+AssumedBranch::AssumedBranch(std::string top, std::optional<std::string> branch)
+    : top_(std::move(top)), branch_(std::move(branch)), outer_(std::exchange(assumed_branch, this)) {}
+
+AssumedBranch::~AssumedBranch() { assumed_branch = outer_; }
+
 std::string git_current_branch(const std::string& folder) {
+  if (const AssumedBranch* assumed = assumed_branch;
+      assumed != nullptr && assumed->branch_ && is_folder(folder) && git_top_level(folder) == assumed->top_)
+    return *assumed->branch_;
   const std::string own = own_folder(folder);
   const std::string branch = own.empty() ? "" : pointer_in(own + "/HEAD", "ref: refs/heads/");
   // A repository that keeps its references in a reftable has this in the place of the name.

@@ -29,4 +29,21 @@ bool git_has_tag(const std::string& folder, const std::string& name);
 // The folder that all work trees of the repository share; empty if there is none.
 std::string git_shared_folder(const std::string& folder);
 
+// While it lives, this thread takes `branch` to be checked out in the work tree `top`, as it was when a past call was
+// made. Without a `branch` it does nothing.
+class AssumedBranch {
+ public:
+  AssumedBranch(std::string top, std::optional<std::string> branch);
+  ~AssumedBranch();
+  AssumedBranch(const AssumedBranch&) = delete;
+  AssumedBranch& operator=(const AssumedBranch&) = delete;
+
+ private:
+  friend std::string git_current_branch(const std::string& folder);
+
+  std::string top_;
+  std::optional<std::string> branch_;
+  const AssumedBranch* outer_;
+};
+
 }  // namespace interlock::rules::shell
