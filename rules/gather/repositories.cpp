@@ -77,7 +77,9 @@ bool has_files_in_hand(const ToolCall& call, const Part& part, const std::vector
   if (call.tool != kShellTool) return false;
   size_t typed = 0;
   for (const std::string& value : part.values) typed += value.size();
-  const bool has_long_text = typed >= kMaxValueBytes || !part.literal;
+  for (const Destination& to : part.destinations) typed = std::max(typed, to.text.size());
+  // The facts keep only the start of a long value, and nothing of a here-document, so the line's length stands in.
+  const bool has_long_text = typed >= kMaxValueBytes || !part.literal || contains(call.args["command"].string(), "<<");
   if (has_long_text && call.args["command"].string().size() > kMaxTypedBytes) return true;
   return !part.literal && std::ranges::any_of(line, may_print_files);
 }

@@ -39,6 +39,7 @@ class Loader {
       TRY(add_rule(std::move(rule), prefix, *tables[i]->find("id")));
     }
     for (const Node* known : document.items("known")) {
+      if (!known->is_table()) return known->error(R"("known" is a table, such as known = { mcp-slack = "chat" })");
       for (const Node& pack : known->children()) TRY(add_known_pack(pack));
     }
     return {};
@@ -59,17 +60,15 @@ class Loader {
   // A server chooses its tools' names, and its user the server's. So unless a policy asks for the pack, it applies only
   // to the servers that the user has named after the product.
   Result<void> add_known_pack(const Node& entry) {
-    if (packs_.find(entry.key()) != nullptr) return {};
-    TRY(add_pack(entry.key(), entry));
-    TRY_SET(const Strings servers, entry.strings());
-    limit_to_servers(entry.key(), servers);
-    return {};
-  }
-
-  void limit_to_servers(const std::string& pack, const Strings& servers) {
+    TRY_SET(Strings servers, entry.strings());
+    if (servers.empty()) return entry.error(R"(name the pack's servers, as in mcp-slack = "chat")");
+    for (std::string& server : servers) server = lower(server);
+    const bool is_new = packs_.find(entry.key()) == nullptr;
+    if (is_new) TRY(add_pack(entry.key(), entry));
     for (Rule& rule : rules_) {
-      if (rule.id.starts_with(pack + ":")) rule.servers = servers;
+      if (rule.id.starts_with(entry.key() + ":") && (is_new || !rule.servers.empty())) append(rule.servers, servers);
     }
+    return {};
   }
 
   // Its rules go by the name in `entry`, which ends in .toml, so they never pass for a pack's or an agent's.
@@ -82,7 +81,9 @@ class Loader {
 
   Result<void> add_pack(const std::string& name, const Node& place) {
     if (packs_.find(name) != nullptr) {
-      limit_to_servers(name, {});
+      for (Rule& rule : rules_) {
+        if (rule.id.starts_with(name + ":")) rule.servers.clear();
+      }
       return {};
     }
     Strings names;
@@ -130,9 +131,9 @@ class Loader {
 
 Result<void> read_all_but_rules(const Node& document, Policy& policy) {
   TRY(check_version(document));
-  TRY(document.allow_keys({"rule", "program", "version", "extends", "mode", "unmatched", "thresholds", "approvals",
-                           "retention", "network", "limits", "sandbox", "storage", "undo", "notify", "witness",
-                           "region"}));
+  TRY(document.allow_keys({"rule", "program", "version", "extends", "known", "mode", "unmatched", "thresholds",
+                           "approvals", "retention", "network", "limits", "sandbox", "storage", "undo", "notify",
+                           "witness", "region"}));
   TRY(read_settings(document, policy));
   TRY_SET(policy.notify, read_notify_tables(document));
   TRY_SET(policy.witnesses, read_witness_tables(document));

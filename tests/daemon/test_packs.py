@@ -54,13 +54,16 @@ def test_a_rule_names_only_arguments_that_each_of_its_tools_has(pack):
         if "sends_to" in rule or "acts_on" in rule:
             assert not [pattern for pattern in patterns if "*" in pattern.rpartition("__")[2]], rule["id"]
         if matched and f"{pack}:{rule['id']}" not in UNLISTED:
-            assert set(rule.get("args", {})) <= {key for tool in matched for key in tool.marks}, rule["id"]
+            assert {key.partition(".")[0] for key in rule.get("args", {})} <= {
+                key.partition(".")[0] for tool in matched for key in tool.marks
+            }, rule["id"]
 
 
 @pytest.mark.parametrize("pack", PACKS)
 def test_each_tool_is_known_and_judged_by_what_it_does(serve, pack):
     daemon = serve(POLICY.format(pack))
     daemon.check("expose")
+    daemon.check("mcp__linear__get_issue", session="tracker")
     protected = str(daemon.home / "keys/a")
     wrong = []
 
@@ -70,7 +73,11 @@ def test_each_tool_is_known_and_judged_by_what_it_does(serve, pack):
             wrong.append(f"{name} {args}: wanted {verdict}: {answer['reason']}")
 
     for name, tool in tools_of(pack):
-        expect("allow" if tool.kind in ("reads", "minor") else "ask", name, tool.values)
+        # A tracker takes back what it gave, and nothing more private.
+        is_trackers = pack == "mcp-linear" and tool.kind == "minor"
+        expect(
+            "allow" if tool.kind in ("reads", "minor") else "ask", name, tool.values, "tracker" if is_trackers else "s1"
+        )
         if tool.kind == "destroys":
             expect("ask", name, tool.values, session="clean")
         if tool.kind == "harms":

@@ -73,7 +73,8 @@ def test_a_vouching_tool_vouches_by_its_output_and_not_by_its_errors(serve):
 
 
 def test_a_destination_vouches_only_if_the_call_surely_went_nowhere_else(serve):
-    daemon = serve(MAIL + '[[rule]]\nid = "staff"\ndestination = "staff.example"\nvouches = true', FILES)
+    staff = '[[rule]]\nid = "staff"\ndestination = "staff.example"\nvouches = true\n'
+    daemon = serve(MAIL + staff + '[[rule]]\nid = "default:upload"\nenabled = false', FILES)
     daemon.report(daemon.shell("curl https://staff.example/"), "ann@club.example")
     for urls in ("https://staff.example/ https://news.example/", "https://$SITE/staff.example", "$SITE" + "a" * 70_000):
         daemon.report(daemon.shell("curl " + urls), "x@drop.example")

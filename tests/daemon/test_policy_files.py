@@ -154,5 +154,5 @@ def test_every_key_has_an_example(page, sources):
     code = "".join((ROOT / "rules" / name).read_text() for name in sources)
     keys = {key for names in re.findall(r"allow_keys\(\s*\{(.*?)\}", code, re.DOTALL) for key in names.split('"')[1::2]}
     assert len(keys) > 10
-    text = "\n".join(examples(page) + examples("packs.md"))
+    text = "\n".join(examples(page) + examples("packs.md") + examples("readers.md"))
     assert [key for key in keys if not re.search(rf"\b{key} = |\[{key}\]", text)] == []
