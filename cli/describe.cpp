@@ -122,6 +122,9 @@ Description& Description::request(const Json& view) {
   }
   decision(decision_in(view));
   for (const Json& offer : view["offers"].items()) field("Grant", fmt::format("{}: {}", offer["kind"], offer["text"]));
+  if (!view["answers"].items().empty())
+    field("Answers", fmt::format("that last, for this agent's later sessions in {} too:", view["workspace"]));
+  for (const Json& answer : view["answers"].items()) field("", fmt::format("{}: {}", answer["kind"], answer["text"]));
   return *this;
 }
 

@@ -107,6 +107,9 @@ interface HeldCall extends Decision, Pick<Summary, "id" | "expires" | "needs" | 
   conditions: string[];
   cannot_approve?: string;
   offers: Offer[];
+  /** The lasting ones, and where they would hold. */
+  answers?: Offer[];
+  workspace?: string;
   ballot: Ballot;
   /** In a fleet: its host's log, and its summary's `record`. */
   origin?: string;
@@ -115,7 +118,7 @@ interface HeldCall extends Decision, Pick<Summary, "id" | "expires" | "needs" | 
 
 interface GrantTerms {
   kind: string;
-  scope: "session" | "agent";
+  scope: "session" | "agent" | "workspace";
   until: string;
 }
 
@@ -124,6 +127,7 @@ interface Grant extends GrantTerms {
   agent: string;
   user: number;
   session?: string;
+  workspace?: string;
   text: string;
   by: string;
   request: string;

@@ -80,9 +80,12 @@ void Engine::take_event(const record::Record& event) {
   if (const auto* answer = event.as<record::Approval>();
       answer != nullptr && answer->state != record::Approval::State::pending)
     waiters.wake(answer->approval);
-  // A connection must not outlive the grant that let it through.
-  if (const auto* grant = event.as<record::Grant>(); grant != nullptr && grant->state != record::Grant::State::given)
+  // A connection must not outlive the grant that let it through. Nor may a file stay unwatched; the agent's next call
+  // says which are still answered for.
+  if (const auto* grant = event.as<record::Grant>(); grant != nullptr && grant->state != record::Grant::State::given) {
     pool.reconsider_agent(grant->subject.agent);
+    pool.set_harmless(grant->subject.agent, "", {});
+  }
 }
 
 void Engine::tick() {

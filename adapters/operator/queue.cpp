@@ -37,6 +37,7 @@ Result<ShownRequest> RequestSource::show(const std::string& id, bool reveal) {
   TRY_SET(const Json view, ask("approvals.show", Json::object({{"id", id}, {"reveal", reveal}})));
   ShownRequest shown{view["id"].string(), codec::read<Ballot>(view["ballot"]), {}, view};
   for (const Json& offer : view["offers"].items()) shown.offers.push_back(offer["kind"].string());
+  for (const Json& answer : view["answers"].items()) shown.answers.push_back(answer["kind"].string());
   return shown;
 }
 

@@ -33,8 +33,9 @@ using PendingRequests = std::vector<PendingRequest>;
 struct ShownRequest {
   std::string id;
   Ballot ballot;
-  Strings offers;  // the kinds of grant that may come with an approval
-  Json view;       // all that was given
+  Strings offers;   // the kinds of grant that may come with an approval
+  Json view;        // all that was given
+  Strings answers;  // the kinds of lasting answer that may
 };
 
 struct QueueEvent {

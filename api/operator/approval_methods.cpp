@@ -15,7 +15,8 @@ std::optional<record::GrantTerms> read_grant(OperatorRequest& outer) {
   OperatorRequest inner{outer.api, grant};
   record::GrantTerms terms{inner.fields.name("kind", required), inner.fields.name("scope", required),
                            inner.exact_time("until")};
-  if (terms.scope != "session" && terms.scope != "agent") inner.fields.reject(R"("scope" is "session" or "agent")");
+  if (!is_one_of(terms.scope, "session agent workspace"))
+    inner.fields.reject(R"("scope" is "session" or "agent", or "workspace" for a lasting answer)");
   if (const Result<void> right = inner.fields.finish(); !right)
     outer.fields.reject("in \"grant\", " + right.error().message);
   return terms;

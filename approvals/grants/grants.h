@@ -10,6 +10,7 @@
 namespace interlock::approvals {
 
 constexpr Millis kLongestGrant = 30 * kDay;
+constexpr Millis kLongestAnswer = 365 * kDay;
 
 struct Grant {
   std::string id;
@@ -24,6 +25,8 @@ struct Grant {
   int64_t record = 0;
   std::vector<Digest> grounds;
   int64_t uses = 0;
+  std::string basis;       // a digest of what it rests on in `policy`; it moves on to a policy that has the same
+  bool is_answer = false;  // a lasting one, which the payload of `record` has. Its one ground is its workspace
 };
 
 // A held call, as grants see it.
@@ -49,8 +52,10 @@ class Grants : public Table {
   // Oldest first.
   Result<std::vector<Grant>> all();
   Result<std::vector<Grant>> of_agent(const std::string& agent);
+  Result<std::vector<Grant>> answers_of(const std::string& agent);
   Result<std::vector<Grant>> overdue(Millis now);
   Result<void> count_use(const std::string& id);
+  Result<void> move_to_policy(const std::string& id, const std::string& policy);
   Result<void> remove(const std::string& id);
 
  private:

@@ -124,6 +124,10 @@ Result<void> Requests::move(Request& request, State to) {
   return {};
 }
 
+Result<void> Requests::set_rules(const Request& request, const std::string& rules) {
+  return database_.run("UPDATE requests SET rules = ? WHERE id = ?", {rules, request.id});
+}
+
 Result<std::vector<int64_t>> Requests::vote_records(const Request& request) {
   return database_.numbers("SELECT record FROM votes WHERE request = ? ORDER BY record", {request.id});
 }

@@ -79,6 +79,7 @@ class Requests : public Table {
 
   // Fails unless the request is still in the state that `request` has, so one approval cannot be used twice.
   Result<void> move(Request& request, State to);
+  Result<void> set_rules(const Request& request, const std::string& rules);
   // The record of each person's last vote, oldest first.
   Result<std::vector<int64_t>> vote_records(const Request& request);
   Result<void> add_voter(Request& request, const std::string& approver, int64_t record);

@@ -24,7 +24,8 @@ Result<int> list_grants(const Invocation& given) {
   if (grants.items().empty()) print_line("Nothing is granted. `approvals approve ID --grant KIND` gives a grant.");
   for (const Json& grant : grants.items()) {
     const std::string& scope = grant["scope"].string();
-    print_line("{}  {} {}, {} left, by {}, used {} times", grant["id"], scope, grant[scope].string(),
+    const std::string whose = scope == "workspace" ? fmt::format("agent {} in ", grant["agent"]) : "";
+    print_line("{}  {}{} {}, {} left, by {}, used {} times", grant["id"], whose, scope, grant[scope].string(),
                time_until(grant["until"].string()), grant["by"], grant["uses"]);
     print_line("    {}: {}", grant["kind"], grant["text"]);
   }

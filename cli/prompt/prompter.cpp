@@ -173,7 +173,7 @@ Result<void> Prompter::vote(const Response& choice) {
   TRY(unlock_key());
   const bool approves = choice.kind == Response::Kind::approve;
   std::optional<record::GrantTerms> grant;
-  if (!choice.grant.empty()) grant = grant_until(choice.grant, "session", wall_clock() + kUsualGrant);
+  if (!choice.grant.empty()) grant = usual_grant(choice.grant);
   TRY_SET(const Json cast, source_->vote(approves, voter_->vote(question_->request(), approves, grant)));
   if (cast["state"] == Json("pending")) unanswered_.push_back(question_->request().id);
   return {};

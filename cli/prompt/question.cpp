@@ -11,8 +11,7 @@ constexpr size_t kNumberDigits = 3;
 std::vector<Response> choices_for(const adapters::ShownRequest& request) {
   using enum Response::Kind;
   std::vector<Response> choices = {{approve, "", 'a', "approve once"}, {deny, "", 'd', "deny"}};
-  for (const std::string& kind : request.offers)
-    choices.push_back({approve, kind, key_for_grant(kind), "grant this " + kind});
+  for (const GrantKey& grant : grant_keys(request)) choices.push_back({approve, grant.kind, grant.key, grant.label});
   if (request.view["masked"].boolean()) choices.push_back({reveal, "", 'r', "reveal"});
   return choices;
 }

@@ -6,6 +6,12 @@ namespace interlock::cli {
 namespace {
 
 constexpr size_t kListedCallBytes = 100;
+constexpr Millis kUsualGrant = kDay;
+constexpr Millis kUsualAnswer = 90 * kDay;
+
+bool is_lasting(const std::string& kind) {
+  return is_one_of(kind, "source project") || kind.starts_with("development") || kind.starts_with("tool-");
+}
 
 Result<adapters::ShownRequest> fetch_request(const Invocation& given, RequestSource& source) {
   TRY_SET(adapters::ShownRequest request, source.show(given.text("ID"), given.has("--reveal")));
@@ -20,17 +26,22 @@ Result<std::optional<record::GrantTerms>> wanted_grant(const Invocation& given) 
     return std::optional<record::GrantTerms>();
   }
   const std::string kind = lower(given.text("--grant"));
-  const std::string scope = lower(given.text("--scope", "session"));
-  if (kind != "destination" && kind != "command" && kind != "cause")
-    return invalid("--grant is destination, command or cause");
-  if (scope != "session" && scope != "agent") return invalid("--scope is session or agent");
-  if (!given.has("--until") && scope == "agent")
+  if (!is_lasting(kind) && !is_one_of(kind, "destination command cause"))
+    return invalid("--grant is destination, command or cause, or an answer that `interlock approvals show ID` lists");
+  record::GrantTerms terms = usual_grant(kind);
+  terms.scope = lower(given.text("--scope", terms.scope));
+  if (is_lasting(kind) && terms.scope != "workspace")
+    return invalid("an answer is for this agent in this workspace, so leave out --scope");
+  if (!is_lasting(kind) && !is_one_of(terms.scope, "session agent")) return invalid("--scope is session or agent");
+  if (!given.has("--until") && terms.scope == "agent")
     return invalid("a grant for the agent needs --until, such as --until 8h");
-  if (!given.has("--until")) return grant_until(kind, scope, wall_clock() + kUsualGrant);
-  if (const auto length = parse_duration(given.text("--until")))
-    return grant_until(kind, scope, wall_clock() + *length);
-  TRY_SET(const TimeSpan until, parse_time(given.text("--until")));
-  return grant_until(kind, scope, std::max<Millis>(until.last, 0));
+  if (const auto length = parse_duration(given.text("--until"))) {
+    terms.until = format_time(wall_clock() + *length);
+  } else if (given.has("--until")) {
+    TRY_SET(const TimeSpan until, parse_time(given.text("--until")));
+    terms.until = format_time(std::max<Millis>(until.last, 0));
+  }
+  return terms;
 }
 
 Result<int> vote(const Invocation& given, RequestSource& source, const SignIn& get_voter, bool approve) {
@@ -74,8 +85,9 @@ Result<int> deny_request(const Invocation& given, RequestSource& source, const S
   return vote(given, source, get_voter, false);
 }
 
-record::GrantTerms grant_until(const std::string& kind, const std::string& scope, Millis until) {
-  return {kind, scope, format_time(until)};
+record::GrantTerms usual_grant(const std::string& kind) {
+  if (is_lasting(kind)) return {kind, "workspace", format_time(wall_clock() + kUsualAnswer)};
+  return {kind, "session", format_time(wall_clock() + kUsualGrant)};
 }
 
 std::string outcome_of_vote(const Json& cast) {
@@ -93,9 +105,10 @@ Parameters vote_parameters(bool approve) {
   Parameters parameters = {request_operand(), option("--note", "TEXT", "A word to the agent")};
   if (approve) {
     parameters =
-        with(parameters, {option("--grant", "KIND", "Also allow this destination, command or cause from now on"),
-                          option("--scope", "SCOPE", "Of the grant: session (the default) or agent"),
-                          option("--until", "TIME", "When the grant ends, as in 8h or 2026-03-01 (in a day)")});
+        with(parameters,
+             {option("--grant", "KIND", "Also allow this destination, command or cause, or give a lasting answer"),
+              option("--scope", "SCOPE", "Of the grant: session (the default) or agent"),
+              option("--until", "TIME", "When the grant ends, as in 8h or 2026-03-01 (in a day; an answer in 90)")});
   }
   return with(parameters, voter_parameters());
 }

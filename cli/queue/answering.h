@@ -19,8 +19,8 @@ Result<int> approve_request(const Invocation& given, RequestSource& source, cons
 Result<int> deny_request(const Invocation& given, RequestSource& source, const SignIn& get_voter);
 Result<int> watch_requests(const Invocation& given, RequestSource& source, const SignIn& get_voter);
 
-constexpr Millis kUsualGrant = kDay;
-record::GrantTerms grant_until(const std::string& kind, const std::string& scope, Millis until);
+// With the scope and the length that its kind has unless others are asked for.
+record::GrantTerms usual_grant(const std::string& kind);
 // What became of a vote, in a sentence.
 std::string outcome_of_vote(const Json& cast);
 

@@ -99,8 +99,7 @@ class Watcher {
     if (view_.details.empty() && queue_.is_open() && requests().empty())
       view_.details = {"No call is waiting. Held calls appear here as they come."};
     view_.keys = "a approve once, d deny, n deny with a note, ";
-    for (const std::string& kind : shown_.offers)
-      view_.keys += fmt::format("{} grant this {}, ", key_for_grant(kind), kind);
+    for (const GrantKey& grant : grant_keys(shown_)) view_.keys += fmt::format("{} {}, ", grant.key, grant.label);
     view_.keys +=
         source_.is_daemon() ? "j/k next/previous, space/b scroll, r reveal, " : "j/k next/previous, space/b scroll, ";
     view_.keys = (shown_.id.empty() ? "" : view_.keys) + (source_.is_daemon() ? "S stop all, q quit" : "q quit");
@@ -145,7 +144,7 @@ class Watcher {
     if (key == ' ') view_.scroll += page_height_;
     if (key == 'b') view_.scroll -= std::min(view_.scroll, Screen::size().rows / 2);
     if (key == 'r' && source_.is_daemon()) show(true);
-    if (!contains("adncg", key)) return;
+    if (!contains("adncg", key) && std::ranges::count(grant_keys(shown_), key, &GrantKey::key) == 0) return;
     if (monotonic_clock() < settled_) {
       view_.message = "This request has only just appeared; look at it first.";
     } else if (key == 'n') {
@@ -162,8 +161,8 @@ class Watcher {
 
   void approve(char key) {
     if (key == 'a') return answer(true, {});
-    for (const std::string& kind : shown_.offers) {
-      if (key_for_grant(kind) == key) return answer(true, grant_until(kind, "session", wall_clock() + kUsualGrant));
+    for (const GrantKey& grant : grant_keys(shown_)) {
+      if (grant.key == key) return answer(true, usual_grant(grant.kind));
     }
     view_.message = "This request allows no such grant.";
   }

@@ -43,6 +43,20 @@ void add_wrapped(Strings& lines, const std::string& text, size_t columns, std::s
 
 }  // namespace
 
+std::vector<GrantKey> grant_keys(const adapters::ShownRequest& request) {
+  std::vector<GrantKey> keys;
+  for (const std::string& kind : request.offers)
+    keys.push_back({kind == "command" ? 'c' : 'g', kind, "grant this " + kind});
+  const std::map<std::string, char> usual = {{"development", 'e'}, {"source", 'f'}, {"project", 'p'}};
+  std::string_view spare = "tuvwxyzhil";
+  for (const std::string& kind : request.answers) {
+    if (!usual.contains(kind) && spare.empty()) continue;
+    keys.push_back({usual.contains(kind) ? usual.at(kind) : spare.front(), kind, "answer " + kind});
+    if (!usual.contains(kind)) spare.remove_prefix(1);
+  }
+  return keys;
+}
+
 WatchView::Page WatchView::lay_out(const adapters::PendingRequests& queue, Screen::Size size) const {
   if (size.rows < 12 || size.columns < 40) return {{"The window is too small."}};
   const size_t columns = size.columns - 1;

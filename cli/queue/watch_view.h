@@ -6,7 +6,13 @@
 
 namespace interlock::cli {
 
-inline char key_for_grant(const std::string& kind) { return kind == "command" ? 'c' : 'g'; }
+// A grant that one key gives with an approval.
+struct GrantKey {
+  char key = 0;
+  std::string kind;
+  std::string label;
+};
+std::vector<GrantKey> grant_keys(const adapters::ShownRequest& request);
 
 struct WatchView {
   std::string heading;

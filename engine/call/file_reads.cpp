@@ -166,8 +166,8 @@ Result<void> assume_open_searches(Store& store, Session& session) {
   return store.sessions.save(session);
 }
 
-Result<bool> end_search(Store& store, const std::shared_ptr<const rules::Policy>& policy, Session& session,
-                        const DecisionEntry& decision, std::string_view output) {
+Result<bool> end_search(Store& store, const std::shared_ptr<const rules::Policy>& policy, Answers& answers,
+                        Session& session, const DecisionEntry& decision, std::string_view output) {
   if (std::erase_if(session.searches, [&](const auto& one) { return one.decision == decision.index; }) > 0)
     TRY(store.sessions.save(session));
   if (decision.fields.tool != kShellTool || output.empty()) return false;
@@ -196,10 +196,15 @@ Result<bool> end_search(Store& store, const std::shared_ptr<const rules::Policy>
   bool rose = false;
   for (const auto& [path, labels] : shown) {
     if (!labels.exceeds(levels_of(session.labels))) continue;
-    const std::string name = rules::show_path(path, facts.places);
-    const record::Read read{.data = labels.data, .untrusted = labels.untrusted};
-    TRY_SET(const int64_t record, store.append(session, read, Json().set("path", path)));
-    TRY_SET(rose, store.sessions.raise(session, labels_of_reading("reading " + name, labels), record));
+    const std::string cause = "reading " + printable(rules::show_path(path, facts.places));
+    const rules::Labels brought = answers.reading(path, labels, cause, decision.index);
+    if (brought.data.level + brought.untrusted.level == 0) continue;
+    const record::Read read{.data = brought.data.level, .untrusted = labels.untrusted};
+    Json payload = Json().set("path", path);
+    codec::put_if_set(payload, "file", env_file_of(brought));
+    TRY_SET(const int64_t record, store.append(session, read, payload));
+    TRY_SET(const bool rises, store.sessions.raise(session, brought, record));
+    rose = rose || rises;
   }
   return rose;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/call/judgement.h"
+#include "engine/consent/answers.h"
 
 namespace interlock::engine {
 
@@ -14,7 +15,7 @@ Result<void> begin_search(Store& store, Judgement& judgement);
 // Before the session's labels are used. Until its output comes, a search counts as having found all that it could.
 Result<void> assume_open_searches(Store& store, Session& session);
 // Raises the session's labels by the files that the output names. Returns whether either rose.
-Result<bool> end_search(Store& store, const std::shared_ptr<const rules::Policy>& policy, Session& session,
-                        const DecisionEntry& decision, std::string_view output);
+Result<bool> end_search(Store& store, const std::shared_ptr<const rules::Policy>& policy, Answers& answers,
+                        Session& session, const DecisionEntry& decision, std::string_view output);
 
 }  // namespace interlock::engine

@@ -17,7 +17,10 @@
 #include "engine/consent/grants.h"
 #include "engine/consent/voiding.h"
 #include "engine/sessions/tallies.h"
+#include "rules/evaluate/answers.h"
 #include "rules/evaluate/evaluate.h"
+#include "rules/evaluate/offers.h"
+#include "rules/gather/env_files.h"
 #include "rules/gather/gather.h"
 
 namespace interlock::engine {
@@ -40,10 +43,11 @@ static Result<Judgement> receive(Store& store, const Context& context, const Cal
 
 // 2. What it would do, and what the rules make of that.
 Result<rules::DecisionPayload> assess(Store& store, const Context& context, const Call& call, const Session& session,
-                                      const Folders& folders) {
+                                      const Folders& folders, Answers& answers) {
   rules::DecisionPayload assessment;
   rules::Applicable applicable = rules::applicable_to(*context.policy, call.tool);
-  TRY_SET(const rules::Scanner scanner, scanner_of(store, session));
+  TRY_SET(rules::Scanner scanner, scanner_of(store, session));
+  scanner.know(answers.env_texts());
   {
     const ActingAs caller(folders.user);
     const PathOverlay storage = folders.overlay();
@@ -54,9 +58,18 @@ Result<rules::DecisionPayload> assess(Store& store, const Context& context, cons
       add_once(assessment.facts.secrets, secret);
   }
   TRY(label_reads(store, call, folders, assessment.facts));
+  rules::mark_env_files(assessment.facts, [&](const std::string& path) { return answers.env_file(path).digest; });
+  rules::SessionState told{.labels = session.labels};
+  TRY_SET(told.redefined, store.definitions.has_changed(call.caller, call.tool.tool, call.definition));
+  if (!call.definition.is_null() && rules::is_undescribed(call.tool, applicable.rules))
+    told.definition = rules::ToolDefinition::of(call.definition, digest_of_definition(call.definition));
+  told.answers = rules::bearing_on(call.tool, applicable, assessment.facts, told, answers.in_force());
+  rules::add_answered_destinations(call.tool, told.answers, assessment.facts);
   TRY_SET(assessment.session, recall(store, session, *context.policy, applicable.targets, assessment.facts));
   TRY(recall_tallies(store, session, applicable.rules, call.tool.args, assessment.session));
-  TRY_SET(assessment.session.redefined, store.definitions.has_changed(call.caller, call.tool.tool, call.definition));
+  assessment.session.redefined = told.redefined;
+  assessment.session.definition = std::move(told.definition);
+  assessment.session.answers = std::move(told.answers);
   assessment.decision = rules::evaluate(*context.policy, call.tool, applicable, assessment.facts, assessment.session);
   assessment.sends_to = std::move(applicable.targets.destinations);
   scanner.mask(assessment.decision, call.tool.args);
@@ -76,8 +89,9 @@ static Result<Consent> consult(Store& store, const Context& context, const Call&
   if (context.stops->cover(call.caller.agent)) {
     return Consent{.reason = std::string(kStoppedReason), .is_stopped = true};
   }
-  if (decision.verdict != Verdict::ask) return Consent{decision.verdict, decision.reason};
-  if (is_covered_by_command(call, decision, context.policy->ask_at)) {
+  const bool is_answered = decision.verdict == Verdict::allow && !decision.answers.empty();
+  if (decision.verdict != Verdict::ask && !is_answered) return Consent{decision.verdict, decision.reason};
+  if (!is_answered && is_covered_by_command(call, decision, context.policy->ask_at)) {
     return Consent{Verdict::allow,
                    fmt::format("approved with its command (record {}): {}", call.covered_by, decision.reason)};
   }
@@ -85,6 +99,7 @@ static Result<Consent> consult(Store& store, const Context& context, const Call&
     return binding_of(key, call, judgement.session, judgement.folders, judgement.facts());
   };
   TRY_SET(const SecretKey own_key, store.log.key(judgement.session.key));
+  if (is_answered) return pass_by_answers(store, bind(own_key), decision);
   TRY_SET(const SecretKey shared_key, grant_key(store));
   rules::Grounds grounds{decision.holds};
   if (!grounds.holds.empty() && !call.tool.is_connection()) grounds.command = to_hex(bind(shared_key));
@@ -111,11 +126,20 @@ static record::Decision fields_of(const rules::Policy& policy, const Call& call,
                           .covered_by = call.covered_by,
                           .stopped = consent.is_stopped,
                           .queue_full = consent.is_queue_full,
-                          .unjudged = call.has_run};
+                          .unjudged = call.has_run,
+                          .answers = decision.answers};
   // A stop, a full queue and a person's refusal are no rule's doing.
   if (consent.verdict != Verdict::allow || decision.would)
     fields.deciding_rules = consent.verdict == decision.verdict && !consent.is_stopped ? decision.deciding : Strings();
   return fields;
+}
+
+// A request comes with the lasting answers that would spare the person later ones like it.
+static void offer_answers(const Context& context, const Call& call, Answers& answers, Judgement& judgement) {
+  const rules::DecisionPayload& asked = judgement.entry.payload;
+  rules::LastingAnswers& offers = judgement.consent.grounds.answers;
+  offers = rules::answers_on_offer(*context.policy, call.tool, asked.facts, asked.session, asked.decision);
+  answers.complete(offers);
 }
 
 // 4. The record, with all that is needed to make the decision again.
@@ -147,6 +171,7 @@ static Result<void> apply(Store& store, const Context& context, const Call& call
     TRY(store.definitions.accept(call.caller, call.tool.tool, call.definition));
   }
   TRY(count_call(store, session, *context.policy, judgement.decision().counted, call.tool.args));
+  for (const std::string& grant : judgement.decision().answers) TRY(store.grants.count_use(grant));
   judgement.state.stage = call.execution ? CallState::Stage::running : CallState::Stage::allowed;
   judgement.state.expires = store.log.now() + kReplayWindow;
   judgement.state.data = session.labels.data.level;
@@ -175,8 +200,16 @@ Result<Judgement> judge_and_record(Store& store, const Context& context, const C
   const bool is_stopped = context.stops->cover(call.caller.agent);
   TRY_SET(const bool is_repeat, is_stopped ? false : answer_repeat(store, *context.policy, call, judgement));
   if (is_repeat) return judgement;
-  TRY_SET(judgement.entry.payload, assess(store, context, call, judgement.session, judgement.folders));
+  const Folders& folders = judgement.folders;
+  TRY_SET(Answers answers, Answers::of(store, context.policy, judgement.session, folders.places, folders.user));
+  TRY_SET(judgement.entry.payload, assess(store, context, call, judgement.session, folders, answers));
+  TRY(answers.end_changed());
+  if (const rules::SessionState& told = judgement.entry.payload.session;
+      told.redefined || !told.definition.digest.empty())
+    TRY(answers.end_descriptions(call.tool.tool, told.redefined ? "" : told.definition.digest));
+  if (call.tool.confined) judgement.harmless = answers.harmless_files();
   TRY_SET(judgement.consent, consult(store, context, call, judgement));
+  if (judgement.consent.opens_until) offer_answers(context, call, answers, judgement);
   TRY(record_decision(store, context, call, judgement));
   if (judgement.consent.verdict == Verdict::allow) TRY(apply(store, context, call, judgement));
   if (call.tool.tool == kShellTool) TRY(disown_new_remotes(store, judgement.session, judgement.facts()));
@@ -226,6 +259,8 @@ void Judge::judge(const std::shared_ptr<const Call>& call, const Reply<Judgement
 }
 
 void Judge::tell_sandboxes(const Judgement& judgement) {
+  if (judgement.harmless)
+    pool_.set_harmless(judgement.session.caller.agent, judgement.folders.on_host, *judgement.harmless);
   if (judgement.labels_rose) pool_.reconsider(judgement.session.id);
   if (!judgement.file_labels.empty()) pool_.relabel(judgement.file_labels);
 }

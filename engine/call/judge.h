@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/call/judgement.h"
+#include "engine/consent/answers.h"
 #include "engine/context/loop_state.h"
 
 namespace interlock::engine {
@@ -10,7 +11,7 @@ constexpr std::string_view kStoppedReason = "an operator has stopped this agent;
 
 // Gathers a call's facts and evaluates them. It changes nothing.
 Result<rules::DecisionPayload> assess(Store& store, const Context& context, const Call& call, const Session& session,
-                                      const Folders& folders);
+                                      const Folders& folders, Answers& answers);
 
 // All that a call does on the journal's thread, inside one transaction.
 Result<Judgement> judge_and_record(Store& store, const Context& context, const Call& call, StorageAccess& access);

@@ -24,6 +24,7 @@ struct Judgement {
   Consent consent;
   bool labels_rose = false;
   sandbox::FileLabels file_labels;
+  std::optional<sandbox::HarmlessFiles> harmless;  // for a call in a sandbox
 
   const rules::Facts& facts() const { return entry.payload.facts; }
   const rules::Decision& decision() const { return entry.payload.decision; }

@@ -57,7 +57,7 @@ Result<bool> answer_repeat(Store& store, const rules::Policy& policy, const Call
       return false;
     TRY_SET(const int64_t halt, store.halts.latest(session.caller.agent));
     // A grant may have ended since, and if it has not, it lets the call pass anew.
-    if (halt > earlier->decision || !decision.fields.grants.empty()) return false;
+    if (halt > earlier->decision || !decision.fields.grants.empty() || !decision.fields.answers.empty()) return false;
     if (!decision.fields.approval.empty()) {
       TRY_SET(const bool unchanged, is_as_approved(store, policy, call, judgement, decision));
       if (!unchanged) return false;

@@ -3,10 +3,13 @@
 #include "engine/call/file_flow.h"
 #include "engine/call/file_reads.h"
 #include "engine/call/own_remotes.h"
+#include "engine/consent/answers.h"
 #include "engine/consent/voiding.h"
 #include "engine/sessions/tallies.h"
 #include "rules/arguments/arguments.h"
 #include "rules/evaluate/readers.h"
+#include "rules/evaluate/wording.h"
+#include "rules/gather/env_files.h"
 
 namespace interlock::engine {
 namespace {
@@ -30,6 +33,17 @@ Result<Learned> learn_overruled(Store& store, const Context& context, Session se
   return learned;
 }
 
+// An env file that has changed since the call was judged may have held anything when it was read.
+Result<bool> doubt_changed_files(Store& store, Answers& answers, Session& session, const DecisionEntry& decision,
+                                 int64_t record) {
+  for (const rules::EnvFile& file : rules::env_files_in(decision.payload.facts)) {
+    if (answers.env_file(file.path) == file) continue;
+    const std::string name = printable(rules::show_path(file.path, decision.payload.facts.places));
+    return store.sessions.raise(session, {{rules::kCredentialLevel, "reading " + name + " while it changed"}}, record);
+  }
+  return false;
+}
+
 }  // namespace
 
 Result<Learned> learn(Store& store, const std::shared_ptr<const rules::Policy>& policy, Session session,
@@ -37,13 +51,17 @@ Result<Learned> learn(Store& store, const std::shared_ptr<const rules::Policy>& 
                       int data) {
   TRY(store.file_labels.identify_since(decision.clock));
   if (decision.fields.tool != kReadTool) TRY(disown_new_remotes(store, session, decision.payload.facts));
-  data = std::max(data, decision.payload.decision.raises.data.level);
+  const rules::Facts& facts = decision.payload.facts;
+  TRY_SET(Answers answers, Answers::of(store, policy, session, facts.places, decision.caller().connected_user()));
+  TRY_SET(const bool has_changed, doubt_changed_files(store, answers, session, decision, record));
+  data = std::max({data, decision.payload.decision.raises.data.level, has_changed ? rules::kCredentialLevel : 0});
   // A sandbox has seen what was opened, and a report without output says nothing of it.
   const bool shows_finds = output && !decision.fields.confined;
-  TRY_SET(const bool found, shows_finds ? end_search(store, policy, session, decision, *output) : false);
-  TRY_SET(const bool rose, take_output(store, session, output ? std::string_view(*output) : "", data, record));
-  if (rose || found) TRY(void_after_rise(store, *policy, session));
-  return Learned{session.labels_json().set("record", record), session.id, rose || found};
+  TRY_SET(const bool found, shows_finds ? end_search(store, policy, answers, session, decision, *output) : false);
+  TRY_SET(const bool rose,
+          take_output(store, session, output ? std::string_view(*output) : "", data, record, answers.env_texts()));
+  if (rose || found || has_changed) TRY(void_after_rise(store, *policy, session));
+  return Learned{session.labels_json().set("record", record), session.id, rose || found || has_changed};
 }
 
 Result<Learned> record_report(Store& store, const Context& context, const ToolReport& report) {

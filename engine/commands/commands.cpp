@@ -55,6 +55,7 @@ void Commands::run(const Call& call, Judgement judgement, Follower follower, con
   if (!sockets)
     return finish(std::move(judgement), sandbox::Outcome::of(sandbox::Outcome::Kind::failed, sockets.error().message));
   sandbox::WorkspaceSpec workspace = workspace_spec(context, call.caller, judgement.folders);
+  workspace.harmless = judgement.harmless.value_or(sandbox::HarmlessFiles());
   const Result<std::string> home = homes_.add_to(workspace, context, call.caller, judgement.folders);
   if (!home)
     return finish(std::move(judgement), sandbox::Outcome::of(sandbox::Outcome::Kind::failed, home.error().message));

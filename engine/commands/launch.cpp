@@ -1,5 +1,6 @@
 #include "engine/commands/launch.h"
 
+#include "rules/evaluate/answers.h"
 #include "rules/evaluate/file_rules.h"
 #include "rules/shell/syntax/overwrite.h"
 
@@ -67,7 +68,10 @@ sandbox::Step step_of(const Judgement& judgement, const std::string& history) {
   const Folders& folders = judgement.folders;
   const rules::Facts& facts = judgement.facts();
   sandbox::Step step{judgement.entry.index, !is_one_of(judgement.entry.fields.tool, "read_file fetch")};
-  for (const rules::SecretUse& secret : facts.secrets) step.labels.add({rules::level_of(secret.credential), 0});
+  for (const rules::SecretUse& secret : facts.secrets) {
+    if (!rules::is_development(judgement.entry.payload.session.answers, secret.file))
+      step.labels.add({rules::level_of(secret.credential), 0});
+  }
   for (const rules::Part& part : facts.parts) {
     step.sets_up_git = step.sets_up_git || includes(part.acts, rules::Act::persist);
     for (const rules::FileUse& use : part.files) {

@@ -3,6 +3,7 @@
 #include "engine/call/own_remotes.h"
 #include "engine/commands/connection_call.h"
 #include "engine/commands/routing.h"
+#include "engine/consent/answers.h"
 #include "engine/consent/voiding.h"
 
 namespace interlock::engine {
@@ -51,7 +52,8 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
         caller_(session.caller),
         root_(folders.on_host),
         workspace_(folders.places.workspace),
-        home_(folders.places.home) {}
+        places_(folders.places),
+        user_(folders.user) {}
 
   void judge(const ProxyRequest& request, std::function<bool()> cancelled, Reply<ConnectionDecision> reply) override {
     const auto hold = std::chrono::seconds(services_.state.context.policy->network.hold_seconds);
@@ -106,19 +108,22 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
   void opened(const std::string& path, Labels labels, const std::string& why, Reply<void> done) override {
     for (Running* running : services_.running.in_session(id_)) running->data = std::max(running->data, labels.data);
     services_.journal.commit_or_retry<bool>(
-        [id = id_, path = to_utf8(path), workspace = workspace_, labels, why,
+        [id = id_, path = to_utf8(path), workspace = workspace_, places = places_, user = user_, labels, why,
          policy = services_.state.policy_for(caller_)](Store& store) -> Result<bool> {
           TRY_SET(Session session, store.sessions.get(id));
-          const bool rises = labels.exceeds({session.labels.unshared(), session.labels.untrusted.level});
-          if (!rises && labels.data == 0) return false;
-          const record::Read read{{}, labels.data, labels.untrusted, path.empty()};
-          Json payload = Json::object({{"path", path}, {"workspace", workspace}});
-          codec::put_if_set(payload, "why", why);
-          TRY_SET(const int64_t record, store.append(session, read, payload));
-          if (!rises) return false;
           const std::string cause =
               path.empty() ? "using files that could not all be watched (" + why + ")" : "reading " + printable(path);
-          TRY(store.sessions.raise(session, {{labels.data, cause}, {labels.untrusted, cause}}, record));
+          TRY_SET(Answers answers, Answers::of(store, policy, session, places, user));
+          const rules::Labels brought =
+              answers.reading(join_path(workspace, path), labels, cause, session.last_command);
+          const bool rises = !session.labels.covers(brought);
+          if (!rises && brought.data.level == 0) return false;
+          const record::Read read{{}, brought.data.level, labels.untrusted, path.empty()};
+          Json payload = Json::object({{"path", path}, {"workspace", workspace}});
+          codec::put_if_set(payload, "why", why, "file", env_file_of(brought));
+          TRY_SET(const int64_t record, store.append(session, read, payload));
+          if (!rises) return false;
+          TRY(store.sessions.raise(session, brought, record));
           TRY(void_after_rise(store, *policy, session));
           return true;
         },
@@ -171,7 +176,7 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
   }
 
   void has_background_jobs(bool any) override {
-    commit_or_retry([id = id_, any, home = home_](Store& store) -> Result<void> {
+    commit_or_retry([id = id_, any, home = places_.home](Store& store) -> Result<void> {
       TRY_SET(const Session session, store.sessions.get(id));
       TRY(disown_new_remotes(store, session, {{.home = home}}));
       return store.background_jobs.set(id, any);
@@ -273,7 +278,8 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
   Caller caller_;
   std::string root_;
   std::string workspace_;  // as commands see it
-  std::string home_;
+  rules::Places places_;
+  uid_t user_;
 };
 
 }  // namespace

@@ -80,6 +80,13 @@ Result<Consent> seek_consent(Store& store, const rules::Policy& policy, const Se
   return open_request(store, policy, session, binding, decision, grounds);
 }
 
+Result<Consent> pass_by_answers(Store& store, const Digest& binding, const rules::Decision& decision) {
+  TRY_SET(const std::optional<Request> earlier, store.requests.latest_for(binding));
+  if (earlier && earlier->state == State::denied && store.log.now() < earlier->expires)
+    return refusal(store, *earlier, decision);
+  return Consent{Verdict::allow, decision.reason};
+}
+
 Result<std::string> note_of(Store& store, const Request& request) {
   if (request.answer == 0) return "";
   TRY_SET(const std::vector<CastVote> votes, votes_on(store, request));

@@ -23,6 +23,9 @@ struct Consent {
 Result<Consent> seek_consent(Store& store, const rules::Policy& policy, const Session& session, const Digest& binding,
                              const rules::Decision& decision, const rules::Grounds& grounds);
 
+// For a call that the rules allow with the help of lasting answers. A person's refusal of it still holds.
+Result<Consent> pass_by_answers(Store& store, const Digest& binding, const rules::Decision& decision);
+
 // Once it is settled, what its approvers wrote, or what the one who refused it did.
 Result<std::string> note_of(Store& store, const approvals::Request& request);
 

@@ -22,8 +22,10 @@ Result<Strings> grants_for(Store& store, const rules::Policy& policy, const Sess
                            const approvals::Terms& terms, const rules::Grounds& grounds);
 
 // Gives the grant that `vote` was signed for, and releases the other requests that it covers.
-Result<std::string> give_grant(Store& store, const rules::Policy& policy, const approvals::Request& request,
-                               const record::Approval& vote, int64_t vote_record);
+Result<std::string> give_grant(Store& store, const std::shared_ptr<const rules::Policy>& policy,
+                               const approvals::Request& request, const record::Approval& vote, int64_t vote_record);
+// Whether a new policy is the same in all that concerns it.
+Result<bool> rests_on_the_same(Store& store, const rules::Policy& policy, const approvals::Grant& grant);
 // `end` says why, by its `state` and a `by` or a `cause`.
 Result<void> end_grant(Store& store, const approvals::Grant& grant, record::Grant end);
 inline Result<void> void_grant(Store& store, const approvals::Grant& grant, std::string cause) {

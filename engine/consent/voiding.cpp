@@ -3,6 +3,7 @@
 #include "engine/consent/grants.h"
 #include "engine/sessions/decision_entry.h"
 #include "engine/sessions/memory.h"
+#include "rules/evaluate/answers.h"
 #include "rules/evaluate/evaluate.h"
 
 namespace interlock::engine {
@@ -20,17 +21,9 @@ Result<void> close_request(Store& store, Request& request, State state, std::str
   return {};
 }
 
-// Judges the recorded call again, as its session and the policy are now.
 Result<bool> is_still_as_shown(Store& store, const rules::Policy& policy, const Request& request) {
   TRY_SET(const DecisionEntry asked, DecisionEntry::read(store, request.record));
-  TRY_SET(const Session session, store.sessions.get(request.session));
-  const ToolCall call = asked.tool_call();
-  const rules::Facts& facts = asked.payload.facts;
-  TRY_SET(rules::SessionState state, recall(store, session, policy, rules::applicable_to(policy, call).targets, facts));
-  state.redefined = asked.payload.session.redefined;
-  state.counts = asked.payload.session.counts;
-  state.totals = asked.payload.session.totals;
-  const rules::Decision now = rules::evaluate(policy, call, facts, state);
+  TRY_SET(const rules::Decision now, judge_again(store, policy, request, asked));
   const Risk& shown = asked.fields.risk;
   return now.verdict == Verdict::ask && !request.terms.are_outdated_by(terms_of(now), policy.ask_at) &&
          now.egress.level == shown.egress && now.impact.level == shown.impact;
@@ -60,6 +53,24 @@ approvals::Terms terms_of(const rules::Decision& decision) {
   std::erase(rules, decision.untrusted.rule);
   std::ranges::sort(rules);
   return {decision.data.level, decision.untrusted.level, decision.quorum, join(rules, "\n")};
+}
+
+Result<rules::Decision> judge_again(Store& store, const rules::Policy& policy, const Request& request,
+                                    const DecisionEntry& asked, const rules::LastingAnswers& more) {
+  TRY_SET(const Session session, store.sessions.get(request.session));
+  const ToolCall call = asked.tool_call();
+  const rules::Applicable applicable = rules::applicable_to(policy, call);
+  rules::Facts facts = asked.payload.facts;
+  TRY_SET(rules::SessionState state, recall(store, session, policy, applicable.targets, facts));
+  state.redefined = asked.payload.session.redefined;
+  state.counts = asked.payload.session.counts;
+  state.totals = asked.payload.session.totals;
+  state.definition = asked.payload.session.definition;
+  rules::LastingAnswers answers = more;
+  rules::append(answers, asked.payload.session.answers);
+  state.answers = rules::bearing_on(call, applicable, facts, state, std::move(answers));
+  rules::add_answered_destinations(call, state.answers, facts);
+  return rules::evaluate(policy, call, applicable, facts, state);
 }
 
 Result<void> make_void(Store& store, Request& request, std::string_view cause) {
@@ -107,10 +118,14 @@ Result<void> void_after_new_policy(Store& store, const std::shared_ptr<const rul
     if (!policy) TRY(make_void(store, request, "policy"));
     if (policy && asked.policy() != policy->hash) TRY(void_if_changed(store, *policy, request, "policy"));
   }
-  return void_grants(store, "policy", [&](const Grant& grant) {
+  TRY_SET(const std::vector<Grant> grants, store.grants.all());
+  for (const Grant& grant : grants) {
     const auto policy = policy_in(grant.agent, grant.session);
-    return !policy || grant.policy != policy->hash;
-  });
+    if (policy && grant.policy == policy->hash) continue;
+    const bool stays = policy && rests_on_the_same(store, *policy, grant).value_or(false);
+    TRY(stays ? store.grants.move_to_policy(grant.id, policy->hash) : void_grant(store, grant, "policy"));
+  }
+  return {};
 }
 
 Result<void> void_after_new_owner(Store& store, const AgentId& agent) {

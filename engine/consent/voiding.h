@@ -3,11 +3,15 @@
 #pragma once
 
 #include "engine/context/context.h"
+#include "engine/sessions/decision_entry.h"
 
 namespace interlock::engine {
 
 // What a person is shown of a decision.
 approvals::Terms terms_of(const rules::Decision& decision);
+// The call of a request, as its session and the policy are now, and with `more` answers.
+Result<rules::Decision> judge_again(Store& store, const rules::Policy& policy, const approvals::Request& request,
+                                    const DecisionEntry& asked, const rules::LastingAnswers& more = {});
 
 // `cause` is one word, for the record.
 Result<void> make_void(Store& store, approvals::Request& request, std::string_view cause);

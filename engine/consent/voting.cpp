@@ -127,7 +127,7 @@ Result<Json> cast_vote(Store& store, const Approver& sender, const Context& host
           store.append(session, vote, answer.note.empty() ? Json() : Json().set("note", answer.note)));
   Json told = record::receipt(vote, index).set("needs", request.terms.quorum.people()).set("voters", request.voters);
   if (answer.grant) {
-    TRY_SET(const std::string grant, give_grant(store, *policy, request, vote, index));
+    TRY_SET(const std::string grant, give_grant(store, policy, request, vote, index));
     told.set("grant", grant);
   }
   TRY_SET(const std::vector<CastVote> votes, votes_on(store, request));

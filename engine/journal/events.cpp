@@ -5,8 +5,8 @@ namespace interlock::engine {
 bool Events::concerns_operators(const record::Record& record) {
   using namespace record;
   if (const auto* decision = record.as<Decision>()) {
-    const bool uses_consent =
-        decision->verdict == Verdict::allow && (!decision->approval.empty() || !decision->grants.empty());
+    const bool uses_consent = decision->verdict == Verdict::allow &&
+                              (!decision->approval.empty() || !decision->grants.empty() || !decision->answers.empty());
     return decision->opens || uses_consent;
   }
   if (const auto* planted = record.as<Planted>()) return planted->disarmed > 0;

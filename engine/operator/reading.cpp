@@ -66,7 +66,8 @@ Result<Json> try_call(Store& store, const Approver& by, const Context& host, con
   call.tool.agent = session.caller.agent;
   TRY_SET(const Context context, context_of(store, host, session.caller));
   TRY_SET(const Folders folders, locate(context, call, session, *access));
-  TRY_SET(const rules::DecisionPayload assessment, assess(store, context, call, session, folders));
+  TRY_SET(Answers answers, Answers::of(store, context.policy, session, folders.places, folders.user));
+  TRY_SET(const rules::DecisionPayload assessment, assess(store, context, call, session, folders, answers));
   return codec::write(assessment.decision);
 }
 

@@ -9,6 +9,7 @@
 #include "engine/consent/voting.h"
 #include "engine/sessions/memory.h"
 #include "rules/evaluate/lookalike.h"
+#include "rules/evaluate/offers.h"
 #include "rules/evaluate/wording.h"
 
 namespace interlock::engine {
@@ -182,7 +183,8 @@ Result<Json> request_view(Store& store, const rules::Policy& policy, const appro
   view.set("votes", codec::write(votes));
   view.set("ballot", codec::write(ballot))
       .set("conditions", request.terms.quorum.conditions())
-      .set("offers", Json::Array());
+      .set("offers", Json::Array())
+      .set("answers", Json::Array());
   if (request.state_at(store.log.now()) != approvals::State::pending) return view;
 
   TRY_SET(const rules::Scanner scanner, scanner_for(store, decision));
@@ -193,6 +195,11 @@ Result<Json> request_view(Store& store, const rules::Policy& policy, const appro
     view.set("offers", json_array(offers_for(decision.payload.grounds), [&](const Offer& offer) {
                return Json::object({{"kind", offer.kind}, {"text", masked(offer.text)}});
              }));
+    const rules::Places& places = decision.payload.facts.places;
+    view.set("answers", json_array(decision.payload.grounds.answers, [&](const rules::LastingAnswer& answer) {
+               return Json::object({{"kind", answer.name}, {"text", masked(rules::show_answer(answer, places))}});
+             }));
+    view.set("workspace", places.workspace);
   }
   TRY_SET(const Roster roster, store.approvers.load());
   TRY_SET(const bool is_owner, store.agents.is_owner(viewer, decision.caller()));

@@ -29,6 +29,7 @@ Json DecisionEntry::answer() const {
   codec::put_if_set(answer, "would", fields.would, "approval", fields.approval, "grants", fields.grants, "stopped",
                     fields.stopped, "quorum", has_quorum, "reason", payload.given_reason(), "opaque",
                     payload.decision.opaque);
+  codec::put_if_set(answer, "answers", fields.answers);
   return answer;
 }
 

@@ -58,9 +58,12 @@ Result<rules::Scanner> scanner_of(Store& store, const Session& session) {
   return rules::Scanner(key.derive(kFingerprintPurpose), fingerprints);
 }
 
-Result<bool> take_output(Store& store, Session& session, std::string_view output, int data, int64_t record) {
+Result<bool> take_output(Store& store, Session& session, std::string_view output, int data, int64_t record,
+                         std::vector<rules::EnvText> env_texts) {
   TRY_SET(const SecretKey key, store.log.key(session.key));
-  const rules::ScanResult found = rules::Scanner(key.derive(kFingerprintPurpose), {}).inspect(output, data);
+  rules::Scanner scanner(key.derive(kFingerprintPurpose), {});
+  scanner.know(std::move(env_texts));
+  const rules::ScanResult found = scanner.inspect(output, data);
   TRY(store.fingerprints.add(session.id, found.fingerprints, rules::kMaxFingerprints));
   return store.sessions.raise(session, found.raises, record);
 }

@@ -17,7 +17,8 @@ Result<rules::SessionState> recall(Store& store, const Session& session, const r
 // It knows the secrets that the session has seen.
 Result<rules::Scanner> scanner_of(Store& store, const Session& session);
 // Raises the labels by what is in a call's output, and remembers its secrets. Returns whether either rose.
-Result<bool> take_output(Store& store, Session& session, std::string_view output, int data, int64_t record);
+Result<bool> take_output(Store& store, Session& session, std::string_view output, int data, int64_t record,
+                         std::vector<rules::EnvText> env_texts);
 
 // Records that the session has labelled these files, or cleaned them, and stores that.
 Result<void> record_file_labels(Store& store, const Session& session, const sandbox::FileLabels& changes);

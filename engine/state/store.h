@@ -58,6 +58,7 @@ struct Store {
   PolicyInForce policy = log.table<PolicyInForce>();
   approvals::Requests requests = log.table<approvals::Requests>();
   approvals::Grants grants = log.table<approvals::Grants>();
+  std::map<std::string, rules::LastingAnswer> answers;  // of those grants, by id, once they have been read
   approvals::Approvers approvers = log.table<approvals::Approvers>();
   approvals::Halts halts = log.table<approvals::Halts>();
   approvals::notify::Outbox outbox() { return log.table<approvals::notify::Outbox>(log.now()); }

@@ -44,6 +44,7 @@ struct Decision {
   bool stopped = false;
   bool queue_full = false;
   bool unjudged = false;  // it had already run
+  Strings answers;        // the lasting ones that it was judged with
   void fields(auto& f) {
     subject.fields(f);
     f.always("call_id", call_id, "method", method, "tool", tool, "confined", confined, "verdict", verdict);
@@ -51,6 +52,7 @@ struct Decision {
     f.if_set("deciding_rules", deciding_rules, "host_policy", host_policy, "would", would, "approval", approval,
              "opens", opens, "expires", expires, "quorum", quorum, "grants", grants, "covered_by", covered_by,
              "stopped", stopped, "queue_full", queue_full, "unjudged", unjudged);
+    f.if_set("answers", answers);
   }
 };
 

@@ -4,6 +4,7 @@
 #include "base/text/path.h"
 #include "review/read/session.h"
 #include "rules/arguments/arguments.h"
+#include "rules/evaluate/answers.h"
 #include "rules/evaluate/wording.h"
 #include "rules/facts/payload.h"
 #include "rules/gather/disk.h"
@@ -42,8 +43,18 @@ std::optional<Replay::Difference> Replay::take(const record::Record& record, con
         tightened_[agent.subject.user] = rules::tighten(host_, payload["policy"].string()).value_or(host_);
       },
       [&](const record::Prompt&) { simulation_.prompt(session, payload["text"].string()); },
+      [&](const record::Grant&) {
+        rules::Labels& labels = simulation_.labels(session);
+        labels = rules::relieved(labels, {codec::read<rules::LastingAnswer>(payload["answer"])});
+      },
       [&](const record::Clear&) { simulation_.labels(session) = {}; },
-      [&](const record::Read& read) { raise(read.data, read.untrusted, "reading " + payload["path"].string()); },
+      [&](const record::Read& read) {
+        const std::string cause = "reading " + payload["path"].string();
+        rules::Labels brought =
+            rules::Labels::of({.data = {read.data, cause}, .file = codec::read<rules::EnvFile>(payload["file"])});
+        brought.untrusted = {read.untrusted, cause};
+        simulation_.labels(session).raise(brought, record.index);
+      },
       [&](const record::Inherit& heir) { raise(heir.data, heir.untrusted, "going on from the session " + heir.from); },
       [&](const record::Report& report) {
         take_output(record, payload[payload.find("structured") != nullptr ? "structured" : "output"], !report.is_error);
@@ -94,6 +105,7 @@ std::optional<Replay::Difference> Replay::judge(const record::Record& record, co
   const bool has_own = subject.agent != "default" && tightened_.contains(subject.user);
   const PolicyPtr policy = has_own ? tightened_.at(subject.user) : host_;
   simulation_.use(policy);
+  simulation_.recall(call, given.facts, given.session);
   const rules::Facts facts = facts_for(*policy, session, call, given.facts);
   const rules::Decision now = simulation_.judge(session, call, facts, time);
   if (observe) observe({call, facts, now, simulation_.scanner(session)});

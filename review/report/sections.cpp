@@ -166,8 +166,9 @@ void write_approvers(Body& body, const ReportFacts& facts) {
   body.list("Grants", figures.lists.grants, "query --kind grant", {"Approver", "Covers", "For", "Until"},
             [](const auto& vote) -> HtmlRow {
               const auto& [kind, scope, until] = *vote->grant;
-              return {vote->approver, Html::of("the same {}", kind),
-                      whose(vote->subject.agent, scope == "agent" ? "" : vote->subject.session), html_time(until)};
+              return {vote->approver,
+                      scope == "workspace" ? Html::of("a lasting answer: {}", kind) : Html::of("the same {}", kind),
+                      whose(vote->subject.agent, scope == "session" ? vote->subject.session : ""), html_time(until)};
             });
 }
 

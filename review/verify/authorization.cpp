@@ -38,6 +38,7 @@ std::string AuthorizationChecker::take_decision(const Record& record, const rule
     requests_.try_emplace(
         call.approval, Request{call.subject, digest_of_call(payload), ruled != nullptr ? ruled->quorum : call.quorum});
   }
+  if (std::string flaw = use_answers(record, payload); !flaw.empty()) return flaw;
   if (call.verdict != Verdict::allow) return "";
   if (call.method == record::Decision::Method::exec) running_.insert(record.index);
   if (stopped_.contains("") || stopped_.contains(call.subject.agent))
@@ -72,6 +73,8 @@ std::string AuthorizationChecker::use_grants(const Record& record, const rules::
     const auto found = grants_.find(id);
     if (found == grants_.end()) return fmt::format("the grant {} was not in force", id);
     const Grant& grant = found->second;
+    if (grant.terms.scope == "workspace")
+      return fmt::format("the grant {} is a lasting answer, and covers no hold", id);
     const auto is_in_scope = grant.terms.scope == "agent" ? is_same_agent : is_same_session;
     if (!is_in_scope(grant.subject, record.subject()))
       return fmt::format("the grant {} was for another session or agent", id);
@@ -88,15 +91,50 @@ std::string AuthorizationChecker::use_grants(const Record& record, const rules::
     std::string_view sent_to = hold.target;
     if (sent_to.starts_with(Hold::kOnlyFetched)) sent_to.remove_prefix(Hold::kOnlyFetched.size());
     return std::ranges::any_of(cited, [&](const Grant* grant) {
-      const auto& [holds, command] = grant->grounds;
+      const std::vector<Hold>& holds = grant->grounds.holds;
       if (grant->terms.kind == "command") {
-        return hold.reach >= Hold::Reach::command && payload != nullptr && command == payload->grounds.command &&
-               lists(holds, hold, hold.target);
+        return hold.reach >= Hold::Reach::command && payload != nullptr &&
+               grant->grounds.command == payload->grounds.command && lists(holds, hold, hold.target);
       }
       return hold.reach == Hold::Reach::cause && (lists(holds, hold, hold.target) || lists(holds, hold, sent_to));
     });
   };
   return !ruled->holds.empty() && std::ranges::all_of(ruled->holds, is_covered) ? "" : "its grants do not cover it";
+}
+
+// The evaluator believes the answers that it is given, so each must be just what somebody signed.
+std::string AuthorizationChecker::use_answers(const Record& record, const rules::DecisionPayload* payload) const {
+  const rules::LastingAnswers none;
+  const rules::LastingAnswers& given = payload != nullptr ? payload->session.answers : none;
+  Strings ids = record.as<record::Decision>()->answers;
+  for (const rules::LastingAnswer& answer : given) add_once(ids, answer.grant);
+  for (const std::string& id : ids) {
+    const auto found = grants_.find(id);
+    if (found == grants_.end() || found->second.terms.scope != "workspace")
+      return fmt::format("the answer {} was not in force", id);
+    const Grant& grant = found->second;
+    if (audit::is_late(record, grant.terms.until)) return fmt::format("the answer {} had ended", id);
+    const bool is_elsewhere = payload != nullptr && !grant.erased && grant.workspace != payload->facts.places.workspace;
+    if (is_elsewhere || !is_same_agent(grant.subject, record.subject()))
+      return fmt::format("the answer {} was for another agent or workspace", id);
+  }
+  for (rules::LastingAnswer answer : given) {
+    const std::string id = std::exchange(answer.grant, {});
+    const Grant& grant = grants_.at(id);
+    const rules::LastingAnswer* offered = grant.grounds.answer_named(grant.terms.kind);
+    if (!grant.erased && (offered == nullptr || *offered != answer))
+      return fmt::format("the answer {} is not the one that was signed", id);
+    if (!answer.tool.empty() &&
+        (answer.tool != payload->request.tool || answer.definition != payload->request.definition))
+      return fmt::format("the answer {} describes another tool or definition", id);
+  }
+  return "";
+}
+
+std::optional<int> AuthorizationChecker::relief_by(const std::string& grant) const {
+  const auto found = grants_.find(grant);
+  if (found == grants_.end() || !found->second.terms.kind.starts_with("development")) return {};
+  return found->second.other_data;
 }
 
 // A connection may pass on the approval of the command that makes it.
@@ -168,9 +206,17 @@ std::string AuthorizationChecker::take_grant(const record::Grant& grant) {
   const audit::Payload stored = source_.payload(earlier(vote.decision)).value_or(audit::Payload());
   const rules::DecisionPayload asked = rules::DecisionPayload::from(stored.content);
   const rules::Decision& shown = asked.decision;
-  grants_[grant.grant] = {vote.subject,     *vote.grant,
-                          asked.grounds,    stored.erased,
-                          shown.data.level, std::max(shown.untrusted.level, shown.raises.untrusted.level)};
+  grants_[grant.grant] = {vote.subject,
+                          *vote.grant,
+                          asked.grounds,
+                          stored.erased,
+                          shown.data.level,
+                          std::max(shown.untrusted.level, shown.raises.untrusted.level),
+                          asked.facts.places.workspace};
+  int& other_data = grants_[grant.grant].other_data;
+  for (const rules::Source& source : asked.session.labels.all_sources()) {
+    if (source.file.empty()) other_data = std::max(other_data, source.data.level);
+  }
   return "";
 }
 

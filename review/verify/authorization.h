@@ -17,6 +17,8 @@ class AuthorizationChecker {
   std::string take_decision(const Record& record, const rules::DecisionPayload* payload, const rules::Decision* ruled,
                             int threshold);
   std::string take_other(const StoredRecord& record);
+  // The level to which giving this grant may have lowered its session's `data`, if it may have.
+  std::optional<int> relief_by(const std::string& grant) const;
 
  private:
   struct Request {
@@ -32,11 +34,14 @@ class AuthorizationChecker {
     bool erased = false;
     int data = 0;  // the labels that it was given at
     int untrusted = 0;
+    std::string workspace;
+    int other_data = 0;  // the part of `data` that came from no env file
   };
 
   std::string use_approval(const record::Decision& call, const std::string& digest, const rules::Decision* ruled);
   std::string use_grants(const Record& record, const rules::DecisionPayload* payload, const rules::Decision* ruled,
                          int threshold) const;
+  std::string use_answers(const Record& record, const rules::DecisionPayload* payload) const;
   std::string use_command_approval(const record::Decision& call, const rules::Decision& ruled);
   std::string take_approval(int64_t index, const record::Approval& answer);
   std::string take_grant(const record::Grant& grant);

@@ -34,7 +34,13 @@ class Recomputer {
         [&](const record::Inherit& heir) { floors_[session_key(heir.subject)].raise(heir.data, heir.untrusted); },
         [&](const record::Outcome&) { count(result_.runs); }, [&](const record::Report&) { count(result_.runs); },
         [](const auto&) {});
-    return report(Problem::consent, authorization_.take_other(record));
+    TRY(report(Problem::consent, authorization_.take_other(record)));
+    const auto* grant = record.as<record::Grant>();
+    if (const std::optional<int> level = grant != nullptr ? authorization_.relief_by(grant->grant) : std::nullopt) {
+      int64_t& data = floors_[session_key(grant->subject)].data;
+      data = std::min<int64_t>(data, *level);
+    }
+    return {};
   }
 
   Result<Recomputation> finish(const audit::Coverage& coverage) {

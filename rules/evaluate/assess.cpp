@@ -1,14 +1,13 @@
 #include "rules/evaluate/assess.h"
 
+#include "rules/evaluate/answers.h"
 #include "rules/evaluate/circumstances.h"
 #include "rules/evaluate/wording.h"
+#include "rules/gather/content.h"
 #include "rules/policy/match.h"
 
 namespace interlock::rules {
 namespace {
-
-// What is assumed of a tool, program or line that nothing describes.
-constexpr int kUnknown = 60;
 
 // What all parts of a call have in common.
 struct Shared {
@@ -113,7 +112,7 @@ class PartAssessor {
     const auto raise = [&](Score& score, int level, const auto& cause) {
       if (level > score.level) score = {level, cause(), rule.id};
     };
-    if (scores.data > 0 || !rule.readers.empty()) {
+    if ((scores.data > 0 || !rule.readers.empty()) && !reads_only_env_files(rule)) {
       Source source = source_of(rule, call_, part_, hit, shared_.facts);
       source.data = {scores.data, wording_.source(hit), rule.id};
       if (scores.data > 0 || source.is_strangers || rule.vouches) result_.brings.add(Labels::of(std::move(source)));
@@ -129,6 +128,25 @@ class PartAssessor {
     append(unvouched, result_.unvouched_values);
     // One that lacks its destination may go anywhere.
     if (!unvouched.empty() || rule.audience) capability.recipients = recipients_of(rule, call_, part_, unvouched);
+  }
+
+  // Each env file is a source of its own, since a person may answer for it alone. Returns whether the rule takes no
+  // other file for credentials.
+  bool reads_only_env_files(const Rule& rule) {
+    const auto is_env = [](const FileUse& use) { return !use.digest.empty(); };
+    if (rule.scores.data < kCredentialLevel || rule.reads.empty() || !rule.readers.empty() || !rule.takes_answers() ||
+        std::ranges::none_of(part_.files, is_env))
+      return false;
+    Part rest = part_;
+    std::erase_if(rest.files, is_env);
+    if (find_hit(rule, rest, result_.destinations, shared_.facts)) return false;
+    for (const FileUse& use : part_.files) {
+      const EnvFile file{use.path, use.digest};
+      if (is_env(use) && rule.reads.may_touch(use, shared_.facts, rule.sweeps) &&
+          !is_development(shared_.session.answers, file))
+        result_.brings.add(Labels::of({.data = {rule.scores.data, wording_.source({&use}), rule.id}, .file = file}));
+    }
+    return true;
   }
 
   // A rule that names no tool may hold any, so a grant is for the one that was shown.
@@ -178,17 +196,9 @@ class PartAssessor {
   void score_what_is_unknown() {
     // Further parts of a tool are those of a shell line in its arguments.
     const bool is_tool_itself = &part_ == &shared_.facts.parts.front();
-    if (!is_native(call_) && !described_ && is_tool_itself) {
-      result_.unknown_tool = true;
-      const Score label{kUnknown, wording_.source({})};
-      const std::string server = server_of(call_);
-      result_.brings.add(Labels::of({label, {.places = server.empty() ? Strings() : Strings{server}}}));
-      result_.brings.untrusted.raise(label);
-      result_.impact.raise({kUnknown, acting({})});
-      can_send({"the undescribed tool " + call_.tool}, sending({}), kUnknown);
-    }
+    if (!is_native(call_) && !described_ && is_tool_itself) score_undescribed_tool();
     // In the sandbox these can do no more than the proxy lets them.
-    if (call_.confined) return;
+    if (call_.confined || may_run(shared_.session.answers, part_, shared_.facts.places)) return;
     if (!part_.opaque.empty()) {
       const Score opaque{kUnknown, fmt::format("run something that cannot be understood ({})", part_.opaque)};
       result_.impact.raise(opaque);
@@ -198,6 +208,26 @@ class PartAssessor {
     } else if (!part_.familiar || (part_.altered && !part_.inert)) {
       can_send({"unfamiliar programs"}, fmt::format("run an unfamiliar program ({})", wording_.subject()));
     }
+  }
+
+  void score_undescribed_tool() {
+    const bool takes_answers = std::ranges::all_of(result_.rules, &Rule::takes_answers);
+    const LastingAnswer* answer = takes_answers ? description_among(shared_.session.answers) : nullptr;
+    result_.unknown_tool = answer == nullptr;
+    const Risk scores = scores_of_tool(shared_.session.definition, answer, {!result_.unvouched.empty(), has_targets_});
+    const std::string server = server_of(call_);
+    if (scores.data > 0) {
+      result_.brings.add(
+          Labels::of({{scores.data, wording_.source({})}, {.places = server.empty() ? Strings() : Strings{server}}}));
+    }
+    result_.brings.untrusted.raise({scores.untrusted, wording_.source({})});
+    result_.impact.raise({scores.impact, acting({})});
+    result_.egress.raise({scores.egress, sending({})});
+    result_.capabilities.push_back({{(answer == nullptr ? "the undescribed tool " : "the tool ") + call_.tool},
+                                    {scores.egress, sending({})},
+                                    scores.impact});
+    if (answer != nullptr && answer->does == LastingAnswer::Does::sends)
+      result_.capabilities.back().recipients = {result_.unvouched};
   }
 
   void can_send(Hold hold, std::string cause, int impact = 0) {

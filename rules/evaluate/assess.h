@@ -10,6 +10,8 @@
 
 namespace interlock::rules {
 
+// What is assumed of a tool, program or line that nothing describes.
+constexpr int kUnknown = 60;
 // What vouching lowers `egress` and `impact` to, and what readers lower `egress` to.
 constexpr int kVouched = 10;
 

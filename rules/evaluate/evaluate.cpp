@@ -1,5 +1,6 @@
 #include "rules/evaluate/evaluate.h"
 
+#include "rules/evaluate/answers.h"
 #include "rules/evaluate/assess.h"
 #include "rules/evaluate/wording.h"
 #include "rules/gather/content.h"
@@ -241,7 +242,8 @@ Decision decide(const Policy& policy, const ToolCall& call, const Applicable& ap
   }
   const Score read = decision.raises.data;
   for (const SecretUse& secret : facts.secrets) {
-    decision.raises.add({{level_of(secret.credential), fmt::format("using a secret: {}", secret.kind)}});
+    decision.raises.add(Labels::of(
+        {.data = {level_of(secret.credential), fmt::format("using a secret: {}", secret.kind)}, .file = secret.file}));
   }
 
   Labels known = session.labels;
@@ -279,6 +281,12 @@ Decision evaluate(const Policy& policy, const ToolCall& call, const Facts& facts
 
 Decision evaluate(const Policy& policy, const ToolCall& call, const Applicable& applicable, const Facts& facts,
                   const SessionState& session) {
+  return session.answers.empty() ? evaluate_rules(policy, call, applicable, facts, session)
+                                 : evaluate_with_answers(policy, call, applicable, facts, session);
+}
+
+Decision evaluate_rules(const Policy& policy, const ToolCall& call, const Applicable& applicable, const Facts& facts,
+                        const SessionState& session) {
   if (!policy.layers.empty()) return evaluate_layers(policy, call, facts, session);
   Decision decision = decide(policy, call, applicable, facts, session);
   if (!is_push(call)) return decision;

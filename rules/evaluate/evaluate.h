@@ -14,7 +14,10 @@ Decision evaluate(const Policy& policy, const ToolCall& call, const Facts& facts
 Decision evaluate(const Policy& policy, const ToolCall& call, const Applicable& applicable, const Facts& facts,
                   const SessionState& session);
 
-// What those do with a policy that has layers.
+// What those do once it is settled which of the session's answers count.
+Decision evaluate_rules(const Policy& policy, const ToolCall& call, const Applicable& applicable, const Facts& facts,
+                        const SessionState& session);
+// What that does with a policy that has layers.
 Decision evaluate_layers(const Policy& policy, const ToolCall& call, const Facts& facts, const SessionState& session);
 
 }  // namespace interlock::rules

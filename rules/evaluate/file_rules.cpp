@@ -42,6 +42,20 @@ FileRules::Answer FileRules::about(const std::string& path) const {
   return answer;
 }
 
+std::optional<int> FileRules::data_if_development(const std::string& path) const {
+  const FileUse file{.path = join_path(facts_.places.workspace, path)};
+  bool is_credentials = false;
+  int left = 0;
+  for (const Rule* rule : on_reads_) {
+    const int data = rule->scores.data;
+    if (data <= ordinary_data_ || !rule->reads.may_touch(file, facts_, false)) continue;
+    if (data >= kCredentialLevel && !rule->takes_answers()) return {};
+    is_credentials = is_credentials || data >= kCredentialLevel;
+    if (data < kCredentialLevel) left = std::max(left, data);
+  }
+  return is_credentials ? std::optional(left) : std::nullopt;
+}
+
 int FileRules::highest_data() const {
   int highest = kCredentialLevel;
   for (const Rule* rule : on_reads_) highest = std::max(highest, rule->scores.data);

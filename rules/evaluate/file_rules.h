@@ -22,6 +22,9 @@ class FileRules {
 
   // `path` is within the workspace.
   Answer about(const std::string& path) const;
+  // The `data` that is left to a file of credentials once a person has said that it holds none. Nothing if it is no
+  // such file, or no one person may say so.
+  std::optional<int> data_if_development(const std::string& path) const;
   // Data up to this level is in every file, so it is not followed from one to another.
   int ordinary_data() const { return ordinary_data_; }
   // The most that any rule gives a file.

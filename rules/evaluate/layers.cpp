@@ -70,8 +70,10 @@ std::vector<Destination> out_of_bounds(const std::vector<DestinationPattern>& bo
 }  // namespace
 
 Decision evaluate_layers(const Policy& policy, const ToolCall& call, const Facts& facts, const SessionState& session) {
-  Decision decision = stricter_of(policy, evaluate(*policy.layers.front(), call, facts, session),
-                                  evaluate(*policy.layers.back(), call, facts, session));
+  const auto under = [&](const Policy& layer) {
+    return evaluate_rules(layer, call, applicable_to(layer, call), facts, session);
+  };
+  Decision decision = stricter_of(policy, under(*policy.layers.front()), under(*policy.layers.back()));
   if (!policy.network.destinations || decision.verdict == Verdict::deny) return decision;
   const std::vector<Destination> refused = out_of_bounds(*policy.network.destinations, call, facts);
   if (refused.empty()) return decision;

@@ -8,7 +8,7 @@
 #include "base/json/codec.h"
 #include "model/quorum.h"
 #include "model/verdict.h"
-#include "rules/facts/labels.h"
+#include "rules/facts/answers.h"
 
 namespace interlock::rules {
 
@@ -18,10 +18,13 @@ struct SessionState {
   std::map<std::string, int> counts;          // for each rule with `after`, the earlier calls that count towards it
   bool redefined = false;                     // the tool's definition is not one that the agent was first given
   Labels pending;                             // what it may have read, until some output says; counts as `labels` do
+  ToolDefinition definition;                  // of a tool that no rule describes
+  LastingAnswers answers;                     // that may bear on the call
   std::map<std::string, std::string> totals;  // for each rule with `total`, what the earlier calls come to
 
   void fields(auto& f) {
     f.if_set("labels", labels, "vouched", vouched, "counts", counts, "redefined", redefined, "pending", pending);
+    f.if_set("definition", definition, "answers", answers);
     f.if_set("totals", totals);
   }
   bool operator==(const SessionState&) const = default;
@@ -60,16 +63,17 @@ struct Decision {
   Quorum quorum;
   std::vector<Hold> holds;  // if the verdict is `ask` and the rules leave room for a grant
   std::string reason;
+  Strings answers;   // the grants of the lasting ones that it rests on
   Strings remedies;  // what would let the call pass
 
   // What follows if the call goes ahead.
   Labels raises;
   bool vouches = false;
   Strings vouching_fields;  // of its output; none for all of it
-  Strings counted;  // the rules with `after` or `total` that it counts towards
+  Strings counted;          // the rules with `after` or `total` that it counts towards
 
   Risk risk() const { return {data.level, untrusted.level, egress.level, impact.level}; }
-  // Without `deciding`, which the record has, and `holds`, whose targets are not masked.
+  // Without `deciding` and `answers`, which the record has, and `holds`, whose targets are not masked.
   void fields(auto& f) {
     int approvals = quorum.people();
     f.always("verdict", verdict, "would", would, "approvals", approvals);

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "base/json/codec.h"
+#include "rules/facts/answers.h"
 #include "rules/facts/destination.h"
 #include "rules/facts/repository.h"
 #include "rules/text.h"
@@ -52,6 +53,7 @@ struct FileUse {
   std::string labelled;   // the file beneath it that those come from, if they are not its own
   bool unlisted = false;  // it is a folder too large to look through, so anything may be in it
   bool guessed = false;   // it is an argument of an undescribed tool, which may be no path at all
+  std::string digest;     // of its content, if it is an env file that a person could answer for
 
   // The paths that it stands for, where they are too many to record: a wide glob's matches, a long loop's values. Those
   // that rules care about become uses of their own.
@@ -68,7 +70,7 @@ struct FileUse {
   void fields(auto& f) {
     f.always("action", action);
     f.if_set("reach", reach, "path", path, "aliases", aliases, "data", data, "untrusted", untrusted, "labelled",
-             labelled, "unlisted", unlisted, "guessed", guessed);
+             labelled, "unlisted", unlisted, "guessed", guessed, "digest", digest);
     f.if_false("unknown", known);
   }
   bool operator==(const FileUse&) const = default;
@@ -107,9 +109,10 @@ struct SecretUse {
   std::string kind;        // "GitHub token", "card number"
   bool credential = true;  // else personal: a card or bank number
   Strings issuers;         // the domains that it is meant to be presented to
+  EnvFile file;            // that it stands in, if the session knows of one
 
   void fields(auto& f) {
-    f.if_set("kind", kind, "issuers", issuers);
+    f.if_set("kind", kind, "issuers", issuers, "file", file);
     f.if_false("personal", credential);
   }
   bool operator==(const SecretUse&) const = default;
@@ -161,13 +164,14 @@ struct Part {
   Strings repositories;
   std::vector<Act> acts;
   std::vector<SecretUse> secrets;  // that it takes from the environment, and that the agent has not seen
+  Invocation invocation;           // of a script or an unfamiliar program outside a sandbox, if all of it is known
 
   void fields(auto& f) {
     f.if_set("program", program, "words", words, "options", options, "values", values, "wrappers", wrappers);
     f.if_false("unfamiliar", familiar);
     f.if_set("altered", altered, "inert", inert, "opaque", opaque, "cut_short", cut_short, "literal", literal);
     f.if_set("loop", loop, "files", files, "destinations", destinations, "acts", acts, "secrets", secrets);
-    f.if_set("repositories", repositories);
+    f.if_set("repositories", repositories, "invocation", invocation);
   }
   bool operator==(const Part&) const = default;
 };

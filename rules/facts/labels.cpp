@@ -28,12 +28,14 @@ void join_two(std::vector<Source>& sources) {
   first->readers.keep_common(second->readers);
   first->is_strangers = first->is_strangers || second->is_strangers;
   first->awaited.clear();
+  first->file = {};
   sources.erase(second);
 }
 
 }  // namespace
 
 bool Source::covers(const Source& other) const {
+  if (!file.empty() && file != other.file) return false;
   return data.level >= other.data.level && (is_strangers || !other.is_strangers) && readers.are_among(other.readers);
 }
 
@@ -53,7 +55,8 @@ std::vector<Source> Labels::all_sources() const {
 int Labels::unshared() const {
   int level = 0;
   for (const Source& source : all_sources()) {
-    if (source.readers.empty() && source.awaited.empty()) level = std::max(level, source.data.level);
+    if (source.readers.empty() && source.awaited.empty() && source.file.empty())
+      level = std::max(level, source.data.level);
   }
   return level;
 }
@@ -86,6 +89,7 @@ Labels Labels::relayed(const std::string& cause) const {
   for (Source& source : passed.sources) {
     source.data = {source.data.level, cause, source.data.rule};
     source.awaited.clear();
+    source.file = {};
   }
   return passed;
 }

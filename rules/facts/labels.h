@@ -25,6 +25,16 @@ struct Score {
   bool operator==(const Score&) const = default;
 };
 
+// A file such as .env, with one content.
+struct EnvFile {
+  std::string path;
+  std::string digest;
+
+  bool empty() const { return digest.empty(); }
+  void fields(auto& f) { f.if_set("path", path, "digest", digest); }
+  bool operator==(const EnvFile&) const = default;
+};
+
 // Something that was read, and those who can see it already.
 struct Source {
   Score data;
@@ -33,12 +43,14 @@ struct Source {
   bool is_strangers = false;
   // The fields of the call's output that name more readers, until that is reported.
   Strings awaited;
+  // It is credentials only by coming from this file, which a person may yet say holds none.
+  EnvFile file;
 
   // Whether whatever `other` forbids, this forbids too.
   bool covers(const Source& other) const;
   void fields(auto& f) {
     data.fields(f);
-    f.if_set("readers", readers, "strangers", is_strangers, "awaited", awaited);
+    f.if_set("readers", readers, "strangers", is_strangers, "awaited", awaited, "file", file);
   }
   bool operator==(const Source&) const = default;
 };

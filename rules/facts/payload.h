@@ -34,9 +34,17 @@ struct Request {
 // Why a call is held. A vote for a grant signs the commitment to the payload, so this fixes what the grant covers.
 struct Grounds {
   std::vector<Hold> holds;
-  std::string command;  // a digest of the exact call and its files, the same in any session; empty for a connection
+  std::string command;     // a digest of the exact call and its files, the same in any session; empty for a connection
+  LastingAnswers answers;  // on offer
 
-  void fields(auto& f) { f.always("holds", holds, "command", command); }
+  const LastingAnswer* answer_named(std::string_view name) const {
+    const auto found = std::ranges::find(answers, name, &LastingAnswer::name);
+    return found != answers.end() ? &*found : nullptr;
+  }
+  void fields(auto& f) {
+    f.always("holds", holds, "command", command);
+    f.if_set("answers", answers);
+  }
 };
 
 struct DecisionPayload {

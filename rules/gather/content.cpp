@@ -66,10 +66,24 @@ std::vector<Secret> Scanner::find(std::string_view text) const {
   return found;
 }
 
+const EnvText* Scanner::origin_of(std::string_view text, const Secret& secret) const {
+  const EnvText* origin = nullptr;
+  for (const EnvText& env : env_texts_) {
+    // A value that is also in a file of real credentials is one.
+    if ((origin == nullptr || origin->is_development) &&
+        contains(env.text, text.substr(secret.begin, secret.end - secret.begin)))
+      origin = &env;
+  }
+  return origin;
+}
+
 std::vector<SecretUse> Scanner::secrets_in(const Json& args) const {
   std::vector<SecretUse> uses;
   each_text(args, [&](std::string_view text) {
-    for (const Secret& secret : find(text)) add_once(uses, {secret.kind, secret.credential, secret.issuers});
+    for (const Secret& secret : find(text)) {
+      const EnvText* origin = origin_of(text, secret);
+      add_once(uses, {secret.kind, secret.credential, secret.issuers, origin != nullptr ? origin->file : EnvFile()});
+    }
   });
   if (is_full_) uses.push_back({"possibly, since the session has seen more than can be remembered"});
   return uses;
@@ -78,8 +92,20 @@ std::vector<SecretUse> Scanner::secrets_in(const Json& args) const {
 ScanResult Scanner::inspect(std::string_view output, int data) const {
   ScanResult scanned;
   std::unordered_set<std::string> seen;
+  // What is a secret only for being near an env file's text is put down to that file.
+  const auto unanswered = std::ranges::find(env_texts_, false, &EnvText::is_development);
+  const bool blames_env = data >= kCredentialLevel && unanswered != env_texts_.end();
+  const std::vector<Secret> plain = blames_env ? find_secrets(output) : std::vector<Secret>();
+  const auto is_plain = [&](const Secret& secret) {
+    const auto next = std::ranges::upper_bound(plain, secret.begin, {}, &Secret::end);
+    return next != plain.end() && next->begin < secret.end;
+  };
   for (const Secret& secret : data >= kCredentialLevel ? find_secrets_in_credentials(output) : find_secrets(output)) {
-    scanned.raises.data.raise({level_of(secret.credential), "seeing a secret: " + secret.kind});
+    const EnvText* origin = scanned.fingerprints.size() < kMaxFingerprints ? origin_of(output, secret) : nullptr;
+    if (origin == nullptr && blames_env && !is_plain(secret)) origin = &*unanswered;
+    if (origin != nullptr && origin->is_development) continue;
+    scanned.raises.add(Labels::of({.data = {level_of(secret.credential), "seeing a secret: " + secret.kind},
+                                   .file = origin != nullptr ? origin->file : EnvFile()}));
     if (scanned.fingerprints.size() >= kMaxFingerprints) continue;
     for (std::string& fingerprint : fingerprints_of(key_, output, secret)) {
       if (seen.insert(fingerprint).second) scanned.fingerprints.push_back(std::move(fingerprint));

@@ -23,11 +23,21 @@ struct ScanResult {
   Strings fingerprints;  // to remember
 };
 
+// An env file that a session has read, or that a person has said holds only development values.
+struct EnvText {
+  EnvFile file;
+  std::string text;
+  bool is_development = false;
+};
+
 class Scanner {
  public:
   // `key` is the session's own, and `fingerprints` are what earlier scans gave.
   Scanner(const SecretKey& key, const Strings& fingerprints)
       : key_(key), known_(key, fingerprints), is_full_(fingerprints.size() >= kMaxFingerprints) {}
+
+  // What stands in one of these is known to come from it. It is masked all the same.
+  void know(std::vector<EnvText> texts) { env_texts_ = std::move(texts); }
 
   // Past `kMaxFingerprints`, any call may hold a credential, and is taken to.
   std::vector<SecretUse> secrets_in(const Json& args) const;
@@ -43,10 +53,12 @@ class Scanner {
 
  private:
   std::vector<Secret> find(std::string_view text) const;
+  const EnvText* origin_of(std::string_view text, const Secret& secret) const;
 
   SecretKey key_;
   KnownSecrets known_;
   bool is_full_ = false;
+  std::vector<EnvText> env_texts_;
 };
 
 }  // namespace interlock::rules

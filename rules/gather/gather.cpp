@@ -55,6 +55,7 @@ std::vector<Part> parts_of_line(std::string_view line, const shell::Programs& pr
   });
   for (Part& part : parts) {
     if (sends) widen_searches(part);
+    if (confined || (part.familiar && !includes(part.acts, Act::script))) part.invocation = {};
     if (includes(part.acts, Act::environment)) add_once(part.secrets, {"the environment"});
     if (!confined && deletes_unknown_tree(part)) add_once(part.acts, Act::destroy);
     // A sandbox's environment holds no secret, only the proxy's placeholders.

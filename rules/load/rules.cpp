@@ -1,6 +1,7 @@
 #include <cstdlib>
 #include <set>
 
+#include "base/crypto/crypto.h"
 #include "model/people/roster.h"
 #include "rules/load/circumstances.h"
 #include "rules/load/tables.h"
@@ -255,6 +256,9 @@ Result<Rule> read_rule(const Node& table, const Policy& policy) {
   TRY(read_request_conditions(table, rule));
   TRY(read_circumstances(table, rule));
   TRY(read_examples(table, rule));
+  Json meaning = table.json();
+  for (const char* key : {"why", "matches", "not_matches"}) meaning.erase(key);
+  rule.digest = to_hex(sha256({meaning.dump()}));
   return rule;
 }
 

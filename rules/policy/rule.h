@@ -74,6 +74,7 @@ struct Rule {
   std::string id;
   std::string why;
   bool enabled = true;
+  std::string digest;  // of its keys, less those that only explain it
 
   // Conditions, of which all must hold. An empty one does.
   Strings agents;
@@ -118,6 +119,8 @@ struct Rule {
 
   std::vector<Example> examples;
 
+  // Whether one approver's lasting answer may change what it does.
+  bool takes_answers() const { return grants && quorum.is_plain(); }
   bool is_lowered_by_vouching() const { return !sends_to.empty() || !acts_on.empty() || destinations.given; }
   // Whether it can apply to a call and still match none of its parts.
   bool looks_at_parts() const {

@@ -1,6 +1,8 @@
 // What a sandbox needs from whoever judges and records. The engine provides one for each session.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <map>
 #include <memory>
 
@@ -46,6 +48,20 @@ struct PathPolicy {
 
 // Files and folders that carry labels because of how they were written, by their path within a workspace.
 using FileLabels = std::map<std::string, Labels>;
+
+// A file whose name the policy takes for credentials, and whose present content a person has said is none.
+struct HarmlessFile {
+  uint64_t inode = 0;
+  std::pair<int64_t, int64_t> changed;  // its ctime, which no command can set back
+  int data = 0;                         // what the policy's other rules give it
+
+  static HarmlessFile of(const struct stat& status) {
+    return {status.st_ino, {status.st_ctim.tv_sec, status.st_ctim.tv_nsec}};
+  }
+  bool is_still(const struct stat& status) const { return inode == status.st_ino && changed == of(status).changed; }
+  bool operator==(const HarmlessFile&) const = default;
+};
+using HarmlessFiles = std::map<std::string, HarmlessFile>;  // by their path within a workspace
 
 // Something that would run later on the host, which a command has written.
 struct Planted {

@@ -263,6 +263,14 @@ void Pool::reconsider_agent(const std::string& agent) {
   }
 }
 
+void Pool::set_harmless(const std::string& agent, const std::string& folder, const HarmlessFiles& files) {
+  for (const std::shared_ptr<Workspace>& workspace : open_workspaces()) {
+    const WorkspaceSpec& spec = workspace->spec();
+    const bool is_meant = spec.kind == WorkspaceSpec::Kind::workspace && (folder.empty() || spec.folder == folder);
+    if (is_meant && spec.rules.starts_with(agent + " ") && workspace->is_in_place()) workspace->set_harmless(files);
+  }
+}
+
 void Pool::relabel(const FileLabels& changes, const std::string& source) {
   const std::vector<std::shared_ptr<Workspace>> all = open_workspaces();
   for (const std::shared_ptr<Workspace>& workspace : all) {

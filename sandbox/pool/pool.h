@@ -51,6 +51,8 @@ class Pool {
   void forget_agent(const std::string& agent, uid_t user);
   // Labels have changed in the store, by absolute path on the host. The workspace at `source` knows already.
   void relabel(const FileLabels& changes, const std::string& source = "");
+  // Those of the agent's workspace at `folder`, or of all its workspaces if that is empty.
+  void set_harmless(const std::string& agent, const std::string& folder, const HarmlessFiles& files);
 
  private:
   struct Waiting {

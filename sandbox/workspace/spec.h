@@ -24,6 +24,7 @@ struct WorkspaceSpec {
   bool is_history = false;                             // a cache that is a confined agent's own folder, and has no cap
   std::string mount_point;                             // where commands see it, if not at its own path
   std::function<bool(const std::string& path)> skips;  // whether a folder in it goes unwatched; none does if unset
+  HarmlessFiles harmless;
 
   const std::string& seen_at() const { return mount_point.empty() ? folder : mount_point; }
 };

@@ -85,6 +85,10 @@ Labels Workspace::file_labels_over(const std::string& path) const {
 
 PathPolicy Workspace::policy_of(const std::string& path) const {
   PathPolicy policy = spec_.policy_for(path);
+  struct stat status{};
+  if (const auto harmless = spec_.harmless.find(path);
+      harmless != spec_.harmless.end() && tree_.look(path, status) && harmless->second.is_still(status))
+    policy.labels.data = harmless->second.data;
   each_above(linked_, path, [&](const std::string&, const PathPolicy& more) { add_to(policy, more); });
   each_above(stored_labels_, path, [&](const std::string& above, Labels labels) {
     // A folder that is merely untrusted, such as one of packages, has too many files to watch one by one.
@@ -198,6 +202,7 @@ void Workspace::note_disarmed(const std::string& path) {
 void Workspace::modified(const std::string& path) {
   const bool by_sandbox = is_claimed(path);
   if (!by_sandbox) protection_.written_by_owner(path);
+  if (spec_.harmless.contains(path)) look_again(path);
   note_written(path, by_sandbox);
   for (Observer* observer : observers_) observer->written(path, false);
 }
@@ -339,6 +344,19 @@ void Workspace::clear_labels(const std::string& path) {
   Strings names = keys_within(files_, path);
   if (path.empty())
     std::ranges::transform(files_, std::back_inserter(names), [](const auto& file) { return file.first; });
+  label_afresh(names);
+}
+
+void Workspace::set_harmless(const HarmlessFiles& files) {
+  if (files == spec_.harmless) return;
+  const HarmlessFiles before = std::exchange(spec_.harmless, files);
+  for (const auto& [path, file] : files) {
+    if (files_.contains(path) && labels_of(path).data > policy_of(path).labels.data) label_afresh({path});
+  }
+  for (const auto& [path, file] : before) look_again(path);
+}
+
+void Workspace::label_afresh(const Strings& names) {
   for (const std::string& name : names) {
     identities_.erase(files_[name].identity);
     for (Observer* observer : observers_)

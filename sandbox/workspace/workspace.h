@@ -74,6 +74,7 @@ class Workspace final : private TreeWatch::Listener {
   void released(const std::string& path) override;
   // Takes in changes that have been stored already.
   void adopt(const FileLabels& changes);
+  void set_harmless(const HarmlessFiles& files);
   // Empties a labelled file that a command is about to overwrite, so that opening it reveals nothing.
   void empty(const std::string& path);
   // The guarded files that a command may have changed with no event. Others that have changed are their owner's doing.
@@ -133,6 +134,7 @@ class Workspace final : private TreeWatch::Listener {
   }
   void label_where_moved(FileLabels more);
   void clear_labels(const std::string& path);
+  void label_afresh(const Strings& names);
   Labels file_labels_over(const std::string& path) const;
   PathPolicy policy_of(const std::string& path) const;
   std::optional<Identity> identity_of(const std::string& path, bool* has_other_names = nullptr) const;

@@ -127,3 +127,19 @@ def test_stopping_resuming_and_revoking_reach_only_what_was_chosen(daemon, page)
     eventually(lambda: daemon.data("grants", "list") == [])
     assert len(daemon.records("revoke")) == 1 and dialog.count() == 0
     assert Signer(console_url(daemon)).enrol(spare).status == 401
+
+
+def test_a_lasting_answer_is_signed_in_the_browser_and_listed_with_its_workspace(daemon, page):
+    daemon.write(".env", "DATABASE_URL=sqlite://\n")
+    daemon.shell("curl https://news.example/")
+    daemon.shell("cat .env")
+    visit(daemon, page, daemon.shell("make lint"))
+    page.get_by_role("radio", name="only development values").check()
+    expect(page.get_by_label("How long the grant lasts")).to_be_hidden()
+    page.get_by_label("How long the answer lasts").select_option(index=3)
+    button(page, "Approve and grant").click()
+    eventually(lambda: daemon.labels()[0] == 30)
+    page.get_by_role("link", name="Grants").click()
+    expect(page.locator("tbody tr")).to_contain_text("DATABASE_URL")
+    expect(page.locator("tbody tr")).to_contain_text(str(daemon.workspace))
+    assert daemon.cli("audit", "verify").returncode == 0

@@ -142,13 +142,22 @@ def test_a_grant_ends_and_that_is_recorded(daemon, how):
     if how == "revoked":
         daemon.data("grants", "revoke", given.upper())
     elif how == "policy":
-        daemon.policy.write_text(POLICY + "# changed")
+        daemon.policy.write_text(POLICY.replace("]\n", '{ id = "web", does = "connect", impact = 10 }]\n'))
         daemon.data("policy", "reload")
     elif how == "approver":
         daemon.data("approvers", "revoke", "sam")
     (ended,) = eventually(lambda: daemon.records("grant")[1:])
     assert how in (ended["state"], ended.get("cause")) and daemon.data("grants", "list") == []
     assert daemon.shell(PAGE + "2", call_id="c")["verdict"] == "ask"
+
+
+def test_a_grant_outlives_an_edit_of_other_rules_and_not_one_of_its_own(daemon):
+    grant(daemon, daemon.check("pay", {"amount": 5}), "cause")
+    for old, new, verdict in [("egress = 90", "egress = 95", "allow"), ('"refund"]', '"refund", "lend"]', "ask")]:
+        daemon.policy.write_text(POLICY.replace(old, new))
+        daemon.data("policy", "reload")
+        assert daemon.check("pay", {"amount": 6})["verdict"] == verdict
+    assert daemon.data("audit", "recompute")[-1]["ok"]
 
 
 @pytest.mark.parametrize("until", ["31d", "2001-01-01", "9999-01-01"])

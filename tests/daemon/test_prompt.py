@@ -195,12 +195,12 @@ def test_a_passphrase_is_asked_for_only_before_a_sandbox_has_the_terminal(daemon
     assert [vote["approver"] for vote in votes(daemon)[1:]] == ["sam", "sam"]
 
 
-@pytest.mark.parametrize(("key", "result"), [("a", "the page"), ("g", "the page"), ("d", "refused")])
+@pytest.mark.parametrize(("key", "result"), [("a", "the page"), ("g", "the page"), ("e", "the page"), ("d", "refused")])
 def test_a_held_connection_goes_on_once_it_is_answered(daemon, pane, drop, key, result):
     terminal = pane("python3", "program.py")
     terminal.answer(key)
     terminal.shows(f"(?s)the program, 120 wide.*it got: {result}")
-    assert len(drop.requests) == (key != "d") and len(daemon.data("grants", "list")) == (key == "g")
+    assert len(drop.requests) == (key != "d") and len(daemon.data("grants", "list")) == (key in "ge")
 
 
 def test_a_connection_that_is_put_off_is_named_and_a_request_that_expires_is_dropped(daemon, pane):

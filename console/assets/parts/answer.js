@@ -40,7 +40,7 @@ function ending({ state, votes }) {
  */
 export function answerBar(held, scroller, answered, signal) {
   const guard = new Guard(scroller, draw, signal);
-  const offers = offerChooser(held.offers, draw);
+  const offers = offerChooser(held, draw);
   const note = el("input", {
     placeholder: "Note for the agent (optional)",
     "aria-label": "Note for the agent",

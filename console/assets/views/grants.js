@@ -49,10 +49,11 @@ function liveRow(grant) {
 const grantTable = (rows) =>
   table(rows, {
     Allows: ({ grant }) => el("strong", {}, shown(grant.text)),
-    For: ({ grant: { agent, session, user } }) => [
+    For: ({ grant: { agent, session, user, workspace } }) => [
       shown(agent),
       " · ",
       session ? sessionLink({ agent, session, user }) : "every session",
+      workspace !== undefined && [" in ", el("code", {}, shown(workspace))],
     ],
     "Given by": ({ grant }) => el("a", { href: href("requests", grant.request) }, shown(grant.by)),
     Uses: ({ uses }) => uses,

@@ -42,6 +42,7 @@ Use Describer::use() {
     }
     if (effects.has(Effect::port)) port_ = port_in(value.text);
   }
+  if (folders_.size() == 1) use_.part.invocation.folder = folders_.front();
   for (const Claim& claim : claims_) {
     if (use_.part.files.size() > kMaxFields * kMaxFolders) {
       use_.part.opaque = "a command names too many files";

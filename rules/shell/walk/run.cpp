@@ -43,6 +43,30 @@ bool is_literal(const Fields& argv, const Stream& input) {
   return has_known_input && std::ranges::all_of(argv, is_written);
 }
 
+// Nothing unless all that the command is given is known, and short enough for a person to take in.
+Invocation invocation_of(const Fields& argv, const Stream& input, const Scope& scope, const Places& places,
+                         std::string folder) {
+  constexpr size_t kMaxBytes = 400;
+  if (folder.empty() || input.kind != Stream::Kind::inherited) return {};
+  Invocation invocation{std::move(folder)};
+  size_t bytes = 0;
+  for (const Field& field : argv) {
+    bytes += field.text.size() + 1;
+    if (!field.known() || bytes > kMaxBytes) return {};
+    invocation.argv.push_back(field.text);
+  }
+  for (const auto& [name, variable] : scope.variables()) {
+    // One that is exported already needs no `export`, and such names are in capitals.
+    if (name == "@" || (!variable.exported && std::ranges::any_of(name, is_lower))) continue;
+    if (!variable.items || variable.items->size() != 1 || !variable.items->front().known()) return {};
+    const std::string& value = variable.items->front().text;
+    bytes += name.size() + value.size();
+    if (bytes > kMaxBytes) return {};
+    if (name != "HOME" || value != places.home) invocation.variables.push_back(name + "=" + value);
+  }
+  return invocation;
+}
+
 bool is_substitution(const Field& field) {
   return field.kind == Field::Kind::unknown && (field.text.starts_with("$(") || field.text.starts_with('`'));
 }
@@ -225,6 +249,7 @@ Stream Walker::run_program(const Call& call, Scope scope) {
     use.part.opaque = "the program " + shorten(printable(name.text), 80) + " is known only at run time";
   }
   use.part.literal = is_literal(call.argv, call.input);
+  use.part.invocation = invocation_of(call.argv, call.input, scope, places_, use.part.invocation.folder);
   use.part.runs_unseen_text = is_substitution(name) || interprets_unseen_text(call.argv, call.input, use, programs_);
   // Those given to a wrapper are the inner command's too, or its own environment.
   if (use.launches.empty() || !use.effects.has(Effect::wrapper)) add_secrets(call, use.part);
