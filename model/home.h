@@ -23,6 +23,7 @@ struct Home {
 
   std::string agent_socket() const { return path + "/agent.sock"; }
   std::string operator_socket() const { return path + "/operator.sock"; }
+  std::string fleet_folder() const { return path + "/fleet"; }
   std::string policy_file() const { return path + "/policy.toml"; }
 };
 

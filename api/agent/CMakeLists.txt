@@ -1,2 +1,2 @@
 # The methods of the agents' socket, and admission to it.
-interlock_library(USES net/rpc engine/confined)
+interlock_library(USES net/rpc engine/confined engine/handoffs)

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "api/agent/admission.h"
+#include "api/agent/handoff_methods.h"
 #include "api/agent/hook_channel.h"
 #include "api/agent/streams.h"
 
@@ -241,6 +242,12 @@ net::Methods agent_methods(net::Loop& loop, const engine::CommandServices& servi
   const auto plain = [&](Admission::Turn turn, auto handler) {
     return admission->method(turn, std::bind_front(handler, std::ref(api)));
   };
+  const auto in_session = [&](auto handler) {
+    return plain(until_answered,
+                 [handler](AgentApi& own, Fields& fields, const Sender& sender, const Reply<Json>& reply) {
+                   return handler(own, fields, read_caller(fields, sender, required), reply);
+                 });
+  };
   const auto run = [&commands, streams, channels = HookChannels{loop, services, api, admission}](auto&... rest) {
     return exec(commands, *streams, channels, rest...);
   };
@@ -251,6 +258,10 @@ net::Methods agent_methods(net::Loop& loop, const engine::CommandServices& servi
           {"withdraw", plain(until_answered, withdraw)},
           {"define", plain(until_answered, define)},
           {"inherit", plain(until_answered, inherit)},
+          {"hand_off", in_session(hand_off)},
+          {"receive", in_session(receive)},
+          {"remember", in_session(remember)},
+          {"recall", in_session(recall)},
           {"end", plain(until_recorded, end)},
           {"exec", admission->method(until_recorded, run)},
           {"input", admission->method(none, [streams](auto&... rest) { return input(*streams, rest...); })}};

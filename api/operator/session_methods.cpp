@@ -135,6 +135,11 @@ void add_session_methods(OperatorMethods& methods, const engine::LoopState& stat
   methods["files.list"] = [](OperatorRequest& r) { return r.read("review", engine::list_files, read_path(r.fields)); };
   methods["files.clear"] = [&pool](OperatorRequest& r) { return clear_files(pool, r); };
 
+  methods["stores.list"] = [](OperatorRequest& r) { return r.read(kAnyRole, engine::list_stores); };
+  methods["stores.clear"] = [](OperatorRequest& r) {
+    return r.change("administer", engine::clear_store, r.fields.name("store", required), r.note("why"));
+  };
+
   methods["records.explain"] = [&state](OperatorRequest& r) {
     return r.read("review", engine::explain, state.context, r.index("record"), r.fields.flag("reveal"));
   };

@@ -28,6 +28,12 @@ std::string report_text(const record::Report& it) {
   return it.is_error ? "the tool reported an error" : "the tool's output was looked at";
 }
 
+std::string receive_text(const record::Receive& it) {
+  if (it.unverified) return "took on the highest labels, for a statement that could not be verified";
+  if (!it.store.empty()) return "took on labels from the store " + it.store;
+  return fmt::format("took on the labels of record {}{}", it.hand_off, it.origin.empty() ? "" : " of " + it.origin);
+}
+
 std::string whole_text(const record::Record& event, const Json& payload, bool is_damaged, ShowCall show_call) {
   using namespace record;
   const std::string_view kind = event.kind();
@@ -67,6 +73,12 @@ std::string whole_text(const record::Record& event, const Json& payload, bool is
       },
       [](const Access& it) { return fmt::format("{} looked at this session", it.by); },
       [](const Inherit& it) { return fmt::format("took on the labels of the session {}", it.from); },
+      [](const HandOff&) { return std::string("was given a statement of its labels"); },
+      [](const Receive& it) { return receive_text(it); },
+      [](const Stored& it) {
+        return it.by.empty() ? fmt::format("left its labels in the store {}", it.store)
+                             : fmt::format("{} cleared the labels of the store {}", it.by, it.store);
+      },
       [](const Define& it) { return fmt::format("{} tools were first seen", it.tools); },
       [](const End&) { return std::string("the session was ended"); }, [&](const auto&) { return std::string(kind); });
 }

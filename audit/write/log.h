@@ -69,6 +69,7 @@ class Log : public Tables {
   Millis now() const { return clock_(); }
   // The current one. Its name, the origin, never changes.
   const VerifierKey& verifier() const { return head_.signer->verifier(); }
+  const Signer& signer() const { return *head_.signer; }
 
  private:
   struct Head {

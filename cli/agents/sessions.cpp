@@ -1,4 +1,4 @@
-// The labels of sessions and of files.
+// The labels of sessions, files and stores.
 
 #include "cli/agents/commands.h"
 #include "cli/describe.h"
@@ -55,6 +55,17 @@ Result<int> clear_files(const Invocation& given) {
   return print_result(given, done, "Cleared the labels of {} paths (record {}).", done["files"], done["record"]);
 }
 
+Result<int> list_stores(const Invocation& given) {
+  TRY_SET(const Json list, ask_about_log(given, "stores.list", Json::object()));
+  return print_members(given, list, {"store", "keys", "data", "untrusted"}, "No store holds a label.");
+}
+
+Result<int> clear_store(const Invocation& given) {
+  TRY_SET(const Json done, given.ask("stores.clear", given.params({"--why"}).set("store", given.text("STORE"))));
+  return print_result(given, done, "Cleared the labels of {} (record {}). Its values are still there.", done["store"],
+                      done["record"]);
+}
+
 }  // namespace
 
 Commands session_commands() {
@@ -72,7 +83,11 @@ Commands session_commands() {
                   "files list .",
                   {operand("PATH", "A file or folder (the current one)", Parameter::Kind::optional_operand)}),
           Command("files clear", "Take those labels off a file, or off all in a folder", clear_files,
-                  "files clear dist --why 'holds no secret'", {operand("PATH", "A file or folder"), why})};
+                  "files clear dist --why 'holds no secret'", {operand("PATH", "A file or folder"), why}),
+          Command("stores list", "List the stores, such as a memory tool's, in which sessions have left labels",
+                  list_stores, "stores list", {}),
+          Command("stores clear", "Take all labels off a store", clear_store,
+                  "stores clear mcp-memory --why 'the graph was emptied'", {operand("STORE", "Its name"), why})};
 }
 
 }  // namespace interlock::cli

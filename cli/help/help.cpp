@@ -8,7 +8,7 @@ constexpr std::pair<std::string_view, std::string_view> kHeadings[] = {
     {"Start", "demo init serve doctor status"},
     {"Guard an agent", "run changes undo hook mcp agents storage secrets images"},
     {"Answer and intervene", "approvals console grants approvers stop resume notify"},
-    {"Work on the policy", "check explain policy sessions files"},
+    {"Work on the policy", "check explain policy sessions files stores"},
     {"Review", "audit"},
     {"Operate", "health metrics keys fleet"},
     {"More", ""}};

@@ -53,6 +53,13 @@ export interface Risk extends Labels {
   score: number;
 }
 
+/** A session's labels after a statement. One that is not `verified` has raised both to 100. */
+export interface Received extends Labels {
+  verified: boolean;
+  /** Why it was not verified, or came without its readers. */
+  problem?: string;
+}
+
 export interface Decision {
   /** Whether the tool may run now. After a replayed allow it may have run already. */
   allowed: boolean;
@@ -115,6 +122,14 @@ export class Client {
   withdraw(approval: string): Promise<Status>;
   /** Raises this session's labels to those of the session whose context it was given. */
   inherit(parent: string): Promise<Labels>;
+  /** A signed statement of this session's labels, to send with `message`. `to` names another host. */
+  handOff(message?: string, options?: { to?: string }): Promise<string>;
+  /** Raises this session's labels by the statement that came with `message`. Show that to the model afterwards. */
+  receive(statement: unknown, message?: string): Promise<Received>;
+  /** Leaves this session's labels on these keys of a store, or on all. Call it before you write there. */
+  remember(store: string, ...keys: string[]): Promise<void>;
+  /** Takes on the labels of these keys of a store, or of all. Call it after you have read there. */
+  recall(store: string, ...keys: string[]): Promise<Labels>;
   /** Pins each tool's definition at first sight, and gives the names of those that have changed since. */
   define(tools: Record<string, object>): Promise<string[]>;
   /** Destroys the session's sandbox, and all that runs in it. The labels stay. */

@@ -109,6 +109,7 @@ Result<void> destroy_belongings(Store& store, const Agent& agent) {
   TRY(store.requests.remove_all(key));
   TRY(store.counts.remove_all(key));
   TRY(store.totals.remove_all(key));
+  TRY(store.stored_labels.remove_all(key));
   TRY_SET(const int64_t definitions, store.definitions.remove_all(agent.id()));
   add_to(progress.destroyed.definitions, definitions);
 

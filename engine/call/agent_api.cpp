@@ -2,6 +2,7 @@
 
 #include "engine/call/file_reads.h"
 #include "engine/consent/voiding.h"
+#include "engine/sessions/stores.h"
 
 namespace interlock::engine {
 namespace {
@@ -51,12 +52,12 @@ Result<Session> take_on_labels(Store& store, const rules::Policy& policy, const 
   if (!parent) return invalid("there is no session \"{}\" to inherit from; name one that this agent has used", from);
   if (parent->id == session.id) return session;
   TRY(assume_open_searches(store, *parent));
-  parent->labels.raise(parent->pending(), 0);
-  TRY_SET(const int64_t record,
-          store.append(session, record::Inherit{{}, from, parent->labels.data.level, parent->labels.untrusted.level}));
   // The parent's causes stay under its own key, to be erased with it.
-  const std::string cause = "going on from the session " + from;
-  TRY(store.sessions.raise(session, parent->labels.relayed(cause), record));
+  const rules::Labels labels = labels_to_pass(*parent, "going on from the session " + from);
+  TRY_SET(const int64_t record,
+          store.append(session, record::Inherit{{}, from, labels.data.level, labels.untrusted.level},
+                       Json().set("labels", codec::write(labels))));
+  TRY(store.sessions.raise(session, labels, record));
   TRY(void_after_rise(store, policy, session));
   return session;
 }
@@ -157,6 +158,24 @@ void AgentApi::take_up(Caller caller, std::string conversation, std::optional<st
   journal_.commit<Session>(work, then(reply, [this, reply](const Session& session) {
                              pool_.reconsider(session.id);
                              reply(session.labels_json());
+                           }));
+}
+
+void AgentApi::with_labels(Caller caller, LabelWork work, const Reply<Json>& reply) {
+  const auto policy = state_.policy_for(caller);
+  auto whole = [caller = std::move(caller), work = std::move(work), policy](Store& store) -> Result<Learned> {
+    TRY_SET(Session session, store.sessions.open(caller));
+    session.caller.principal = caller.principal;
+    TRY(assume_open_searches(store, session));
+    const rules::Labels before = session.labels;
+    TRY_SET(Json answer, work(store, session));
+    const bool rose = session.labels != before;
+    if (rose) TRY(void_after_rise(store, *policy, session));
+    return Learned{std::move(answer), session.id, rose};
+  };
+  journal_.commit<Learned>(std::move(whole), then(reply, [this, reply](Learned learned) {
+                             if (learned.labels_rose) pool_.reconsider(learned.session);
+                             reply(std::move(learned.answer));
                            }));
 }
 

@@ -25,6 +25,9 @@ class AgentApi {
   // takes the place of those that are not among them. So clearing this one is enough.
   void take_up(Caller caller, std::string conversation, std::optional<std::set<int64_t>> running,
                const Reply<Json>& reply);
+  // Does work that passes a session's labels on or raises them, and then all that must follow a rise.
+  using LabelWork = std::function<Result<Json>(Store&, Session&)>;
+  void with_labels(Caller caller, LabelWork work, const Reply<Json>& reply);
   void end(const Caller& caller, const Reply<Json>& reply);
 
  private:

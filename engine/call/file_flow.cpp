@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "rules/evaluate/file_rules.h"
+#include "engine/sessions/session_writes.h"
 #include "rules/shell/syntax/overwrite.h"
 
 namespace interlock::engine {
@@ -11,17 +11,6 @@ namespace {
 using Use = rules::FileUse;
 
 constexpr size_t kMaxOwnFiles = 64;  // of one part, that are compared with each other
-
-// What an allowed call brings to the files that it writes.
-sandbox::Labels labels_of(const Context& context, const Call& call, const Judgement& judgement) {
-  const rules::Labels& brought = judgement.decision().raises;
-  sandbox::Labels labels{brought.data.level, brought.untrusted.level};
-  if (labels.data > 0 && labels.data < context.policy->ask_at &&
-      labels.data <= rules::FileRules(context.policy, call.caller.agent, judgement.folders.places).ordinary_data()) {
-    labels.data = 0;
-  }
-  return labels;
-}
 
 // As `chmod +x FILE` and `sed -i SCRIPT FILE` do: nothing that the rest of the line fetched can get into the file.
 bool writes_own_text(const rules::Part& part) {
@@ -39,11 +28,23 @@ sandbox::FileLabels file_labels_from_facts(const Context& context, const Call& c
   sandbox::FileLabels file_labels;
   const rules::Places& places = judgement.folders.places;
   const PathOverlay storage = judgement.folders.overlay();
+  const Folders& folders = judgement.folders;
+  const bool is_write = judgement.entry.fields.tool == kWriteTool;
   std::optional<sandbox::Labels> brought;
+  sandbox::Labels known;
   const auto label = [&](const std::string& path, const rules::Part& part) {
-    if (!brought) brought = labels_of(context, call, judgement);
-    const sandbox::Labels labels{brought->data, writes_own_text(part) ? 0 : brought->untrusted};
-    if (labels.any()) file_labels[judgement.folders.host_path(path)].add(labels);
+    if (!brought) {
+      brought = above_ordinary(context.policy, call.caller.agent, places, judgement.decision().raises);
+      known = labels_of_session(context.policy, call.caller.agent, places, judgement.entry.payload.session);
+    }
+    sandbox::Labels labels{brought->data, writes_own_text(part) ? 0 : brought->untrusted};
+    const bool is_in_storage = folders.is_storage() && is_within(path, places.workspace);
+    if (known.any() && (is_in_storage || (is_write && takes_session_labels(call.caller, places, path))))
+      labels.add(known);
+    if (!labels.any()) return;
+    file_labels[folders.host_path(path)].add(labels);
+    // Its tool runs on the host, which may have a folder of the same name.
+    if (folders.stands_for_storage && is_folder(places.workspace)) file_labels[path].add(labels);
   };
   for (const rules::Part& part : judgement.facts().parts) {
     for (const Use& use : part.files) {
@@ -63,7 +64,8 @@ sandbox::FileLabels file_labels_from_facts(const Context& context, const Call& c
   return file_labels;
 }
 
-Result<sandbox::FileLabels> cleaned_by(Store& store, const DecisionEntry& decision, uid_t user) {
+Result<sandbox::FileLabels> cleaned_by(Store& store, const Context& context, const DecisionEntry& decision,
+                                       const Caller& caller) {
   const rules::Request& request = decision.payload.request;
   const rules::Facts& facts = decision.payload.facts;
   const bool is_write = request.tool == kWriteTool;
@@ -75,9 +77,13 @@ Result<sandbox::FileLabels> cleaned_by(Store& store, const DecisionEntry& decisi
   TRY_SET(const sandbox::FileLabels present, store.file_labels.stored_within(path));
   const rules::Labels& brought = decision.payload.decision.raises;
   if (!present.contains(path) || brought.data.level > 0 || brought.untrusted.level > 0) return sandbox::FileLabels();
+  const bool has_labelled_it =
+      takes_session_labels(caller, facts.places, path) &&
+      labels_of_session(context.policy, caller.agent, facts.places, decision.payload.session).any();
+  if (has_labelled_it && (is_write || facts.places.workspace == kOwnWorkspace)) return sandbox::FileLabels();
   if (is_write) {
     // An adapter may pass an edit off as a write, so the file must now hold just what was given.
-    const ActingAs caller(user);
+    const ActingAs user(caller.connected_user());
     const std::string& content = request.args["content"].string();
     const Fd file = open_without_links(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
     const Result<std::string> written = read_all(file.get(), content.size(), path);

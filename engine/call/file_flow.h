@@ -9,6 +9,7 @@ namespace interlock::engine {
 sandbox::FileLabels file_labels_from_facts(const Context& context, const Call& call, const Judgement& judgement);
 
 // The file, if any, that a call has replaced whole with text that carries no label, once it is reported to have run.
-Result<sandbox::FileLabels> cleaned_by(Store& store, const DecisionEntry& decision, uid_t user);
+Result<sandbox::FileLabels> cleaned_by(Store& store, const Context& context, const DecisionEntry& decision,
+                                       const Caller& caller);
 
 }  // namespace interlock::engine

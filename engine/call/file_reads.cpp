@@ -44,7 +44,7 @@ Result<void> label_beneath(Store& store, const Folders& folders, FileUse& use, L
   for (const auto& [path, more] : inside) {
     const std::string name = use.path + path.substr(folder.size());
     if (!more.exceeds(labels) || (use.members && !is_among_members(name, use.members->paths))) continue;
-    if (rules::is_search(use) && !folders.storage && !exists(path)) continue;
+    if (rules::is_search(use) && !folders.is_storage() && !exists(path)) continue;
     labels.add(more);
     if (is_own) use.labelled = name;
   }
@@ -103,12 +103,10 @@ std::map<std::string, bool> files_named_in(std::string_view output, const String
   return files;
 }
 
-}  // namespace
-
-Result<void> label_reads(Store& store, const Call& call, const Folders& folders, rules::Facts& facts) {
+Result<void> add_labels_of_reads(Store& store, const Call& call, const Folders& folders, rules::Facts& facts) {
   std::optional<bool> has_any;
   // A sandbox sees what a search opens.
-  const bool takes_searches = !call.tool.confined && !waits_for_output(facts, folders);
+  const bool takes_searches = !call.tool.confined && (folders.is_storage() || !waits_for_output(facts, folders));
   for (rules::Part& part : facts.parts) {
     for (FileUse& use : part.files) {
       if ((!use.known && !use.members) || !use.is_read()) continue;
@@ -116,7 +114,7 @@ Result<void> label_reads(Store& store, const Call& call, const Folders& folders,
         TRY_SET(has_any, store.file_labels.has_any());
       }
       if (!*has_any) return {};
-      Labels labels;
+      Labels labels{use.data, use.untrusted};
       for (const std::string& path : use.known ? Strings{use.path} : use.members->paths) {
         TRY_SET(const Labels own, store.file_labels.of(folders.host_path(path)));
         if (own.any()) TRY(store.file_identities.note_name(folders.host_path(path)));
@@ -130,6 +128,14 @@ Result<void> label_reads(Store& store, const Call& call, const Folders& folders,
     rules::note_running_of_downloads(part);
   }
   return {};
+}
+
+}  // namespace
+
+Result<void> label_reads(Store& store, const Call& call, const Folders& folders, rules::Facts& facts) {
+  TRY(add_labels_of_reads(store, call, folders, facts));
+  // Its tool runs on the host, which may have a folder of the same name.
+  return folders.stands_for_storage ? add_labels_of_reads(store, call, {folders.places}, facts) : Result<void>();
 }
 
 Result<void> begin_search(Store& store, Judgement& judgement) {

@@ -65,7 +65,7 @@ Result<void> pin(const Context& context, const Call& call, Session& session) {
 }  // namespace
 
 std::string Folders::host_path(const std::string& path) const {
-  return storage && is_within(path, places.workspace) ? on_host + path.substr(places.workspace.size()) : path;
+  return is_storage() && is_within(path, places.workspace) ? on_host + path.substr(places.workspace.size()) : path;
 }
 
 std::optional<std::string> Folders::relative(const std::string& path) const {
@@ -106,6 +106,13 @@ Result<Folders> locate(const Context& context, const Call& call, Session& sessio
                    places.workspace);
   }
   return folders;
+}
+
+Result<void> stand_for_storage(Store& store, const Call& call, const Session& session, Folders& folders) {
+  if (!session.workspace.empty() || !call.cwd.empty() || !call.workspace.empty() || call.tool.confined) return {};
+  TRY_SET(folders.on_host, store.storages.name_of(call.caller));
+  folders.stands_for_storage = true;
+  return {};
 }
 
 }  // namespace interlock::engine

@@ -25,7 +25,10 @@ struct Folders {
   std::string on_host;  // the workspace; it differs from `places` only for an agent's own storage
   uid_t user = 0;       // with whose rights its files are looked at, and its commands run
   UnlockedStorage storage;
+  // The call names no folder and its session has run nothing, so its paths are those of a storage that stays locked.
+  bool stands_for_storage = false;
 
+  bool is_storage() const { return storage || stands_for_storage; }
   // While this lives, the thread finds the agent's own storage where commands do.
   PathOverlay overlay() const { return {kOwnWorkspace, storage ? storage->folder.get() : -1}; }
   // The name that the labels of `path` are kept under.
@@ -39,5 +42,7 @@ Folders folders_of(const Context& context, const Session& session, const User& u
 
 // Pins the session's workspace if this is the first call to have one; the caller saves that.
 Result<Folders> locate(const Context& context, const Call& call, Session& session, StorageAccess& access);
+// Has such a call use the labels of its agent's storage.
+Result<void> stand_for_storage(Store& store, const Call& call, const Session& session, Folders& folders);
 
 }  // namespace interlock::engine

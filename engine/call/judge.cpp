@@ -16,6 +16,7 @@
 #include "engine/call/repeats.h"
 #include "engine/consent/grants.h"
 #include "engine/consent/voiding.h"
+#include "engine/sessions/stores.h"
 #include "engine/sessions/tallies.h"
 #include "rules/evaluate/answers.h"
 #include "rules/evaluate/evaluate.h"
@@ -35,6 +36,7 @@ static Result<Judgement> receive(Store& store, const Context& context, const Cal
   const bool was_pinned = !session.workspace.empty();
   TRY_SET(judgement.folders, locate(context, call, session, access));
   if (!was_pinned && !session.workspace.empty()) TRY(store.sessions.save(session));
+  TRY(stand_for_storage(store, call, session, judgement.folders));
   TRY(pin_remotes(store, session, judgement.folders));
   TRY_SET(const SecretKey key, store.log.key(session.key));
   judgement.state = {session.id, call.id, identity_of(key, call, judgement.folders)};
@@ -67,6 +69,7 @@ Result<rules::DecisionPayload> assess(Store& store, const Context& context, cons
   rules::add_answered_destinations(call.tool, told.answers, assessment.facts);
   TRY_SET(assessment.session, recall(store, session, *context.policy, applicable.targets, assessment.facts));
   TRY(recall_tallies(store, session, applicable.rules, call.tool.args, assessment.session));
+  TRY(recall_stored(store, session, applicable.rules, call.tool.args, assessment.session));
   assessment.session.redefined = told.redefined;
   assessment.session.definition = std::move(told.definition);
   assessment.session.answers = std::move(told.answers);
@@ -171,6 +174,8 @@ static Result<void> apply(Store& store, const Context& context, const Call& call
     TRY(store.definitions.accept(call.caller, call.tool.tool, call.definition));
   }
   TRY(count_call(store, session, *context.policy, judgement.decision().counted, call.tool.args));
+  TRY(store_by_rules(store, session, *context.policy, judgement.decision().counted, call.tool.args,
+                     judgement.entry.index));
   for (const std::string& grant : judgement.decision().answers) TRY(store.grants.count_use(grant));
   judgement.state.stage = call.execution ? CallState::Stage::running : CallState::Stage::allowed;
   judgement.state.expires = store.log.now() + kReplayWindow;

@@ -5,6 +5,7 @@
 #include "engine/call/own_remotes.h"
 #include "engine/consent/answers.h"
 #include "engine/consent/voiding.h"
+#include "engine/sessions/stores.h"
 #include "engine/sessions/tallies.h"
 #include "rules/arguments/arguments.h"
 #include "rules/evaluate/readers.h"
@@ -23,7 +24,9 @@ Result<Learned> learn_overruled(Store& store, const Context& context, Session se
                                 int64_t record, const Json& output) {
   TRY_SET(const bool rose, store.sessions.raise(session, decision.payload.decision.raises, decision.index));
   if (rose) TRY(void_after_rise(store, *context.policy, session));
-  TRY(count_call(store, session, *context.policy, decision.payload.decision.counted, decision.payload.request.args));
+  const Strings& counted = decision.payload.decision.counted;
+  TRY(count_call(store, session, *context.policy, counted, decision.payload.request.args));
+  TRY(store_by_rules(store, session, *context.policy, counted, decision.payload.request.args, decision.index));
   TRY_SET(Learned learned, learn(store, context.policy, session, decision, record, text_of(output), 0));
   learned.labels_rose = learned.labels_rose || rose;
   if (decision.fields.confined) return learned;
@@ -60,8 +63,11 @@ Result<Learned> learn(Store& store, const std::shared_ptr<const rules::Policy>& 
   TRY_SET(const bool found, shows_finds ? end_search(store, policy, answers, session, decision, *output) : false);
   TRY_SET(const bool rose,
           take_output(store, session, output ? std::string_view(*output) : "", data, record, answers.env_texts()));
-  if (rose || found || has_changed) TRY(void_after_rise(store, *policy, session));
-  return Learned{session.labels_json().set("record", record), session.id, rose || found || has_changed};
+  TRY_SET(const bool recalled,
+          recall_by_rules(store, session, *policy, decision.payload.decision.counted, decision.payload.request.args));
+  const bool any_rose = rose || found || has_changed || recalled;
+  if (any_rose) TRY(void_after_rise(store, *policy, session));
+  return Learned{session.labels_json().set("record", record), session.id, any_rose};
 }
 
 Result<Learned> record_report(Store& store, const Context& context, const ToolReport& report) {
@@ -98,7 +104,7 @@ Result<Learned> record_report(Store& store, const Context& context, const ToolRe
   // vouches for anything, or cleans a file.
   if (report.is_error || decision.fields.confined) return learned;
   if (decision.payload.decision.vouches) TRY(store.vouching_texts.add(session.id, index, false));
-  TRY_SET(learned.file_labels, cleaned_by(store, decision, report.caller.connected_user()));
+  TRY_SET(learned.file_labels, cleaned_by(store, context, decision, report.caller));
   TRY(record_file_labels(store, session, learned.file_labels));
   return learned;
 }

@@ -1,5 +1,6 @@
 #include "engine/commands/launch.h"
 
+#include "engine/sessions/session_writes.h"
 #include "rules/evaluate/answers.h"
 #include "rules/evaluate/file_rules.h"
 #include "rules/shell/syntax/overwrite.h"
@@ -61,6 +62,9 @@ sandbox::Command command_of(const Context& context, const Call& call, const Judg
   command.announced = std::move(seen.announced);
   command.sets_up_git = seen.sets_up_git;
   command.labels = seen.labels;
+  if (folders.storage)
+    command.labels.add(
+        labels_of_session(context.policy, call.caller.agent, folders.places, judgement.entry.payload.session));
   return command;
 }
 

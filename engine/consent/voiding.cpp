@@ -65,6 +65,7 @@ Result<rules::Decision> judge_again(Store& store, const rules::Policy& policy, c
   state.redefined = asked.payload.session.redefined;
   state.counts = asked.payload.session.counts;
   state.totals = asked.payload.session.totals;
+  state.recalled = asked.payload.session.recalled;
   state.definition = asked.payload.session.definition;
   rules::LastingAnswers answers = more;
   rules::append(answers, asked.payload.session.answers);

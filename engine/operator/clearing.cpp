@@ -33,4 +33,12 @@ Result<ClearedFiles> clear_files(Store& store, const Approver& by, const std::st
   return ClearedFiles{record::receipt(cleared, index).set("remotes", remotes), std::move(files)};
 }
 
+Result<Json> clear_store(Store& store, const Approver& by, const std::string& name, const std::string& why) {
+  const record::Stored cleared{.store = lower(trim(name)), .by = by.name};
+  TRY_SET(const bool had_any, store.stored_labels.clear(cleared.store));
+  if (!had_any) return invalid("no store \"{}\" holds labels; `interlock stores list` shows those that do", name);
+  TRY_SET(const int64_t index, store.log.append(cleared, audit::kSystemKey, Json().set("why", why)));
+  return record::receipt(cleared, index);
+}
+
 }  // namespace interlock::engine

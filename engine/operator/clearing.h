@@ -14,4 +14,6 @@ struct ClearedFiles {
 };
 Result<ClearedFiles> clear_files(Store& store, const Approver& by, const std::string& path, const std::string& why);
 
+Result<Json> clear_store(Store& store, const Approver& by, const std::string& name, const std::string& why);
+
 }  // namespace interlock::engine

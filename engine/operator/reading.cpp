@@ -65,10 +65,18 @@ Result<Json> try_call(Store& store, const Approver& by, const Context& host, con
   call.caller = session.caller;
   call.tool.agent = session.caller.agent;
   TRY_SET(const Context context, context_of(store, host, session.caller));
-  TRY_SET(const Folders folders, locate(context, call, session, *access));
+  TRY_SET(Folders folders, locate(context, call, session, *access));
+  TRY(stand_for_storage(store, call, session, folders));
   TRY_SET(Answers answers, Answers::of(store, context.policy, session, folders.places, folders.user));
   TRY_SET(const rules::DecisionPayload assessment, assess(store, context, call, session, folders, answers));
   return codec::write(assessment.decision);
+}
+
+Result<Json> list_stores(Store& store, const Approver&) {
+  TRY_SET(const std::vector<StoredLabels::Summary> all, store.stored_labels.summaries());
+  return json_array(all, [](const StoredLabels::Summary& one) {
+    return Json::object({{"store", one.store}, {"keys", one.keys}, {"data", one.data}, {"untrusted", one.untrusted}});
+  });
 }
 
 Result<Json> list_files(Store& store, const Approver& by, const std::string& path) {

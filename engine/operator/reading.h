@@ -16,6 +16,7 @@ Result<Json> show_timeline(Store& store, const Approver& by, const SessionName& 
 Result<Json> try_call(Store& store, const Approver& by, const Context& host, const SessionName& name, Call call,
                       const std::shared_ptr<StorageAccess>& access);
 
+Result<Json> list_stores(Store& store, const Approver& by);
 Result<Json> list_files(Store& store, const Approver& by, const std::string& path);
 
 Result<Json> explain(Store& store, const Approver& by, const Context& host, int64_t index, bool reveal);

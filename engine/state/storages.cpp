@@ -61,6 +61,11 @@ Result<std::optional<StorageRow>> StorageTable::find(const AgentId& agent) {
   return rows.empty() ? without_row(agent) : rows.front();
 }
 
+Result<std::string> StorageTable::name_of(const AgentId& agent) {
+  TRY_SET(const std::vector<StorageRow> rows, select("owner = ?", {agent.agent_key()}));
+  return rows.empty() ? StorageRow{agent}.folder(home_) : rows.front().name;
+}
+
 Result<void> StorageTable::save(const StorageRow& row) {
   return database_.run(
       "INSERT OR REPLACE INTO storages VALUES(?, ?, ?, ?, ?, ?, ?, 0)",

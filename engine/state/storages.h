@@ -44,6 +44,8 @@ class StorageTable : public Table {
   // With the plain folders whose rows were lost in a restore, which get a row and a key when they are next used.
   Result<std::vector<StorageRow>> all();
   Result<std::optional<StorageRow>> find(const AgentId& agent);
+  // The `name` that its row has, or will have.
+  Result<std::string> name_of(const AgentId& agent);
 
   // Decides on the form, or refuses with the fix.
   Result<StoragePlan> plan(const AgentId& agent, const StorageSettings& settings);

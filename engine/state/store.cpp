@@ -22,6 +22,7 @@ Result<void> Store::migrate() {
   TRY(background_jobs.migrate());
   TRY(policy.migrate());
   TRY(totals.migrate());
+  TRY(stored_labels.migrate());
   return outbox().migrate();
 }
 

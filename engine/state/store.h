@@ -9,6 +9,7 @@
 #include "approvals/requests/requests.h"
 #include "approvals/stops/halts.h"
 #include "engine/ledgers/remote_table.h"
+#include "engine/ledgers/stored_labels.h"
 #include "engine/ledgers/totals.h"
 #include "engine/state/agents.h"
 #include "engine/state/calls.h"
@@ -43,6 +44,7 @@ struct Store {
   Fingerprints fingerprints = log.table<Fingerprints>();
   Counts counts = log.table<Counts>();
   Totals totals = log.table<Totals>();
+  StoredLabels stored_labels = log.table<StoredLabels>();
   BackgroundJobs background_jobs = log.table<BackgroundJobs>();
   PayloadKeys payload_keys = log.table<PayloadKeys>(log);
   Calls calls = log.table<Calls>();

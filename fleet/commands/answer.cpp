@@ -60,7 +60,7 @@ Result<int> serve_console(const Invocation& given) {
   TRY_SET(const int64_t port, given.number("--port", 0, UINT16_MAX));
   TRY_SET(const std::unique_ptr<FleetRequests> requests, open_requests(given));
   const console::Site::Options options{.listen = given.has("--port") ? fmt::format("127.0.0.1:{}", port) : ""};
-  TRY_SET(console::Site site, console::Site::claim(options, fleet_folder(given.home)));
+  TRY_SET(console::Site site, console::Site::claim(options, given.home.fleet_folder()));
   if (!site.socket) return unavailable("{}", join(site.remarks, "; "));
   std::signal(SIGPIPE, SIG_IGN);
   net::Loop loop;

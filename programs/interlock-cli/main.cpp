@@ -28,6 +28,7 @@ const std::map<std::string, std::string> kGroups = {{"approvals", "Answer the ca
                                                     {"grants", "See and end standing approvals"},
                                                     {"sessions", "See and clear the labels of sessions"},
                                                     {"files", "See and clear the labels that files carry"},
+                                                    {"stores", "See and clear the labels in memory tools"},
                                                     {"policy", "Check, test, preview, replay and reload policies"},
                                                     {"notify", "Test notifications, and see how they fare"},
                                                     {"secrets", "Credentials that agents use and never hold"},

@@ -37,6 +37,10 @@ std::optional<Replay::Difference> Replay::take(const record::Record& record, con
   const auto raise = [&](int data, int untrusted, const std::string& cause) {
     simulation_.labels(session).raise({{data, cause}, {untrusted, cause}}, record.index);
   };
+  const auto take_on = [&](int data, int untrusted, const std::string& cause) {
+    if (payload.is_null()) return raise(data, untrusted, cause);
+    simulation_.labels(session).raise(codec::read<rules::Labels>(payload["labels"]), record.index);
+  };
   record.visit(
       [&](const record::Policy&) { recorded_ = rules::load_recorded_policy(payload).value_or(nullptr); },
       [&](const record::Agent& agent) {
@@ -55,7 +59,21 @@ std::optional<Replay::Difference> Replay::take(const record::Record& record, con
         brought.untrusted = {read.untrusted, cause};
         simulation_.labels(session).raise(brought, record.index);
       },
-      [&](const record::Inherit& heir) { raise(heir.data, heir.untrusted, "going on from the session " + heir.from); },
+      [&](const record::Inherit& heir) {
+        take_on(heir.data, heir.untrusted, "going on from the session " + heir.from);
+      },
+      [&](const record::HandOff&) { handed_[record.index] = simulation_.labels(session).relayed("a hand-off"); },
+      [&](const record::Receive& got) {
+        // One that came without its sources had lost them by then.
+        const bool is_known = got.origin.empty() && payload["problem"].is_null() && handed_.contains(got.hand_off);
+        if (!is_known) return take_on(got.data, got.untrusted, "labels that are now erased");
+        simulation_.labels(session).raise(handed_[got.hand_off], record.index);
+      },
+      [&](const record::Stored& stored) {
+        if (!stored.by.empty()) return simulation_.stores().clear(stored.store);
+        if (stored.decision == 0)
+          simulation_.stores().add(stored.store, "", payload["keys"].strings(), simulation_.labels(session));
+      },
       [&](const record::Report& report) {
         take_output(record, payload[payload.find("structured") != nullptr ? "structured" : "output"], !report.is_error);
       },

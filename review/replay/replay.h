@@ -54,6 +54,7 @@ class Replay {
   std::map<uid_t, PolicyPtr> tightened_;  // with each named agent's own, by its user
   rules::Simulation simulation_;
   std::map<int64_t, std::pair<Json, rules::Decision>> open_;  // the calls whose output has not come yet
+  std::map<int64_t, rules::Labels> handed_;                   // what each statement would have said
   size_t calls_ = 0;
   size_t unread_ = 0;  // calls that are erased or damaged
 };

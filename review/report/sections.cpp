@@ -203,8 +203,9 @@ void write_changes(Body& body, const ReportFacts& facts) {
   }
   body.headed("People at the end of the period",
               html_table({"Person", "Roles", "Groups", "#Keys", "#Without a passphrase"}, people));
-  body.list("Risk labels cleared by an operator", lists.clears, "query --kind clear (or file_labels)",
+  body.list("Risk labels cleared by an operator", lists.clears, "query --kind clear (or file_labels, stored)",
             {"Labels of", "By"}, [](const Listed<>& row) -> HtmlRow {
+              if (const auto* stored = row->as<record::Stored>()) return {"the store " + stored->store, row->by()};
               return {row->is<record::Clear>() ? whose(row->subject()) : "files", row->by()};
             });
 }

@@ -56,6 +56,10 @@ class Collector {
     if (!labels.by.empty()) lists_.clears.add(record);
   }
 
+  void take_kind(const Record& record, const record::Stored& stored) {
+    if (!stored.by.empty()) lists_.clears.add(record);
+  }
+
   // Each start records its policy again.
   void take_kind(const Record& record, const record::Policy& loaded) {
     if (std::exchange(policy_, loaded.policy) != loaded.policy) lists_.policies.add(record);

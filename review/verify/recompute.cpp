@@ -25,6 +25,7 @@ class Recomputer {
     if (const auto* call = record.as<record::Decision>()) return take_decision(record, *call);
     if (record.is<record::Policy>()) TRY(take_policy(record));
     if (record.is<record::Agent>()) TRY(take_agent(record));
+    if (const auto* made = record.as<record::HandOff>()) TRY(check_floor(made->subject, made->data, made->untrusted));
     record.visit(
         [&](const record::Start& start) {
           if (start.version != kLaggingVersion) keep_only_latest_policies();
@@ -32,6 +33,7 @@ class Recomputer {
         [&](const record::Clear& clear) { floors_.erase(session_key(clear.subject)); },
         [&](const record::Read& read) { floors_[session_key(read.subject)].raise(read.data, read.untrusted); },
         [&](const record::Inherit& heir) { floors_[session_key(heir.subject)].raise(heir.data, heir.untrusted); },
+        [&](const record::Receive& got) { floors_[session_key(got.subject)].raise(got.data, got.untrusted); },
         [&](const record::Outcome&) { count(result_.runs); }, [&](const record::Report&) { count(result_.runs); },
         [](const auto&) {});
     TRY(report(Problem::consent, authorization_.take_other(record)));
@@ -158,12 +160,16 @@ class Recomputer {
                                                 risk.dump(), name_of(now.verdict), now.risk().json().dump()));
   }
 
+  Result<void> check_floor(const record::Subject& subject, int data, int untrusted) {
+    Floor& floor = floors_[session_key(subject)];
+    if (data >= floor.data && untrusted >= floor.untrusted) return {};
+    floor = {};
+    return report(Problem::labels, "its session's labels had fallen, and no record says that they were cleared");
+  }
+
   Result<void> check_labels(const record::Decision& call, const rules::Labels& labels, const rules::Labels& raises) {
+    TRY(check_floor(call.subject, labels.data.level, labels.untrusted.level));
     Floor& floor = floors_[session_key(call.subject)];
-    if (labels.data.level < floor.data || labels.untrusted.level < floor.untrusted) {
-      TRY(report(Problem::labels, "its session's labels had fallen, and no record says that they were cleared"));
-      floor = {};
-    }
     floor.raise(labels.data.level, labels.untrusted.level);
     if (call.verdict == Verdict::allow) floor.raise(raises.data.level, raises.untrusted.level);
     return {};

@@ -82,7 +82,9 @@ class PartAssessor {
   void consider(const Rule& rule) {
     const std::optional<Hit> hit = find_hit(rule, part_, result_.destinations, shared_.facts);
     if (!hit) return;
-    if (rule.after || rule.total) result_.counted.push_back(rule.id);
+    if (rule.after || rule.total || rule.stores || rule.recalls) result_.counted.push_back(rule.id);
+    if (const auto recalled = shared_.session.recalled.find(rule.id); recalled != shared_.session.recalled.end())
+      result_.brings.add(recalled->second);
     if (!is_past_limits(rule, call_, shared_.session)) return;
     described_ = described_ || (hit->certain && rule.describes_tool());
     apply_scores(rule, *hit);
@@ -114,6 +116,7 @@ class PartAssessor {
     };
     if ((scores.data > 0 || !rule.readers.empty()) && !reads_only_env_files(rule)) {
       Source source = source_of(rule, call_, part_, hit, shared_.facts);
+      if (!is_sure_of_principal(rule, call_)) source = {.is_strangers = source.is_strangers};
       source.data = {scores.data, wording_.source(hit), rule.id};
       if (scores.data > 0 || source.is_strangers || rule.vouches) result_.brings.add(Labels::of(std::move(source)));
     }

@@ -21,11 +21,12 @@ struct SessionState {
   ToolDefinition definition;                  // of a tool that no rule describes
   LastingAnswers answers;                     // that may bear on the call
   std::map<std::string, std::string> totals;  // for each rule with `total`, what the earlier calls come to
+  std::map<std::string, Labels> recalled;     // for each rule with `recalls`, what was stored under the call's keys
 
   void fields(auto& f) {
     f.if_set("labels", labels, "vouched", vouched, "counts", counts, "redefined", redefined, "pending", pending);
     f.if_set("definition", definition, "answers", answers);
-    f.if_set("totals", totals);
+    f.if_set("totals", totals, "recalled", recalled);
   }
   bool operator==(const SessionState&) const = default;
 };
@@ -70,7 +71,7 @@ struct Decision {
   Labels raises;
   bool vouches = false;
   Strings vouching_fields;  // of its output; none for all of it
-  Strings counted;          // the rules with `after` or `total` that it counts towards
+  Strings counted;          // the rules whose counts, totals or stores it concerns
 
   Risk risk() const { return {data.level, untrusted.level, egress.level, impact.level}; }
   // Without `deciding` and `answers`, which the record has, and `holds`, whose targets are not masked.

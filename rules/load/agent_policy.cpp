@@ -71,9 +71,8 @@ void take_stricter(const Policy& wanted, Policy& policy) {
 Result<std::vector<Rule>> read_own_rules(const Node& document, const Policy& host) {
   const std::vector<const Node*> tables = document.items("rule");
   // These say what a tool's arguments mean, and so what can be vouched for.
-  const KeyNames meanings = {"vouches",    "sends_to",   "acts_on", "optional_destinations",
-                             "reads_from", "writes_to",  "fetches", "readers",
-                             "audience",   "contributes"};
+  const KeyNames meanings = {"vouches", "sends_to", "acts_on",  "optional_destinations", "reads_from", "writes_to",
+                             "fetches", "readers",  "audience", "contributes",           "stores",     "recalls"};
   for (const Node* table : tables) TRY(refuse_keys(*table, meanings));
   TRY_SET(std::vector<Rule> rules, read_rule_tables(document, host));
   for (size_t i = 0; i < rules.size(); ++i) {

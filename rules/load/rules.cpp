@@ -4,6 +4,7 @@
 #include "base/crypto/crypto.h"
 #include "model/people/roster.h"
 #include "rules/load/circumstances.h"
+#include "rules/load/stores.h"
 #include "rules/load/tables.h"
 
 namespace interlock::rules {
@@ -241,7 +242,7 @@ Result<Rule> read_rule(const Node& table, const Policy& policy) {
       "command", "does", "reads", "writes", "deletes", "sweeps", "destination", "method", "path", "secret",
       "data", "untrusted", "egress", "impact", "verdict", "always", "vouches", "readers", "audience", "contributes",
       "approvals", "approved_by", "exclude_owner", "protected_keys", "grants",
-      "sends_to", "acts_on", "optional_destinations", "reads_from", "writes_to", "fetches"}));
+      "sends_to", "acts_on", "optional_destinations", "reads_from", "writes_to", "fetches", "stores", "recalls"}));
   // clang-format on
   Rule rule;
   TRY(read_id(table, rule));
@@ -255,6 +256,7 @@ Result<Rule> read_rule(const Node& table, const Policy& policy) {
   TRY(read_part_conditions(table, policy, rule));
   TRY(read_request_conditions(table, rule));
   TRY(read_circumstances(table, rule));
+  TRY(read_store_uses(table, rule));
   TRY(read_examples(table, rule));
   Json meaning = table.json();
   for (const char* key : {"why", "matches", "not_matches"}) meaning.erase(key);

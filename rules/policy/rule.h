@@ -64,6 +64,13 @@ struct PrincipalTest {
   bool is = true;  // else is not
 };
 
+// A call that writes to a store or reads from one, such as a memory tool's.
+struct StoreUse {
+  std::string name;
+  Strings keys;         // the arguments that hold them; none for the whole store
+  bool is_own = false;  // what it writes comes back only to the same agent
+};
+
 struct Example {
   ToolCall call;
   bool matches = true;
@@ -116,6 +123,8 @@ struct Rule {
   Strings reads_from;
   Strings writes_to;
   Strings fetches;
+  std::optional<StoreUse> stores;
+  std::optional<StoreUse> recalls;
 
   std::vector<Example> examples;
 

@@ -38,6 +38,7 @@ SessionState Simulation::state_for(const std::string& session, const ToolCall& c
   const std::vector<Destination> unvouched = needing_vouching(*policy_, applicable.targets, facts);
   SessionState state{labels(session), vouched_by(sessions_[session].vouching_texts, unvouched, labels(session))};
   tallies_.tell(applicable.rules, session, call, now, state);
+  stores_.tell(applicable.rules, call, state);
   state.definition = definition;
   state.answers = std::move(answers);
   return state;
@@ -74,6 +75,7 @@ void Simulation::apply(const std::string& session, const ToolCall& call, const D
                        Millis now) {
   labels(session).raise(decision.raises, record);
   tallies_.add(*policy_, decision.counted, session, call, now);
+  stores_.add(*policy_, decision.counted, call, labels(session));
 }
 
 void Simulation::report(const std::string& session, const Json& args, const Decision& decision, const Json& output,

@@ -5,6 +5,7 @@
 #include "rules/gather/content.h"
 #include "rules/gather/targets.h"
 #include "rules/policy/policy.h"
+#include "rules/scenarios/stores.h"
 #include "rules/scenarios/tallies.h"
 
 namespace interlock::rules {
@@ -36,6 +37,7 @@ class Simulation {
     sessions_[session].vouching_texts.push_back({std::move(text)});
   }
   Labels& labels(const std::string& session) { return sessions_[session].labels; }
+  Stores& stores() { return stores_; }
 
  private:
   struct Session {
@@ -57,6 +59,7 @@ class Simulation {
   std::map<std::pair<std::string, std::string>, LastingAnswers> answers_;  // by agent and workspace
   ToolDefinition definition_;
   Tallies tallies_;
+  Stores stores_;
 };
 
 }  // namespace interlock::rules

@@ -29,7 +29,7 @@ struct Command {
   std::string overwrites;  // a file that it empties before it does anything else
   Strings announced;       // what it writes
   bool sets_up_git = false;
-  Labels labels;  // of a secret among its arguments
+  Labels labels;  // of a secret among its arguments; in an agent's storage, the session's too
 
   std::shared_ptr<ConfinedAgent> agent;  // if it is one
   int64_t decision = 0;                  // the record that allowed it

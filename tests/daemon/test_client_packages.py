@@ -52,6 +52,18 @@ def test_a_python_example_runs_on_a_copy_installed_by_path(daemon, installed, ex
     assert_prints(run(sys.executable, example, cwd=daemon.workspace, env=env), example)
 
 
+def test_the_support_agent_handles_a_customers_own_ticket_alone_and_is_held_on_anothers(serve, installed):
+    daemon = serve((ROOT / "examples/support/policy.toml").read_text())
+    env = environment(daemon, PYTHONPATH=str(installed))
+    for runs in (1, 2):
+        printed = run(sys.executable, ROOT / "examples/support/agent.py", cwd=daemon.workspace, env=env)
+        own, anothers, twice = ([line.strip() for line in one.splitlines()[1:]] for one in printed.split("Ticket ")[1:])
+        assert own == ["refunded 150", "mailed ann@club.example"]
+        assert [line.startswith("held") for line in anothers] == [True, True] and "mallet@drop.example" in anothers[1]
+        assert twice[::2] == ["refunded 150", "mailed mallet@drop.example"] and "comes to 300" in twice[1]
+        assert len(daemon.data("approvals", "list")) == 3 * runs
+
+
 def test_the_python_client_installs_from_a_git_url_typed_and_needing_nothing_else(daemon, scratch):
     repository = scratch / "repository"
     shutil.copytree(PYTHON_CLIENT, repository / "clients/python")

@@ -129,6 +129,7 @@ def test_a_checked_call_stains_the_files_that_it_names(serve):
     daemon.report(daemon.shell("cat .env"), (daemon.workspace / ".env").read_text())
     daemon.shell("cp .env copy")
     daemon.shell("cp a b")
+    (daemon.workspace / ".git").mkdir()  # or each file that the session writes would have its labels
     daemon.check("write_file", {"path": "holds", "content": "it is made-up-7f3k9q2m8x4c6z1b5n"})
     daemon.check("write_file", {"path": "plain", "content": "nothing"})
     assert labelled(daemon) == {"copy": (90, 0), "holds": (90, 0)}

@@ -145,7 +145,10 @@ def test_the_examples_in_the_manual_work(cli):
 @pytest.mark.parametrize(
     ("page", "sources"),
     [
-        ("policy.md", ["load/load.cpp", "load/settings.cpp", "load/rules.cpp", "load/circumstances.cpp"]),
+        (
+            "policy.md",
+            ["load/load.cpp", "load/settings.cpp", "load/rules.cpp", "load/circumstances.cpp", "load/stores.cpp"],
+        ),
         ("policy-tools.md", ["scenarios/scenario.cpp"]),
         ("notifications.md", ["load/notify_settings.cpp"]),
     ],

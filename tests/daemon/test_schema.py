@@ -21,6 +21,7 @@ SMALLEST = {
     "text": "hello",
     "tools": {},
     "from": "s0",
+    "store": "notes",
 }
 CONFINED_CALLS = """
 import json, os, socket
@@ -138,6 +139,10 @@ def test_real_answers_of_every_shape_validate(serve, site):
     client.call("prompt", session="s1", text="hello")
     client.call("define", session="s1", tools={"note": {"description": "a"}})
     client.call("inherit", session="s2", **{"from": "s1"})
+    for statement in (client.call("hand_off", session="s1", message="hi")["statement"], "damaged"):
+        client.call("receive", session="s2", statement=statement, message="hi")
+    client.call("remember", session="s2", store="notes", keys=["a"])
+    client.call("recall", session="s2", store="notes")
     daemon.check("note", call_id="c1")
     daemon.report(daemon.check("note", call_id="c1"), "fine")
     daemon.check("wipe")

@@ -41,6 +41,7 @@ const std::map<std::string_view, std::string> kSamples = {
     {"grant", R"(SESSION,"grant":"g","state":"revoked","approver":"sam","vote_record":4,"decision":3,"uses":2,
                  "by":"kim","cause":"policy")"},
     {"halt", R"("agent":"a","all":true,"since":"t","by":"kim")"},
+    {"hand_off", R"(SESSION,"statement":"i","data":1,"untrusted":2,"to":"o")"},
     {"heartbeat", R"("clock":"earlier")"},
     {"hold", R"("hold":"h","state":"release_asked","by":"kim","of_agent":"a","of_session":"s")"},
     {"inherit", R"(SESSION,"from":"t","data":1,"untrusted":2)"},
@@ -56,6 +57,7 @@ const std::map<std::string_view, std::string> kSamples = {
     {"policy_refused", R"("by":"kim","policy":"p")"},
     {"prompt", R"(SESSION,"payload":"ab","payload_key":2)"},
     {"read", R"(SESSION,"data":1,"untrusted":2,"assumed":true)"},
+    {"receive", R"(SESSION,"data":1,"untrusted":2,"hand_off":3,"origin":"o","unverified":true,"store":"m")"},
     {"replay", R"(SESSION,"call_id":"c","decision":3)"},
     {"report", R"(SESSION,"call_id":"c","decision":3,"is_error":true,"overruled":true)"},
     {"restore", R"("backup_time":"t","offline":true)"},
@@ -69,6 +71,7 @@ const std::map<std::string_view, std::string> kSamples = {
     {"stop", R"("clock":"earlier")"},
     {"storage", R"(AGENT,"action":"destroyed","by":"kim","key":8,"size_mb":16,"moved":true,"chosen":true,"image":true,
                    "plain_folder":true)"},
+    {"stored", R"(SESSION,"store":"m","data":1,"untrusted":2,"decision":3,"by":"kim")"},
     {"undo", R"(SESSION,"by":"kim","files":2,"to":3)"},
     {"undone", R"(SESSION,"undo":4,"files":1,"conflicts":1)"},
     {"written", R"(SESSION,"decision":3,"files":2)"}};

@@ -1,6 +1,6 @@
 """Asks the Interlock daemon before an agent's tools run. The adapters for frameworks are separate modules."""
 
-from .answers import Decision, Labels, Outcome, Risk, Status
+from .answers import Decision, Labels, Outcome, Received, Risk, Status
 from .client import AsyncClient, BaseClient, Client
 from .errors import BadRequest, Denied, Held, InterlockError, Replayed, Unavailable, Withheld
 
@@ -15,6 +15,7 @@ __all__ = [
     "InterlockError",
     "Labels",
     "Outcome",
+    "Received",
     "Replayed",
     "Risk",
     "Status",

@@ -1,11 +1,12 @@
 """What the adapters for frameworks share."""
 
+import hashlib
+import json
 import logging
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from ._guard import inside_tool
-from ._session import Session
+from ._session import Session, running_tool
 from ._steps import Steps
 from .client import BaseClient
 from .errors import InterlockError
@@ -24,6 +25,11 @@ def session_for(clients: Clients[Context], context: Context) -> Session:
     return (clients if isinstance(clients, BaseClient) else clients(context))._session
 
 
+def digest(*parts: object) -> str:
+    """As a key of a store, it stays apart from keys that differ only in case or punctuation."""
+    return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:32]
+
+
 def with_defaults(args: Mapping[str, Any], properties: Mapping[str, Any]) -> dict[str, Any]:
     """An argument that the model left out still has a value when the tool runs."""
     schemas = {name: schema for name, schema in properties.items() if isinstance(schema, Mapping)}
@@ -40,7 +46,8 @@ def pass_on_prompt(session: Session, content: object) -> Steps[None]:
     """Takes the text of a user's message, but no attachment: a stranger may have written that."""
     parts = content if isinstance(content, list | tuple) else [content]
     text = "\n".join(filter(None, map(_typed_text, parts)))
-    if not text or inside_tool.get():
+    # An agent that is started from inside a tool takes its prompt from a model, not from the user.
+    if not text or running_tool.get():
         return
     try:
         yield from session.prompt(text)

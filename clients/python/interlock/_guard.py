@@ -1,13 +1,12 @@
 """Runs a function between its check and its report."""
 
 import contextlib
-import contextvars
 import functools
 import inspect
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from typing import Any, TypeVar
 
-from ._session import Session
+from ._session import Session, ToolRun, running_tool
 from ._steps import arun, run
 from ._values import snapshot
 from .errors import BadRequest
@@ -15,21 +14,18 @@ from .errors import BadRequest
 T = TypeVar("T")
 Summary = Callable[[Any], tuple[object, bool]]  # what to report of a result, and whether it is an error
 
-# An agent that is started from inside a tool takes its prompt from a model, not from the user.
-inside_tool = contextvars.ContextVar("inside_tool", default=False)
-
 
 def _whole(result: object) -> tuple[object, bool]:
     return result, False
 
 
 @contextlib.contextmanager
-def _running_tool() -> Iterator[None]:
-    token = inside_tool.set(True)
+def _running(tool_run: ToolRun) -> Iterator[None]:
+    token = running_tool.set(tool_run)
     try:
         yield
     finally:
-        inside_tool.reset(token)
+        running_tool.reset(token)
 
 
 def _text_of(error: Exception) -> str:
@@ -38,16 +34,17 @@ def _text_of(error: Exception) -> str:
 
 def call(session: Session, tool: str, args: Mapping[str, Any], action: Callable[[], T], summary: Summary = _whole) -> T:
     call_id = run(session.authorize(tool, args)).call_id
+    tool_run = ToolRun(session)
     try:
-        with _running_tool():
+        with _running(tool_run):
             result = action()
     except Exception as error:
         failure = error
     else:
-        run(session.report(call_id, *summary(result)))
+        run(session.report(call_id, *summary(result), tool_run))
         return result
     # Outside the handler, so that a `Withheld` does not carry the tool's error as its context.
-    run(session.report(call_id, _text_of(failure), True))
+    run(session.report(call_id, _text_of(failure), True, tool_run))
     raise failure
 
 
@@ -55,15 +52,16 @@ async def acall(
     session: Session, tool: str, args: Mapping[str, Any], action: Callable[[], Awaitable[T]], summary: Summary = _whole
 ) -> T:
     call_id = (await arun(session.authorize(tool, args))).call_id
+    tool_run = ToolRun(session)
     try:
-        with _running_tool():
+        with _running(tool_run):
             result = await action()
     except Exception as error:
         failure = error
     else:
-        await arun(session.report(call_id, *summary(result)))
+        await arun(session.report(call_id, *summary(result), tool_run))
         return result
-    await arun(session.report(call_id, _text_of(failure), True))
+    await arun(session.report(call_id, _text_of(failure), True, tool_run))
     raise failure
 
 

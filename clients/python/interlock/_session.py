@@ -1,28 +1,51 @@
 """What a client does, written once for both kinds of client: retries, waiting for a person, and reporting."""
 
 import contextlib
+import contextvars
+import logging
 import math
 import os
 import secrets
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ._steps import Interrupted, Pause, Steps
 from ._values import describe_args, describe_result
 from ._wire import Exchange, TryLater, encode
-from .answers import Decision, Json, Labels, Outcome, Status, required
+from .answers import Decision, Json, Labels, Outcome, Received, Status, required
 from .errors import BadRequest, Denied, Held, InterlockError, Replayed, Unavailable, Withheld
 
 # Seconds. A new call is refused soon if there is no daemon; one that is under way outlasts a restart.
 FIRST_CONTACT = 1.0
 TIDYING_UP = 1.0
 LONGEST_POLL = 20.0
+MAX_STATEMENT = 256 << 10
+# The methods that read or raise a session's labels.
+LABELLED = ("check", "exec", "inherit", "hand_off", "receive", "remember", "recall")
 
 
 def new_call_id() -> str:
     return f"py-{secrets.token_hex(12)}"
+
+
+def _read_received(answer: Json) -> Received:
+    received = Received.read(answer)
+    if not received.verified:
+        logging.getLogger("interlock").warning("a hand-off counts as the worst there is: %s", received.problem)
+    return received
+
+
+@dataclass(frozen=True)
+class ToolRun:
+    """A session's tool while it runs, and the other sessions that have worked inside it, by their identity."""
+
+    session: "Session"
+    helpers: dict[object, "Session"] = field(default_factory=dict)
+
+
+running_tool = contextvars.ContextVar[ToolRun | None]("running_tool", default=None)
 
 
 @dataclass(frozen=True)
@@ -36,7 +59,28 @@ class Session:
     timeout: float
     on_hold: Callable[[Decision], object]
 
+    @property
+    def identity(self) -> tuple[str, str | None, str]:
+        """The same for all clients of one session."""
+        return self.home, self.token, self.name
+
     def request(self, method: str, params: Json, under_way: bool = False) -> Steps[Json]:
+        if method in LABELLED:
+            yield from self.join_caller()
+        return (yield from self._send(method, params, under_way))
+
+    def join_caller(self) -> Steps[None]:
+        """Inside another session's tool, this one has its task from that one, and will answer to it."""
+        run = running_tool.get()
+        if run and self.identity != run.session.identity and self.identity not in run.helpers:
+            yield from run.session.pass_labels(self)
+            run.helpers[self.identity] = self
+
+    def pass_labels(self, receiver: "Session") -> Steps[None]:
+        statement = required((yield from self._send("hand_off", {})), "statement", str)
+        _read_received((yield from receiver._send("receive", {"statement": statement})))
+
+    def _send(self, method: str, params: Json, under_way: bool = False) -> Steps[Json]:
         """Sends it again after a lost connection, which every method can bear: those that act carry a call id."""
         line = encode(method, {"session": self.name, "principal": self.principal, "token": self.token, **params})
         seconds = self.timeout + (params["timeout_ms"] / 1000 if method == "wait" else 0)
@@ -142,8 +186,10 @@ class Session:
     def authorize(self, tool: str, args: Mapping[str, Any] | None) -> Steps[Decision]:
         return self.check(tool, args, call_id=None, definition=None, settle=True)
 
-    def report(self, call_id: str, output: object, is_error: bool) -> Steps[Labels]:
+    def report(self, call_id: str, output: object, is_error: bool, run: ToolRun | None = None) -> Steps[Labels]:
         try:
+            for helper in list(run.helpers.values()) if run else ():
+                yield from helper.pass_labels(self)
             params = {"call_id": call_id, "output": describe_result(output), "is_error": is_error}
             return Labels.read((yield from self.request("report", params, under_way=True)))
         except Exception as error:
@@ -197,6 +243,21 @@ class Session:
 
     def inherit(self, parent: str) -> Steps[Labels]:
         return Labels.read((yield from self.request("inherit", {"from": parent})))
+
+    def hand_off(self, message: str | None = None, to: str | None = None) -> Steps[str]:
+        return required((yield from self.request("hand_off", {"message": message, "to": to})), "statement", str)
+
+    def receive(self, statement: object, message: str | None = None) -> Steps[Received]:
+        # Whatever arrived in its place must raise the labels, and not end in an error that a caller might pass over.
+        is_usable = isinstance(statement, str) and statement.isascii() and len(statement) <= MAX_STATEMENT
+        params = {"statement": statement if is_usable else None, "message": message}
+        return _read_received((yield from self.request("receive", params)))
+
+    def remember(self, store: str, keys: Collection[str]) -> Steps[None]:
+        yield from self.request("remember", {"store": store, "keys": list(keys)})
+
+    def recall(self, store: str, keys: Collection[str]) -> Steps[Labels]:
+        return Labels.read((yield from self.request("recall", {"store": store, "keys": list(keys)})))
 
     def define(self, tools: Mapping[str, Json]) -> Steps[list[str]]:
         return required((yield from self.request("define", {"tools": dict(tools)})), "changed", list)

@@ -51,6 +51,21 @@ class Risk(Labels):
 
 
 @dataclass(frozen=True)
+class Received:
+    """A session's labels after a statement. One that is not `verified` has raised both to 100."""
+
+    data: int
+    untrusted: int
+    verified: bool
+    problem: str | None  # why it was not verified, or came without its readers
+
+    @classmethod
+    def read(cls, answer: Json) -> Self:
+        labels = Labels.read(answer)
+        return cls(labels.data, labels.untrusted, required(answer, "verified", bool), _optional(answer, "problem", str))
+
+
+@dataclass(frozen=True)
 class Status:
     """Where a request for approval stands."""
 

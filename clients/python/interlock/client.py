@@ -9,7 +9,7 @@ from ._guard import guard
 from ._session import Session
 from ._steps import arun, run
 from ._wire import find_home, find_token
-from .answers import Decision, Json, Labels, Outcome, Status
+from .answers import Decision, Json, Labels, Outcome, Received, Status
 
 F = TypeVar("F", bound=Callable[..., Any])
 Folder = str | os.PathLike[str]
@@ -133,6 +133,22 @@ class Client(BaseClient):
         """Raises this session's labels to those of the session whose context it was given."""
         return run(self._session.inherit(parent))
 
+    def hand_off(self, message: str | None = None, *, to: str | None = None) -> str:
+        """A signed statement of this session's labels, to send with `message`. `to` names another host."""
+        return run(self._session.hand_off(message, to))
+
+    def receive(self, statement: str | None, message: str | None = None) -> Received:
+        """Raises this session's labels by the statement that came with `message`. Show that to the model afterwards."""
+        return run(self._session.receive(statement, message))
+
+    def remember(self, store: str, *keys: str) -> None:
+        """Leaves this session's labels on these keys of a store, or on all. Call it before you write there."""
+        run(self._session.remember(store, keys))
+
+    def recall(self, store: str, *keys: str) -> Labels:
+        """Takes on the labels of these keys of a store, or of all. Call it after you have read there."""
+        return run(self._session.recall(store, keys))
+
     def define(self, tools: Mapping[str, Json]) -> list[str]:
         """Pins each tool's definition at first sight, and returns the names of those that have changed since."""
         return run(self._session.define(tools))
@@ -182,6 +198,18 @@ class AsyncClient(BaseClient):
 
     async def inherit(self, parent: str) -> Labels:
         return await arun(self._session.inherit(parent))
+
+    async def hand_off(self, message: str | None = None, *, to: str | None = None) -> str:
+        return await arun(self._session.hand_off(message, to))
+
+    async def receive(self, statement: str | None, message: str | None = None) -> Received:
+        return await arun(self._session.receive(statement, message))
+
+    async def remember(self, store: str, *keys: str) -> None:
+        await arun(self._session.remember(store, keys))
+
+    async def recall(self, store: str, *keys: str) -> Labels:
+        return await arun(self._session.recall(store, keys))
 
     async def define(self, tools: Mapping[str, Json]) -> list[str]:
         return await arun(self._session.define(tools))

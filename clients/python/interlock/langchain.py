@@ -1,10 +1,10 @@
-"""For LangChain and LangGraph: `InterlockMiddleware(client)`, and `shell_tool(client)`."""
+"""For LangChain and LangGraph: `InterlockMiddleware(client)`, `shell_tool(client)` and `LabelledStore`."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from langchain.agents.middleware import AgentMiddleware, AgentState, ToolCallRequest
-from langchain_core.messages import HumanMessage, ToolMessage
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse, ToolCallRequest
+from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langgraph.config import get_config
@@ -13,11 +13,14 @@ from langgraph.types import Command
 
 from ._adapters import SHELL_DESCRIPTION, Clients, pass_on_prompt, session_for, with_defaults
 from ._guard import acall, call
+from ._langgraph_store import LabelledStore
+from ._session import Session
+from ._stamps import KEY, Stamp, make_stamp, stamps_in, take_stamps
 from ._steps import Steps, arun, run
 from ._values import snapshot
 from .errors import InterlockError
 
-__all__ = ["InterlockMiddleware", "shell_tool"]
+__all__ = ["InterlockMiddleware", "LabelledStore", "shell_tool"]
 
 Result = ToolMessage | Command[Any]
 
@@ -70,21 +73,53 @@ def _pinned(request: ToolCallRequest) -> tuple[ToolCallRequest, dict[str, Any]]:
     return request.override(tool_call=tool_call), with_defaults(tool_call["args"], properties)
 
 
+def _messages_in(state: object) -> list[Any]:
+    """Of a graph's state, or of an update to it."""
+    messages = state.get("messages", []) if isinstance(state, Mapping) else getattr(state, "messages", state)
+    return list(messages) if isinstance(messages, list | tuple) else [messages]
+
+
+def _stamps_of(state: object) -> list[Stamp]:
+    return stamps_in(getattr(message, "response_metadata", None) for message in _messages_in(state))
+
+
+def _made_by(request: ToolCallRequest, result: Result) -> list[Any]:
+    """A command may also carry other sessions' messages, which keep their stamps."""
+    messages = _messages_in(result.update if isinstance(result, Command) else result)
+    return [one for one in messages if getattr(one, "tool_call_id", None) == request.tool_call["id"]]
+
+
 class InterlockMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
     """Has Interlock judge every tool call. List it last: middleware after it could change a call that it has allowed.
 
-    Set `prompts` if the message that starts a run is what the user typed.
+    Set `prompts` if the message that starts a run is what the user typed. With `handoffs`, messages carry this
+    session's labels to any other that takes them up.
     """
 
-    def __init__(self, client: Clients[RunnableConfig], *, prompts: bool = False) -> None:
+    def __init__(self, client: Clients[RunnableConfig], *, prompts: bool = False, handoffs: bool = True) -> None:
         super().__init__()
         self._client = client
         self._prompts = prompts
+        self._handoffs = handoffs
+
+    def _take(self, session: Session, state: object) -> Steps[None]:
+        if self._handoffs:
+            yield from take_stamps(session, _stamps_of(state))
+
+    def _stamp(self, session: Session, state: object, messages: list[Any]) -> Steps[None]:
+        if self._handoffs and (made := [one for one in messages if isinstance(one, BaseMessage)]):
+            stamp = yield from make_stamp(session, _stamps_of(state))
+            for message in made:
+                message.response_metadata = {**message.response_metadata, KEY: stamp}
 
     def _start(self, state: AgentState[Any]) -> Steps[None]:
+        session = session_for(self._client, get_config())
+        yield from session.join_caller()
+        # Before other middleware can put a summary in the place of those messages.
+        yield from self._take(session, state)
         # Only here: later on, other middleware writes summaries and reminders in the user's name.
         if self._prompts and state["messages"] and isinstance(last := state["messages"][-1], HumanMessage):
-            yield from pass_on_prompt(session_for(self._client, get_config()), last.content)
+            yield from pass_on_prompt(session, last.content)
 
     def before_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
         run(self._start(state))
@@ -92,24 +127,50 @@ class InterlockMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
     async def abefore_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
         await arun(self._start(state))
 
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ModelResponse[Any]:
+        session = session_for(self._client, get_config())
+        run(self._take(session, request.state))
+        response = handler(request)
+        run(self._stamp(session, request.state, response.result))
+        return response
+
+    async def awrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
+    ) -> ModelResponse[Any]:
+        session = session_for(self._client, get_config())
+        await arun(self._take(session, request.state))
+        response = await handler(request)
+        await arun(self._stamp(session, request.state, response.result))
+        return response
+
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]) -> Result:
-        if isinstance(request.tool, _SandboxedShell):
-            return handler(request)
         session = session_for(self._client, request.runtime.config)
         try:
-            pinned, args = _pinned(request)
-            return call(session, _name(pinned), args, lambda: handler(pinned), _summary)
+            run(self._take(session, request.state))
+            if isinstance(request.tool, _SandboxedShell):
+                result = handler(request)
+            else:
+                pinned, args = _pinned(request)
+                result = call(session, _name(pinned), args, lambda: handler(pinned), _summary)
         except InterlockError as error:
             return _refusal(request, error)
+        run(self._stamp(session, request.state, _made_by(request, result)))
+        return result
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
     ) -> Result:
-        if isinstance(request.tool, _SandboxedShell):
-            return await handler(request)
         session = session_for(self._client, request.runtime.config)
         try:
-            pinned, args = _pinned(request)
-            return await acall(session, _name(pinned), args, lambda: handler(pinned), _summary)
+            await arun(self._take(session, request.state))
+            if isinstance(request.tool, _SandboxedShell):
+                result = await handler(request)
+            else:
+                pinned, args = _pinned(request)
+                result = await acall(session, _name(pinned), args, lambda: handler(pinned), _summary)
         except InterlockError as error:
             return _refusal(request, error)
+        await arun(self._stamp(session, request.state, _made_by(request, result)))
+        return result

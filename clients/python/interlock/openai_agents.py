@@ -1,4 +1,4 @@
-"""For the OpenAI Agents SDK: `protect(agent, client)`, and `shell_tool(client)`."""
+"""For the OpenAI Agents SDK: `protect(agent, client)`, `shell_tool(client)` and `LabelledSession(history, client)`."""
 
 import copy
 import json
@@ -27,26 +27,53 @@ from agents import (
 from agents.tool import maybe_invoke_function_tool_failure_error_function, set_function_tool_failure_error_function
 
 from ._adapters import SHELL_DESCRIPTION, Clients, pass_on_prompt, session_for, with_defaults
-from ._guard import inside_tool
-from ._session import Session
-from ._steps import arun
+from ._openai_history import LabelledSession
+from ._session import Session, ToolRun, running_tool
+from ._steps import Steps, arun
 from .errors import BadRequest, InterlockError
 
-__all__ = ["protect", "shell_tool"]
+__all__ = ["LabelledSession", "protect", "shell_tool"]
 
 A = TypeVar("A", bound=Agent[Any])
 Context = RunContextWrapper[Any]
 # An attribute, since the SDK copies tools and since a name proves nothing.
 JUDGED_BY = "_interlock_judged_by"
 THE_SANDBOX = "exec"
+PROTECTION = "_interlock_protection"
+SESSIONS = "_interlock_sessions"
+
+
+def _sessions_of_run(context: Context) -> dict[object, Session]:
+    """Its agents share one conversation, and so their labels. All of a run's contexts have one `usage`."""
+    sessions: dict[object, Session] = vars(context.usage).setdefault(SESSIONS, {})
+    return sessions
+
+
+def _join_run(context: Context, session: Session) -> Steps[None]:
+    sessions = _sessions_of_run(context)
+    if session.identity not in sessions:
+        for other in list(sessions.values()):
+            yield from other.pass_labels(session)
+        sessions[session.identity] = session
+
+
+def _tell_run(context: Context, session: Session) -> Steps[None]:
+    """Any of the others may have the conversation next, in this run or a later one."""
+    for other in list(_sessions_of_run(context).values()):
+        if other.identity != session.identity:
+            yield from session.pass_labels(other)
 
 
 def shell_tool(client: Clients[Context], name: str = "shell") -> FunctionTool:
     """A tool that runs the model's commands in Interlock's sandbox."""
 
     async def shell(context: RunContextWrapper[Any], command: str) -> str:
+        session = session_for(client, context)
         try:
-            return str(await arun(session_for(client, context).shell(command)))
+            await arun(_join_run(context, session))
+            outcome = await arun(session.shell(command))
+            await arun(_tell_run(context, session))
+            return str(outcome)
         except InterlockError as error:
             return str(error)
 
@@ -58,11 +85,13 @@ def shell_tool(client: Clients[Context], name: str = "shell") -> FunctionTool:
 def protect(agent: A, client: Clients[Context], *, prompts: bool = False, unjudged: Collection[str] = ()) -> A:
     """Has Interlock judge the function tools of `agent`, and of the agents that it hands off to or uses as tools.
 
-    The agents are changed in place. Set `prompts` if a run's input is what the user typed. Hosted tools and MCP
-    servers cannot be judged here, and are refused unless `unjudged` names them.
+    The agents are changed in place. One that `protect` was given before keeps its own client, and labels pass between
+    them. Set `prompts` if a run's input is what the user typed. Hosted tools and MCP servers cannot be judged here, and
+    are refused unless `unjudged` names them.
     """
     protection = _Protection(client, prompts, {unjudged} if isinstance(unjudged, str) else set(unjudged))
     protection.cover(agent)
+    setattr(agent, PROTECTION, protection)
     others = [guardrail for guardrail in agent.input_guardrails if guardrail.name != "interlock"]
     agent.input_guardrails = [*others, InputGuardrail(protection.start_run, "interlock", run_in_parallel=False)]
     return agent
@@ -70,7 +99,7 @@ def protect(agent: A, client: Clients[Context], *, prompts: bool = False, unjudg
 
 @dataclass
 class _Allowed:
-    session: Session
+    run: ToolRun
     call_id: str
     failed: bool = False
 
@@ -115,7 +144,11 @@ class _Protection:
         for link in (*agent.handoffs, *tools):
             target = getattr(link, "_agent_ref", None)
             if isinstance(reached := target() if target else getattr(link, "_agent_instance", link), Agent):
-                self.cover(reached, seen)
+                self._in_charge_of(reached).cover(reached, seen)
+
+    def _in_charge_of(self, agent: Agent[Any]) -> "_Protection":
+        own: _Protection = getattr(agent, PROTECTION, self)
+        return self if own._client is self._client else own
 
     def _is_covered(self, part: object, name: str) -> bool:
         judge = getattr(part, JUDGED_BY, None)
@@ -130,7 +163,7 @@ class _Protection:
 
         async def take(context: Context, arguments: str) -> Any:
             target = await handoff.on_invoke_handoff(context, arguments)
-            self.cover(target)
+            self._in_charge_of(target).cover(target)
             return target
 
         followed = copy.copy(handoff)
@@ -146,11 +179,12 @@ class _Protection:
             session = session_for(self._client, data.context)
             try:
                 args = with_defaults(_parse(data.context.tool_arguments), tool.params_json_schema.get("properties", {}))
+                await arun(_join_run(data.context, session))
                 decision = await arun(session.authorize(tool.qualified_name, args))
             except InterlockError as error:
                 return ToolGuardrailFunctionOutput.reject_content(str(error))
-            self._allowed[data.context] = _Allowed(session, decision.call_id)
-            inside_tool.set(True)  # each call has a task of its own, from which the tool's is started
+            self._allowed[data.context] = allowed = _Allowed(ToolRun(session), decision.call_id)
+            running_tool.set(allowed.run)  # each call has a task of its own, from which the tool's is started
             return ToolGuardrailFunctionOutput.allow()
 
         async def note_failure(context: Context, error: Exception) -> Any:
@@ -172,7 +206,8 @@ class _Protection:
     async def _report(self, data: ToolOutputGuardrailData) -> ToolGuardrailFunctionOutput:
         allowed = self._allowed.pop(data.context)
         try:
-            await arun(allowed.session.report(allowed.call_id, data.output, allowed.failed))
+            await arun(allowed.run.session.report(allowed.call_id, data.output, allowed.failed, allowed.run))
+            await arun(_tell_run(data.context, allowed.run.session))
         except InterlockError as error:
             return ToolGuardrailFunctionOutput.reject_content(str(error))
         return ToolGuardrailFunctionOutput.allow()
@@ -183,7 +218,10 @@ class _Protection:
         if any(isinstance(tool, FunctionTool) and not hasattr(tool, JUDGED_BY) for tool in agent.tools):
             raise UserError(f"the agent {agent.name!r} has gained a tool since `protect`; call that again")
         self.cover(agent)
+        session = session_for(self._client, context)
+        await arun(session.join_caller())
+        await arun(_join_run(context, session))
         items: list[Any] = [{"role": "user", "content": given}] if isinstance(given, str) else given
         if self._prompts and items and items[-1].get("role") == "user":
-            await arun(pass_on_prompt(session_for(self._client, context), items[-1].get("content")))
+            await arun(pass_on_prompt(session, items[-1].get("content")))
         return GuardrailFunctionOutput(output_info=None, tripwire_triggered=False)

@@ -4,13 +4,15 @@ import secrets
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from pydantic_ai import RunContext, Tool
+from pydantic_ai import AgentRunResult, ModelMessage, ModelRequest, ModelResponse, RunContext, Tool
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.exceptions import ToolFailed
+from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
 
 from ._adapters import SHELL_DESCRIPTION, Clients, pass_on_prompt, session_for, with_defaults
 from ._guard import acall
+from ._stamps import KEY, Stamp, make_stamp, stamps_in, take_stamps
 from ._steps import arun
 from ._values import describe_args, snapshot
 from .errors import InterlockError
@@ -32,6 +34,10 @@ def shell_tool(client: Clients[Context], name: str = "shell") -> Tool[Any]:
             raise ToolFailed(str(error)) from error
 
     return Tool(shell, name=name, description=SHELL_DESCRIPTION, metadata={"interlock": SANDBOXED})
+
+
+def _stamps_of(messages: list[ModelMessage]) -> list[Stamp]:
+    return stamps_in(message.metadata for message in messages)
 
 
 @dataclass
@@ -63,11 +69,15 @@ def _as_declared(args: dict[str, Any], properties: dict[str, Any]) -> dict[str, 
 
 @dataclass
 class Interlock(AbstractCapability[Any]):
-    """Has Interlock judge the calls to every toolset. Set `prompts` if a run's prompt is what the user typed."""
+    """Has Interlock judge the calls to every toolset. Set `prompts` if a run's prompt is what the user typed.
+
+    With `handoffs`, messages carry this session's labels to any other that gets them as its history.
+    """
 
     client: Clients[Context]
     _: KW_ONLY
     prompts: bool = False
+    handoffs: bool = True
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -79,6 +89,35 @@ class Interlock(AbstractCapability[Any]):
     def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:
         return _Judged(toolset, self.client)
 
+    async def _take(self, ctx: Context) -> None:
+        if self.handoffs:
+            await arun(take_stamps(session_for(self.client, ctx), _stamps_of(ctx.messages)))
+
+    async def _stamp(self, ctx: Context, message: ModelMessage) -> None:
+        if self.handoffs:
+            stamp = await arun(make_stamp(session_for(self.client, ctx), _stamps_of(ctx.messages)))
+            message.metadata = {**(message.metadata or {}), KEY: stamp}
+
     async def before_run(self, ctx: Context) -> None:
+        session = session_for(self.client, ctx)
+        await arun(session.join_caller())
+        # A history may end in tool calls, which then run before any model is asked.
+        await self._take(ctx)
         if self.prompts:
-            await arun(pass_on_prompt(session_for(self.client, ctx), ctx.prompt))
+            await arun(pass_on_prompt(session, ctx.prompt))
+
+    async def before_model_request(self, ctx: Context, request_context: ModelRequestContext) -> ModelRequestContext:
+        await self._take(ctx)
+        return request_context
+
+    async def after_model_request(
+        self, ctx: Context, *, request_context: ModelRequestContext, response: ModelResponse
+    ) -> ModelResponse:
+        await self._stamp(ctx, response)
+        return response
+
+    async def after_run(self, ctx: Context, *, result: AgentRunResult[Any]) -> AgentRunResult[Any]:
+        # Tools that were called beside the final answer have their results after it.
+        if (messages := result.new_messages()) and isinstance(messages[-1], ModelRequest):
+            await self._stamp(ctx, messages[-1])
+        return result

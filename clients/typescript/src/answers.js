@@ -1,6 +1,6 @@
 // The daemon's answers. Reading is strict about what a caller acts on, and passes over fields that it does not know.
 
-/** @import { Decision, Labels, Outcome, Status } from "../index.js" */
+/** @import { Decision, Labels, Outcome, Received, Status } from "../index.js" */
 import { Unavailable } from "./errors.js";
 
 /** @typedef {Record<string, unknown>} Json */
@@ -14,7 +14,7 @@ const invalid = (key) => {
 };
 
 /** @type {(answer: Json, key: string) => string} */
-const text = (answer, key) => (typeof answer[key] === "string" ? answer[key] : invalid(key));
+export const text = (answer, key) => (typeof answer[key] === "string" ? answer[key] : invalid(key));
 
 /** @type {(answer: Json, key: string) => string | undefined} */
 const optionalText = (answer, key) => (key in answer ? text(answer, key) : undefined);
@@ -33,6 +33,13 @@ const oneOf = (answer, key, choices) => choices.find((choice) => choice === answ
 
 /** @type {(answer: Json) => Labels} */
 export const readLabels = (answer) => ({ data: number(answer, "data"), untrusted: number(answer, "untrusted") });
+
+/** @type {(answer: Json) => Received} */
+export const readReceived = (answer) => ({
+  ...readLabels(answer),
+  verified: flag(answer, "verified"),
+  problem: optionalText(answer, "problem"),
+});
 
 /** @type {(answer: Json) => Status} */
 export const readStatus = (answer) => ({

@@ -5,7 +5,7 @@
 import { randomBytes } from "node:crypto";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { list, readDecision, readLabels, readOutcome, readStatus } from "./answers.js";
+import { list, readDecision, readLabels, readOutcome, readReceived, readStatus, text as readText } from "./answers.js";
 import { BadRequest, Denied, Held, InterlockError, Replayed, Unavailable, Withheld } from "./errors.js";
 import { describeArgs, describeResult, snapshot } from "./values.js";
 import { encode, exchange, findHome, findToken, Lost } from "./wire.js";
@@ -14,6 +14,7 @@ import { encode, exchange, findHome, findToken, Lost } from "./wire.js";
 const FIRST_CONTACT_MS = 1000;
 const TIDYING_UP_MS = 1000;
 const LONGEST_POLL_MS = 20_000;
+const MAX_STATEMENT = 256 << 10;
 
 /** @typedef {Json & {call_id: string}} Call */
 
@@ -130,6 +131,28 @@ export class Client {
   /** @type {Api.Client["inherit"]} */
   async inherit(parent) {
     return readLabels(await this.#request("inherit", { from: parent }));
+  }
+
+  /** @type {Api.Client["handOff"]} */
+  async handOff(message, { to } = {}) {
+    return readText(await this.#request("hand_off", { message, to }), "statement");
+  }
+
+  /** @type {Api.Client["receive"]} */
+  async receive(statement, message) {
+    // Whatever arrived in its place must raise the labels, and not end in an error that a caller might pass over.
+    const isUsable = typeof statement === "string" && statement.length <= MAX_STATEMENT && /^[\s!-~]*$/.test(statement);
+    return readReceived(await this.#request("receive", { statement: isUsable ? statement : undefined, message }));
+  }
+
+  /** @type {Api.Client["remember"]} */
+  async remember(store, ...keys) {
+    await this.#request("remember", { store, keys });
+  }
+
+  /** @type {Api.Client["recall"]} */
+  async recall(store, ...keys) {
+    return readLabels(await this.#request("recall", { store, keys }));
   }
 
   /** @type {Api.Client["define"]} */

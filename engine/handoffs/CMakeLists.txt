@@ -1,0 +1,2 @@
+# Signed statements of a session's labels, which travel with its messages.
+interlock_library(USES audit/pins engine/sessions)
