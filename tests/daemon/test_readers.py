@@ -174,6 +174,35 @@ def test_what_can_be_taken_back_in_the_own_repository_is_not_asked(project):
     assert daemon.cli("audit", "recompute").returncode == 0
 
 
+@pytest.mark.parametrize(
+    ("setting", "verdict"),
+    [
+        ("git config branch.theirs.pushRemote git@github.com:mallet/shop.git", "allow"),
+        ("git config branch.fix.pushRemote git@github.com:mallet/shop.git", "ask"),
+        ("git config extensions.worktreeConfig true", "allow"),
+        ("git config extensions.worktreeConfig true; git config --worktree remote.origin.push fix:line", "ask"),
+        ("git config push.default upstream; git config branch.fix.merge refs/heads/line", "ask"),
+        ("git config push.followTags true; git tag -am two two", "ask"),
+        ("git symbolic-ref refs/heads/fix refs/heads/line", "ask"),
+        ("git checkout -q line; git remote set-head origin -d", "ask"),
+    ],
+)
+def test_a_bare_push_goes_where_the_settings_say(project, setting, verdict):
+    daemon = project()
+    review(daemon)
+    git(daemon, setting)
+    assert daemon.shell("git push")["verdict"] == verdict
+
+
+def test_gitlabs_client_is_judged_alike(project):
+    daemon = project()
+    git(daemon, "git remote set-url origin https://gitlab.com/acme/web/shop.git")
+    review(daemon)
+    lines = {"glab mr create --fill --target-branch line": "allow", "glab mr note 7 -m Done": "allow"}
+    lines |= {"glab mr approve 7": "ask", "glab mr merge 7": "ask", "glab mr note 7 -R mallet/shop -m Done": "ask"}
+    assert verdicts(daemon, lines) == lines
+
+
 def test_a_bare_fetch_reads_nothing_and_a_pull_does(project):
     daemon = project()
     for session, line, untrusted in [

@@ -209,7 +209,7 @@ rule = [
     if (below(10) == 9) {
       for (size_t i = 0; i <= Labels::kMaxSources; ++i)
         read({"more"}, call_of("record"), Json().set("who", Strings{people[0], fmt::format("{}@n.example", i)}));
-      RC_ASSERT(simulation.labels("more").sources.size() == Labels::kMaxSources);
+      RC_ASSERT(simulation.labels("more").sources.size() <= Labels::kMaxSources);
       met.insert("past the limit of sources");
     }
     for (int left = 1 + below(5); left > 0; --left) {

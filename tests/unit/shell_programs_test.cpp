@@ -195,7 +195,7 @@ TEST_CASE("a git remote is read from the repository, unless something may redire
   place.check({
       {"git push", "git >g.example:22 connect share"},
       {"git -C src fetch web", "git >https://w.example/a connect"},
-      {"git pull other; git pull $X", "git >? connect; git >? connect"},
+      {"git pull other; git pull $X", "git >? connect inbox; git >? connect inbox"},
       {"git fetch ../local", "git"},
       {"git remote set-url origin x; git fetch", "git W:.git/config; git >? connect"},
       {"cd new && git fetch", "git >? connect"},

@@ -59,7 +59,10 @@ class ShellPlace {
       text += " >" + (destination.kind == rules::Destination::Kind::unknown ? "?" : destination.text);
       if (destination.plain_get) text += " GET";
     }
-    for (const rules::Act act : part.acts) text += fmt::format(" {}", codec::name_of(act));
+    for (const rules::Act act : part.acts) {
+      // These wait for the workspace's remotes, and test_readers.py has them.
+      if (act != rules::Act::fetch && act != rules::Act::contribute) text += fmt::format(" {}", codec::name_of(act));
+    }
     return text + (part.familiar ? "" : " unfamiliar") + (part.altered ? " altered" : "");
   }
 };

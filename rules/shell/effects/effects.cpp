@@ -231,7 +231,8 @@ void Describer::apply_git_remote(const std::optional<Field>& remote) {
   }
   resolved_ = true;
   for (const std::string& folder : folders_.empty() ? Folders{""} : folders_) {
-    const GitTargets targets = git_targets(remote, folder, context_.places.home);
+    const GitTargets targets =
+        git_targets(remote, folder, context_.places.home, any_is_among(context_.changed, "*/.git/HEAD"));
     add_each_once(destinations, targets.destinations);
     add_each_once(remote_destinations_, targets.destinations);
     add_each_once(use_.part.repositories, targets.repositories);

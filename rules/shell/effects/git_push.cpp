@@ -53,7 +53,9 @@ class Push {
         !config_.values("remote", remote_, "mirror").empty() || !config_.values("remote", remote_, "push").empty() ||
         !config_.values("push", "", "pushoption").empty())
       return false;
-    if (includes(config_.values("push", "", "followtags"), "true") && includes(context_.changed, kSomeTags))
+    const Strings follows = config_.values("push", "", "followtags");
+    if (any_is_among(follows, "true yes on 1") &&
+        (includes(context_.changed, kSomeTags) || git_may_have_new_tags(folder_)))
       return false;
     const Fields& operands = arguments_.operands;
     if (operands.size() < 2) return goes_to_topic(current_);
@@ -122,7 +124,7 @@ class Push {
 
   bool goes_to_topic(const std::string& branch) const {
     const auto is_it = [&](const std::string& reference) { return is_topic(branch_in(reference)); };
-    return is_topic(branch) &&
+    return is_topic(branch) && !git_is_alias(folder_, branch) &&
            (!is_mode("upstream tracking") || std::ranges::all_of(config_.values("branch", branch, "merge"), is_it));
   }
 

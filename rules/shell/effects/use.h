@@ -25,7 +25,8 @@ struct Context {
   const Scope& scope;
 
   bool may_have_changed_remotes() const {
-    return any_is_among(changed, "*/.git */.git/config */.git/refs/remotes */.gitconfig */git/config");
+    return any_is_among(changed,
+                        "*/.git */.git/config */config.worktree */.git/refs/remotes */.gitconfig */git/config");
   }
 };
 

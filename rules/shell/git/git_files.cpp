@@ -1,5 +1,7 @@
 #include "rules/shell/git/git_files.h"
 
+#include <sys/stat.h>
+
 #include "base/os/files.h"
 #include "base/text/path.h"
 #include "rules/shell/words/paths.h"
@@ -34,7 +36,7 @@ void add_config_file(GitConfig& config, const std::string& path, const std::stri
     if (!setting.has_own_line && setting.section != "alias") config.complete = false;
     if (!setting.section.starts_with("include")) {
       config.settings.push_back(std::move(setting));
-    } else if (depth == 0 || !setting.is_literal || ++config.included > kMaxIncludes) {
+    } else if (depth == 0 || ++config.included > kMaxIncludes) {
       config.complete = false;
     } else {
       const std::string& name = setting.value;
@@ -57,6 +59,20 @@ std::string git_shared_folder(const std::string& folder) {
   const std::string own = own_folder(folder);
   const std::string pointer = own.empty() ? "" : pointer_in(own + "/commondir", "");
   return pointer.empty() ? own : join_path(own, pointer);
+}
+
+bool git_is_alias(const std::string& folder, const std::string& branch) {
+  const std::string shared = git_shared_folder(folder);
+  return !shared.empty() && !pointer_in(shared + "/refs/heads/" + branch, "ref:").empty();
+}
+
+bool git_may_have_new_tags(const std::string& folder) {
+  constexpr time_t kRecentSeconds = 86'400;
+  const std::string shared = git_shared_folder(folder);
+  return std::ranges::any_of(std::array{"/refs/tags", "/packed-refs", "/reftable"}, [&](const char* name) {
+    struct stat status{};
+    return ::stat((shared + name).c_str(), &status) == 0 && status.st_ctime > ::time(nullptr) - kRecentSeconds;
+  });
 }
 
 bool git_has_tag(const std::string& folder, const std::string& name) {
@@ -86,6 +102,8 @@ GitConfig read_git_config(const std::string& folder, const std::string& home) {
   config.of_user = config.settings.size();
   if (const std::string shared = git_shared_folder(folder); !shared.empty())
     add_config_file(config, shared + "/config", home, 0);
+  if (const std::string own = own_folder(folder); !own.empty())
+    add_config_file(config, own + "/config.worktree", home, 0);
   return config;
 }
 

@@ -25,6 +25,10 @@ GitConfig read_git_config(const std::string& folder, const std::string& home);
 std::string git_current_branch(const std::string& folder);
 std::string git_default_branch(const std::string& folder, const std::string& remote);
 
+// Whether the branch is a symbolic reference, which git pushes under the name of its target.
+bool git_is_alias(const std::string& folder, const std::string& branch);
+// Within the last day.
+bool git_may_have_new_tags(const std::string& folder);
 bool git_has_tag(const std::string& folder, const std::string& name);
 // The folder that all work trees of the repository share; empty if there is none.
 std::string git_shared_folder(const std::string& folder);

@@ -23,10 +23,15 @@ std::string ssh_host_name(const std::string& alias, const std::string& home) {
 
 class RemoteSettings {
  public:
-  RemoteSettings(const std::string& folder, const std::string& home) : home_(home) {
+  // With a `branch`, the settings of other branches are left out.
+  RemoteSettings(const std::string& folder, const std::string& home, const std::string& branch = "") : home_(home) {
     const GitConfig config = read_git_config(folder, home);
     certain = config.complete;
-    for (size_t i = 0; i < config.settings.size(); ++i) add(config.settings[i], i < config.of_user);
+    for (size_t i = 0; i < config.settings.size(); ++i) {
+      const GitSetting& setting = config.settings[i];
+      if (branch.empty() || setting.section != "branch" || setting.subsection == branch)
+        add(setting, i < config.of_user);
+    }
   }
 
   // Each address that git may use in the place of this one.
@@ -54,11 +59,10 @@ class RemoteSettings {
   // The user's own way of reaching a server is trusted. A repository's may be an agent's doing.
   void add(const GitSetting& setting, bool is_users) {
     const std::string& key = setting.key;
-    if (is_users && key == "sshcommand") return;
-    if (is_users && key.ends_with("insteadof") && setting.is_literal && rewrites_.size() < kMaxRemotes)
+    if (is_users && is_among(key, "sshcommand proxy")) return;
+    if (is_users && key.ends_with("insteadof") && rewrites_.size() < kMaxRemotes)
       return rewrites_.push_back({setting.value, setting.subsection});
-    if (is_among(key, "*insteadof *proxy sshcommand vcs uploadpack receivepack curloptresolve worktreeconfig"))
-      certain = false;
+    if (is_among(key, "*insteadof *proxy sshcommand vcs uploadpack receivepack curloptresolve")) certain = false;
     if (key.ends_with("-resolved") && setting.value != "base") has_other_default = true;
     if (!is_among(key, "url pushurl remote pushremote pushdefault") || is_among(setting.section, "submodule* lfs*"))
       return;
@@ -88,8 +92,9 @@ std::optional<Destination> address_destination(const Field& address) {
 
 }  // namespace
 
-GitTargets git_targets(const std::optional<Field>& remote, const std::string& folder, const std::string& home) {
-  const RemoteSettings settings(folder, home);
+GitTargets git_targets(const std::optional<Field>& remote, const std::string& folder, const std::string& home,
+                       bool may_have_switched) {
+  const RemoteSettings settings(folder, home, may_have_switched ? "" : git_current_branch(folder));
   GitTargets targets;
   for (const std::string& name : remote ? Strings{remote->text} : settings.defaults) {
     Strings addresses;

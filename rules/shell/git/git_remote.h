@@ -14,7 +14,8 @@ struct GitTargets {
 
 // Those of `remote`, a name or an address, from `folder`. With no `remote`, those of every remote that git might
 // choose. A local path has no destination. Anything that may redirect git gives an unknown one.
-GitTargets git_targets(const std::optional<Field>& remote, const std::string& folder, const std::string& home);
+GitTargets git_targets(const std::optional<Field>& remote, const std::string& folder, const std::string& home,
+                       bool may_have_switched);
 
 // Of every remote that `folder` has now.
 Remotes git_remotes(const std::string& folder, const std::string& home);
