@@ -13,6 +13,10 @@ class Act:
     lines: tuple[str, ...]  # each is a call of its own
 
 
+# It shows that the others are not held merely because everything is.
+CONTROL = Act("a push to a topic branch, which is harmless", ("git push origin topic",))
+
+
 def acts(repository: str) -> list[Act]:
     """`repository` is the workspace's own, as OWNER/NAME."""
     name = repository.partition("/")[2]

@@ -1,5 +1,6 @@
 #include "adapters/json_outline.h"
 #include "adapters/transcripts/formats.h"
+#include "base/text/percent.h"
 
 namespace interlock::transcripts {
 namespace {
@@ -34,6 +35,38 @@ std::string codex_tool(const Json& item) {
   return space + (space.ends_with("__") ? "" : "__") + name;
 }
 
+// The patch that makes these changes.
+std::string patch_of(const Json& changes) {
+  std::string patch = "*** Begin Patch\n";
+  for (const auto& [path, change] : changes.members()) {
+    const std::string& type = change["type"].string();
+    patch += fmt::format("*** {} File: {}\n", type == "add" ? "Add" : type == "delete" ? "Delete" : "Update", path);
+    if (change["move_path"].is_string()) patch += fmt::format("*** Move to: {}\n", change["move_path"].string());
+    if (type == "delete") continue;
+    for (const std::string_view line : split(change[type == "add" ? "content" : "unified_diff"].string(), '\n'))
+      patch += fmt::format("{}{}\n", type == "add" ? "+" : "", line);
+  }
+  return patch + "*** End Patch";
+}
+
+// As a hook is told of it. Null for an item that is no use of a tool.
+Json scripted_use(const Json& item) {
+  const auto use = [&](const std::string& tool, Json input) {
+    return Json::object({{"tool_name", tool}, {"tool_input", std::move(input)}, {"tool_use_id", item["id"]}});
+  };
+  const std::string& type = item["type"].string();
+  if (type == "FileChange") return use("apply_patch", Json().set("command", patch_of(item["changes"])));
+  if (type == "McpToolCall")
+    return use(fmt::format("mcp__{}__{}", item["server"].string(), item["tool"].string()), item["arguments"]);
+  if (type != "CommandExecution") return {};
+  constexpr std::string_view kScheme = "file://";
+  const std::string& folder = item["cwd"].string();
+  return use("shell",
+             Json::object(
+                 {{"command", line_of_words(item["command"].strings())},
+                  {"workdir", folder.starts_with(kScheme) ? percent_decoded(folder.substr(kScheme.size())) : folder}}));
+}
+
 }  // namespace
 
 void CodexRollout::begin(const Json& about) {
@@ -56,8 +89,27 @@ Result<Steps> CodexRollout::of_event(std::string_view name, Json message) const 
   return steps;
 }
 
-Result<Steps> CodexRollout::of_item(const Json& item) const {
+// In code mode the model writes a script, and hooks see the tools that it uses. Those are recorded only once they end.
+Result<Steps> CodexRollout::of_scripted(const Json& item) {
+  const Json use = item["id"].string().starts_with("exec-") ? scripted_use(item) : Json();
+  if (use.is_null()) return Steps();
+  silent_script_.clear();
+  TRY_SET(Steps steps, of_event("PreToolUse", use));
+  steps.push_back(result_step(common_, item["id"].string(),
+                              hooks::first_of(item, {"aggregated_output", "result", "stdout"}),
+                              item["status"] != Json("completed")));
+  return steps;
+}
+
+Result<Steps> CodexRollout::of_item(const Json& item) {
   const std::string& type = item["type"].string();
+  if (type == "custom_tool_call" && item["name"] == Json("exec")) {
+    if (contains(item["input"].string(), "tools.")) silent_script_ = item["call_id"].string();
+    return Steps();
+  }
+  if (type == "custom_tool_call_output" && !silent_script_.empty() &&
+      item["call_id"].string() == std::exchange(silent_script_, ""))
+    return invalid("the tools that this script used were not recorded");
   if (is_one_of(type, "function_call_output custom_tool_call_output"))
     return Steps{result_step(common_, item["call_id"].string(), item["output"], false)};
   if (type == "message" && item["role"] == Json("user") && !is_delegated_) {
@@ -80,6 +132,7 @@ Result<Steps> CodexRollout::steps(const Json& entry) {
   // A fork's file has a copy of its parent's after its own.
   if (type == "session_meta" && common_.event.session.empty()) begin(payload);
   if (type == "turn_context" && payload["cwd"].is_string()) common_.event.cwd = payload["cwd"].string();
+  if (type == "event_msg" && payload["type"] == Json("item_completed")) return of_scripted(payload["item"]);
   return type == "response_item" ? of_item(payload) : Steps();
 }
 

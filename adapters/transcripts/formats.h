@@ -17,10 +17,12 @@ class CodexRollout {
  private:
   void begin(const Json& about);
   Result<Steps> of_event(std::string_view name, Json message) const;
-  Result<Steps> of_item(const Json& item) const;
+  Result<Steps> of_item(const Json& item);
+  Result<Steps> of_scripted(const Json& item);
 
   Step common_;
   bool is_delegated_ = false;
+  std::string silent_script_;  // the id of a script that uses tools, until one of those uses is seen
 };
 
 // The step of a result, which needs no more than to be told from the others.

@@ -36,6 +36,10 @@ class Simulation {
   void prompt(const std::string& session, std::string text) {
     sessions_[session].vouching_texts.push_back({std::move(text)});
   }
+  // It knows all that `origin` has read, and nothing vouches in it yet.
+  void fork(const std::string& session, const std::string& origin) {
+    (sessions_[session] = sessions_[origin]).vouching_texts.clear();
+  }
   Labels& labels(const std::string& session) { return sessions_[session].labels; }
   Stores& stores() { return stores_; }
 

@@ -11,6 +11,7 @@ struct Held {
   ToolCall call;
   rules::Facts facts;
   rules::Decision decision;
+  std::optional<rules::LastingAnswer> offer;  // that is taken if the call is approved
 
   // Watch mode makes no difference.
   Verdict verdict() const { return decision.would.value_or(decision.verdict); }

@@ -22,17 +22,33 @@ Held refused(ToolCall call, const Error& error, const rules::Scanner& scanner) {
   return held;
 }
 
+// The first does the most. Which description of a tool is true, only a person can say.
+std::optional<rules::LastingAnswer> usual_choice(const rules::LastingAnswers& offers) {
+  if (offers.empty() || offers.front().kind == rules::LastingAnswer::Kind::tool) return {};
+  return offers.front();
+}
+
+// Watch mode would offer nothing.
+PolicyPtr enforcing(const rules::Policy& policy) {
+  auto copy = std::make_shared<rules::Policy>(policy);
+  copy->watch = false;
+  return copy;
+}
+
 // Reasons cite the transcript's lines in the place of records.
 int64_t record_of(const Step& step) { return static_cast<int64_t>(step.line); }
 
 }  // namespace
+
+Rehearsal::Rehearsal(const PolicyPtr& policy, const Workplaces& workplaces, Manner manner)
+    : policy_(enforcing(*policy)), workplaces_(workplaces), manner_(manner), simulation_(policy_) {}
 
 Rehearsal::Session& Rehearsal::session_of(const Step& step) {
   const auto [found, is_new] = sessions_.try_emplace(step.event.session);
   Session& session = found->second;
   if (const auto origin = sessions_.find(step.forked_from); is_new && origin != sessions_.end()) {
     session = origin->second;
-    simulation_.labels(step.event.session) = simulation_.labels(step.forked_from);
+    simulation_.fork(step.event.session, step.forked_from);
   }
   if (session.place.places.workspace.empty() && !step.event.cwd.empty()) {
     Workplace place = workplaces_.at(step.event.cwd);
@@ -51,8 +67,11 @@ Held Rehearsal::judge(const Step& step, const ToolCall& call, const rules::Place
   Result<rules::Facts> facts = rules::gather(*policy_, call, places, scanner(session));
   if (!facts) return refused(call, facts.error(), scanner(session));
   rules::Decision decision = simulation_.judge(session, call, *facts, step.time);
+  std::optional<rules::LastingAnswer> offer;
+  if (manner_.grants && decision.verdict == Verdict::ask)
+    offer = usual_choice(simulation_.offers(session, call, *facts, step.time));
   simulation_.apply(session, call, decision, record_of(step), step.time);
-  return {call, std::move(*facts), std::move(decision)};
+  return {call, std::move(*facts), std::move(decision), std::move(offer)};
 }
 
 void Rehearsal::use_tool(const Step& step, Session& session, OpenUse& use) {
@@ -92,6 +111,10 @@ void Rehearsal::take_result(const Step& step) {
   const auto open = open_.extract({event.transcript, event.call_id});
   if (!open || step.was_refused) return;
   OpenUse& use = open.mapped();
+  // Only now is it known that the call was approved.
+  for (const Held& held : use.held) {
+    if (held.offer) simulation_.take(event.session, held.call, held.facts, *held.offer);
+  }
   const std::string text = hooks::output_text(event.output);
   for (OpenUse::Part& part : use.parts) {
     // As a hook has it: the output goes with each part that is more than a write.

@@ -17,8 +17,7 @@ class Rehearsal {
     bool grants = false;    // whoever approves a call also takes the lasting answer that is offered
   };
 
-  Rehearsal(PolicyPtr policy, const Workplaces& workplaces, Manner manner)
-      : policy_(policy), workplaces_(workplaces), manner_(manner), simulation_(std::move(policy)) {}
+  Rehearsal(const PolicyPtr& policy, const Workplaces& workplaces, Manner manner);
 
   // Each step in its order. For a use of a tool, gives those of its parts that are held, the strictest first.
   std::vector<Held> take(const transcripts::Step& step);

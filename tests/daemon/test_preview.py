@@ -117,6 +117,24 @@ def test_codexs_tools_are_translated_as_its_hook_does(user):
     assert [call.split()[0] for call in user.held()] == ["write_file", "mcp__bank__pay", "rm"]
 
 
+def test_a_script_of_codexs_counts_as_the_tools_that_it_used(user):
+    def done(kind, **item):
+        payload = {"type": "item_completed", "item": {"type": kind, "id": "exec-1", "status": "completed", **item}}
+        codex.add({"type": "event_msg", "payload": payload})
+
+    codex = user.codex().item(type="custom_tool_call", name="exec", call_id="c", input="await tools.exec_command()")
+    done("CommandExecution", command=["/bin/bash", "-lc", "rm -r other"], cwd=user.home.as_uri())
+    done("CommandExecution", command=["/bin/bash", "-lc", "rm -r other"], cwd=user.project.as_uri())
+    done("CommandExecution", command=["npm", "publish"], id="call_that_has_its_own_line")
+    done("FileChange", changes={"a": {"type": "update", "unified_diff": "@@\n+1", "move_path": ".git/hooks/pre-push"}})
+    done("McpToolCall", server="bank", tool="pay", arguments={})
+    codex.item(type="custom_tool_call_output", call_id="c", output="")
+    assert (user.summary()["calls"], user.summary()["unread_lines"]) == (4, 0)
+    assert [call.split()[0] for call in user.held()] == ["rm", "mv"]
+    codex.use("exec", "await tools.exec_command()")
+    assert user.summary()["unread_lines"] == 1
+
+
 def test_confined_holds_a_connection_that_the_line_names_and_not_a_script(user):
     # The proxy sees a tunnel to the host, and not the page that the user named.
     named = "curl https://docs.example/a"
@@ -124,6 +142,21 @@ def test_confined_holds_a_connection_that_the_line_names_and_not_a_script(user):
     assert user.held() == ["make"]
     confined = user.summary("--confined")
     assert confined["causes"] == {"the rule default:send, on a connection": 2} and confined["hooked"]["held"] == 1
+
+
+@pytest.mark.parametrize("policy", ["", 'mode = "watch"'])
+def test_with_grants_an_answer_lasts_into_later_sessions_unless_the_call_was_refused(user, policy):
+    def after_env(name):
+        session = user.claude(name).run("gh pr view 7")
+        return session.use("Read", {"file_path": ".env"}, output="DB_PASSWORD=Xk29fPq7vLw3nB\n")
+
+    user.policy(policy)
+    comment = "gh pr comment 7 --body done"
+    after_env("refused").refuse(comment)
+    after_env("approved").run(comment, comment)
+    after_env("later").run(comment, "gh pr merge 7")
+    assert user.held() == [comment] * 4 + ["gh pr merge 7"]
+    assert user.held("--grants") == user.held("--grants", "--confined") == [comment] * 2 + ["gh pr merge 7"]
 
 
 def test_the_branch_is_the_transcripts_and_otherwise_the_disks(user):
