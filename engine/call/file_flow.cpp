@@ -29,7 +29,8 @@ sandbox::FileLabels file_labels_from_facts(const Context& context, const Call& c
   const rules::Places& places = judgement.folders.places;
   const PathOverlay storage = judgement.folders.overlay();
   const Folders& folders = judgement.folders;
-  const bool is_write = judgement.entry.fields.tool == kWriteTool;
+  // A confined agent is a coding agent, whether or not its workspace is a repository.
+  const bool is_write = judgement.entry.fields.tool == kWriteTool && !judgement.entry.fields.confined;
   std::optional<sandbox::Labels> brought;
   sandbox::Labels known;
   const auto label = [&](const std::string& path, const rules::Part& part) {
