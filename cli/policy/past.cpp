@@ -1,5 +1,7 @@
 #include "cli/policy/past.h"
 
+#include <span>
+
 #include "rules/gather/content.h"
 
 namespace interlock::cli {

@@ -1,5 +1,7 @@
 #include "rules/load/load.h"
 
+#include <set>
+
 #include "base/os/files.h"
 #include "base/text/path.h"
 #include "rules/embedded.h"

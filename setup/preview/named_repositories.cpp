@@ -1,5 +1,7 @@
 #include "setup/preview/named_repositories.h"
 
+#include <set>
+
 #include "base/text/path.h"
 #include "rules/text.h"
 

@@ -1,5 +1,7 @@
 #include "setup/preview/suggest.h"
 
+#include <set>
+
 #include "rules/load/load.h"
 
 namespace interlock::preview {

@@ -1,6 +1,7 @@
 #include "setup/preview/workplaces.h"
 
 #include <climits>
+#include <set>
 
 #include "adapters/hooks/arguments.h"
 #include "base/os/files.h"
