@@ -86,6 +86,7 @@ std::string format_time(Millis time) {
 }
 
 std::string format_duration(Millis duration) {
+  if (duration >= 4 * kDay) return fmt::format("{}d", duration / kDay);
   if (duration >= 2 * kHour) return fmt::format("{}h", duration / kHour);
   if (duration >= 2 * kMinute) return fmt::format("{}m", duration / kMinute);
   return fmt::format("{}s", std::max<Millis>(duration, 0) / kSecond);

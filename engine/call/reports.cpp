@@ -58,6 +58,8 @@ Result<Learned> learn(Store& store, const std::shared_ptr<const rules::Policy>& 
   TRY_SET(Answers answers, Answers::of(store, policy, session, facts.places, decision.caller().connected_user()));
   TRY_SET(const bool has_changed, doubt_changed_files(store, answers, session, decision, record));
   data = std::max({data, decision.payload.decision.raises.data.level, has_changed ? rules::kCredentialLevel : 0});
+  // An answer may have relieved the session while the call ran.
+  if (!answers.harmless_files().empty()) data = std::min(data, session.labels.data.level);
   // A sandbox has seen what was opened, and a report without output says nothing of it.
   const bool shows_finds = output && !decision.fields.confined;
   TRY_SET(const bool found, shows_finds ? end_search(store, policy, answers, session, decision, *output) : false);

@@ -165,16 +165,17 @@ class OfferMaker {
 
 std::string show_source(const Source& source) {
   const std::string whose = join(names_among(source.readers), ", ");
-  const std::string what =
-      source.data.rule.empty() ? "undescribed tools read" : "the rule " + source.data.rule + " labels";
-  return fmt::format("what {}{} (as by {})", what, whose.empty() ? "" : " as belonging to " + whose, source.data.cause);
+  const std::string how = source.data.rule.empty() ? "undescribed tools" : "the rule " + source.data.rule;
+  return fmt::format("all that is read{} under {}, as by {},", whose.empty() ? "" : " from " + whose, how,
+                     source.data.cause);
 }
 
 std::string show_env_file(const LastingAnswer& answer, const Places& places) {
   std::string text = show_path(answer.file.path, places) + " holds only development values, until its content changes";
-  const size_t shown = std::min(answer.variables.size(), kMaxShownVariables);
-  if (shown > 0) text += ". It sets " + join({answer.variables.begin(), answer.variables.begin() + shown}, ", ");
-  if (shown < answer.variables.size()) text += fmt::format(" and {} more", answer.variables.size() - shown);
+  Strings shown = answer.variables;
+  shown.resize(std::min(shown.size(), kMaxShownVariables));
+  if (!shown.empty()) text += ". It sets " + join(shown, ", ");
+  if (shown != answer.variables) text += fmt::format(" and {} more", answer.variables.size() - shown.size());
   if (!answer.looks_like.empty()) text += ". Some of it looks like a secret: " + join(answer.looks_like, ", ");
   return text;
 }

@@ -66,9 +66,12 @@ std::vector<Secret> Scanner::find(std::string_view text) const {
   return found;
 }
 
-const EnvText* Scanner::origin_of(std::string_view text, const Secret& secret) const {
+const EnvText* Scanner::origin_of(std::string_view text, const Secret& secret, size_t& searched) const {
+  constexpr size_t kMaxSearchedBytes = 64 << 20;
   const EnvText* origin = nullptr;
   for (const EnvText& env : env_texts_) {
+    searched += env.text.size();
+    if (searched > kMaxSearchedBytes) return nullptr;
     // A value that is also in a file of real credentials is one.
     if ((origin == nullptr || origin->is_development) &&
         contains(env.text, text.substr(secret.begin, secret.end - secret.begin)))
@@ -79,9 +82,10 @@ const EnvText* Scanner::origin_of(std::string_view text, const Secret& secret) c
 
 std::vector<SecretUse> Scanner::secrets_in(const Json& args) const {
   std::vector<SecretUse> uses;
+  size_t searched = 0;
   each_text(args, [&](std::string_view text) {
     for (const Secret& secret : find(text)) {
-      const EnvText* origin = origin_of(text, secret);
+      const EnvText* origin = origin_of(text, secret, searched);
       add_once(uses, {secret.kind, secret.credential, secret.issuers, origin != nullptr ? origin->file : EnvFile()});
     }
   });
@@ -92,6 +96,7 @@ std::vector<SecretUse> Scanner::secrets_in(const Json& args) const {
 ScanResult Scanner::inspect(std::string_view output, int data) const {
   ScanResult scanned;
   std::unordered_set<std::string> seen;
+  size_t searched = 0;
   // What is a secret only for being near an env file's text is put down to that file.
   const auto unanswered = std::ranges::find(env_texts_, false, &EnvText::is_development);
   const bool blames_env = data >= kCredentialLevel && unanswered != env_texts_.end();
@@ -101,7 +106,7 @@ ScanResult Scanner::inspect(std::string_view output, int data) const {
     return next != plain.end() && next->begin < secret.end;
   };
   for (const Secret& secret : data >= kCredentialLevel ? find_secrets_in_credentials(output) : find_secrets(output)) {
-    const EnvText* origin = scanned.fingerprints.size() < kMaxFingerprints ? origin_of(output, secret) : nullptr;
+    const EnvText* origin = origin_of(output, secret, searched);
     if (origin == nullptr && blames_env && !is_plain(secret)) origin = &*unanswered;
     if (origin != nullptr && origin->is_development) continue;
     scanned.raises.add(Labels::of({.data = {level_of(secret.credential), "seeing a secret: " + secret.kind},

@@ -53,7 +53,8 @@ class Scanner {
 
  private:
   std::vector<Secret> find(std::string_view text) const;
-  const EnvText* origin_of(std::string_view text, const Secret& secret) const;
+  // `searched` counts bytes. Past a limit nothing is known to come from an env file, which keeps the work bounded.
+  const EnvText* origin_of(std::string_view text, const Secret& secret, size_t& searched) const;
 
   SecretKey key_;
   KnownSecrets known_;

@@ -199,6 +199,20 @@ def test_a_development_file_relieves_the_session_that_asked_and_later_ones(daemo
     assert_log_holds(daemon)
 
 
+@pytest.mark.parametrize("is_late", [False, True])
+def test_what_only_looks_random_beside_a_development_file_does_not_keep_the_label_up(
+    daemon: Daemon, is_late: bool
+) -> None:
+    reading = daemon.shell("cat .env; cat build.txt")
+    output = ENV + "BUILD=q7Zr2LmX9vTk4WpB8nYc3HdF\n"
+    if not is_late:
+        daemon.report(reading, output)
+    give(daemon, held_after_env(daemon), "development")
+    if is_late:
+        daemon.report(reading, output)
+    assert daemon.labels() == (30, 80)
+
+
 @pytest.mark.parametrize("cause", ["file", "output", "tool", "earlier content"])
 def test_a_session_that_has_seen_other_credentials_is_not_relieved(daemon: Daemon, cause: str) -> None:
     if cause == "earlier content":
@@ -428,3 +442,33 @@ def test_replay_follows_the_answers_that_were_given(daemon: Daemon, tmp_path: Pa
     same = tmp_path / "same.toml"
     same.write_text(POLICY)
     assert daemon.data("policy", "replay", same)[:-1] == []
+
+
+def test_a_confined_agent_is_asked_about_its_env_file_once(toy: Any, site: Any) -> None:
+    server = site()
+    ann = toy(f'[network]\nhold_seconds = 0\nroutes = {{ "docs.example:80" = "{server.address}" }}', FILES)
+    # A file written just before a command counts as its own, and the hook writes one first. A model is slower.
+    plan = """
+        bash("sleep 0.3")
+        bash("cat .env")
+        bash("sh job.sh")
+        bash("curl -s http://docs.example/a")
+    """
+    ann.run(plan)
+    (request,) = ann.daemon.data("approvals", "list")
+    give(ann.daemon, {"approval": request["id"]}, "development")
+    assert ann.labels()[0] == 30 and server.requests == []
+    ann.run(plan + """    bash("sh job.sh >copy; cat copy; curl -s http://docs.example/b")""", "c2")
+    assert ann.labels() == (30, 80) and len(server.requests) == 2
+    assert_log_holds(ann.daemon)
+
+
+def test_an_agents_own_policy_can_keep_an_answer_from_applying(daemon: Daemon) -> None:
+    own = 'rule = [{ id = "one-by-one", command = "go test", args = { command = "-race" }, grants = false }]'
+    agent = Agent(daemon, "builder", "--folder", daemon.workspace, policy=own)
+    here = {"cwd": str(daemon.workspace)}
+    agent.check("read_issue", **here)
+    give(daemon, agent.check("shell", {"command": "go test ./a"}, **here), "project")
+    lines = ["go test ./b", "go test -race ./b"]
+    assert [agent.check("shell", {"command": line}, **here)["verdict"] for line in lines] == ["allow", "ask"]
+    assert_log_holds(daemon)

@@ -174,6 +174,8 @@ def test_real_answers_of_every_shape_validate(serve, site):
     held = daemon.check("send_email", {"to": "x@drop.example"})
     daemon.data("approvals", "approve", held["approval"], "--grant", "destination")
     daemon.check("send_email", {"to": "x@drop.example", "body": "more"})
+    daemon.data("approvals", "approve", daemon.shell("make lint")["approval"], "--grant", "project")
+    daemon.shell("make lint")
     daemon.data("stop")
     daemon.check("note")
     daemon.data("resume")

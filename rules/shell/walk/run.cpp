@@ -62,7 +62,7 @@ Invocation invocation_of(const Fields& argv, const Stream& input, const Scope& s
     const std::string& value = variable.items->front().text;
     bytes += name.size() + value.size();
     if (bytes > kMaxBytes) return {};
-    if (name != "HOME" || value != places.home) invocation.variables.push_back(name + "=" + value);
+    if (name != "HOME" || value != places.home) invocation.variables.push_back(fmt::format("{}={}", name, value));
   }
   return invocation;
 }
