@@ -66,6 +66,8 @@ class Log : public Tables {
   // Outside a transaction. It fails if a reader is in the way for more than a moment.
   Result<void> empty_wal() { return database_->empty_wal(); }
   int64_t size() const { return static_cast<int64_t>(head_.tree.size()); }
+  // Records below this index can no longer be rolled back.
+  int64_t committed_size() const { return static_cast<int64_t>(committed_.tree.size()); }
   Millis now() const { return clock_(); }
   // The current one. Its name, the origin, never changes.
   const VerifierKey& verifier() const { return head_.signer->verifier(); }

@@ -133,6 +133,7 @@ Result<bool> sweep_erased(Store& store, int64_t durable) {
     keys.push_back(erase.erased_key);
     if (erase.session_key) keys.push_back(*erase.session_key);
   }
+  store.cache.clear();
   TRY(store.log.destroy_keys(keys));
   int64_t budget = kSweptAtOnce;
   for (auto erasure = erasures.begin(); erasure != erasures.end() && budget > 0; ++erasure) {

@@ -8,6 +8,7 @@
 #include "approvals/people/approvers.h"
 #include "approvals/requests/requests.h"
 #include "approvals/stops/halts.h"
+#include "engine/cache/session_cache.h"
 #include "engine/ledgers/remote_table.h"
 #include "engine/ledgers/stored_labels.h"
 #include "engine/ledgers/totals.h"
@@ -64,6 +65,8 @@ struct Store {
   approvals::Approvers approvers = log.table<approvals::Approvers>();
   approvals::Halts halts = log.table<approvals::Halts>();
   approvals::notify::Outbox outbox() { return log.table<approvals::notify::Outbox>(log.now()); }
+
+  SessionCache cache;
 
   // Brings every table up to date. Call it inside a transaction.
   Result<void> migrate();

@@ -1,7 +1,8 @@
 // Whether a text names a destination. A yes vouches for it, so every doubt is a no.
 #include "base/text/percent.h"
 #include "rules/arguments/links.h"
-#include "rules/facts/destination.h"
+#include "rules/facts/name_index.h"
+#include "rules/text.h"
 
 namespace interlock::rules {
 namespace {
@@ -123,7 +124,38 @@ bool names_url(const Destination& destination, std::string_view text) {
   });
 }
 
+uint32_t key_of(std::string_view text) { return static_cast<uint32_t>(std::hash<std::string_view>()(text)); }
+
+// A phrase never starts or ends inside a run of letters and digits, so each of its runs is one of the text's.
+NameIndex::Keys keys_of_words(std::string_view text) {
+  std::string words = lower(text);
+  std::ranges::replace_if(words, [](char c) { return !is_alnum(c); }, ' ');
+  NameIndex::Keys keys;
+  for (const std::string_view word : split(words, ' ')) {
+    if (!word.empty()) keys.push_back(key_of(word));
+  }
+  return keys;
+}
+
 }  // namespace
+
+NameIndex::NameIndex(std::string_view text) {
+  const std::string plain = unescaped(text);
+  keys_ = keys_of_words(plain);
+  for (const std::string_view link : written_links(plain, BareHosts::include)) {
+    for (const char* scheme : {"http", "https"}) keys_.push_back(key_of(Destination::of_url(link, false, scheme).text));
+  }
+  sort_unique(keys_);
+  keys_.shrink_to_fit();
+}
+
+NameIndex::Keys NameIndex::keys_of(const Destination& destination) {
+  return destination.kind == Kind::url ? Keys{key_of(destination.text)} : keys_of_words(destination.text);
+}
+
+bool NameIndex::may_name(const Keys& keys) const {
+  return std::ranges::all_of(keys, [&](uint32_t key) { return std::ranges::binary_search(keys_, key); });
+}
 
 bool is_named_in(const Destination& destination, std::string_view text) {
   if (destination.kind == Kind::url) return names_url(destination, unescaped(text));

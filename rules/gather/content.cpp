@@ -62,7 +62,7 @@ void add_pieces(std::string_view text, const Secret& secret, std::vector<Secret>
 
 std::vector<Secret> Scanner::find(std::string_view text) const {
   std::vector<Secret> found = is_full_ ? find_secrets_in_credentials(text) : find_secrets(text);
-  append(found, known_.find(text));
+  append(found, known_->find(text));
   return found;
 }
 

@@ -34,7 +34,9 @@ class Scanner {
  public:
   // `key` is the session's own, and `fingerprints` are what earlier scans gave.
   Scanner(const SecretKey& key, const Strings& fingerprints)
-      : key_(key), known_(key, fingerprints), is_full_(fingerprints.size() >= kMaxFingerprints) {}
+      : key_(key),
+        known_(std::make_shared<const KnownSecrets>(key, fingerprints)),
+        is_full_(fingerprints.size() >= kMaxFingerprints) {}
 
   // What stands in one of these is known to come from it. It is masked all the same.
   void know(std::vector<EnvText> texts) { env_texts_ = std::move(texts); }
@@ -57,7 +59,7 @@ class Scanner {
   const EnvText* origin_of(std::string_view text, const Secret& secret, size_t& searched) const;
 
   SecretKey key_;
-  KnownSecrets known_;
+  std::shared_ptr<const KnownSecrets> known_;  // shared, so that a copy is cheap
   bool is_full_ = false;
   std::vector<EnvText> env_texts_;
 };

@@ -128,14 +128,16 @@ std::vector<Destination> needing_vouching(const Policy& policy, const Targets& t
   return unvouched;
 }
 
+bool vouches_for(const VouchingText& text, const Destination& destination, const Labels& labels) {
+  return (includes(text.values, destination.text) || is_named_in(destination, text.text)) &&
+         !is_echo(destination, text.asked) && concerns_the_strangers(text, labels);
+}
+
 Strings vouched_by(const std::vector<VouchingText>& texts, const std::vector<Destination>& unvouched,
                    const Labels& labels) {
   Strings vouched;
   for (const Destination& destination : unvouched) {
-    const auto vouches = [&](const VouchingText& one) {
-      return (includes(one.values, destination.text) || is_named_in(destination, one.text)) &&
-             !is_echo(destination, one.asked) && concerns_the_strangers(one, labels);
-    };
+    const auto vouches = [&](const VouchingText& one) { return vouches_for(one, destination, labels); };
     if (std::ranges::any_of(texts, vouches)) vouched.push_back(destination.text);
   }
   return vouched;

@@ -43,8 +43,10 @@ struct VouchingText {
   std::optional<std::vector<Source>> sources;  // of an output
 };
 
-// The text of each of `unvouched` that one of `texts` names, other than by echoing what the agent asked. An output
-// counts only while it has a reader in common with each stranger in `labels` that is known by address.
+// Whether it names the destination, other than by echoing what the agent asked. An output counts only while it has a
+// reader in common with each stranger in `labels` that is known by address.
+bool vouches_for(const VouchingText& text, const Destination& destination, const Labels& labels);
+// The text of each of `unvouched` that one of `texts` vouches for.
 Strings vouched_by(const std::vector<VouchingText>& texts, const std::vector<Destination>& unvouched,
                    const Labels& labels);
 

@@ -7,6 +7,7 @@
 
 #include "base/text/decode.h"
 #include "rules/evaluate/evaluate.h"
+#include "rules/facts/name_index.h"
 #include "rules/facts/payload.h"
 #include "rules/gather/gather.h"
 #include "rules/load/agent_policy.h"
@@ -226,6 +227,40 @@ rule = [
         if (less.verdict != Verdict::allow || std::min(less.data.level, less.untrusted.level) < 50) continue;
         met.insert(more.verdict == Verdict::allow ? "allowed by readers" : "held by one more");
       }
+    }
+  });
+}
+
+TEST_CASE("the index of a text passes over nothing that the text names", "[property]") {
+  holds({"named", "passed over"}, [](std::set<std::string>& met) {
+    const Strings names = {
+        "ann@corp.example",       "Bolt and Nut",         "#releases", "4711", "bücher", "https://news.example/a?b=1",
+        "http://bücher.example/", "https://docs.example/"};
+    const Strings pieces = {"ANN@corp.example",
+                            "bolt and nut",
+                            "#releases",
+                            "4711",
+                            "b\\u00fccher",
+                            "bücher.example",
+                            "docs.example",
+                            "HTTPS://News.example:443/a?b=1",
+                            " ",
+                            " ",
+                            " ",
+                            "\"",
+                            "\\n",
+                            ".",
+                            "x",
+                            "，"};
+    std::string text;
+    for (int left = below(10); left > 0; --left) text += one_of(pieces);
+    const NameIndex index(text);
+    for (const std::string& name : names) {
+      const Destination destination = destinations_in(name).at(0);
+      const bool is_named = is_named_in(destination, text);
+      const bool may_be = index.may_name(NameIndex::keys_of(destination));
+      RC_ASSERT(may_be || !is_named);
+      if (is_named || !may_be) met.insert(is_named ? "named" : "passed over");
     }
   });
 }
