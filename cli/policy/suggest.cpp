@@ -113,6 +113,7 @@ std::string text_of_advice(const Advice& advice, size_t removed, const std::stri
                                                 removed, file));
   for (const std::string& remark : advice.remarks) text += as_comment(remark);
   std::vector<preview::Noted> noted;
+  noted.reserve(suggestions.chosen.size());
   for (const auto& [draft, removes] : suggestions.chosen)
     noted.push_back({draft, fmt::format("Removes {}. What you give up: {}", removes, draft.gives_up())});
   text += preview::as_toml(noted);
