@@ -70,10 +70,12 @@ bool passes_files_on(const rules::Facts& facts) {
 std::string what_is_approved(Json args) {
   const auto has = [&](const char* name) { return args.find(name) != nullptr; };
   if (!has("secrets") && !has("git") && !has("host_port") && !has("published"))
-    return "connection to " + args["to"].string();
+    return (has("upload") ? "upload to " : "connection to ") + args["to"].string();
   // These differ when the same thing is tried again.
   args.erase("begun");
   args.erase("object");
+  args.erase("nodes");
+  if (has("upload")) args.set("upload", true);
   return "request " + args.dump();
 }
 

@@ -38,6 +38,7 @@ static Result<Judgement> receive(Store& store, const Context& context, const Cal
   if (!was_pinned && !session.workspace.empty()) TRY(store.sessions.save(session));
   TRY(stand_for_storage(store, call, session, judgement.folders));
   TRY(pin_remotes(store, session, judgement.folders));
+  if (call.execution) TRY(adopt_owners_remotes(store, session, judgement.folders));
   TRY_SET(const SecretKey key, store.log.key(session.key));
   judgement.state = {session.id, call.id, identity_of(key, call, judgement.folders)};
   return judgement;

@@ -23,15 +23,24 @@ std::string folder_of_git(const std::string& workspace) {
   return resolve_path(rules::shell::git_shared_folder(workspace));
 }
 
-// Whether an exposed session has started something in this repository whose end has not been seen.
-Result<bool> has_unseen_work(Store& store, const Session& asking, const std::string& folder) {
-  TRY_SET(const std::vector<Session> recent, store.sessions.newest(kRecentSessions));
+// Those that have a command or a background job in a sandbox.
+Result<std::vector<Session>> sessions_at_work(Store& store) {
+  TRY_SET(std::vector<int64_t> ids, store.background_jobs.all());
   TRY_SET(const std::vector<CallState> running, store.calls.running());
+  for (const CallState& call : running) add_once(ids, call.session);
+  std::vector<Session> sessions;
+  for (const int64_t id : ids) {
+    TRY_SET(Session session, store.sessions.get(id));
+    sessions.push_back(std::move(session));
+  }
+  return sessions;
+}
+
+// Whether an exposed session has let its host start something in this repository whose end has not been seen.
+Result<bool> has_unseen_work(Store& store, const std::string& folder) {
+  TRY_SET(const std::vector<Session> recent, store.sessions.newest(kRecentSessions));
   for (const Session& other : recent) {
-    if (other.id == asking.id || !is_exposed(other) || !other.remotes || folder_of_git(other.workspace) != folder)
-      continue;
-    TRY_SET(const bool has_jobs, store.background_jobs.has(other.id));
-    if (has_jobs || std::ranges::count(running, other.id, &CallState::session) > 0) return true;
+    if (!is_exposed(other) || !other.remotes || folder_of_git(other.workspace) != folder) continue;
     TRY_SET(const std::optional<CallState> last, store.calls.latest(other.id));
     if (!last || last->stage != CallState::Stage::allowed) continue;
     TRY_SET(const DecisionEntry decision, DecisionEntry::read(store, last->decision));
@@ -40,13 +49,26 @@ Result<bool> has_unseen_work(Store& store, const Session& asking, const std::str
   return false;
 }
 
-Result<bool> adopt(Store& store, const Session& session, const std::string& folder, const std::string& repository) {
+Result<bool> adopt(Store& store, const std::string& folder, const std::string& repository) {
   TRY_SET(const bool is_own, store.remotes.is_own(folder, repository));
   TRY_SET(const bool is_disowned, store.remotes.is_disowned(repository));
   if (is_own || is_disowned) return is_own;
-  TRY_SET(const bool is_doubtful, has_unseen_work(store, session, folder));
+  // Whether a sandbox has added it will be known once that is done.
+  TRY_SET(const std::vector<Session> at_work, sessions_at_work(store));
+  const auto can_write_it = [&](const Session& other) {
+    return !other.workspace.empty() && (is_within(folder, other.workspace) || folder_of_git(other.workspace) == folder);
+  };
+  if (std::ranges::any_of(at_work, can_write_it)) return false;
+  TRY_SET(const bool is_doubtful, has_unseen_work(store, folder));
   TRY(is_doubtful ? store.remotes.disown(repository) : store.remotes.add_own(folder, repository));
   return !is_doubtful;
+}
+
+Result<void> disown_all(Store& store, const Session& session, const Strings& repositories) {
+  for (const std::string& repository : repositories) {
+    if (!session.remotes || !includes(session.remotes->repositories, repository)) TRY(store.remotes.disown(repository));
+  }
+  return {};
 }
 
 }  // namespace
@@ -63,7 +85,7 @@ Result<void> pin_remotes(Store& store, Session& session, Folders& folders) {
     }
     session.remotes = rules::Remotes{.default_branches = present.default_branches};
     for (const std::string& repository : present.repositories) {
-      TRY_SET(const bool is_own, adopt(store, session, folder, repository));
+      TRY_SET(const bool is_own, adopt(store, folder, repository));
       if (is_own) session.remotes->repositories.push_back(repository);
     }
     TRY(store.sessions.save(session));
@@ -72,17 +94,50 @@ Result<void> pin_remotes(Store& store, Session& session, Folders& folders) {
   return {};
 }
 
-Result<void> disown_new_remotes(Store& store, const Session& session, const rules::Facts& facts) {
-  if (!session.remotes || !is_exposed(session)) return {};
-  Strings present = rules::remotes_added_by(facts);
+Result<void> adopt_owners_remotes(Store& store, const Session& session, const Folders& folders) {
+  if (!session.remotes) return {};
+  Strings present;
+  std::string folder;
   {
-    const ActingAs caller(session.caller.connected_user());
-    rules::append(present, rules::remotes_of(session.workspace, facts.places.home).repositories);
+    const ActingAs caller(folders.user);
+    present = rules::remotes_of(session.workspace, folders.places.home).repositories;
+    folder = folder_of_git(session.workspace);
   }
   for (const std::string& repository : present) {
-    if (!includes(session.remotes->repositories, repository)) TRY(store.remotes.disown(repository));
+    if (!includes(session.remotes->repositories, repository)) TRY(adopt(store, folder, repository));
   }
   return {};
+}
+
+Result<void> disown_new_remotes(Store& store, const Session& session, const rules::Facts& facts) {
+  if (!session.remotes || !is_exposed(session)) return {};
+  TRY(disown_all(store, session, rules::remotes_added_by(facts)));
+  return disown_remotes_in(store, session, session.workspace, facts.places.home);
+}
+
+Result<void> disown_remotes_in(Store& store, const Session& session, const std::string& top, const std::string& home) {
+  Strings present;
+  std::string folder;
+  {
+    const ActingAs caller(session.caller.connected_user());
+    present = rules::remotes_of(top, home).repositories;
+    folder = folder_of_git(top);
+  }
+  for (const std::string& repository : present) {
+    if (session.remotes && includes(session.remotes->repositories, repository)) continue;
+    TRY_SET(const bool is_own, store.remotes.is_own(folder, repository));
+    if (!is_own) TRY(store.remotes.disown(repository));
+  }
+  return {};
+}
+
+Result<void> disown_addresses(Store& store, const Session& session, const Strings& addresses, const std::string& home) {
+  Strings repositories;
+  {
+    const ActingAs caller(session.caller.connected_user());
+    repositories = rules::repositories_at(addresses, home);
+  }
+  return disown_all(store, session, repositories);
 }
 
 Result<Strings> accept_remotes(Store& store, const std::string& path) {

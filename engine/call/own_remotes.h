@@ -10,9 +10,17 @@ namespace interlock::engine {
 // Gives `folders` the session's own, which are those that the workspace had at its first call there.
 Result<void> pin_remotes(Store& store, Session& session, Folders& folders);
 
+// Before a sandbox's command: what has come while nothing ran is the owner's doing, and is own in later sessions.
+Result<void> adopt_owners_remotes(Store& store, const Session& session, const Folders& folders);
+
 // For an exposed session, around each call that could change git's settings: those that are new since it began, and
 // those that the call names.
 Result<void> disown_new_remotes(Store& store, const Session& session, const rules::Facts& facts);
+
+// The same for a repository anywhere in its folders, whose settings it may have changed unseen.
+Result<void> disown_remotes_in(Store& store, const Session& session, const std::string& top, const std::string& home);
+// For those that its sandbox was seen to write into some repository's settings.
+Result<void> disown_addresses(Store& store, const Session& session, const Strings& addresses, const std::string& home);
 
 // A person says that the remotes of the repository whose top, .git or .git/config is `path` are its own. Returns those
 // that were not.

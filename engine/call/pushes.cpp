@@ -11,7 +11,8 @@ Result<Call> with_its_line(Store& store, Call call) {
     TRY_SET(const DecisionEntry entry, DecisionEntry::read(store, index.integer()));
     if (entry.is_erased) continue;
     const bool is_line = !entry.tool_call().is_connection();
-    const rules::Says says = is_line ? rules::says_push(entry.payload.facts, call.tool.args) : rules::Says::nearly;
+    const auto says_it = rules::is_upload(call.tool) ? rules::says_upload : rules::says_push;
+    const rules::Says says = is_line ? says_it(entry.payload.facts, call.tool.args) : rules::Says::nearly;
     if (says == rules::Says::no) continue;
     steps[entry.index] = entry.payload.session.labels.untrusted;
     if (says != rules::Says::yes || (entry.fields.approval.empty() && entry.fields.grants.empty())) continue;

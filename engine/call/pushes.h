@@ -1,4 +1,4 @@
-// Joins a push, as the proxy saw it, to the command line that asked for it.
+// Joins a push or an upload, as the proxy saw it, to the command line that asked for it.
 #pragma once
 
 #include "engine/call/call.h"

@@ -1,5 +1,7 @@
 #include "engine/commands/connection_call.h"
 
+#include "rules/gather/repositories.h"
+
 namespace interlock::engine {
 namespace {
 
@@ -45,16 +47,18 @@ void describe_push(const GitOperation& push, Json& args) {
              return one;
            }));
   codec::put_if_set(args, "destroys", std::ranges::any_of(push.updates, destroys), "default_branch",
-                    to_utf8(push.default_branch));
+                    to_utf8(push.default_branch), "push_options", push.has_options);
 }
 
-void describe_git(const GitOperation& git, const std::vector<int64_t>& running, Json& args) {
+void describe_git(const GitOperation& git, const rules::Remotes& own, const std::vector<int64_t>& running, Json& args) {
   using enum GitOperation::Kind;
   args.set("git", git.kind == fetch ? "fetch" : git.kind == push ? "push" : "sign");
   args.set(git.kind == sign ? "object" : "repository", git.repository);
-  codec::put_if_set(args, "remote", to_utf8(git.remote), "login", git.uses_login, "private",
-                    git.kind == fetch && git.uses_login && git.remote.empty());
   if (git.alias) args.set("alias", git.alias->text());
+  const bool is_workspaces =
+      git.remote == GitOperation::kSubmodule || own.include({rules::repository_of_connection(args, own)});
+  codec::put_if_set(args, "remote", to_utf8(git.remote), "login", git.uses_login, "private",
+                    git.kind == fetch && git.uses_login && !is_workspaces);
   if (git.kind != push) return;
   std::vector<int64_t> begun = running;
   begun.insert(begun.end(), git.begun.begin(), git.begun.end());
@@ -64,17 +68,27 @@ void describe_git(const GitOperation& git, const std::vector<int64_t>& running, 
 
 }  // namespace
 
-Call call_for(const Caller& caller, const sandbox::ProxyRequest& request, const std::vector<int64_t>& running) {
+Call call_for(const Caller& caller, const sandbox::ProxyRequest& request, const rules::Remotes& own,
+              const std::vector<int64_t>& running) {
   Json args = Json::object({{"to", request.to.text()}, {"method", request.method}});
   if (request.url) args.set("url", request.url->text()).set("has_body", request.has_body);
   if (const std::optional<sandbox::Inspected>& seen = request.inspected) {
     args.set("secrets", seen->secrets).set("read_only", seen->read_only);
     codec::put_if_set(args, "content_type", to_utf8(seen->content_type), "changes", seen->changes);
+    if (const std::optional<sandbox::GitHubRequest>& github = seen->github) {
+      codec::put_if_set(args, "github", true, "input", github->input, "mutations", github->mutations, "nodes",
+                        github->nodes);
+    }
   }
   codec::put_if_set(args, "host_port", request.is_host_port, "published", request.is_published);
   constexpr std::array kModelUses = {"", "own", "foreign", "stray"};
   codec::put_if_set(args, "model", std::string(kModelUses[static_cast<size_t>(request.model)]));
-  if (request.git) describe_git(*request.git, running, args);
+  if (request.git) describe_git(*request.git, own, running, args);
+  if (request.upload) {
+    std::vector<int64_t> begun = running;
+    begun.push_back(request.upload->begun);
+    args.set("upload", request.upload->bytes).set("begun", codec::write(begun));
+  }
   return {caller, "", {caller.agent, std::string(kConnectionTool), std::move(args), true, caller.on_behalf_of}};
 }
 

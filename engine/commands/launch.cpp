@@ -93,6 +93,11 @@ size_t share_of_sandboxes(const rules::Policy& policy, bool among_others) {
   return policy.quotas.sandboxes > 0 ? std::min(policy.quotas.sandboxes, share) : share;
 }
 
+bool installs_packages(const rules::Facts& facts) {
+  return std::ranges::any_of(facts.parts,
+                             [](const rules::Part& part) { return includes(part.acts, rules::Act::install); });
+}
+
 std::vector<Endpoint> named_endpoints(const rules::Facts& facts) {
   std::vector<Endpoint> endpoints;
   for (const rules::Part& part : facts.parts) {

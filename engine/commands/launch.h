@@ -15,5 +15,6 @@ size_t share_of_sandboxes(const rules::Policy& policy, bool among_others);
 
 // The hosts and ports that its line names.
 std::vector<Endpoint> named_endpoints(const rules::Facts& facts);
+bool installs_packages(const rules::Facts& facts);
 
 }  // namespace interlock::engine

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "engine/call/outcome.h"
+#include "engine/call/own_remotes.h"
 #include "engine/commands/launch.h"
 #include "engine/shadow/packs.h"
 
@@ -65,6 +66,20 @@ Result<UnlockedStorage> unlock_for_survey(Store& store, const Context& context, 
   return std::make_shared<const sandbox::Storage>(sandbox::Storage{.name = row->name});
 }
 
+// Those of the workspace, and of each repository in it that is new or whose settings have changed.
+Result<void> disown_unseen_remotes(Store& store, const Session& session, const Folders& folders, const Survey& survey) {
+  constexpr std::string_view kSettings = "/.git/config";
+  Strings tops = {session.workspace};
+  for (const std::string& path : survey.changed) {
+    const std::string whole = join_path(session.workspace, path);
+    if (whole.ends_with(kSettings)) tops.push_back(whole.substr(0, whole.size() - kSettings.size()));
+    if (file_name(whole) == ".git") tops.push_back(parent_path(whole));
+    if (exists(whole + "/.git")) tops.push_back(whole);
+  }
+  for (const std::string& top : tops) TRY(disown_remotes_in(store, session, top, folders.places.home));
+  return {};
+}
+
 // What the command last opened may be unrecorded too, so it counts as having read all that it could.
 Result<void> label_unseen_writes(Store& store, Context context, int64_t id, Millis since) {
   TRY_SET(const Session session, store.sessions.get(id));
@@ -84,6 +99,7 @@ Result<void> label_unseen_writes(Store& store, Context context, int64_t id, Mill
   const Survey survey = access.storage && !access.storage->folder
                             ? Survey{{""}, spec.worst}
                             : survey_workspace(folders.places.workspace, spec, since - kStampLag);
+  if (!access.storage) TRY(disown_unseen_remotes(store, session, folders, survey));
   sandbox::Labels labels = user ? survey.within : spec.worst;
   labels.add({session.labels.data.level, session.labels.untrusted.level});
   TRY_SET(const sandbox::FileLabels known, store.file_labels.within(folders.on_host));

@@ -30,6 +30,7 @@ struct Allowance {
   int64_t decision = 0;
   std::vector<Endpoint> approved;  // the destinations that it named, if a person approved or granted it
   std::optional<int> granted_data;
+  bool installs = false;
   Millis until = INT64_MAX;  // by the monotonic clock
 };
 
@@ -46,6 +47,7 @@ struct Running {
   int64_t decision = 0;
   std::vector<Endpoint> approved;  // the destinations that it named, if a person approved or granted it
   std::optional<int> granted_data;
+  bool installs = false;
 
   std::map<std::string, Allowance> tool_calls;  // a confined agent's that have no result yet, by their ids
 

@@ -2,6 +2,7 @@
 
 #include "engine/call/own_remotes.h"
 #include "engine/commands/connection_call.h"
+#include "engine/commands/metering.h"
 #include "engine/commands/routing.h"
 #include "engine/consent/answers.h"
 #include "engine/consent/voiding.h"
@@ -34,7 +35,9 @@ bool is_by_api(const ProxyRequest& request) {
 
 std::string refusal_text(const ProxyRequest& request, const Consent& consent) {
   constexpr std::array kOperations = {"fetch", "push", "signature"};
-  const char* what = request.git ? kOperations[static_cast<size_t>(request.git->kind)] : "connection";
+  const char* what = request.upload ? "upload"
+                     : request.git  ? kOperations[static_cast<size_t>(request.git->kind)]
+                                    : "connection";
   if (consent.verdict != Verdict::ask) return fmt::format("this {} is denied: {}", what, consent.reason);
   return fmt::format("this {} is held for a person, as request {}: {}. Try again once it is approved", what,
                      consent.approval, consent.reason);
@@ -78,6 +81,14 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
     if (decision.allowed() && traffic.end == sandbox::Traffic::End::refused) {
       list_hold(hold_of(request, Verdict::deny, printable(traffic.problem)));
     }
+  }
+
+  void store_sent(Sent sent) override {
+    commit_or_retry([id = id_, sent](Store& store) -> Result<void> {
+      TRY_SET(Session session, store.sessions.get(id));
+      session.sent = sent;
+      return store.sessions.save(session);
+    });
   }
 
   std::vector<uint16_t> host_ports() const override { return services_.state.context.policy->network.host_ports; }
@@ -175,6 +186,13 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
     append(record::Planted{{}, std::ssize(found), disarmed}, Json().set("files", to_json(found)));
   }
 
+  void remotes_added(const Strings& addresses) override {
+    commit_or_retry([id = id_, addresses, home = places_.home](Store& store) -> Result<void> {
+      TRY_SET(const Session session, store.sessions.get(id));
+      return disown_addresses(store, session, addresses, home);
+    });
+  }
+
   void has_background_jobs(bool any) override {
     commit_or_retry([id = id_, any, home = places_.home](Store& store) -> Result<void> {
       TRY_SET(const Session session, store.sessions.get(id));
@@ -191,12 +209,17 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
     Clock::time_point until;
   };
 
-  void try_connection(const Attempt& attempt) {
+  std::vector<Allowance> running_lines() const {
     std::vector<Allowance> lines;
     for (const Running* running : services_.running.in_session(id_)) rules::append(lines, running->allowances());
+    return lines;
+  }
+
+  void try_connection(const Attempt& attempt) {
+    const std::vector<Allowance> lines = running_lines();
     std::vector<int64_t> commands;
     std::ranges::transform(lines, std::back_inserter(commands), &Allowance::decision);
-    Call call = call_for(caller_, attempt.request, commands);
+    Call call = call_for(caller_, attempt.request, places_.remotes, commands);
     for (const Allowance& line : lines) {
       if (!covers(line, attempt.request)) continue;
       call.covered_by = line.decision;
@@ -217,8 +240,12 @@ class SessionSupervisor final : public sandbox::Supervisor, public std::enable_s
       decision.labels = {raises.data.level, raises.untrusted.level};
       // Or the references that git writes after a push would make every later session in the workspace untrusted.
       const std::optional<sandbox::GitOperation>& git = attempt.request.git;
-      if (git && git->kind == sandbox::GitOperation::Kind::push && !git->remote.empty() && !is_by_api(attempt.request))
+      const bool is_own = places_.remotes.include(judgement.facts().parts.front().repositories);
+      if (git && git->kind == sandbox::GitOperation::Kind::push && is_own && !is_by_api(attempt.request))
         decision.labels.untrusted = 0;
+      decision.is_approved = !consent.approval.empty();
+      decision.metering =
+          metering_of(*services_.state.policy_for(caller_), attempt.request, judgement, running_lines());
       note_reached(attempt.request, consent);
       // What the proxy has inspected leaves in a tunnel again.
       ProxyRequest leaving = attempt.request;

@@ -89,7 +89,7 @@ void ConfinedCalls::judged(const Judgement& judgement, const Reply<Json>& reply)
   if (!is_allowed) return reply(judgement.answer);
 
   agent_->has_called_tool = true;
-  Allowance line{judgement.entry.index};
+  Allowance line{.decision = judgement.entry.index, .installs = installs_packages(judgement.facts())};
   line.until = monotonic_clock() + services_.state.context.policy->limits.seconds * kSecond;
   if (!judgement.consent.grants.empty()) line.granted_data = judgement.decision().data.level;
   if (!judgement.consent.approval.empty() || line.granted_data) line.approved = named_endpoints(judgement.facts());

@@ -63,10 +63,7 @@ Result<void> BackgroundJobs::set(int64_t session, bool has_any) {
       {session});
 }
 
-Result<bool> BackgroundJobs::has(int64_t session) {
-  TRY_SET(const int64_t rows, database_.number("SELECT count(*) FROM background_jobs WHERE session = ?", {session}));
-  return rows > 0;
-}
+Result<std::vector<int64_t>> BackgroundJobs::all() { return database_.numbers("SELECT session FROM background_jobs"); }
 
 Result<std::vector<int64_t>> BackgroundJobs::take_all() {
   return database_.numbers("DELETE FROM background_jobs RETURNING session");

@@ -47,7 +47,7 @@ class BackgroundJobs : public Table {
   Result<void> migrate();
 
   Result<void> set(int64_t session, bool has_any);
-  Result<bool> has(int64_t session);
+  Result<std::vector<int64_t>> all();
   Result<std::vector<int64_t>> take_all();
 };
 

@@ -4,6 +4,7 @@
 #include "audit/write/log.h"
 #include "base/sqlite/table.h"
 #include "model/people/caller.h"
+#include "model/sent.h"
 #include "rules/facts/decision.h"
 #include "rules/facts/repository.h"
 
@@ -32,6 +33,7 @@ struct Session {
   // The first few things that have brought untrusted input since the label last rose, and so left no mark on it.
   std::vector<rules::Score> repeats;
   static constexpr size_t kMaxRepeats = 8;
+  Sent sent;
 
   // The labels that its searches may bring.
   rules::Labels pending() const;
@@ -41,7 +43,7 @@ struct Session {
   // What is sealed under its key.
   void fields(auto& f) {
     f.always("labels", labels, "workspace", workspace);
-    f.if_set("searches", searches, "repeats", repeats, "remotes", remotes);
+    f.if_set("searches", searches, "repeats", repeats, "remotes", remotes, "sent", sent);
   }
 };
 

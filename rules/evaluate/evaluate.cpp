@@ -12,6 +12,9 @@ using Parts = std::vector<PartAssessment>;
 
 constexpr size_t kMaxListedRules = 200;  // they go into the record, which has a size limit
 
+// Such a call lists the decisions on its line and its earlier steps.
+bool is_later_step(const ToolCall& call) { return is_push(call) || is_upload(call); }
+
 // How exposed the agent may be by the time each part runs.
 std::vector<Score> exposures(const ToolCall& call, const Facts& facts, const Parts& parts, Score exposure) {
   std::vector<Score> result;
@@ -23,14 +26,15 @@ std::vector<Score> exposures(const ToolCall& call, const Facts& facts, const Par
       if (facts.parts[j].loop == loop) exposure.raise(parts[j].brings.untrusted);
     }
     // A connection is a conversation: what it sends may already answer what it received.
-    if (call.is_connection() && !is_push(call)) exposure.raise(parts[i].brings.untrusted);
+    if (call.is_connection() && !is_later_step(call)) exposure.raise(parts[i].brings.untrusted);
     result.push_back(exposure);
     if (!parts[i].unknown_tool && !is_push(call)) exposure.raise(parts[i].brings.untrusted);
   }
   return result;
 }
 
-// A push is judged as its line would be, so what its own line and earlier steps have raised does not count against it.
+// A push or an upload is judged as its line would be, so what its own line and earlier steps have raised does not count
+// against it.
 Score untrusted_before(const ToolCall& call, const Score& untrusted) {
   for (const Json& step : call.args["begun"].items()) {
     if (step["record"].integer() == untrusted.record) return codec::read<Score>(step["untrusted"]);
@@ -289,7 +293,7 @@ Decision evaluate_rules(const Policy& policy, const ToolCall& call, const Applic
                         const SessionState& session) {
   if (!policy.layers.empty()) return evaluate_layers(policy, call, facts, session);
   Decision decision = decide(policy, call, applicable, facts, session);
-  if (!is_push(call)) return decision;
+  if (!is_later_step(call)) return decision;
   SessionState earlier = session;
   earlier.labels.untrusted = untrusted_before(call, session.labels.untrusted);
   Decision as_line = decide(policy, call, applicable, facts, earlier);

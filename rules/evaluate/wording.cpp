@@ -79,6 +79,7 @@ std::string Wording::action(const Hit& hit) const {
     return fmt::format("{} {}", kVerbs[static_cast<size_t>(hit.file->action)], show_file(*hit.file, places));
   }
   if (is_push(call)) return "run " + subject();
+  if (is_upload(call)) return "pass the session's upload budget";
   if (const std::string request = show_request(call); !request.empty()) return "request " + clip(request);
   return (call.tool == kShellTool ? "run " : call.is_connection() ? "open " : "call ") + subject();
 }

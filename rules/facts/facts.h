@@ -98,7 +98,7 @@ enum class Act {
   foreign,      // runs text that was downloaded or decoded: curl | sh
   // These two hold only in one of the workspace's own repositories.
   contribute,  // shares what can be taken back: a push to a topic branch, a pull request, a comment
-  fetch,       // asks it for something, and sends nothing
+  fetch,       // asks it for something, and sends nothing; so does any read of GitHub's API
   upload,      // has files in hand for anywhere else
 };
 

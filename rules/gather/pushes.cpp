@@ -82,6 +82,15 @@ void correct_push(const Json& args, const Part& connection, std::vector<Part>& p
   }
 }
 
+Says says_upload(const Facts& line, const Json& args) {
+  const auto is_server = [&](const Destination& to) {
+    const std::optional<Endpoint> server = to.endpoint();
+    return server && server->text() == args["to"].string();
+  };
+  const auto names_server = [&](const Part& part) { return std::ranges::any_of(part.destinations, is_server); };
+  return std::ranges::any_of(line.parts, names_server) ? Says::nearly : Says::no;
+}
+
 Says says_push(const Facts& line, const Json& args) {
   const Json::Array& updates = args["refs"].items();
   const auto branches =

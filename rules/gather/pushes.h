@@ -17,5 +17,7 @@ enum class Says {
 
 // Whether a line asks for all that the push does.
 Says says_push(const Facts& line, const Json& args);
+// The same for a connection that passes the upload budget. A line says only where that goes.
+Says says_upload(const Facts& line, const Json& args);
 
 }  // namespace interlock::rules

@@ -1,6 +1,7 @@
 #include "rules/gather/repositories.h"
 
 #include "rules/arguments/arguments.h"
+#include "rules/gather/github_requests.h"
 #include "rules/gather/targets.h"
 #include "rules/shell/git/git_remote.h"
 
@@ -11,18 +12,19 @@ namespace {
 constexpr size_t kMaxTypedBytes = 4096;
 
 void name_git_connection(const Json& args, const Remotes& remotes, std::vector<Part>& parts) {
-  const std::string written = repository_at(args["repository"].string());
-  const Result<Endpoint> server = Endpoint::parse(args["to"].string());
-  if (written.empty() || !server) return;
-  const std::string repository = repository_at(server->host.text(), written.substr(written.find('/')));
+  const std::string repository = repository_of_connection(args, remotes);
+  if (repository.empty()) return;
   Strings lasting = remotes.default_branches;
   constexpr std::string_view kBranches = "refs/heads/";
   if (const std::string& named = args["default_branch"].string(); named.starts_with(kBranches))
     lasting.push_back(named.substr(kBranches.size()));
   const auto is_topic = [&](const Json& update) {
     const std::string& name = update["name"].string();
-    // Git itself always names a commit. A change through an API, such as a merge, is no push.
-    return update["change"] != Json("delete") && update["new"].is_string() && name.starts_with(kBranches) &&
+    // Git itself always names a commit. A change through an API, such as a merge, is no push. What the workspace says
+    // of the default branch is a sandbox's to change, so a branch that exists needs the server's word.
+    const bool may_be_default = update["old"].is_string() && !args["default_branch"].is_string();
+    return !may_be_default && !args["push_options"].boolean() && update["change"] != Json("delete") &&
+           update["new"].is_string() && name.starts_with(kBranches) &&
            is_topic_branch(name.substr(kBranches.size()), lasting);
   };
   const Json::Array& updates = args["refs"].items();
@@ -71,7 +73,7 @@ bool may_print_files(const Part& part) {
 }
 
 bool has_files_in_hand(const ToolCall& call, const Part& part, const std::vector<Part>& line) {
-  if (call.is_connection()) return false;
+  if (call.is_connection()) return is_upload(call);
   if (!std::ranges::all_of(part.destinations, &Destination::plain_get) && reads_files(part)) return true;
   if (call.tool == kFetchTool) return as_text(call.args).size() > kMaxTypedBytes;
   if (call.tool != kShellTool) return false;
@@ -90,6 +92,19 @@ Remotes remotes_of(const std::string& workspace, const std::string& home) {
   return workspace.empty() ? Remotes() : shell::git_remotes(workspace, home);
 }
 
+Strings repositories_at(const Strings& addresses, const std::string& home) {
+  return shell::git_repositories_at(addresses, home);
+}
+
+std::string repository_of_connection(const Json& args, const Remotes& remotes) {
+  std::string written = repository_at(args["repository"].string());
+  const Result<Endpoint> server = Endpoint::parse(args["to"].string());
+  if (written.empty() || !server) return "";
+  // Only the user's own settings for ssh say where an alias leads.
+  if (args["alias"].is_string() && includes(remotes.repositories, written)) return written;
+  return repository_at(server->host.text(), written.substr(written.find('/')));
+}
+
 Strings remotes_added_by(const Facts& facts) {
   Strings named;
   for (const Part& part : facts.parts) {
@@ -102,6 +117,7 @@ Strings remotes_added_by(const Facts& facts) {
 }
 
 void name_repository(const ToolCall& call, const std::vector<const Rule*>& applicable, Facts& facts) {
+  if (call.is_connection() && call.args["git"].is_null()) return describe_github_request(call, facts.parts.front());
   if (call.is_connection()) return name_git_connection(call.args, facts.places.remotes, facts.parts);
   if (!is_built_in(call.tool)) name_audience(call, applicable, facts.places.remotes, facts.parts.front());
 }
@@ -109,10 +125,11 @@ void name_repository(const ToolCall& call, const std::vector<const Rule*>& appli
 void note_repositories(const Policy& policy, const ToolCall& call, Facts& facts) {
   for (Part& part : facts.parts) {
     if (!part.familiar || part.altered || !part.opaque.empty() || part.cut_short) part.repositories.clear();
-    const bool is_own = facts.places.remotes.include(part.repositories);
+    const bool is_own = facts.places.remotes.include(part.repositories) || is_github_read(call);
     // What git brings from elsewhere, or from a trusted server, is judged by where it comes from.
     const auto is_listed = [&](const Destination& from) { return is_trusted(policy, from); };
-    if (includes(part.acts, Act::fetch) && (!is_own || std::ranges::all_of(part.destinations, is_listed)))
+    if ((includes(part.acts, Act::fetch) || call.is_connection()) &&
+        (!is_own || std::ranges::all_of(part.destinations, is_listed)))
       std::erase(part.acts, Act::inbox);
     if (!is_own || includes(part.acts, Act::destroy))
       std::erase_if(part.acts, [](Act act) { return act == Act::contribute || act == Act::fetch; });

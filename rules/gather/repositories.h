@@ -10,6 +10,12 @@ namespace interlock::rules {
 // The repositories that `workspace` belongs to, as its files say now. A session keeps those that it began with.
 Remotes remotes_of(const std::string& workspace, const std::string& home);
 
+// Those that remotes with these addresses would be, by the user's settings for git and ssh.
+Strings repositories_at(const Strings& addresses, const std::string& home);
+
+// The one that a connection of git's addresses. Empty if it is none, or cannot be named.
+std::string repository_of_connection(const Json& args, const Remotes& remotes);
+
 // The repositories that a line may make remotes of.
 Strings remotes_added_by(const Facts& facts);
 

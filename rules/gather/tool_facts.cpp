@@ -223,9 +223,9 @@ void add_own_service(const Policy& policy, const ToolCall& call, const std::vect
     sends = sends || rule->scores.egress > kLittleEgress;
     lacks_recipient = lacks_recipient || !rule->sends_to.empty() || !rule->acts_on.empty();
   }
-  const auto is_upload = [](const FileUse& use) { return use.is_read() && !use.guessed; };
+  const auto is_sent = [](const FileUse& use) { return use.is_read() && !use.guessed; };
   const bool has_goods =
-      std::ranges::any_of(facts.secrets, &SecretUse::credential) || std::ranges::any_of(part.files, is_upload);
+      std::ranges::any_of(facts.secrets, &SecretUse::credential) || std::ranges::any_of(part.files, is_sent);
   if (!(sends && has_goods) && !lacks_recipient) return;
   const std::vector<Destination> named = applicable_to(policy, call).targets.destinations;
   const auto is_link = [](const Destination& to) { return to.endpoint().has_value(); };

@@ -41,6 +41,8 @@ bool only_reads(const ToolCall& call);
 // Whether it is a connection that would change a repository's references. Its `command` is the line that would do the
 // same, and rules about lines judge it as that.
 inline bool is_push(const ToolCall& call) { return call.is_connection() && call.args["command"].is_string(); }
+// A connection that is judged again, since it is about to pass its session's budget.
+inline bool is_upload(const ToolCall& call) { return call.is_connection() && call.args.find("upload") != nullptr; }
 
 // "POST /a/b", without the query. Empty unless the call is a request that the proxy sees.
 std::string show_request(const ToolCall& call);

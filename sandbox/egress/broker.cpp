@@ -119,6 +119,7 @@ void Broker::resolved(Result<git::SshTarget> target) {
 void Broker::decided(const ConnectionDecision& decision, bool is_first) {
   if (is_first) decision_ = decision;
   if (!decision.allowed()) return refuse(0, is_first ? End::refused : End::cut, decision.refusal);
+  follow(decision, is_first, Meter::Kind::git_fetch);
   if (signature_format_) {
     return in_background<git::Account::Output>(
         [host = proxy_.git_, format = *signature_format_, object = outgoing_] {
@@ -127,9 +128,13 @@ void Broker::decided(const ConnectionDecision& decision, bool is_first) {
         bound(&Broker::object_signed));
   }
   if (ssh_) return when_labelled(bound(&Broker::release_outgoing));
+  if (may_open(request_, request_.git->repository, 0, bound(&Broker::find_server))) find_server();
+}
+
+void Broker::find_server() {
   // A jump host looks the name up itself, as a company's proxy does.
-  if (target_.is_proxied && !decision.route) return located({});
-  dialling_ = locate(proxy_.loop_, request_.to, decision, bound(&Broker::located));
+  if (target_.is_proxied && !decision_->route) return located({});
+  dialling_ = locate(proxy_.loop_, request_.to, *decision_, bound(&Broker::located));
 }
 
 void Broker::located(const Dialled& dialled) {
@@ -180,6 +185,7 @@ void Broker::send_outgoing() {
 
 void Broker::release_outgoing() {
   if (decision_is_stale()) return judge();
+  if (!may_send(request_, outgoing_.size(), bound(&Broker::release_outgoing))) return;
   waiting_ = false;
   traffic_.sent += outgoing_.size();
   ssh_->input->write(std::exchange(outgoing_, ""));
@@ -200,9 +206,9 @@ void Broker::read_commands() {
   classify(commands_->updates, 0, bound(&Broker::classified));
 }
 
-void Broker::classified(std::vector<RefUpdate> updates, bool may_lose_branch) {
+void Broker::classified(std::vector<RefUpdate> updates, bool moves_branch) {
   commands_->updates = std::move(updates);
-  if (!may_lose_branch) return judge_push("");
+  if (!moves_branch) return judge_push("");
   // Only a fetch is told where HEAD points.
   git::SshRequest fetch = asked_;
   fetch.kind = GitOperation::Kind::fetch;
@@ -222,12 +228,14 @@ void Broker::judge_push(Result<std::string> default_branch) {
   request_.is_host_port = false;  // that was asked about when it connected
   request_.git->begun = {connected};
   request_.git->updates = commands_->updates;
+  request_.git->has_options = commands_->has_options();
   request_.git->default_branch = std::move(default_branch).value_or("");
   when_labelled(bound(&Broker::judge));
 }
 
 void Broker::server_sent(std::string_view bytes) {
   traffic_.received += bytes.size();
+  note_received(bytes.size());
   if (!commands_) note_references(request_.git->repository, advertisement_, bytes);
   tell(BrokerMessage::out, bytes);
 }

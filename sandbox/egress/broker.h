@@ -32,12 +32,13 @@ class Broker final : public Connection {
   void object_signed(Result<git::Account::Output> output);
 
   void resolved(Result<git::SshTarget> target);
+  void find_server();
   void located(const Dialled& dialled);
   Result<void> run_ssh();
   void send_outgoing();
   void release_outgoing();
   void read_commands();
-  void classified(std::vector<RefUpdate> updates, bool may_lose_branch);
+  void classified(std::vector<RefUpdate> updates, bool moves_branch);
   void judge_push(Result<std::string> default_branch);
   void server_sent(std::string_view bytes);
   void server_complained(std::string_view bytes) { tell(BrokerMessage::err, bytes); }

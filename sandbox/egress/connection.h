@@ -57,7 +57,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
         [result, done = std::move(done)](const Result<void>& /*never_fails*/) { done(std::move(*result)); });
   }
 
-  // Marks the updates that are proved to lose no commit. `done` is told whether a branch is left that may lose some.
+  // Marks the updates that are proved to lose no commit. `done` is told whether it matters which branch is the default.
   void classify(std::vector<RefUpdate> updates, size_t next,
                 const std::function<void(std::vector<RefUpdate>, bool)>& done);
   // To be called with what a git server sends, before the sandbox gets it.
@@ -69,6 +69,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
   virtual void refuse(int status, End end, const std::string& why) = 0;
   bool decision_is_stale() const { return epoch_ != proxy_.epoch_; }
   void when_labelled(net::Task task) { proxy_.links_.when_labelled(std::move(task)); }
+
+  // Counts what it sends from now on, or stops counting, as an allowing decision says.
+  void follow(const ConnectionDecision& decision, bool is_first, Meter::Kind kind);
+  // These count bytes that are about to leave. If the session's budget has no room for them they return false, have
+  // `request` judged as an upload, and call `go_on` or `refuse`.
+  bool may_open(const ProxyRequest& request, std::string_view head, uint64_t body, net::Task go_on);
+  bool may_send(const ProxyRequest& request, uint64_t bytes, net::Task go_on);
+  void note_received(uint64_t bytes);
 
   void finish(End end, std::string problem);
   // Closes its streams, and tells the supervisor how it went.
@@ -84,8 +92,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Phase phase_ = Phase::head;
   uint64_t epoch_ = 0;  // of its latest decision
   bool client_ended_ = false;
+  std::optional<Meter> meter_;
 
  private:
+  std::function<bool()> has_given_up();
+  bool go_on_within_budget(bool has_room, const ProxyRequest& request, net::Task go_on);
+
+  int64_t first_decision_ = 0;
+  bool may_upload_ = false;
   Clock::time_point moved_ = Clock::now();
 };
 

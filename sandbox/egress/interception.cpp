@@ -7,10 +7,13 @@ using Reading = net::MessageReader::Kind;
 
 constexpr std::string_view kContinue = "HTTP/1.1 100 Continue\r\n\r\n";
 constexpr size_t kMaxPushSteps = 8;
+constexpr size_t kMaxAnswerBytes = 4 << 20;  // that is read for the ids of nodes
 constexpr Millis kIdleTunnelTimeout = 120 * kSecond;
 constexpr Millis kHandshakeTimeout = 30 * kSecond;
 // Closing on a client that is still sending could lose it our answer.
 constexpr Millis kClosingTimeout = 5 * kSecond;
+
+size_t size_of_head(std::string_view request) { return request.find("\r\n\r\n") + 4; }
 
 }  // namespace
 
@@ -102,12 +105,21 @@ void Interception::judge() {
 void Interception::decided(const ConnectionDecision& decision, bool is_first) {
   if (is_first) exchange_->decision = decision;
   if (!decision.allowed()) return refuse(403, is_first ? End::refused : End::cut, decision.refusal);
+  const bool is_fetch = exchange_->step && exchange_->step->kind == GitOperation::Kind::fetch;
+  follow(decision, is_first, is_fetch ? Meter::Kind::git_fetch : Meter::Kind::request);
   if (!is_first) return when_labelled(bound(&Interception::release_outgoing));
   if (exchange_->request.model != ModelUse::none) return exchange_->is_refresh ? send_refresh() : reach_server();
   const std::optional<GitOperation>& operation = exchange_->request.git;
   standing_ = {exchange_->request, decision, epoch_};
   if (operation && operation->kind == GitOperation::Kind::push && begun_.size() < kMaxPushSteps)
     add_once(begun_, decision.record);
+  const std::string_view head = std::string_view(exchange_->outgoing).substr(0, size_of_head(exchange_->outgoing));
+  if (may_open(exchange_->request, head, exchange_->head.length.value_or(0), bound(&Interception::log_in)))
+    return log_in();
+  drop_server();  // which might hang up meanwhile
+}
+
+void Interception::log_in() {
   if (put_login_in()) reach_server();
 }
 
@@ -157,6 +169,9 @@ void Interception::send_outgoing() {
 
 void Interception::release_outgoing() {
   if (decision_is_stale()) return judge();
+  const std::string& outgoing = exchange_->outgoing;
+  const size_t body = outgoing.size() - (exchange_->traffic.sent == 0 ? size_of_head(outgoing) : 0);
+  if (!may_send(exchange_->request, body, bound(&Interception::release_outgoing))) return;
   exchange_->waiting = false;
   exchange_->traffic.sent += exchange_->outgoing.size();
   server_->write(std::exchange(exchange_->outgoing, ""));
@@ -167,6 +182,7 @@ void Interception::server_sent(std::string_view bytes) {
   if (!exchange_ || !exchange_->decision) return drop_server();  // it answers nothing that was asked
   if (exchange_->traffic.sent == 0) return server_failed("it spoke before it was asked");
   exchange_->traffic.received += bytes.size();
+  note_received(bytes.size());
   from_server_ += bytes;
   if (const Result<void> read = read_response(); !read) return server_failed(read.error().message);
   if (exchange_->response && exchange_->response_reader->is_done()) end_response();
@@ -204,6 +220,8 @@ Result<void> Interception::read_response() {
   TRY_SET(const std::string body, exchange.response_reader->read_body(from_server_));
   if (exchange.step && !exchange.step->has_commands && exchange.response->status == 200)
     note_references(exchange.step->repository.text(), exchange.advertisement, body);
+  if (exchange.query) exchange.answer += body;
+  if (exchange.answer.size() > kMaxAnswerBytes) exchange.query.reset();
   pass_on(exchange.is_masked ? masker_.pass(body) : body);
   return {};
 }
@@ -214,6 +232,7 @@ void Interception::pass_on(std::string_view masked) {
 
 void Interception::end_response() {
   const net::MessageHead& response = *exchange_->response;
+  if (exchange_->query && response.status == 200) proxy_.github_nodes_.learn(to_, *exchange_->query, exchange_->answer);
   pass_on(masker_.finish());
   if (response.has_body && !response.length) client_->write(net::kLastChunk);
   if (!response.keep_alive || !from_server_.empty() || server_->queued() > 0) drop_server();

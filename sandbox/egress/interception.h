@@ -35,6 +35,8 @@ class Interception final : public Connection {
     std::optional<git::HttpStep> step;
     std::optional<std::string> login_name;  // if it asks for the user's login; empty for any
     bool is_for_github = false;
+    std::optional<git::GraphQl> query;  // whose answer may give the ids of nodes
+    std::string answer;
     std::optional<std::string> body;  // as much as has come, while the decision needs more of it
     std::optional<git::PushCommands> commands;
     git::Advertisement advertisement;
@@ -60,6 +62,7 @@ class Interception final : public Connection {
   void read_request_body();
   void judge();
   void decided(const ConnectionDecision& decision, bool is_first) override;
+  void log_in();
   void reach_server();
   void dialled(Dialled dialled);
   void begin_sending();
@@ -69,7 +72,9 @@ class Interception final : public Connection {
   // These are in interception_git.cpp.
   Result<void> begin_exchange(net::MessageHead head);
   void read_for_decision();
-  void classified(std::vector<RefUpdate> updates, bool may_lose_branch);
+  void read_for_github();
+  GitHubRequest read_github_request();
+  void classified(std::vector<RefUpdate> updates, bool moves_branch);
   void ask_default_branch(Dialled dialled);
   void send_question();
   void read_answer(std::string_view bytes);

@@ -8,6 +8,7 @@ namespace interlock::sandbox {
 namespace {
 
 constexpr size_t kMaxQueryBytes = 1 << 20;
+constexpr size_t kMaxInputBytes = 128 << 10;  // that is recorded, and so can be judged
 constexpr Millis kQuestionTimeout = 30 * kSecond;
 
 // Takes out the header that holds the placeholder of the user's login, and returns the name that came with that.
@@ -22,6 +23,20 @@ std::optional<std::string> take_login_placeholder(net::MessageHead& head) {
     return true;
   });
   return name;
+}
+
+bool has_header(const net::MessageHead& head, std::string_view name) {
+  return std::ranges::any_of(head.headers, [&](const net::Header& header) { return lower(header.name) == name; });
+}
+
+// The owner of any other login might be shown what is asked with it.
+bool has_only_login(const net::MessageHead& head, const Credential& login) {
+  const auto is_other = [&](const net::Header& header) {
+    return lower(header.name) == "authorization" &&
+           (header.value.substr(header.value.find(' ') + 1) != login.placeholder() ||
+            !is_one_of(lower(header.value.substr(0, header.value.find(' '))), "token bearer"));
+  };
+  return !has_header(head, "cookie") && std::ranges::none_of(head.headers, is_other);
 }
 
 std::string authorization_line(const std::string& login) { return "Authorization: Basic " + to_base64(login) + "\r\n"; }
@@ -42,8 +57,11 @@ Result<void> Interception::begin_exchange(net::MessageHead head) {
   ProxyRequest request = credentials_.empty() ? tunnel_ : std::move(rewritten.request);
   request.is_host_port = tunnel_.is_host_port;
   const bool uses_login = login_name || (has_github_login() && !request.inspected->secrets.empty());
-  if (step && (uses_login || step->kind == GitOperation::Kind::push))
-    request.git = proxy_.git_->operation(step->kind, step->repository.text(), uses_login);
+  if (step) {
+    GitOperation operation = proxy_.git_->operation(step->kind, step->repository.text(), uses_login);
+    if (uses_login || step->kind == GitOperation::Kind::push || !operation.remote.empty())
+      request.git = std::move(operation);
+  }
   exchange_ = std::make_unique<Exchange>(
       Exchange{std::move(head), std::move(request), rewritten.expects_continue, std::move(rewritten.head)});
   Exchange& exchange = *exchange_;
@@ -56,24 +74,46 @@ Result<void> Interception::begin_exchange(net::MessageHead head) {
   return {};
 }
 
+void Interception::read_for_github() {
+  Exchange& exchange = *exchange_;
+  const Url& url = *exchange.request.url;
+  const bool is_graphql = git::is_graphql(url);
+  if (!request_reader_->is_done()) {
+    if (is_graphql && exchange.body->size() > kMaxQueryBytes)
+      return refuse(413, End::refused, "the query is too large to judge");
+    if (is_graphql || (has_github_login() && exchange.body->size() <= kMaxInputBytes)) return;
+  }
+  git::ApiEffect effect = git::effect_of(exchange.head.method, url, *exchange.body);
+  Inspected& seen = *exchange.request.inspected;
+  seen.changes = effect.changes && has_github_login();
+  if (has_github_login() && !seen.secrets.empty() && has_only_login(exchange.head, credentials_.front()))
+    seen.github = read_github_request();
+  exchange.body.reset();
+  if (effect.push) {
+    exchange.request.git = proxy_.git_->operation(GitOperation::Kind::push, effect.push->repository, false);
+    exchange.request.git->updates = std::move(effect.push->updates);
+  }
+  when_labelled(bound(&Interception::judge));
+}
+
+GitHubRequest Interception::read_github_request() {
+  Exchange& exchange = *exchange_;
+  const Inspected& seen = *exchange.request.inspected;
+  if (!request_reader_->is_done() || exchange.body->size() > kMaxInputBytes ||
+      !seen.content_type.starts_with("application/json") || has_header(exchange.head, "content-encoding"))
+    return {};
+  Json body = Json::parse(*exchange.body).value_or(Json());
+  if (!is_one_of(exchange.request.url->target, "/graphql /api/graphql"))
+    return {.input = seen.changes ? std::move(body) : Json()};
+  exchange.query = git::GraphQl::read(body);
+  return exchange.query && exchange.query->is_mutation ? proxy_.github_nodes_.describe(to_, *exchange.query)
+                                                       : GitHubRequest();
+}
+
 void Interception::read_for_decision() {
   Exchange& exchange = *exchange_;
   if (exchange.is_refresh) return read_refresh();
-  if (exchange.is_for_github) {
-    const Url& url = *exchange.request.url;
-    if (git::is_graphql(url) && !request_reader_->is_done()) {
-      if (exchange.body->size() > kMaxQueryBytes) refuse(413, End::refused, "the query is too large to judge");
-      return;
-    }
-    git::ApiEffect effect = git::effect_of(exchange.head.method, url, *exchange.body);
-    exchange.body.reset();
-    exchange.request.inspected->changes = effect.changes && has_github_login();
-    if (effect.push) {
-      exchange.request.git = proxy_.git_->operation(GitOperation::Kind::push, effect.push->repository, false);
-      exchange.request.git->updates = std::move(effect.push->updates);
-    }
-    return when_labelled(bound(&Interception::judge));
-  }
+  if (exchange.is_for_github) return read_for_github();
   Result<std::optional<git::PushCommands>> commands = git::read_push_commands(*exchange.body);
   if (!commands) return refuse(400, End::refused, commands.error().message);
   // Ahead of a large push, git tries the server with no commands. Nothing may follow those.
@@ -86,14 +126,15 @@ void Interception::read_for_decision() {
   classify(exchange.commands->updates, 0, bound(&Interception::classified));
 }
 
-void Interception::classified(std::vector<RefUpdate> updates, bool may_lose_branch) {
+void Interception::classified(std::vector<RefUpdate> updates, bool moves_branch) {
   GitOperation& push = *exchange_->request.git;
   push.updates = std::move(updates);
+  push.has_options = exchange_->commands->has_options();
   push.begun = std::exchange(begun_, {});
   // Only a fetch is told where HEAD points. It is asked under the decision that let this push list the references.
   const bool may_ask = standing_ && standing_->epoch == proxy_.epoch_ && standing_->request.git &&
                        standing_->request.git->repository == push.repository;
-  if (!may_lose_branch || !may_ask) return when_labelled(bound(&Interception::judge));
+  if (!moves_branch || !may_ask) return when_labelled(bound(&Interception::judge));
   drop_server();
   question_ = std::make_unique<Question>();
   timer_.set(kQuestionTimeout, bound(&Interception::judge_push));

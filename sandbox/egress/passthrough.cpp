@@ -92,12 +92,22 @@ void Passthrough::intercept() {
 }
 
 void Passthrough::decided(const ConnectionDecision& decision, bool is_first) {
+  follow(decision, is_first,
+         listing_       ? Meter::Kind::git_fetch
+         : request_.url ? Meter::Kind::request
+                        : Meter::Kind::tunnel);
   if (!is_first)
     return decision.allowed() ? when_labelled(bound(&Passthrough::release_outgoing)) : cut(decision.refusal);
   decision_ = decision;
   if (!decision.allowed()) return refuse(kForbidden, End::refused, decision.refusal);
   if (origin_.admit) return dialled(origin_.admit());
-  dialling_ = dial(proxy_.loop_, request_.to, decision, !request_.url, bound(&Passthrough::dialled));
+  const std::string head = request_.url ? forwarded_head(head_, request_, decision.plain_get, {}) : request_.to.text();
+  const uint64_t body = request_.url ? head_.body_bytes.value_or(0) : 0;
+  if (may_open(request_, head, body, bound(&Passthrough::reach_server))) reach_server();
+}
+
+void Passthrough::reach_server() {
+  dialling_ = dial(proxy_.loop_, request_.to, *decision_, !request_.url, bound(&Passthrough::dialled));
 }
 
 void Passthrough::dialled(Dialled dialled) {
@@ -136,6 +146,7 @@ void Passthrough::send_outgoing() {
 void Passthrough::release_outgoing() {
   if (outgoing_.empty()) return end_if_done();  // the server has gone meanwhile
   if (decision_is_stale()) return judge();
+  if (!may_send(request_, outgoing_.size(), bound(&Passthrough::release_outgoing))) return;
   waiting_ = false;
   if (request_.url && head_.body_bytes) *head_.body_bytes -= outgoing_.size();
   traffic_.sent += outgoing_.size();
@@ -158,12 +169,14 @@ bool Passthrough::start_is_acceptable() {
     finish(End::refused, fmt::format("the TLS name {} differs from the tunnel's target", shorten(start.name, 255)));
   } else {
     start_checked_ = true;
+    if (meter_ && start.kind == TunnelStart::Kind::hello) meter_->expect_hello(outgoing_.size());
   }
   return start_checked_;
 }
 
 void Passthrough::server_sent(std::string_view bytes) {
   traffic_.received += bytes.size();
+  note_received(bytes.size());
   if (listing_) read_listing(bytes);
   if (response_head_) {
     *response_head_ += bytes;
@@ -243,7 +256,8 @@ void Passthrough::adjust_reading() {
 void Passthrough::refuse(int status, End end, const std::string& why) {
   // A client that knows of no proxy can be told why only if it happens to speak HTTP.
   const bool reads_http = !origin_.request || contains(outgoing_.substr(0, outgoing_.find('\r')), " HTTP/1.");
-  if (phase_ != Phase::relaying && reads_http) client_->write(net::text_response(status, "Interlock: " + why + "\n"));
+  const bool awaits_answer = phase_ != Phase::relaying || (response_head_ && response_head_->empty());
+  if (awaits_answer && reads_http) client_->write(net::text_response(status, "Interlock: " + why + "\n"));
   finish(end, why);
 }
 

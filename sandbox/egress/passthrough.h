@@ -31,6 +31,7 @@ class Passthrough final : public Connection {
   void intercept();
   void judge() { ask(request_, !decision_); }
   void decided(const ConnectionDecision& decision, bool is_first) override;
+  void reach_server();
   void dialled(Dialled dialled);
   void send_outgoing();
   void release_outgoing();

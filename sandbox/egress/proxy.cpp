@@ -92,6 +92,7 @@ Result<void> Proxy::begin(uint32_t id, const Command& command) {
 void Proxy::end(uint32_t id) {
   const auto ended = commands_.extract(id);
   if (commands_.empty()) surveyor_.cancel();
+  store_sent(true);
   if (!ended) return;
   if (id == agent_command_) {
     agent_.reset();
@@ -159,6 +160,10 @@ Proxy::Arrival Proxy::arrival_of(NetworkMessage type, const Strings& fields) {
   return [this, origin](Fd socket) { start(std::make_shared<Passthrough>(*this, std::move(socket), origin)); };
 }
 
+void Proxy::store_sent(bool is_last) {
+  if (const std::optional<Sent> sent = budget_.take_unstored(is_last)) supervisor_->store_sent(*sent);
+}
+
 void Proxy::answer(Fd socket) {
   const NetworkMessage type = socket ? NetworkMessage::relay : NetworkMessage::refuse;
   links_.send(network_frame(type), std::move(socket));
@@ -198,6 +203,7 @@ void Proxy::close() {
   commands_.clear();
   agent_.reset();
   for (const std::shared_ptr<Connection>& connection : std::set(connections_)) connection->cut("the sandbox ended");
+  store_sent(true);
 }
 
 }  // namespace interlock::sandbox

@@ -8,6 +8,8 @@
 #include "sandbox/egress/environment.h"
 #include "sandbox/egress/held_login.h"
 #include "sandbox/filters/model_access.h"
+#include "sandbox/filters/upload_budget.h"
+#include "sandbox/git/github_nodes.h"
 #include "sandbox/interface/run.h"
 
 namespace interlock::sandbox {
@@ -92,6 +94,7 @@ class Proxy {
   bool take_visitor(const ProxyRequest& request, Fd& visitor);
   // Tells init where the host's loopback has servers, and goes on doing so while a command lives.
   void survey_host_ports();
+  void store_sent(bool is_last);
   void answer(Fd socket);
   void admit();
   // It is kept alive until it is forgotten.
@@ -113,6 +116,8 @@ class Proxy {
   std::shared_ptr<net::TlsAcceptor> acceptor_;  // for the destinations of those
   std::shared_ptr<const git::HostGit> git_;
   std::shared_ptr<net::TlsAcceptor> own_acceptor_;  // for any other
+  UploadBudget budget_;
+  git::GitHubNodes github_nodes_;
   std::set<std::shared_ptr<Connection>> connections_;
   uint64_t epoch_ = 0;              // changes whenever the labels or the policy do
   std::deque<Arrival> unadmitted_;  // connections that wait for a place

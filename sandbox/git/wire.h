@@ -11,6 +11,11 @@ constexpr std::string_view kFlush = "0000";
 struct PushCommands {
   std::vector<RefUpdate> updates;  // each is `force` or `remove`, until it is proved to advance
   Strings capabilities;
+
+  // A server reads none unless this is asked for, and git asks only if it has some.
+  bool has_options() const {
+    return std::ranges::any_of(capabilities, [](const std::string& one) { return contains(one, "push-options"); });
+  }
 };
 
 // `bytes` are all that the client has sent. Nothing until the commands are whole. What a server might read in another

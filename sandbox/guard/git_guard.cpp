@@ -51,6 +51,16 @@ Role role_in_git(const std::string& whole) {
 
 std::string entry_of(const GitSetting& setting) { return setting.name() + "=" + setting.value; }
 
+std::set<std::string> remotes_in(const Version& config) {
+  std::set<std::string> addresses;
+  if (!config.content || config.content->size() > kMaxConfigBytes) return addresses;
+  for (GitSetting& setting : parse_git_config(*config.content)) {
+    if (setting.section == "remote" && is_one_of(setting.key, "url pushurl"))
+      addresses.insert(std::move(setting.value));
+  }
+  return addresses;
+}
+
 // Equal for the same file after a move or a change of mode that lets nothing more run, and for a copy of a hook.
 std::string identity_of(const std::string& path, Role role, const Version& version) {
   if (!version.content) return version.signature;
@@ -131,6 +141,12 @@ void GitGuard::accept(const std::string& path) {
   remember(path, std::move(*version));
 }
 
+void GitGuard::note_added_remotes(const Version* original, const Version& version) {
+  std::ranges::set_difference(remotes_in(version),
+                              original != nullptr ? remotes_in(*original) : std::set<std::string>(),
+                              std::back_inserter(added_remotes_));
+}
+
 void GitGuard::remember(const std::string& path, Version version) {
   const std::string full = tree_.full(path);
   const Role role = role_in_git(as_git_sees(path));
@@ -168,6 +184,7 @@ std::optional<Planted> GitGuard::inspect(const std::string& path, const PathPoli
   if (!version || version->is_empty()) return {};
   const Version* original = originals_.find(path);
   if (original != nullptr && original->signature == version->signature) return {};
+  if (role == Role::config) note_added_remotes(original, *version);
   // A second name would let it be changed where nobody looks.
   if (version->status.st_nlink == 1 && owners_.contains(identity_of(path, role, *version)))
     return remember(path, *version), std::nullopt;

@@ -30,6 +30,9 @@ class GitGuard {
   // reported.
   std::optional<Planted> inspect(const std::string& path, const PathPolicy& policy, bool announced);
 
+  // The addresses of the remotes that commands have added to any repository since this was last asked.
+  Strings take_added_remotes() { return std::exchange(added_remotes_, {}); }
+
   // The git folders that have been seen, as absolute paths.
   Strings git_folders() const;
 
@@ -37,6 +40,7 @@ class GitGuard {
   std::string as_git_sees(const std::string& path) const;
   bool is_usual_pointer(const std::string& path, std::string_view text) const;
   void note_references(const std::string& path, bool by_sandbox);
+  void note_added_remotes(const Version* original, const Version& version);
   void remember(const std::string& path, Version version);
   std::optional<Planted> inspect_other(const std::string& path, const PathPolicy& policy, bool announced);
   std::optional<Planted> inspect_config(const std::string& path, const Version& version, bool announced);
@@ -50,6 +54,7 @@ class GitGuard {
   std::set<std::string> hooks_elsewhere_;                  // where the owner's links and core.hooksPath lead
   std::map<std::string, std::set<std::string>> accepted_;  // the settings in each git configuration
   std::set<std::string> configurations_;
+  Strings added_remotes_;
   std::set<std::string> bare_folders_;  // git folders whose names do not say so
 };
 

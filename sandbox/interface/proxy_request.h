@@ -1,6 +1,7 @@
 // What a sandbox asks of the proxy, and the company's proxy that it may have to go through. Pure.
 #pragma once
 
+#include "base/json/json.h"
 #include "base/text/text.h"
 #include "base/url/host.h"
 
@@ -8,12 +9,21 @@ namespace interlock::sandbox {
 
 constexpr uint16_t kHttpPort = 80;
 
+// A request to GitHub's API that has the user's login and no other. Of one that changes something, as much as could be
+// read is given.
+struct GitHubRequest {
+  Json input;      // the body of a REST request
+  Json mutations;  // those of a GraphQL request, each with its `name` and `input`
+  Json nodes;      // by id, the `repository` that the server gave each node in those, and the name of a `label`
+};
+
 // What else is known of a request whose TLS the proxy has ended.
 struct Inspected {
   Strings secrets;  // the names of those that it would carry
   bool read_only = false;
   std::string content_type;
   bool changes = false;  // it is made with the user's login, and changes something
+  std::optional<GitHubRequest> github;
 };
 
 // One of a push's commands. An id is empty for a reference that does not exist then, or if it is not known.
@@ -25,6 +35,7 @@ struct RefUpdate {
   Kind kind = Kind::force;
 
   bool may_lose_branch() const { return kind != Kind::advance && (name.empty() || name.starts_with("refs/heads/")); }
+  bool moves_branch() const { return !from.empty() && name.starts_with("refs/heads/"); }
   bool operator==(const RefUpdate&) const = default;
 };
 
@@ -40,6 +51,7 @@ struct GitOperation {
   std::vector<RefUpdate> updates;  // none while a push only asks what the server has
   std::string default_branch;      // empty if the server has not said
   std::vector<int64_t> begun;      // the decisions on this push's earlier steps
+  bool has_options = false;        // a push option, with which some servers merge
 
   bool operator==(const GitOperation&) const = default;
 };
@@ -50,6 +62,12 @@ enum class ModelUse {
   own,      // it has the user's credential, or none is needed
   foreign,  // it has some other
   stray,    // it has none, or is for a path that the agent does not need
+};
+
+// An allowed connection is about to send more than the session's budget has room for.
+struct Upload {
+  uint64_t bytes = 0;  // that would then have been counted
+  int64_t begun = 0;   // the decision that allowed the connection
 };
 
 // A connection that a sandbox wants.
@@ -63,6 +81,7 @@ struct ProxyRequest {
   bool is_host_port = false;  // it means the host's loopback
   bool is_published = false;  // it comes in, to a port that a command has published
   ModelUse model = ModelUse::none;
+  std::optional<Upload> upload;
 };
 
 // A company's own proxy, through which connections to the outside go.

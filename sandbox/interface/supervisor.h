@@ -6,12 +6,20 @@
 #include <map>
 #include <memory>
 
+#include "model/sent.h"
 #include "model/verdict.h"
 #include "sandbox/channel/protocol.h"
 #include "sandbox/interface/credential.h"
 #include "sandbox/interface/proxy_request.h"
 
 namespace interlock::sandbox {
+
+// Of a connection whose bytes count against its session's budget.
+struct Metering {
+  Sent earlier;           // as the session's sandboxes last stored it
+  bool installs = false;  // a line that installs packages is running
+  bool is_package_source = false;
+};
 
 // The answer on a connection.
 struct ConnectionDecision {
@@ -23,6 +31,8 @@ struct ConnectionDecision {
   bool internal = false;              // the name may lead to a private address
   std::optional<CompanyProxy> proxy;  // to go through
   Labels labels;                      // what its reply is to the files that are written afterwards
+  std::optional<Metering> metering;
+  bool is_approved = false;  // by a person, for this very request
 
   bool allowed() const { return verdict == Verdict::allow; }
 };
@@ -80,6 +90,8 @@ class Supervisor {
   virtual void judge(const ProxyRequest& request, std::function<bool()> cancelled, Reply<ConnectionDecision> reply) = 0;
   virtual void connection_ended(const ProxyRequest& request, const ConnectionDecision& decision,
                                 const Traffic& traffic) = 0;
+  // Keeps the count for the session's next sandbox.
+  virtual void store_sent(Sent /*sent*/) {}
   // Those that the policy lists now.
   virtual std::vector<uint16_t> host_ports() const { return {}; }
   // Whether the user's own keys and logins may be used for this session.
@@ -97,6 +109,8 @@ class Supervisor {
   // No labels means that the path is clean again.
   virtual void store_file_labels(FileLabels changes) = 0;
   virtual void planted(const std::vector<Planted>& found) = 0;
+  // A command has written these addresses of remotes into the settings of some repository.
+  virtual void remotes_added(const Strings& /*addresses*/) {}
   // Whether commands that have exited have left processes behind.
   virtual void has_background_jobs(bool any) = 0;
 };

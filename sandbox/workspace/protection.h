@@ -31,6 +31,7 @@ class Protection {
   void accept(const std::string& path);
   // Agents' settings among them wait for `inspect_settings`.
   std::vector<Planted> inspect(const Suspects& suspects);
+  Strings take_added_remotes() { return git_.take_added_remotes(); }
   bool has_suspects() const { return settings_->has_suspects(); }
   void inspect_settings(bool is_last, const SettingsGuard::Done& done);
 

@@ -173,6 +173,7 @@ void Tracker::inspect(bool is_last) {
     }
     Protection& protection = folder.followed().protection();
     report(folder, protection.inspect(suspects));
+    if (const Strings added = protection.take_added_remotes(); !added.empty()) supervisor_->remotes_added(added);
     if (!protection.has_suspects()) continue;
     ++inspections_;
     protection.inspect_settings(is_last && folder.followed().busy_sandboxes() <= 1,

@@ -53,7 +53,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
         body = self.read_body()
         self.server.requests.append((self.command, self.path, self.headers["Authorization"]))
         if self.path.startswith("/api/"):
-            return self.answer(200, {"Content-Type": "application/json"}, b'{"seen": "%s"}' % PASSWORD.encode())
+            return self.answer(
+                200, {"Content-Type": "application/json"}, self.server.api(self.command, self.path, body)
+            )
         login = "Basic " + base64.b64encode(f"ann:{PASSWORD}".encode()).decode()
         if self.headers["Authorization"] != login and not self.path.startswith("/open"):
             return self.answer(401, {"WWW-Authenticate": 'Basic realm="git"'}, b"")
@@ -69,7 +71,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         headers = dict(line.split(": ", 1) for line in head.decode().split("\r\n"))
         return self.answer(int(headers.pop("Status", "200")[:3]), headers, content)
 
-    do_POST = do_PATCH = do_DELETE = do_GET
+    do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
 
     def log_message(self, *_):
         pass
@@ -86,6 +88,8 @@ class GitServers:
         self._web = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self._web.socket = context.wrap_socket(self._web.socket, server_side=True, do_handshake_on_connect=False)
         self._web.folder = self.folder
+        self.api = lambda *_: b'{"seen": "%s"}' % PASSWORD.encode()
+        self._web.api = lambda *request: self.api(*request)  # noqa: PLW0108
         self._web.requests = self.requests = []
         threading.Thread(target=self._web.serve_forever, args=(0.02,), daemon=True).start()
         port = self._start_sshd()

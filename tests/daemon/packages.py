@@ -33,33 +33,33 @@ def tarred(files):
     return data.getvalue()
 
 
-def for_pip():
+def for_pip(name="greet"):
     wheel = {
-        "greet.py": "WORD = 'hello'",
-        "greet-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: greet\nVersion: 1.0\n",
-        "greet-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-        "greet-1.0.dist-info/RECORD": "",
+        f"{name}.py": "WORD = 'hello'",
+        f"{name}-1.0.dist-info/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n",
+        f"{name}-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        f"{name}-1.0.dist-info/RECORD": "",
     }
-    name = "greet-1.0-py3-none-any.whl"
-    return {"/pip/greet/": f'<!DOCTYPE html><a href="/{name}">{name}</a>'.encode(), f"/{name}": zipped(wheel)}
+    file = f"{name}-1.0-py3-none-any.whl"
+    return {f"/pip/{name}/": f'<!DOCTYPE html><a href="/{file}">{file}</a>'.encode(), f"/{file}": zipped(wheel)}
 
 
-def for_npm():
-    about = {"name": "greet", "version": "1.0.0"}
+def for_npm(name="greet", address=MIRROR):
+    about = {"name": name, "version": "1.0.0"}
     archive = tarred({"package/package.json": json.dumps(about), "package/index.js": "exports.word = 'hello'"})
-    about["dist"] = {"tarball": f"{MIRROR}/npm/greet.tgz", "shasum": hashlib.sha1(archive).hexdigest()}
-    listing = {"name": "greet", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": about}}
-    return {"/npm/greet": json.dumps(listing).encode(), "/npm/greet.tgz": archive}
+    about["dist"] = {"tarball": f"{address}/npm/{name}.tgz", "shasum": hashlib.sha1(archive).hexdigest()}
+    listing = {"name": name, "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": about}}
+    return {f"/npm/{name}": json.dumps(listing).encode(), f"/npm/{name}.tgz": archive}
 
 
-def for_go():
-    module = "module words.example/greet\n"
+def for_go(name="greet"):
+    module = f"module words.example/{name}\n"
     files = {"go.mod": module, "greet.go": 'package greet\n\nconst Word = "hello"\n'}
-    at = "/go/words.example/greet/@v/v1.0.0"
+    at = f"/go/words.example/{name}/@v/v1.0.0"
     return {
         f"{at}.info": b'{"Version": "v1.0.0"}',
         f"{at}.mod": module.encode(),
-        f"{at}.zip": zipped({f"words.example/greet@v1.0.0/{name}": text for name, text in files.items()}),
+        f"{at}.zip": zipped({f"words.example/{name}@v1.0.0/{path}": text for path, text in files.items()}),
     }
 
 

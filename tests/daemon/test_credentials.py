@@ -152,11 +152,12 @@ def test_a_value_goes_only_in_a_credentials_header_to_its_own_destination(bound,
     daemon = bound(routes=f', "api.example:80" = "{plain.address}"')
     set_secret(daemon, "--ca", api.ca, "--header", "X-Vault-Token", name="VAULT", value="second-value")
     result = daemon.exec(
-        """bash api.sh "/$TOKEN?t=$TOKEN" -d "$TOKEN" -H "X-Vault-Token: $VAULT" -b "c=$TOKEN"
+        "bash",
+        stdin="""bash api.sh "/$TOKEN?t=$TOKEN" -d "$TOKEN" -H "X-Vault-Token: $VAULT" -b "c=$TOKEN"
         curl -s -u "ann:$TOKEN" https://api.example/basic
         curl -s --cacert ca.crt -H "Authorization: Bearer $TOKEN" https://other.example/
         curl -s -H "Authorization: Bearer $TOKEN" http://api.example/
-        bash api.sh / -A "$TOKEN"; curl -s -H "X-Api-Key: $VAULT" https://api.example/"""
+        bash api.sh / -A "$TOKEN"; curl -s -H "X-Api-Key: $VAULT" https://api.example/""",
     )
     (_, path, headers, body, _), basic, other = api.requests
     assert (path, body, headers["Cookie"]) == (
@@ -228,8 +229,11 @@ print(raw(start % "a" + "\\r\\n" + start % "b" + "Connection: close\\r\\n\\r\\n"
     assert python(daemon, script)["stdout"] == printed
     assert api.requests[0][4] == api.requests[2][4] != api.requests[3][4]
     upload = "head -c 3000000 /dev/zero | bash api.sh {} -T - -H 'Expect: 100-continue' --expect100-timeout 600"
+    # A secret does not vouch for its destination, so that is past the session's upload budget.
+    daemon.answer(daemon.exec(upload.format("/up"))["held"][0])
     assert daemon.exec(upload.format("/up"))["stdout"] == "welcome\n" and api.requests[-1][3] == bytes(3_000_000)
-    assert daemon.exec("bash api.sh /early -T - < /dev/zero -o /dev/null -w '%{http_code}'")["stdout"] in ("413", "502")
+    endless = "bash api.sh /early -T - < /dev/zero -o /dev/null -w '%{http_code}'"
+    assert daemon.exec(endless, session="clean")["stdout"] in ("413", "502")
     assert_sound(daemon)
 
 
@@ -323,7 +327,7 @@ def test_a_placeholder_is_not_taken_for_a_secret(bound):
     daemon = bound()
     set_secret(daemon, name="S3_B2X9_K8S_API_KEY", to="other.example")
     shown = daemon.exec(
-        "env; for u in a ab abc; do curl -sv -u $u:$TOKEN https://api.example/; done; bash api.sh /echo"
+        "bash", stdin="env; for u in a ab abc; do curl -sv -u $u:$TOKEN https://api.example/; done; bash api.sh /echo"
     )
     assert shown["stderr"].count("Authorization: Basic") == 3
     assert (

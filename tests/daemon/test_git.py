@@ -108,13 +108,13 @@ def test_a_push_is_judged_as_its_line_would_be_whoever_makes_it(developer, serve
     succeeds(script(daemon, "git push -qf origin live", session="default"))
     assert tip("live") == "third"
 
-    # A session that has fetched is asked. Approving a line covers what it says, and no push beside that.
-    assert script(daemon, "git fetch -q; git push origin live:other", session="fetched")["held"]
-    daemon.write("more.sh", "git push origin live:unsaid\n")
-    line = "git push origin live:said; sh more.sh"
-    daemon.answer(daemon.exec(line, session="fetched"))
-    assert len(daemon.exec(line, session="fetched")["held"]) == 1
-    assert git(remote, "branch", "--list", "*said", "other").split() == ["said"]
+    # An untrusted session is asked about a release. Approving a line covers what it says, and no push beside that.
+    assert script(daemon, "git push origin live:release/other", session="clean")["held"]
+    daemon.write("more.sh", "git push origin live:release/unsaid\n")
+    line = "git push origin live:release/said; sh more.sh"
+    daemon.answer(daemon.exec(line, session="clean"))
+    assert len(daemon.exec(line, session="clean")["held"]) == 1
+    assert git(remote, "branch", "--list", "release/*").split() == ["release/said"]
     assert_sound(daemon)
 
 
@@ -168,10 +168,11 @@ def test_what_a_session_reads_while_a_push_waits_counts_against_it(developer, se
     daemon = developer()
     remote = clone(servers, daemon.workspace, "ssh")
     daemon.write("wait.sh", "touch waits; until [ -e go ]; do sleep 0.05; done\n")
-    line = "sh wait.sh; git push -q origin main:late"
+    line = "sh wait.sh; git push -q origin main:release/late"
     number = daemon.client.start("exec", session="s1", cwd=str(daemon.workspace), command=line)
     eventually((daemon.workspace / "waits").exists)
-    daemon.exec(f"git ls-remote {servers.url('shop', 'ssh')}")
+    servers.create("open")
+    daemon.exec(f"git ls-remote {servers.url('open', 'https')}")
     daemon.write("go", "")
     assert daemon.client.finish(number)["held"] and "late" not in git(remote, "branch")
     assert_sound(daemon)

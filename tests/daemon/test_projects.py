@@ -128,10 +128,8 @@ def test_projects_in_five_languages_are_installed_built_tested_committed_and_pus
         said = run(name, f"command -v {Path(tool).name}; {steps}", "first")
         assert said.startswith(f"{ann.home}/{tool}\n") and "tested HELLO" in said
         run(name, "git add -A; git commit -qm 'It works'", "first")
-        # The session has run what strangers wrote, so the default pack wants a person's word for a push.
-        run(name, "git push -q origin topic", "first", code=126)
-        (held,) = map(json.loads, daemon.cli("approvals", "list", "--json", **ann.options()).out.splitlines())
-        assert daemon.cli("approvals", "approve", held["approval"], **ann.options()).returncode == 0
+        # The session has run what strangers wrote, so the default pack wants a person's word for the default branch.
+        run(name, "git push -q origin topic:main", "first", code=126)
         run(name, "git push -q origin topic", "first")
         assert git(remote, "log", "--format=%an: %s", "topic") == "Ann: It works"
         asked = len(packages.requests)

@@ -1,5 +1,7 @@
 // The pure parts of reading what git and gh send.
 
+#include "rules/gather/github_requests.h"
+#include "sandbox/git/github_nodes.h"
 #include "sandbox/git/requests.h"
 #include "sandbox/git/wire.h"
 #include "tests/support/catch.h"
@@ -94,6 +96,68 @@ TEST_CASE("a request to GitHub that changes a reference is a push") {
     CHECK(effect("POST", path).push.value_or(sandbox::GitOperation()).updates.at(0).name == "refs/heads/a");
   for (const char* body : {R"({"query": "mutation{x:\u0075pdateRef}"})", "[]", R"({"query": "{a}", "query": "b"})"})
     CHECK(effect("POST", "/graphql", body).push.has_value());
+}
+
+std::optional<git::GraphQl> graphql(const std::string& text, const char* variables = "{}") {
+  return git::GraphQl::read(Json::object({{"query", text}, {"variables", Json::parse(variables).value()}}));
+}
+
+TEST_CASE("a GraphQL request is read with its variables and fragments, or not at all") {
+  const git::GraphQl read =
+      graphql(R"(mutation M($a: [T!]! = 1, $b: S = {c: ["d"]}) { ...F } fragment F on M { k: f(a: $a, b: $b, e: E) })",
+              R"({"a": 2})")
+          .value_or(git::GraphQl());
+  REQUIRE(read.fields.size() == 1);
+  CHECK((read.is_mutation && read.fields[0].key == "k" && read.fields[0].name == "f"));
+  CHECK(read.fields[0].arguments.dump() == R"({"a":2,"b":{"c":["d"]},"e":"E"})");
+
+  std::string doubling = "{ ...F0 } fragment F25 on T { a }";
+  for (int i = 0; i < 25; ++i) doubling += fmt::format(" fragment F{} on T {{ ...F{} ...F{} }}", i, i + 1, i + 1);
+  for (const std::string& text :
+       {""s, "{ a } { b }"s, "{ a"s, "{ a # }\n }"s, R"({ a(b: """c""") })"s, R"({ a(b: "c) })"s, "{ a(b: 1, b: 2) }"s,
+        "{ a(b: 1c: 2) }"s, "subscription { a }"s, "{ ...F }"s, "{ ...F } fragment F on T { ...F }"s,
+        "{ a(b: " + std::string(5000, '[') + std::string(5000, ']') + ") }", doubling})
+    CHECK(!graphql(text));
+  CHECK(!graphql("{ a }", R"("{}")"));
+}
+
+TEST_CASE("a node belongs to a repository only if real fields lead to it from there") {
+  const Endpoint server = Endpoint::parse("api.github.com:443").value();
+  const auto repository_of_x = [&](const std::string& within, const std::string& answer, const Endpoint& asked) {
+    git::GitHubNodes nodes;
+    nodes.learn(server, graphql(R"({ r: repository(owner: "o", name: "n") )" + within + "}").value_or(git::GraphQl()),
+                R"({"data": {"r": )" + answer + "}}");
+    const git::GraphQl mutation = graphql(R"(mutation { m(input: {id: "x"}) })").value_or(git::GraphQl());
+    return nodes.describe(asked, mutation).nodes["x"]["repository"].string();
+  };
+  const std::string answer = R"({"issue": {"id": "x"}})";
+  CHECK(repository_of_x("{ issue { ... on Issue { id } } }", answer, server) == "o/n");
+  CHECK(repository_of_x("{ issue { id } }", answer, Endpoint::parse("git.example:443").value()).empty());
+  for (const char* within :
+       {"{ issue { id: body } }", "{ issue: parent { id } }", "{ issue { id } issue: parent { id } }",
+        "{ issue { ... on A { id } ... on B { id: body } } }"})
+    CHECK(repository_of_x(within, answer, server).empty());
+}
+
+TEST_CASE("a request to GitHub contributes to the repository in its path, or that of all its nodes") {
+  const auto contributed_to = [](const std::string& path, const std::string& more) {
+    Json args = Json::parse("{" + more + R"(, "nodes": {"p": {"repository": "O/n"}}})").value();
+    args.set("url", "https://api.github.com" + path).set("method", "POST").set("github", true).set("changes", true);
+    rules::Part part;
+    rules::describe_github_request({"agent", std::string(kConnectionTool), args, true}, part);
+    CHECK(includes(part.acts, rules::Act::contribute) == !part.repositories.empty());
+    return join(part.repositories, " ");
+  };
+  const auto review = [&](const std::string& input) {
+    return contributed_to("/graphql", R"("mutations": [{"name": "addPullRequestReview", "input": {)" + input + "}}]");
+  };
+  CHECK(contributed_to("/repos/o/n/issues/7/labels", R"("input": ["bug"])") == "github.com/o/n");
+  CHECK(contributed_to("/repos/o/n/issues/7/labels", R"("input": ["automerge"])").empty());
+  CHECK(contributed_to("/repos/o/n/pulls/7/reviews", R"("input": null)").empty());
+  CHECK(review(R"("pullRequestId": "p", "event": "COMMENT")") == "github.com/o/n");
+  for (const char* input : {R"("pullRequestId": "p", "event": "APPROVE")", R"("pullRequestId": "p", "otherId": "q")",
+                            R"("pullRequestId": "p", "labelIds": ["q"])", R"("body": "p")"})
+    CHECK(review(input).empty());
 }
 
 TEST_CASE("only a commit or a tag is signed") {

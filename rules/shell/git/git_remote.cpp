@@ -44,7 +44,7 @@ class RemoteSettings {
   }
 
   std::string repository(const std::string& address) const {
-    const std::string named = repository_at(address);
+    std::string named = repository_at(address);
     if (named.empty() || address.starts_with("http") || home_.empty()) return named;
     const size_t slash = named.find('/');
     return repository_at(ssh_host_name(named.substr(0, slash), home_), named.substr(slash));
@@ -125,6 +125,17 @@ Remotes git_remotes(const std::string& folder, const std::string& home) {
   std::erase(remotes.repositories, "");
   std::erase(remotes.default_branches, "");
   return remotes;
+}
+
+Strings git_repositories_at(const Strings& addresses, const std::string& home) {
+  const RemoteSettings settings("", home);
+  Strings repositories;
+  for (const std::string& written : addresses) {
+    for (const std::string& address : settings.rewritten(written)) repositories.push_back(settings.repository(address));
+  }
+  sort_unique(repositories);
+  std::erase(repositories, "");
+  return repositories;
 }
 
 Strings usual_repositories(const std::string& folder, const std::string& home) {

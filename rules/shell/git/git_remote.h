@@ -19,6 +19,8 @@ GitTargets git_targets(const std::optional<Field>& remote, const std::string& fo
 
 // Of every remote that `folder` has now.
 Remotes git_remotes(const std::string& folder, const std::string& home);
+// Of remotes with these addresses.
+Strings git_repositories_at(const Strings& addresses, const std::string& home);
 // The repositories among which a client such as gh chooses when it is given none. None if that is not certain.
 Strings usual_repositories(const std::string& folder, const std::string& home);
 
