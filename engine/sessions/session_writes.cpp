@@ -13,6 +13,13 @@ bool is_in_repository(std::string folder) {
   return false;
 }
 
+// Or a script that the model wrote after reading a page would count as a download, and ask at each run.
+bool is_program(std::string_view path) {
+  const std::string_view name = file_name(path);
+  return contains(name, '.') && is_one_of(name.substr(name.rfind('.') + 1),
+                                          "py sh bash zsh js mjs cjs ts tsx jsx rb pl php lua r go rs java c cpp");
+}
+
 // Where coding agents keep the notes and plans that later sessions read.
 bool is_in_agents_folder(const std::string& path) {
   return std::ranges::any_of(split(path, '/'), [](std::string_view name) {
@@ -38,7 +45,7 @@ sandbox::Labels labels_of_session(const std::shared_ptr<const rules::Policy>& po
 
 bool takes_session_labels(const AgentId& agent, const rules::Places& places, const std::string& path) {
   if (agent.is_named() || (!is_within(path, places.workspace) && is_in_agents_folder(path))) return true;
-  return !is_in_repository(places.workspace) && !is_in_repository(parent_path(path));
+  return !is_program(path) && !is_in_repository(places.workspace) && !is_in_repository(parent_path(path));
 }
 
 }  // namespace interlock::engine

@@ -12,7 +12,7 @@ sandbox::Labels above_ordinary(const std::shared_ptr<const rules::Policy>& polic
 sandbox::Labels labels_of_session(const std::shared_ptr<const rules::Policy>& policy, const std::string& agent,
                                   const rules::Places& places, const rules::SessionState& session);
 
-// Whether `write_file` leaves those on this file. It does, except in a coding agent's work on a repository: there every
+// Whether `write_file` leaves those on this file. It does, except in a coding agent's work on code: there every
 // file would soon carry the labels of every session, and a person reviews what was written.
 bool takes_session_labels(const AgentId& agent, const rules::Places& places, const std::string& path);
 

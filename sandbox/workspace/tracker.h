@@ -143,6 +143,7 @@ class Tracker final : private Activity, public std::enable_shared_from_this<Trac
   std::set<uint32_t> background_;           // those that have
   Openers openers_;
   std::optional<AgentSteps> agent_;
+  int64_t step_began_ = 0;
   net::Timer retirer_{loop_};
   bool retirement_due_ = false;
   Findings findings_;

@@ -13,8 +13,10 @@ void Tracker::forked(pid_t parent, pid_t child) {
   if (!id) return;
   openers_.split_off(child, *id);
   running_.insert(*id);
+  // We hear of a fork a little late, but never of one from before the step. What the hook wrote then is not its doing.
+  const int64_t began = std::max(step_began_, file_clock() - kNanosPerSecond / 10);
   for (MountedFolder& folder : folders_) {
-    folder.writes.begin(*id, file_clock() - kNanosPerSecond / 10);
+    folder.writes.begin(*id, began);
     folder.writes.take_in(agent_->step().labels, {*id});
   }
 }
@@ -41,8 +43,10 @@ void Tracker::spread(Labels labels, const Commands& by) {
 }
 
 void Tracker::next_step(const Step& step, const net::Task& done) {
+  const int64_t now = file_clock();
   drain();
   if (!agent_) return done();
+  step_began_ = now;
   const auto begin = [this, step, done, ended = agent_->take_ended()] {
     retire(ended);
     if (!agent_ || !links_) return done();

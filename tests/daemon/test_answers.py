@@ -447,9 +447,7 @@ def test_replay_follows_the_answers_that_were_given(daemon: Daemon, tmp_path: Pa
 def test_a_confined_agent_is_asked_about_its_env_file_once(toy: Any, site: Any) -> None:
     server = site()
     ann = toy(f'[network]\nhold_seconds = 0\nroutes = {{ "docs.example:80" = "{server.address}" }}', FILES)
-    # A file written just before a command counts as its own, and the hook writes one first. A model is slower.
     plan = """
-        bash("sleep 0.3")
         bash("cat .env")
         bash("sh job.sh")
         bash("curl -s http://docs.example/a")

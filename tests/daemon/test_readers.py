@@ -377,6 +377,16 @@ def test_an_error_names_no_readers_and_erasure_forgets_them(serve):
     assert ANN not in daemon.cli("sessions", "show", "s1", "--json").out
 
 
+def test_a_prompt_vouches_until_it_is_erased(serve):
+    daemon = serve(SUPPORT)
+    read(daemon, "ticket", {"from": ANN})
+    assert mail(daemon, BOB) == "ask"
+    daemon.client.call("prompt", session="s1", text=f"Tell {BOB}")
+    assert mail(daemon, BOB) == mail(daemon, BOB) == "allow"
+    assert daemon.cli("audit", "erase", "--session", "s1", "--why", "asked").returncode == 0
+    assert mail(daemon, BOB) == "ask"
+
+
 def test_a_hook_passes_on_the_fields_of_a_servers_result(serve):
     daemon = serve(SUPPORT)
     host = Host("claude", daemon)

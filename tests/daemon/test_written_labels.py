@@ -64,8 +64,9 @@ def test_write_file_carries_the_sessions_labels_until_a_clean_session_replaces_t
     daemon.check("read_ticket")
     write(daemon, "notes.md")
     subprocess.run(["git", "init", "-q", daemon.workspace / "shop"], check=True)
-    write(daemon, "shop/a.py")
-    assert after_reading(daemon, "shop/a.py", "s2") == CLEAN
+    for path in ("shop/a.md", "try.py"):
+        write(daemon, path)
+        assert after_reading(daemon, path, "s2") == CLEAN
     assert after_reading(daemon, "before.md", "s2") == CLEAN and after_reading(daemon, "notes.md", "s3") == LABELLED
     write(daemon, "notes.md", session="s2")
     assert after_reading(daemon, "notes.md", "s4") == CLEAN
