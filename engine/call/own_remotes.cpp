@@ -53,6 +53,8 @@ Result<bool> adopt(Store& store, const std::string& folder, const std::string& r
   TRY_SET(const bool is_own, store.remotes.is_own(folder, repository));
   TRY_SET(const bool is_disowned, store.remotes.is_disowned(repository));
   if (is_own || is_disowned) return is_own;
+  TRY_SET(const bool was_cloned, store.remotes.was_cloned(folder, repository));
+  if (was_cloned) return false;
   // Whether a sandbox has added it will be known once that is done.
   TRY_SET(const std::vector<Session> at_work, sessions_at_work(store));
   const auto can_write_it = [&](const Session& other) {
@@ -83,7 +85,11 @@ Result<void> pin_remotes(Store& store, Session& session, Folders& folders) {
       present = rules::remotes_of(session.workspace, folders.places.home);
       folder = folder_of_git(session.workspace);
     }
-    session.remotes = rules::Remotes{.default_branches = present.default_branches};
+    session.remotes.emplace();
+    // An agent can make the repository's files name another.
+    if (!present.repositories.empty()) {
+      TRY_SET(session.remotes->default_branches, store.remotes.add_default_branches(folder, present.default_branches));
+    }
     for (const std::string& repository : present.repositories) {
       TRY_SET(const bool is_own, adopt(store, folder, repository));
       if (is_own) session.remotes->repositories.push_back(repository);
@@ -112,6 +118,9 @@ Result<void> adopt_owners_remotes(Store& store, const Session& session, const Fo
 Result<void> disown_new_remotes(Store& store, const Session& session, const rules::Facts& facts) {
   if (!session.remotes || !is_exposed(session)) return {};
   TRY(disown_all(store, session, rules::remotes_added_by(facts)));
+  for (const auto& [within, repository] : rules::clones_made_by(facts)) {
+    if (!includes(session.remotes->repositories, repository)) TRY(store.remotes.add_clone(within, repository));
+  }
   return disown_remotes_in(store, session, session.workspace, facts.places.home);
 }
 

@@ -77,11 +77,13 @@ Json structure_of(const Json& output) {
     return Json::parse(text).value_or(Json());
   }
   // MCP wraps whatever is no object.
-  if (const Json& inner = output["structuredContent"]; inner.is_object())
+  // If it is empty, the text may still hold a record.
+  if (const Json& inner = output["structuredContent"];
+      inner.is_object() && (!holds_nothing(inner) || output["content"].items().empty()))
     return inner.members().size() == 1 && inner.find("result") != nullptr ? structure_of(inner["result"]) : inner;
   const Json::Array& blocks = output.is_array() ? output.items() : output["content"].items();
   const auto is_block = [](const Json& block) { return block["type"] == Json("text") && block["text"].is_string(); };
-  if (blocks.empty() || !std::ranges::any_of(blocks, is_block)) return is_structure(output) ? output : Json();
+  if (!std::ranges::any_of(blocks, is_block)) return is_structure(output) ? output : Json();
   if (blocks.size() == 1) return structure_of(blocks[0]["text"]);
   return json_array(blocks, [](const Json& block) { return structure_of(block["text"]); });
 }

@@ -3,16 +3,23 @@
 namespace interlock::rules {
 namespace {
 
+// A space is the one escape that no server reads as a separator.
 bool is_plain_segment(std::string_view segment) {
-  return !segment.empty() && segment != "." && segment != ".." &&
-         std::ranges::all_of(segment, [](char c) { return is_alnum(c) || contains("._-~+", c); });
+  for (size_t at = 0; at < segment.size(); ++at) {
+    if (!is_alnum(segment[at]) && !contains("._-~+", segment[at]) && segment.substr(at, 3) != "%20") return false;
+  }
+  return !segment.empty() && segment != "." && segment != "..";
 }
 
+// v2, 1.4, cli/v1.2.0-rc1; but not 123, or 2024.11-cleanup.
 bool is_version(std::string_view name) {
   name.remove_prefix(name.rfind('/') + 1);
-  name.remove_prefix(name.starts_with('v') ? 1 : 0);
-  const size_t digits = std::min(name.find_first_not_of("0123456789"), name.size());
-  return digits > 0 && (digits == name.size() || name[digits] == '.');
+  const bool is_marked = name.starts_with('v');
+  name.remove_prefix(is_marked ? 1 : 0);
+  const std::string_view number = name.substr(0, name.find_first_not_of("0123456789."));
+  const std::string_view rest = name.substr(number.size());
+  return !number.empty() && is_digit(number[0]) && (is_marked || contains(number, '.')) &&
+         (rest.empty() || is_among(rest, "x +* -rc* rc* -alpha* -beta* -pre* -dev* -nightly*"));
 }
 
 }  // namespace
@@ -53,9 +60,11 @@ bool is_topic_branch(std::string_view name, const Strings& default_branches) {
       "main master trunk default develop development dev next stable staging production prod live gh-pages pages "
       "release releases release/* releases/* stable/* deploy deploy/* head refs/* tags/* heads/* remotes/*";
   const std::string folded = lower(name);
-  const bool is_release = folded.starts_with("release-") && is_version(folded.substr(folded.find('-') + 1));
+  constexpr std::string_view kRelease = "release-";
+  const bool is_release = folded.starts_with(kRelease) &&
+                          (is_version(folded.substr(kRelease.size())) || parse_count(folded.substr(kRelease.size())));
   return !name.empty() && name.find_first_of("*?[\\^:@ ") == name.npos && !includes(default_branches, name) &&
-         !is_among(folded, kLasting) && !is_release && !(is_version(folded) && !parse_count(folded));
+         !is_among(folded, kLasting) && !is_release && !is_version(folded);
 }
 
 bool may_command_a_bot(std::string_view text) {
@@ -64,6 +73,7 @@ bool may_command_a_bot(std::string_view text) {
   return std::ranges::any_of(tokens(lower(text), "\r\n,"), [&](const std::string& line) {
     const Strings words = tokens(line);
     if (words.empty()) return false;
+    if (is_among(words[0], "/move /clone /invite_email /add_email")) return true;  // GitLab's own
     if (contains("/.!", words[0][0])) return is_among(std::string_view(words[0]).substr(1), kOrders);
     if (words.size() == 1) return is_among(words[0], "automerge auto-merge *merge-when* ready-to-merge deploy");
     const bool is_to_bot = words[0].starts_with('@') || is_among(words[0], "bors atlantis");
@@ -87,7 +97,8 @@ ApiRequest read_api_request(std::string_view method, std::string_view target) {
                "post/issues/#/assignees post/issues/#/reactions post/issues/comments/#/reactions post/pulls "
                "patch/pulls/# post/pulls/#/comments post/pulls/#/comments/#/replies post/pulls/comments/#/replies "
                "patch/pulls/comments/# post/pulls/comments/#/reactions post/pulls/#/requested_reviewers "
-               "post/pulls/#/reviews");
+               "post/pulls/#/reviews post/merge_requests post/merge_requests/#/notes post/issues/#/notes "
+               "post/merge_requests/#/discussions post/merge_requests/#/discussions/*/notes");
   return request;
 }
 

@@ -28,7 +28,7 @@ bool is_topic_branch(std::string_view name, const Strings& default_branches);
 // Whether a comment or a label may tell a bot to approve, merge or deploy.
 bool may_command_a_bot(std::string_view text);
 
-// A request to GitHub's REST API.
+// A request to GitHub's REST API, or to GitLab's with its project spelled as GitHub's.
 struct ApiRequest {
   std::string repository;    // "acme/shop"; empty if it is about no one repository
   bool contributes = false;  // it opens, edits or comments on an issue or a pull request

@@ -1,5 +1,6 @@
 #include "rules/gather/repositories.h"
 
+#include "base/text/path.h"
 #include "rules/arguments/arguments.h"
 #include "rules/gather/github_requests.h"
 #include "rules/gather/targets.h"
@@ -75,15 +76,25 @@ bool may_print_files(const Part& part) {
 bool has_files_in_hand(const ToolCall& call, const Part& part, const std::vector<Part>& line) {
   if (call.is_connection()) return is_upload(call);
   if (!std::ranges::all_of(part.destinations, &Destination::plain_get) && reads_files(part)) return true;
-  if (call.tool == kFetchTool) return as_text(call.args).size() > kMaxTypedBytes;
-  if (call.tool != kShellTool) return false;
+  if (call.tool != kShellTool) return includes(part.acts, Act::connect) && as_text(call.args).size() > kMaxTypedBytes;
+  const std::string& text = call.args["command"].string();
   size_t typed = 0;
   for (const std::string& value : part.values) typed += value.size();
   for (const Destination& to : part.destinations) typed = std::max(typed, to.text.size());
   // The facts keep only the start of a long value, and nothing of a here-document, so the line's length stands in.
-  const bool has_long_text = typed >= kMaxValueBytes || !part.literal || contains(call.args["command"].string(), "<<");
-  if (has_long_text && call.args["command"].string().size() > kMaxTypedBytes) return true;
-  return !part.literal && std::ranges::any_of(line, may_print_files);
+  const bool has_long_text = typed >= kMaxValueBytes || !part.literal || contains(text, "<<");
+  if (has_long_text && text.size() > kMaxTypedBytes) return true;
+  // Without one of these, what is not written out comes from the environment, and not from the rest of the line.
+  const bool passes_text = contains_any(text, {"|", "$(", "`", "<", ">(", "source ", ". ", "-exec"});
+  return !part.literal && passes_text && std::ranges::any_of(line, may_print_files);
+}
+
+// The repository can read the workspace, and not the user's other projects. Drafts are often kept in /tmp.
+bool reads_foreign_files(const Part& part, const Places& places) {
+  return std::ranges::any_of(part.files, [&](const FileUse& use) {
+    const bool is_scratch = is_among(use.path, "/dev/* /tmp/* /var/tmp/*") && !is_within(use.path, places.home);
+    return use.action == FileUse::Action::read && use.known && !is_scratch && !is_within(use.path, places.workspace);
+  });
 }
 
 }  // namespace
@@ -116,6 +127,24 @@ Strings remotes_added_by(const Facts& facts) {
   return named;
 }
 
+std::vector<Clone> clones_made_by(const Facts& facts) {
+  std::vector<Clone> clones;
+  for (const Part& part : facts.parts) {
+    if (!is_among(part.program, "git gh glab") || !includes(part.words, Part::Word{"clone"})) continue;
+    Strings repositories = part.repositories;
+    if (part.program != "git" && part.words.size() > 2) {
+      const std::string& name = part.words[2].text;
+      const char* host = part.program == "gh" ? "github.com" : "gitlab.com";
+      repositories = {contains(name, ':') ? repository_at(name) : repository_at(host, name)};
+    }
+    for (const FileUse& use : part.files) {
+      if (use.action != FileUse::Action::write) continue;
+      for (const std::string& repository : repositories) clones.push_back({use.known ? use.path : "/", repository});
+    }
+  }
+  return clones;
+}
+
 void name_repository(const ToolCall& call, const std::vector<const Rule*>& applicable, Facts& facts) {
   if (call.is_connection() && call.args["git"].is_null()) return describe_github_request(call, facts.parts.front());
   if (call.is_connection()) return name_git_connection(call.args, facts.places.remotes, facts.parts);
@@ -133,7 +162,9 @@ void note_repositories(const Policy& policy, const ToolCall& call, Facts& facts)
       std::erase(part.acts, Act::inbox);
     if (!is_own || includes(part.acts, Act::destroy))
       std::erase_if(part.acts, [](Act act) { return act == Act::contribute || act == Act::fetch; });
-    if (!is_own && sends_out(part) && has_files_in_hand(call, part, facts.parts)) add_once(part.acts, Act::upload);
+    const bool uploads = is_own ? includes(part.acts, Act::share) && reads_foreign_files(part, facts.places)
+                                : sends_out(part) && has_files_in_hand(call, part, facts.parts);
+    if (uploads) add_once(part.acts, Act::upload);
   }
 }
 

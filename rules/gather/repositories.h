@@ -19,6 +19,12 @@ std::string repository_of_connection(const Json& args, const Remotes& remotes);
 // The repositories that a line may make remotes of.
 Strings remotes_added_by(const Facts& facts);
 
+struct Clone {
+  std::string within;  // a folder that holds it
+  std::string repository;
+};
+std::vector<Clone> clones_made_by(const Facts& facts);
+
 // Gives the part of a connection, or of a tool whose rules name an `audience`, its repository and what it does there.
 void name_repository(const ToolCall& call, const std::vector<const Rule*>& applicable, Facts& facts);
 

@@ -63,6 +63,7 @@ class Describer {
   std::optional<std::string> text_of(const Field& file) const;
 
   void name_repository();
+  void name_new_branch();
   void name_git_repository();
   void name_forge_repository();
   void read_api_call(const std::string& host, Strings& named);

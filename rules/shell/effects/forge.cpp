@@ -36,9 +36,21 @@ bool is_no_address(const Field& operand) { return operand.known() && !contains(o
 }  // namespace
 
 void Describer::name_repository() {
+  if (use_.effects.has(Effect::switches)) name_new_branch();
   if (remotes_ > 0) name_git_repository();
   if (program_.does.has(Effect::forge)) name_forge_repository();
   if (includes(use_.part.repositories, "")) use_.part.repositories.clear();
+}
+
+void Describer::name_new_branch() {
+  const Part& part = use_.part;
+  if (part.words.empty() || !is_among(part.words[0].text, "checkout switch") || !part.familiar || part.altered ||
+      folders_ != context_.folders || any_is_among(part.options, "-h --help"))
+    return;
+  for (const GivenOption& given : arguments_.options) {
+    if (is_option(given, "-b -B --create --force-create") && given.value && given.value->known())
+      use_.checks_out = given.value->text;
+  }
 }
 
 void Describer::name_git_repository() {
@@ -82,7 +94,9 @@ void Describer::name_forge_repository() {
   }
   const auto is_on_its_host = [&](const Destination& to) {
     const std::optional<Endpoint> server = to.endpoint();
-    const auto is_there = [&](const std::string& one) { return one.starts_with(server->host.text() + "/"); };
+    const auto is_there = [&](const std::string& one) {
+      return one.starts_with(server->host.text() + "/") || ("api." + one).starts_with(server->host.text() + "/");
+    };
     return server && std::ranges::any_of(named, is_there);
   };
   if (std::ranges::all_of(part.destinations, is_on_its_host)) add_each_once(part.repositories, named);
@@ -114,10 +128,16 @@ void Describer::read_api_call(const std::string& host, Strings& named) {
   // A query is posted too, but changes nothing, and nobody else sees it.
   if (target == "graphql" && method == "post" && is_spelled_out && !mutates) std::erase(part.acts, Act::share);
 
-  constexpr std::string_view kUsual = "repos/{owner}/{repo}";
-  const size_t start = target.starts_with('/') ? 1 : 0;
-  const bool is_usual = target.compare(start, kUsual.size() + 1, std::string(kUsual) + "/") == 0;
-  if (is_usual) target.replace(start, kUsual.size(), "repos/owner/name");
+  constexpr std::string_view kServer = "https://api.github.com/";
+  const bool is_whole = host == "github.com" && target.starts_with(kServer);
+  target.erase(0, is_whole ? kServer.size() : target.starts_with('/') ? 1 : 0);
+  bool is_usual = false;
+  for (const std::string_view usual :
+       {"repos/{owner}/{repo}/", "repos/:owner/:repo/", "projects/:id/", "projects/:fullpath/"}) {
+    if (!target.starts_with(usual)) continue;
+    target.replace(0, usual.size(), "repos/owner/name/");
+    is_usual = true;
+  }
   const ApiRequest request = read_api_request(method, target);
   named.push_back(request.repository.empty() ? ""
                   : is_usual                 ? kUsualRepository
@@ -127,11 +147,20 @@ void Describer::read_api_call(const std::string& host, Strings& named) {
 }
 
 bool Describer::may_command_bots() const {
-  return std::ranges::any_of(arguments_.options, [](const GivenOption& given) {
-    if (!given.value || !is_option(given, "-b -f -F --comment --message --label --add-label")) return false;
-    const std::string_view text = given.value->text;
-    return may_command_a_bot(is_option(given, "-f -F") ? text.substr(text.find('=') + 1) : text);
-  });
+  const auto is_order = [&](const GivenOption& given) {
+    if (!given.value) return false;
+    const Field& value = *given.value;
+    const bool is_field = is_option(given, "--field --raw-field");
+    const Field text = is_field ? value.after(value.start().find('=') + 1) : value;
+    if (is_option(given, "--body-file --input") || (is_field && text.start().starts_with('@')))
+      return may_command_a_bot(text_of(text.after(is_field ? 1 : 0)).value_or(""));
+    return (is_field || is_option(given, "--body --comment --message --description --label --add-label")) &&
+           may_command_a_bot(text.text);
+  };
+  const Stream& input = context_.input;
+  return std::ranges::any_of(arguments_.options, is_order) ||
+         (input.has_text() && may_command_a_bot(input.fields.front().text)) ||
+         (input.kind == Stream::Kind::file && may_command_a_bot(text_of(input.fields.front()).value_or("")));
 }
 
 }  // namespace interlock::rules::shell

@@ -24,9 +24,13 @@ class Push {
     const bool elsewhere =
         given("--git-dir") || any_is_among(context.changed, "*/.git */.git/config */.git/refs/remotes/*");
     if (!elsewhere && !any_is_among(context.changed, "*/.git/HEAD")) current_ = git_current_branch(folder);
+    // A new branch may have an upstream that the files do not show yet.
+    if (!elsewhere && context.scope.branch.folders == Folders{folder} && !is_mode("upstream tracking"))
+      current_ = context.scope.branch.name;
     remote_ = chosen_remote();
     const std::string known = elsewhere ? "" : git_default_branch(folder, remote_);
     defaults_ = known.empty() ? Strings{"main", "master", "trunk"} : Strings{known};
+    add_each_once(defaults_, context.places.remotes.default_branches);
   }
 
   bool overwrites_default() const {
@@ -118,9 +122,7 @@ class Push {
     return is_default(branch_in(rest.text)) || (!deletes && is_upstream_default(branch_in(rest.text)));
   }
 
-  bool is_topic(const std::string& branch) const {
-    return is_topic_branch(branch, defaults_) && is_topic_branch(branch, context_.places.remotes.default_branches);
-  }
+  bool is_topic(const std::string& branch) const { return is_topic_branch(branch, defaults_); }
 
   bool goes_to_topic(const std::string& branch) const {
     const auto is_it = [&](const std::string& reference) { return is_topic(branch_in(reference)); };

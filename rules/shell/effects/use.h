@@ -49,6 +49,7 @@ struct Use {
   std::vector<Launch> launches;
   Effects effects;  // of the command as a whole, such as `wrapper`
   Stream output;
+  std::string checks_out;  // the branch that is current once it has succeeded, if that is certain
 };
 
 // `argv` starts with a known program.

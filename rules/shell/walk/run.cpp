@@ -230,7 +230,12 @@ Outcome Walker::call_function(const Command& function, const Call& call, Scope s
 Outcome Walker::call_command(const Call& call, const Scope& scope) {
   if (!enter_level()) return Outcome::either_way(scope);
   std::optional<Outcome> outcome = call.argv.front().known() ? builtin(call, scope) : std::nullopt;
-  if (!outcome) outcome = {scope, scope, run_program(call, scope)};
+  if (!outcome) {
+    const size_t before = parts_.size();
+    outcome = {scope, scope, run_program(call, scope)};
+    if (parts_.size() == before + 1 && parts_.back().wrappers.empty() && !checked_out_.empty())
+      outcome->succeeded.branch = {checked_out_, scope.folders, switches_};
+  }
   budget_.leave();
   return *outcome;
 }
@@ -241,8 +246,10 @@ Stream Walker::run_program(const Call& call, Scope scope) {
   apply_environment(call.environment, scope);
   const Field& name = call.argv.front();
   budget_.spend(scope.variable_count() * 64);
+  if (scope.branch.number != switches_) scope.branch = {};
   const Context context{places_, scope.folders, call.input, changed_, scope};
   Use use = describe(call.argv, programs_, context);
+  checked_out_ = use.checks_out;
   if (!name.known()) {
     // "$DIR/git push" is still judged as a push.
     use.part.familiar = false;
@@ -256,6 +263,7 @@ Stream Walker::run_program(const Call& call, Scope scope) {
   if (use.effects.has_any({Effect::git_remote, Effect::requirements}) || use.effects.has(Act::install))
     budget_.spend(kSettingsFileCost);
   if (use.effects.has(Effect::switches)) add_once(changed_, std::string(kSomeHead));
+  if (use.effects.has(Effect::switches)) ++switches_;
   if (use.effects.has(Effect::tags)) add_once(changed_, std::string(kSomeTags));
   absorb(use.part, call.redirects);
   const std::string program = use.part.program;

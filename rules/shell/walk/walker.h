@@ -106,6 +106,8 @@ class Walker final : ExpansionHandler {
   Budget budget_;
   std::vector<Part> parts_;
   Strings changed_;             // see Context
+  size_t switches_ = 0;         // how many commands may have changed the branch
+  std::string checked_out_;     // by the last program, if it succeeds
   Strings disturbed_;           // paths beneath which a folder may have been removed or locked
   Stream substituted_;          // what the latest substitution prints
   std::deque<Script> scripts_;  // kept, since definitions point into them

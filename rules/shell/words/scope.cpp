@@ -74,6 +74,7 @@ Scope Scope::merge(const Scope& a, const Scope& b) {
   result.folders = either(a.folders, b.folders);
   result.previous_folders = either(a.previous_folders, b.previous_folders);
   if (a.pushed != b.pushed) result.pushed.clear();
+  if (a.branch != b.branch) result.branch = {};
   result.altered |= b.altered;
   result.wide_globs |= b.wide_globs;
   result.last_pipe |= b.last_pipe;
@@ -96,10 +97,10 @@ Scope Scope::merge(const Scope& a, const Scope& b) {
 }
 
 bool Scope::operator==(const Scope& other) const {
-  return folders == other.folders && previous_folders == other.previous_folders && pushed == other.pushed &&
-         reachable == other.reachable && altered == other.altered && wide_globs == other.wide_globs &&
-         last_pipe == other.last_pipe && relays == other.relays && *variables_ == *other.variables_ &&
-         *functions_ == *other.functions_;
+  return folders == other.folders && branch == other.branch && previous_folders == other.previous_folders &&
+         pushed == other.pushed && reachable == other.reachable && altered == other.altered &&
+         wide_globs == other.wide_globs && last_pipe == other.last_pipe && relays == other.relays &&
+         *variables_ == *other.variables_ && *functions_ == *other.functions_;
 }
 
 }  // namespace interlock::rules::shell

@@ -47,7 +47,14 @@ class Scope {
   Folders folders;
   Folders previous_folders;     // for cd -
   std::vector<Folders> pushed;  // for popd
-  bool reachable = true;        // false after exit
+  // The branch that the line has surely checked out, in these folders, by its so-manyth change of branch.
+  struct Branch {
+    std::string name;
+    Folders folders;
+    size_t number = 0;
+    bool operator==(const Branch&) const = default;
+  } branch;
+  bool reachable = true;  // false after exit
   bool altered = false;
   bool wide_globs = false;          // they may match hidden files, and in either case
   bool last_pipe = false;           // the end of a pipeline may run in this shell
