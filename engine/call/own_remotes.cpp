@@ -152,7 +152,7 @@ Result<void> disown_addresses(Store& store, const Session& session, const String
 Result<Strings> accept_remotes(Store& store, const std::string& path) {
   std::string top = path;
   for (const std::string_view ending : {"/config", "/.git"}) {
-    if (top.ends_with(ending) && contains(top, "/.git")) top.resize(top.size() - ending.size());
+    if (top.ends_with(ending) && contains(top, "/.git")) top = parent_path(top);
   }
   struct stat status{};
   Strings accepted;
