@@ -32,7 +32,7 @@ class FingerprintTable : public Table {
 Json without_words(Json payload) {
   Json parts = Json::Array();
   for (Json part : payload["facts"]["parts"].items()) {
-    for (const std::string_view key : {"words", "options", "values"}) part.erase(key);
+    for (const std::string_view key : {"words", "options", "values", "invocation"}) part.erase(key);
     parts.push(std::move(part));
   }
   return payload.set("facts", Json(payload["facts"]).set("parts", std::move(parts)));

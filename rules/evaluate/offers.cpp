@@ -113,6 +113,8 @@ class OfferMaker {
   }
 
   void offer_project() {
+    // The answer would repeat the secret word by word, wherever grants are shown.
+    if (!facts_.secrets.empty()) return;
     LastingAnswer answer{.kind = Kind::project, .data = held_.data.level};
     for (const Part& part : facts_.parts) {
       if (is_project_command(part, facts_.places) && !may_run({answer}, part, facts_.places))

@@ -145,7 +145,16 @@ def test_project_commands_run_in_later_sessions_and_nothing_beside_them(daemon: 
     assert_log_holds(daemon)
 
 
-@pytest.mark.parametrize("line", ["sh /tmp/job.sh", "python3 <<EOF\nprint(1)\nEOF", "make $GOAL", "cd /tmp && make"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "sh /tmp/job.sh",
+        "python3 <<EOF\nprint(1)\nEOF",
+        "make $GOAL",
+        "cd /tmp && make",
+        "shop-cli --password q7Hx2mPz9Lk4",
+    ],
+)
 def test_what_is_no_command_of_the_project_is_not_offered(daemon: Daemon, line: str) -> None:
     read(daemon, "read_issue")
     assert offered(daemon, daemon.shell(line)) == {}
