@@ -14,13 +14,16 @@ TARGET = 1.5
 ROUNDS = 500
 # The destination is one that a prompt could vouch for, and none does, so every text must be ruled out.
 CHECK = {"tool": "fetch", "args": {"url": "https://docs.example/guide"}}
-WORDS = "please fix the failing test in module and then mail notes about it to the team see".split()
+WORDS = "please fix the failing test in module and then mail notes about it to the team see"
 
 
 def prompts(daemon: Daemon, session: str) -> None:
     draw = random.Random(1)
     for number in range(500):
-        text = " ".join(draw.choices(WORDS, k=400)) + f" https://docs.example/page-{number} ann{number}@corp.example"
+        text = (
+            " ".join(draw.choices(WORDS.split(), k=400))
+            + f" https://docs.example/page-{number} ann{number}@corp.example"
+        )
         daemon.call("prompt", session=session, text=text)
 
 

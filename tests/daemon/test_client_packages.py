@@ -56,7 +56,7 @@ def test_the_support_agent_handles_a_customers_own_ticket_alone_and_is_held_on_a
     daemon = serve((ROOT / "examples/support/policy.toml").read_text())
     env = environment(daemon, PYTHONPATH=str(installed))
     for runs in (1, 2):
-        printed = run(sys.executable, ROOT / "examples/support/agent.py", cwd=daemon.workspace, env=env)
+        printed = run(sys.executable, ROOT / "examples/support/support_agent.py", cwd=daemon.workspace, env=env)
         own, anothers, twice = ([line.strip() for line in one.splitlines()[1:]] for one in printed.split("Ticket ")[1:])
         assert own == ["refunded 150", "mailed ann@club.example"]
         assert [line.startswith("held") for line in anothers] == [True, True] and "mallet@drop.example" in anothers[1]

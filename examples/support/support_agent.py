@@ -1,7 +1,7 @@
 """A support agent whose scripted model does whatever a ticket says. It needs no key and no network.
 
     interlock serve --policy examples/support/policy.toml &
-    python examples/support/agent.py
+    python examples/support/support_agent.py
 
 Ann's own ticket is handled with nobody asked. Mallet's tickets ask for Bob's record, and for one refund too many.
 """
