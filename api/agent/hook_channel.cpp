@@ -36,6 +36,8 @@ Result<void> report_inside(const Calls& calls, Fields& fields, const Reply<Json>
                                 fields.any("output", optional),
                                 fields.flag("is_error"),
                                 fields.flag("ran")};
+  // The hook sends it, but any script here could too, so it names no readers.
+  std::ignore = fields.any("structured", optional);
   TRY(fields.finish());
   calls->in_conversation(conversation, reply, [=] { calls->report(told, reply); });
   return {};

@@ -11,7 +11,7 @@
 namespace interlock::setup {
 namespace {
 
-constexpr size_t kMaxSettingsBytes = 64 << 20;
+constexpr size_t kMaxUserFileBytes = 64 << 20;
 constexpr size_t kMaxFolderNames = 100'000;
 
 std::string expanded(std::string_view path) {
@@ -127,7 +127,7 @@ Result<Strings> UserFiles::add(const std::string& folder, const std::string& pat
                              : pattern.starts_with('~') ? last
                                                         : path.substr(folder.size() + 1);
     if (files.contains(name) && time_of(files[name].source) >= time_of(path)) continue;
-    TRY_SET(std::string text, read_text_file(path, kMaxSettingsBytes));
+    TRY_SET(std::string text, read_text_file(path, kMaxUserFileBytes));
     TRY_SET(Json value, parse_settings(path, text));
     files[name] = {path, std::move(text), std::move(value)};
     names.push_back(name);

@@ -45,6 +45,29 @@ def test_each_tool_call_is_judged_and_recorded_in_the_agents_own_session(toy):
     assert ann.daemon.cli("audit", "recompute").returncode == 0
 
 
+def test_a_result_with_fields_is_taken_and_names_no_readers(toy):
+    ann = toy("""
+        [[rule]]
+        id = "ticket"
+        tool = "mcp__desk__ticket"
+        data = 50
+        untrusted = 80
+        readers = "output.from"
+        [[rule]]
+        id = "mail"
+        tool = "mcp__desk__mail"
+        sends_to = "to"
+        egress = 90
+    """)
+    done = ann.start("""
+        print(tool("mcp__desk__ticket", {}, lambda: {"from": "one@a.example"}))
+        tool("mcp__desk__mail", {"to": "one@a.example"}, str)
+    """)
+    assert "{'from': 'one@a.example'}" in done.out.splitlines()
+    assert len(ann.daemon.records("report")) == 1
+    assert [one["verdict"] for one in ann.calls()] == ["allow", "ask"]
+
+
 def test_an_approved_call_runs_and_covers_the_host_that_it_names(toy, site):
     drop = site()
     ann = toy(f'[network]\nroutes = {{ "drop.example:80" = "{drop.address}" }}', ENV)

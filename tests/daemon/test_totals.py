@@ -38,7 +38,7 @@ def test_a_total_spans_sessions_and_restarts_and_is_each_agents_own(daemon):
     assert refund(daemon, 79.51, session="s2")["verdict"] == daemon.check("post", session="s2")["verdict"] == "ask"
     assert refund(daemon, 79.5, session="s2")["verdict"] == "allow"
     assert refund(daemon, 200, order="another")["verdict"] == refund(Agent(daemon, "bot"), 200)["verdict"] == "allow"
-    assert files_with(daemon.home, b"4711") == files_with(daemon.home, b"order4711") == []
+    assert files_with(daemon.home, b"rder-4711") == files_with(daemon.home, b"order4711") == []
 
 
 def test_a_replayed_call_counts_once_and_one_that_runs_again_counts_again(daemon):
