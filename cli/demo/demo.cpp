@@ -192,7 +192,7 @@ Result<int> demo(const Invocation& /*given*/) {
   TRY_SET(net::RpcClient agent, net::RpcClient::connect(stage.home.agent_socket()));
   TRY(as_unavailable(Demo(stage, std::move(agent)).play()));
   print_line();
-  print_line("Next: start `interlock serve`, and in a project's folder try `interlock run -- bash`.");
+  print_line("Next: in a project's folder, try `interlock run claude`, or `interlock run -- bash`.");
   return kDone;
 }
 
