@@ -23,6 +23,17 @@ std::string folder_of_git(const std::string& workspace) {
   return resolve_path(rules::shell::git_shared_folder(workspace));
 }
 
+// What a repository's files say now.
+struct Present {
+  rules::Remotes remotes;
+  std::string folder;  // that its work trees share
+};
+
+Present read_present(uid_t user, const std::string& top, const std::string& home) {
+  const ActingAs caller(user);
+  return {rules::remotes_of(top, home), folder_of_git(top)};
+}
+
 // Those that have a command or a background job in a sandbox.
 Result<std::vector<Session>> sessions_at_work(Store& store) {
   TRY_SET(std::vector<int64_t> ids, store.background_jobs.all());
@@ -78,13 +89,7 @@ Result<void> disown_all(Store& store, const Session& session, const Strings& rep
 Result<void> pin_remotes(Store& store, Session& session, Folders& folders) {
   if (session.workspace.empty() || session.workspace == kOwnStorage) return {};
   if (!session.remotes) {
-    rules::Remotes present;
-    std::string folder;
-    {
-      const ActingAs caller(folders.user);
-      present = rules::remotes_of(session.workspace, folders.places.home);
-      folder = folder_of_git(session.workspace);
-    }
+    const auto [present, folder] = read_present(folders.user, session.workspace, folders.places.home);
     session.remotes.emplace();
     // An agent can make the repository's files name another.
     if (!present.repositories.empty()) {
@@ -102,14 +107,8 @@ Result<void> pin_remotes(Store& store, Session& session, Folders& folders) {
 
 Result<void> adopt_owners_remotes(Store& store, const Session& session, const Folders& folders) {
   if (!session.remotes) return {};
-  Strings present;
-  std::string folder;
-  {
-    const ActingAs caller(folders.user);
-    present = rules::remotes_of(session.workspace, folders.places.home).repositories;
-    folder = folder_of_git(session.workspace);
-  }
-  for (const std::string& repository : present) {
+  const auto [present, folder] = read_present(folders.user, session.workspace, folders.places.home);
+  for (const std::string& repository : present.repositories) {
     if (!includes(session.remotes->repositories, repository)) TRY(adopt(store, folder, repository));
   }
   return {};
@@ -125,14 +124,8 @@ Result<void> disown_new_remotes(Store& store, const Session& session, const rule
 }
 
 Result<void> disown_remotes_in(Store& store, const Session& session, const std::string& top, const std::string& home) {
-  Strings present;
-  std::string folder;
-  {
-    const ActingAs caller(session.caller.connected_user());
-    present = rules::remotes_of(top, home).repositories;
-    folder = folder_of_git(top);
-  }
-  for (const std::string& repository : present) {
+  const auto [present, folder] = read_present(session.caller.connected_user(), top, home);
+  for (const std::string& repository : present.repositories) {
     if (session.remotes && includes(session.remotes->repositories, repository)) continue;
     TRY_SET(const bool is_own, store.remotes.is_own(folder, repository));
     if (!is_own) TRY(store.remotes.disown(repository));
